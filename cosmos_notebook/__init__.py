@@ -1,0 +1,55 @@
+"""A coding agent in your notebook, and a typed client for its protocol.
+
+Names load on first use, so that `%load_ext` is quick and the client imports no IPython.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from .client.awaiting import AsyncAgentClient as AsyncAgentClient
+    from .client.blocking import AgentClient as AgentClient
+    from .client.transport import SubprocessTransport as SubprocessTransport
+    from .client.turn import Image as Image
+    from .client.turn import Turn as Turn
+    from .conversation.pool import AgentPool as AgentPool
+    from .errors import CosmosError as CosmosError
+    from .kernel.description import describe as describe
+    from .magics.api import auggie as auggie
+
+_HOMES = {
+    "AgentClient": "client.blocking",
+    "AgentPool": "conversation.pool",
+    "AsyncAgentClient": "client.awaiting",
+    "CosmosError": "errors",
+    "Image": "client.turn",
+    "SubprocessTransport": "client.transport",
+    "Turn": "client.turn",
+    "auggie": "magics.api",
+    "describe": "kernel.description",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def load_ipython_extension(shell: "InteractiveShell") -> None:
+    from .magics.extension import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: "InteractiveShell") -> None:
+    from .magics.extension import unload
+
+    unload(shell)

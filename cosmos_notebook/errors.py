@@ -1,0 +1,95 @@
+"""Every error that the package raises on purpose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+class CosmosError(Exception):
+    """The base of our errors. The message names the cause and the next step."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows these lines in place of a traceback through our own code.
+        return [f"{type(self).__name__}: {self}"]
+
+
+class SetupError(CosmosError):
+    """The agent, Node, a model or an extra is missing or unusable."""
+
+
+class UsageError(CosmosError, ValueError):
+    """A flag, a setting, a reference or an argument is wrong."""
+
+
+class ProtocolError(CosmosError):
+    """The agent said something that this client cannot work with."""
+
+
+class CommandRefused(CosmosError):
+    """The agent answered a command with a failure."""
+
+    def __init__(self, command: str, reason: str) -> None:
+        super().__init__(command, reason)
+        self.command = command
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"The agent refused {self.command}: {self.reason}"
+
+
+class AgentExited(CosmosError):
+    """The agent's process ended, or the client was closed."""
+
+    def __init__(self, exit_code: int | None, stderr: str = "") -> None:
+        super().__init__(exit_code, stderr)
+        self.exit_code = exit_code
+        self.stderr = stderr
+
+    def __str__(self) -> str:
+        if self.exit_code is None:
+            return "The client is closed. Start a new one."
+        last_words = f" Its last output:\n{self.stderr}" if self.stderr else ""
+        return f"The agent exited with code {self.exit_code}.{last_words}"
+
+
+class AgentTimeout(CosmosError, TimeoutError):
+    """A wait ran out of time."""
+
+
+class TurnFailed(CosmosError):
+    """A turn ended without an answer. `auggie.last` holds what it did."""
+
+
+class SessionError(CosmosError, ValueError):
+    """A file is not a session, or cannot be read."""
+
+
+class ExportError(CosmosError):
+    """A sink could not store a batch. Trying again is safe."""
+
+
+class MapFailed(CosmosError):
+    """Some items have no answer. `results` has None for those, and `failures` says why."""
+
+    def __init__(self, message: str, results: Any, failures: dict[int, str]) -> None:
+        super().__init__(message, results, failures)
+        self.results = results
+        self.failures = failures
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Interrupted(KeyboardInterrupt):
+    """An interrupt that stopped a turn, shown without a traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"KeyboardInterrupt: {self}"]
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or nothing."""
+    nearest = get_close_matches(typed.lower(), list(known), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

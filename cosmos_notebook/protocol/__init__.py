@@ -1,0 +1,1 @@
+"""The wire: framing and typed records. Nothing here does I/O."""

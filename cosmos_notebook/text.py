@@ -1,0 +1,55 @@
+"""Small operations on plain text that several layers share."""
+
+import re
+
+_ANSI = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|[@-_])")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]")
+_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
+
+
+def cut_middle(text: str, limit: int) -> str:
+    """Keep both ends of a long text, and say how much lay between."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return join_cut(text[:half], len(text) - 2 * half, text[-half:])
+
+
+def join_cut(head: str, dropped: int, tail: str) -> str:
+    return f"{head}\n… {dropped:,} characters cut …\n{tail}"
+
+
+def one_line(text: str, limit: int = 100) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which no UTF-8 consumer accepts."""
+    return text.encode(errors="replace").decode()
+
+
+def without_controls(text: str) -> str:
+    """Drop colour codes, and whatever else could steer a terminal."""
+    return well_formed(_CONTROLS.sub("", _ANSI.sub("", text)))
+
+
+def reveal_hidden(text: str) -> str:
+    """Spell out characters that could make code look like something else."""
+    return well_formed(_HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text))
+
+
+def without_addresses(text: str) -> str:
+    """Blank out memory addresses, which differ from one run to the next."""
+    return _ADDRESS.sub("0x…", text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "cost unknown"
+    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
