@@ -1,0 +1,1 @@
+"""A typed client for the agent's protocol. It needs no notebook."""

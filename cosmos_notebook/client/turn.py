@@ -1,0 +1,100 @@
+"""The one model of a turn. Every view, result and recording is read from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..protocol.messages import Message, Usage
+from ..text import one_line
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture, in base64."""
+
+    data: str
+    mime_type: str = "image/png"
+
+    def to_wire(self) -> dict[str, str]:
+        return {"type": "image", "data": self.data, "mimeType": self.mime_type}
+
+
+@dataclass
+class Text:
+    """The model's markdown: part of its answer, or its thinking."""
+
+    text: str = ""
+    kind: Literal["text", "thinking"] = "text"
+
+
+@dataclass
+class ToolCall:
+    id: str
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    status: Literal["running", "waiting", "done", "failed", "denied", "stopped"] = "running"
+    output: str = ""
+    images: list[Image] = field(default_factory=list)
+    html: list[str] = field(default_factory=list)
+    diff: str | None = None
+    decision: str | None = None
+    kind: Literal["tool"] = "tool"
+
+
+@dataclass
+class Notice:
+    """One line about the turn: a retry, an answered dialog, a steer, a warning."""
+
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+    kind: Literal["notice"] = "notice"
+
+
+@dataclass
+class Proposal:
+    """Code offered as the next cell."""
+
+    code: str
+    kind: Literal["proposal"] = "proposal"
+
+
+Block = Text | ToolCall | Notice | Proposal
+
+
+@dataclass(repr=False)
+class Turn:
+    """One prompt and all that followed from it.
+
+    `text` is the last thing that the model said, and `value` the typed answer, if one was asked
+    for. `status` is running, completed, failed or aborted; `error` says why it failed. `blocks`
+    is the whole transcript in order.
+    """
+
+    prompt: str = ""
+    text: str = ""
+    value: Any = None
+    status: Literal["running", "completed", "failed", "aborted"] = "running"
+    error: str | None = None
+    blocks: list[Block] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+    model: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0.0
+    activity: str = "Working"
+    panels: dict[str, str] = field(default_factory=dict)
+    context: str = ""
+    footnotes: list[str] = field(default_factory=list)
+    replayed_from: str | None = None
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [block for block in self.blocks if isinstance(block, ToolCall)]
+
+    @property
+    def cost(self) -> float | None:
+        """US dollars, or None for a model with no price."""
+        return self.usage.dollars
+
+    def __repr__(self) -> str:
+        return f"<Turn {self.status}: {one_line(self.error or self.text, 60)!r}>"
