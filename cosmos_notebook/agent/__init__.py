@@ -1,0 +1,1 @@
+"""Finding, installing and launching the agent, with our bridge inside it."""

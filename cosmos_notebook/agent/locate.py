@@ -1,0 +1,41 @@
+"""Which agent to run."""
+
+import os
+import shlex
+import shutil
+
+from ..errors import SetupError
+from .install import entry_point, release_folder
+from .node import find_node, fitting_releases
+
+
+def find_agent(configured: str = "") -> tuple[str, ...]:
+    """The configured command line, else auggie-v2 or pi on PATH, else the managed copy."""
+    if configured.strip():
+        return _split(configured)
+    for name in ("auggie-v2", "pi"):
+        if found := shutil.which(name):
+            return (found,)
+    node = find_node()
+    for release in fitting_releases(node):
+        if (folder := release_folder(release)).exists():
+            try:
+                return (node, str(entry_point(folder)))
+            except (OSError, ValueError):
+                raise SetupError(
+                    f"The agent is damaged. Delete {folder}, then run `%auggie install`."
+                ) from None
+    raise SetupError(
+        "No agent is installed. Run `%auggie install` (in a shell: `cosmos-notebook install`), "
+        "or set COSMOS_AGENT to its command line."
+    )
+
+
+def _split(command_line: str) -> tuple[str, ...]:
+    if shutil.which(command_line):  # A bare path, spaces and all.
+        return (command_line,)
+    try:
+        words = shlex.split(command_line, posix=os.name != "nt")
+    except ValueError as error:
+        raise SetupError(f"COSMOS_AGENT is not a command line: {error}.") from None
+    return tuple(os.path.expanduser(word.strip('"')) for word in words)  # noqa: PTH111
