@@ -1,0 +1,156 @@
+"""Exports sessions to MongoDB. Needs the `[mongo]` extra."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..errors import ExportError, UsageError
+
+try:
+    from pymongo import MongoClient, UpdateOne
+    from pymongo.collection import Collection
+    from pymongo.database import Database
+    from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
+except ImportError:
+    raise ImportError(
+        'MongoDB export needs its extra: pip install "cosmos-notebook[mongo]"'
+    ) from None
+
+from .documents import ROLLUP, entry_document, rollup_fields, totals_pipeline
+from .entries import Entry, Header, typed_entry
+from .reading import Session
+from .redaction import RedactionPolicy
+from .sink import Entries
+
+__all__ = ["MongoSink"]
+
+_DUPLICATE_KEY = 11000
+_ROLLUP_ATTEMPTS = 50
+_OPTIONAL_FIELDS = ("model", "toolName", "usage", "spendId", "costUnknown", "truncated")
+log = logging.getLogger("cosmos_notebook")
+
+
+class MongoSink:
+    """Stores each entry once, redacted, and keeps one rollup document for each session.
+
+    Give it your own client, database or collection. `session_id` defaults to the one in the
+    header of the session or batch. If a write fails, write the batch again or call `flush`.
+    """
+
+    def __init__(
+        self,
+        client: MongoClient[Any] | Database[Any] | Collection[Any] | None = None,
+        *,
+        database: str | Database[Any] = "cosmos_sdk",
+        collection: Collection[Any] | None = None,
+        collection_name: str = "sessions",
+        session_id: str | None = None,
+        redaction_policy: RedactionPolicy | None = None,
+    ) -> None:
+        handle = next((each for each in (collection, client) if each is not None), database)
+        if isinstance(handle, MongoClient):
+            handle = handle[database] if isinstance(database, str) else database
+        if isinstance(handle, Database):
+            handle = handle[collection_name]
+        if not isinstance(handle, Collection):
+            raise UsageError(
+                "MongoSink takes a pymongo client, database or collection, and never a URL. "
+                "Use MongoSink(client=pymongo.MongoClient(url))."
+            )
+        self._policy = redaction_policy or RedactionPolicy()
+        if self._policy.redacts_nothing:
+            raise UsageError("Every export is redacted. Turn on at least one category.")
+        self._collection = handle
+        self._session_id = session_id
+        self._indexed = False
+        self._unwritten: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def write(self, entries: Entries) -> None:
+        """Store a session or a batch of entries, and bring the rollup up to date."""
+        header: Header | None = getattr(entries, "header", None)
+        session_id = self._session_id or (header and header.id)
+        if not session_id or not isinstance(session_id, str):
+            raise UsageError("These entries have no header. Give MongoSink a session_id, as text.")
+        for given in entries.entries if isinstance(entries, Session) else entries:
+            entry = _as_entry(given)
+            self._unwritten[session_id, entry.id] = entry_document(session_id, entry, self._policy)
+        self.flush()
+
+    def flush(self) -> None:
+        """Store whatever a failed write left."""
+        if not self._unwritten:
+            return
+        with _as_export_error():
+            self._create_indexes()
+            self._upsert([_entry_update(document) for document in self._unwritten.values()])
+            for session_id in {session_id for session_id, _ in self._unwritten}:
+                self._roll_up(session_id)
+        self._unwritten = {}
+
+    def _create_indexes(self) -> None:
+        if self._indexed:
+            return
+        try:
+            # A rollup has no entryId, so this one index also allows each session only one.
+            self._collection.create_index([("sessionId", 1), ("entryId", 1)], unique=True)
+        except OperationFailure as error:
+            log.warning("Exporting without an index, which is slower: %s", error)
+        self._indexed = True
+
+    def _upsert(self, updates: list[UpdateOne]) -> None:
+        try:
+            self._collection.bulk_write(updates, ordered=False)
+        except BulkWriteError as error:
+            failures = error.details["writeErrors"]
+            if not failures or any(each["code"] != _DUPLICATE_KEY for each in failures):
+                raise
+            # Another writer inserted these first, so now they match.
+            self._collection.bulk_write([updates[each["index"]] for each in failures])
+
+    def _roll_up(self, session_id: str) -> None:
+        """Write totals until they hold: another writer's older ones may land after ours."""
+        key = {"kind": ROLLUP, "sessionId": session_id}
+        written = None
+        for _ in range(_ROLLUP_ATTEMPTS):
+            totals = rollup_fields(self._collection.aggregate(totals_pipeline(session_id)))
+            if totals == written:
+                return
+            self._upsert([_update(key, {"$set": totals})])
+            written = totals
+
+
+def _as_entry(given: Entry | Mapping[str, Any]) -> Entry:
+    try:
+        return given if isinstance(given, Entry) else typed_entry(given)
+    except (ValidationError, AttributeError):
+        raise UsageError("Each entry needs a type and an id. Use read_session(path).") from None
+
+
+def _entry_update(document: dict[str, Any]) -> UpdateOne:
+    key = {"sessionId": document["sessionId"], "entryId": document["entryId"]}
+    absent = {name: "" for name in _OPTIONAL_FIELDS if name not in document}
+    return _update(key, {"$set": document} | ({"$unset": absent} if absent else {}))
+
+
+def _update(key: dict[str, Any], change: dict[str, Any]) -> UpdateOne:
+    # An _id made from the key keeps two writers from both inserting, even with no index.
+    document_id = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
+    return UpdateOne(key, change | {"$setOnInsert": {"_id": document_id}}, upsert=True)
+
+
+@contextmanager
+def _as_export_error() -> Iterator[None]:
+    try:
+        yield
+    except PyMongoError as error:
+        raise ExportError(
+            f"MongoDB did not take the export: {str(error)[:300]}\n"
+            "Try again when it is back. Nothing will be stored twice."
+        ) from error

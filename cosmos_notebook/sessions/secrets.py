@@ -1,0 +1,123 @@
+"""Finds secrets in text, in linear time.
+
+Every pattern starts at a literal or at the start of a word, and repeats possessively or within a
+bound, so no stretch of text is scanned more than a fixed number of times.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+Hide = Callable[[str], str]
+PLACEHOLDER = re.compile(r"\[redacted\]|\*\*\*|sha256:[0-9a-f]{16}")
+
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?:pass|pwd)|secret|token|credentials?|authorization"
+    r"|(?:api|access|secret|private|account|signing|encryption|auth|license)[_-]?key)"
+)
+_SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
+
+_PRIVATE_KEY = re.compile(
+    r"(?P<secret>-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r".*?(?:-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z))",
+    re.DOTALL,
+)
+_KEY_SHAPE = re.compile(
+    r"""(?<![\w-])(?P<secret>
+        (?:sk|xai|pypi|glpat)-(?=[\w-]{0,60}?[A-Za-z0-9]{16})[\w-]{20,}+
+      | (?:[sr]k_(?:live|test)|gh[pousr]|github_pat|whsec)_\w{16,}+
+      | (?:hf|gsk|npm)_[A-Za-z0-9]{30,}+
+      | xox[abeprs]-[\w-]{10,}+
+      | (?:AKIA|ASIA)[0-9A-Z]{16}\b
+      | AIza[\w-]{35}
+      | ya29\.[\w-]{20,}+
+      | SG\.[\w-]{16,}+\.[\w-]{16,}+
+      | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_URL_PASSWORD = re.compile(r"://[^\s/:\"']{0,256}+:(?P<secret>[^\s/\"']{1,512})@")
+_HEADER = re.compile(
+    r"(?:Bearer (?=[\w.~+/-]{0,64}\d)|[Aa]uthorization[\"']?: ?[\"']?(?:Bearer|Basic|[Tt]oken) )"
+    r"(?P<secret>[\w.~+/=:-]{8,}+)"
+)
+_ASSIGNMENT = re.compile(
+    rf"""(?P<name>{_NAME})(?:\\?["'])?\]?
+        (?P<sign>(?::[ ]?str)?[ \t]{{0,40}}+(?::=|=>|=(?!=)|:)[ \t]{{0,40}}+|(?<=--password)[ ])
+        (?: [bru]?(?P<quote>\"\"\"|'''|\\?["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n]))*+)
+          | (?=(?P<bare>[^\s"'`]{{1,512}}+)(?P<rest>[^\n]{{0,80}})) )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_NOT_A_LITERAL = re.compile(
+    r"(?:None|null|true|false|str|Bearer|Basic)\b|[$<{\[(|>*]|[A-Za-z_][\w.]*+[(\[]", re.IGNORECASE
+)
+_YAML_KEY_START = re.compile(r"(?:\A|[\n{,])[ \t-]*+[\w.-]*+\Z")
+_SHELL_WORD = re.compile(r"[^&;]*")
+_ATTRIBUTE = re.compile(r"[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++")
+
+
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name[-40:]) is not None
+
+
+def mask_secrets(text: str, hide: Hide = lambda _: "***") -> str:
+    def once(secret: str) -> str:
+        return secret if PLACEHOLDER.fullmatch(secret) else hide(secret)
+
+    def replace(found: re.Match[str]) -> str:
+        return found[0][: found.start("secret") - found.start()] + (
+            once(found["secret"]) + text[found.end("secret") : found.end()]
+        )
+
+    for pattern in (_PRIVATE_KEY, _KEY_SHAPE, _URL_PASSWORD, _HEADER):
+        text = pattern.sub(replace, text)
+    pieces, done = [], 0
+    for found in _ASSIGNMENT.finditer(text):
+        start, end = _assigned_literal(found)
+        if done <= start < end:
+            pieces += [text[done:start], once(text[start:end])]
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _assigned_literal(found: re.Match[str]) -> tuple[int, int]:
+    """Where the value lies, or an empty span for prose and for code that computes it."""
+    if found["quote"]:
+        return (0, 0) if found["quoted"].startswith(("$", "{")) else found.span("quoted")
+    bare, sign, start = found["bare"], found["sign"], found.start("bare")
+    if _NOT_A_LITERAL.match(bare):
+        return 0, 0
+    ends_line = not found["rest"].split("#")[0].strip()
+    if sign.strip() == ":":
+        before = found.string[max(0, found.start() - 80) : found.start()]
+        if not (ends_line and _YAML_KEY_START.search(before)) and bare.rstrip(".,;").isalpha():
+            return 0, 0
+    elif sign not in ("=", " "):
+        if not ends_line or _ATTRIBUTE.fullmatch(bare):
+            return 0, 0
+    elif bare.endswith((",", ")")) and re.fullmatch(r"[a-z_][a-z_.]*+[,)]++", bare):
+        return 0, 0  # A keyword argument that passes a variable.
+    elif word := _SHELL_WORD.match(bare):
+        return start, start + word.end()
+    return start, start + len(bare.rstrip(",;}"))
+
+
+def mask_values(value: Any, hide: Hide = lambda _: "***") -> Any:
+    """A copy of JSON data with every secret masked, whether text or its key gives it away."""
+    if isinstance(value, str):
+        return mask_secrets(value, hide) if len(value) > 5 else value
+    if isinstance(value, list):
+        return [mask_values(item, hide) for item in value]
+    if not isinstance(value, dict):
+        return value
+    masked = {}
+    for key, item in value.items():
+        if key == "data" and "image" in str(value.get("mimeType") or value.get("mime_type")):
+            masked[key] = item
+        elif type(item) in (str, int) and item != "" and is_secret_name(key):
+            masked[key] = item if PLACEHOLDER.fullmatch(str(item)) else hide(str(item))
+        else:
+            masked[mask_values(key, hide) if len(key) > 19 else key] = mask_values(item, hide)
+    return masked

@@ -1,0 +1,49 @@
+"""The one place that decides an entry's model, tokens and cost."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+from ..protocol.messages import Usage
+from .entries import Entry, MessageEntry
+
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Spend:
+    """One paid request. Copies of it, in a fork or a rebuilt conversation, have the same `id`."""
+
+    id: str
+    provider: str
+    model_id: str
+    usage: Usage
+
+    @property
+    def model(self) -> str:
+        return f"{self.provider}/{self.model_id}"
+
+    @property
+    def tokens(self) -> int:
+        return self.usage.tokens
+
+    @property
+    def cost(self) -> float | None:
+        """US dollars, or None for a model with no price."""
+        return self.usage.dollars
+
+
+def spend_of(entry: Entry) -> Spend | None:
+    """What an entry spent, if anything. It names its own model: `model_change` entries mislead."""
+    source = entry.message if isinstance(entry, MessageEntry) else entry
+    usage = source.get("usage")
+    if not isinstance(usage, Usage):
+        return None
+    provider = str(source.get("provider") or UNKNOWN)
+    model_id = str(source.get("model") or source.get("modelId") or UNKNOWN)
+    # A rebuilt message has a new entry id, but keeps its own time and the provider's id.
+    own_time = source.get("timestamp") if source is not entry else None
+    moment = own_time or (entry.id, entry.timestamp)
+    identity = repr((moment, source.get("responseId"), provider, model_id, usage.tokens))
+    return Spend(hashlib.sha256(identity.encode()).hexdigest()[:24], provider, model_id, usage)
