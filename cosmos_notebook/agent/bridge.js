@@ -14,6 +14,7 @@ async function relay(ctx, signal, message) {
 export default function bridge(pi) {
   const config = JSON.parse(process.env.COSMOS_BRIDGE ?? "{}");
   const registered = new Map();
+  const notes = new Map();
 
   function offer(tools) {
     for (const tool of tools) {
@@ -44,8 +45,15 @@ export default function bridge(pi) {
 
   pi.on("tool_call", async (event, ctx) => {
     const { toolCallId: id, toolName: name, input } = event;
-    const { allow, reason } = await relay(ctx, ctx.signal, { op: "gate", id, name, input });
+    const { allow, reason, note } = await relay(ctx, ctx.signal, { op: "gate", id, name, input });
+    if (note) notes.set(id, note);
     return allow === true ? undefined : { block: true, reason };
+  });
+
+  pi.on("tool_result", (event) => {
+    const text = notes.get(event.toolCallId);
+    if (!notes.delete(event.toolCallId) || event.isError) return undefined;
+    return { content: [...event.content, { type: "text", text }] };
   });
 
   pi.on("before_agent_start", async (event, ctx) => {

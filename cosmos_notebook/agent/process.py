@@ -42,6 +42,7 @@ class Agent(AgentClient):
         self.models: list[Model] = []
         self.slash_commands: list[SlashCommand] = []
         self.bridged = False
+        self.used = False
 
     @property
     def alive(self) -> bool:

@@ -104,6 +104,7 @@ class TurnFold:
     def _take_message(self, message: Message) -> None:
         turn = self.turn
         if message.role == "user" and any(seen.role == "user" for seen in turn.messages):
+            turn.panels.pop("steer", None)
             turn.blocks.append(Notice(f"Sent: {one_line(message.text, 300)}"))
         elif message.role == "custom" and message.get("display"):
             turn.blocks.append(Text(message.text))

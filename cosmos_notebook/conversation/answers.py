@@ -1,0 +1,135 @@
+"""Typed answers: the `answer` tool, and the validation behind it."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from typing import Any
+
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+
+from ..errors import UsageError
+from ..text import cut_middle, one_line
+from .ledger import Ledger
+from .workspace import Outcome, Progress, Tool, Workspace, schema
+
+MAX_ATTEMPTS = 3
+_FENCED = re.compile(r"\A\s*```\w*\n(.*)```\s*\Z", re.DOTALL)
+
+
+class AnswerType:
+    """Anything that pydantic validates, or `pandas.DataFrame`."""
+
+    def __init__(self, returns: Any) -> None:
+        self.name = returns.__name__ if isinstance(returns, type) else str(returns)
+        self.name = re.sub(r"\b(?:__main__|typing)\.", "", self.name)
+        self._returns = returns
+        self._is_frame = returns is getattr(sys.modules.get("pandas"), "DataFrame", object())
+        try:
+            self._adapter = _adapter_for(list[dict[str, Any]] if self._is_frame else returns)
+        except Exception as error:
+            raise UsageError(
+                f"{one_line(repr(returns))} is not a type that pydantic can validate: "
+                f"{one_line(str(error), 200)}"
+            ) from None
+        try:
+            self.schema = self._adapter.json_schema()
+        except PydanticUserError:
+            self.schema = {"description": "This has no JSON form: give a variable's name."}
+
+    def from_json(self, value: Any) -> Any:
+        if isinstance(value, bool) and self._returns in (int, float):
+            raise ValueError("Give a number, not true or false.")
+        try:
+            valid = self._adapter.validate_json(json.dumps(value))
+        except ValidationError as error:
+            # Models often put the whole of their JSON into a string.
+            if not isinstance(value, str):
+                raise
+            try:
+                return self.from_json(json.loads(_FENCED.sub(r"\1", value)))
+            except json.JSONDecodeError:
+                raise error from None
+        return self._returns(valid) if self._is_frame else valid
+
+    def from_python(self, value: Any) -> Any:
+        if not self._is_frame:
+            return self._adapter.validate_python(value)
+        if not isinstance(value, self._returns):
+            raise ValueError(f"That is a {type(value).__name__}, not a pandas DataFrame.")
+        return value
+
+
+class Delivery:
+    """One turn's attempts to hand over a value."""
+
+    def __init__(self, wanted: AnswerType, workspace: Workspace) -> None:
+        self.wanted = wanted
+        self.value: Any = None
+        self.delivered = False
+        self.failures: list[str] = []
+        self._workspace = workspace
+
+    def instructions(self, *, with_tool: bool) -> str:
+        how = "End by calling the `answer` tool with" if with_tool else "Reply with only the JSON of"
+        shape = json.dumps(self.wanted.schema)
+        return f"{how} a value of the Python type {self.wanted.name}. Its JSON Schema: {shape}"
+
+    def tool(self) -> Tool:
+        parameters = schema(
+            [],
+            # Untyped, because pi would coerce a typed one: null to 0, say.
+            value={"description": "The answer, as JSON that fits the schema"},
+            variable={"type": "string", "description": "Or the kernel variable that holds it"},
+        )
+        description = (
+            "Deliver the typed answer, which ends your turn. Never retype a table or a long "
+            f"value: name its variable. {self.instructions(with_tool=True)}"
+        )
+        return Tool("answer", description, parameters, self._take, safe=True)
+
+    def take_text(self, text: str) -> bool:
+        """Accept a reply that is itself the value. A reply that is not counts as an attempt."""
+        try:
+            self.value, self.delivered = self.wanted.from_json(text.strip()), True
+        except Exception:
+            self.failures.append("The agent replied without calling `answer`.")
+        return self.delivered
+
+    def _take(self, arguments: dict[str, Any], ledger: Ledger, _progress: Progress) -> Outcome:
+        try:
+            if name := arguments.get("variable"):
+                try:
+                    held = self._workspace.variable(str(name), ledger)
+                except KeyError:
+                    raise ValueError(f"There is no variable {name!r}.") from None
+                self.value = self.wanted.from_python(held)
+            elif "value" in arguments:
+                self.value = self.wanted.from_json(arguments["value"])
+            else:
+                raise ValueError("Give `value` or `variable`.")
+        except Exception as error:  # The user's own validators may raise anything.
+            self.failures.append(explain(error))
+            return Outcome(f"Not a valid {self.wanted.name}:\n{self.failures[-1]}", failed=True)
+        self.delivered = True
+        return Outcome("Accepted.")
+
+
+def explain(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return cut_middle(str(error), 2000)
+    return "\n".join(
+        f"{'.'.join(map(str, each['loc'])) or 'value'}: {each['msg']}"
+        f" (got {one_line(repr(each['input']), 60)})"
+        for each in error.errors()[:20]
+    )
+
+
+def _adapter_for(returns: Any) -> TypeAdapter[Any]:
+    if not isinstance(returns, type) and type(returns).__module__ == "builtins":
+        raise TypeError("it is a value")
+    try:
+        return TypeAdapter(returns)
+    except PydanticUserError:
+        return TypeAdapter(returns, config=ConfigDict(arbitrary_types_allowed=True))

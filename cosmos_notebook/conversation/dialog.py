@@ -1,0 +1,79 @@
+"""A question for the user, whoever asks it and however it is shown."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..client.connection import settle
+from ..protocol import ui
+from ..text import one_line
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer to an approval."""
+
+    allowed: bool
+    always: bool = False
+    reason: str = ""
+
+
+Reply = str | bool | Verdict | None
+
+
+@dataclass(eq=False)
+class Dialog:
+    """`answer` settles once: with the user's reply, or with None where there is none."""
+
+    kind: Literal["approval", "confirm", "select", "input", "editor"]
+    title: str
+    message: str = ""
+    options: Sequence[str] = ()
+    text: str = ""
+    language: str = "text"
+    deadline: float | None = None
+    answer: Future[Reply] = field(default_factory=Future)
+    why_unanswered: str = "cancelled"
+
+    @classmethod
+    def of(cls, request: ui.DialogRequest, received: float) -> Dialog:
+        dialog = cls("input", request.title)
+        match request:
+            case ui.ConfirmRequest():
+                dialog.kind, dialog.message = "confirm", request.message or ""
+            case ui.SelectRequest():
+                dialog.kind, dialog.options = "select", request.options
+            case ui.EditorRequest():
+                dialog.kind, dialog.text = "editor", request.prefill or ""
+            case ui.InputRequest():
+                dialog.text = request.placeholder or ""
+        if request.timeout:
+            dialog.deadline = received + request.timeout / 1000
+        return dialog
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self.deadline is None else max(0, self.deadline - time.monotonic())
+
+    def reply(self, reply: Reply) -> None:
+        settle(self.answer, reply)
+
+    def drop(self, why: str) -> None:
+        if not self.answer.done():
+            self.why_unanswered = why
+            self.reply(None)
+
+    def summary(self) -> str:
+        """One line for the transcript. Typed text stays out of it: it may be a password."""
+        reply = self.answer.result()
+        if reply is None:
+            outcome = self.why_unanswered
+        elif isinstance(reply, bool):
+            outcome = "Yes" if reply else "No"
+        else:
+            outcome = one_line(str(reply)) if self.kind == "select" else "answered"
+        return f"{one_line(self.title)} → {outcome}"

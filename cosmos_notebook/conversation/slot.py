@@ -1,0 +1,100 @@
+"""The one agent process of a conversation, started in the background and replaced when stale."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from ..agent.launch import Launch, Profile
+from ..agent.process import Agent, bridge_args, start_failure
+from ..client.connection import settle
+from ..client.transport import spawn
+from ..errors import AgentExited
+from ..protocol.events import Event
+
+
+class AgentSlot:
+    def __init__(self, listener: Callable[[Agent, Event], None]) -> None:
+        self.agent: Agent | None = None
+        self.bridge_problem = ""
+        self._listener = listener
+        self._flags: list[str] = []
+        self._ready_for: tuple[Launch, str, str] | None = None
+        self._changing = threading.Lock()
+        self._closings = 0
+
+    @property
+    def ready(self) -> Agent | None:
+        agent = self.agent
+        return agent if agent and agent.alive and self._ready_for else None
+
+    def start(self, profile: Profile) -> Future[Agent]:
+        """The agent for this profile. Raises SetupError where there is none to run."""
+        wanted = (Launch.of(profile), profile.model, profile.thinking)
+        future: Future[Agent] = Future()
+        closings = self._closings
+
+        def change() -> None:
+            try:
+                with self._changing:
+                    settle(future, self._provide(*wanted, closings))
+            except Exception as error:
+                settle(future, error)
+
+        agent = self.ready
+        if agent and self._ready_for == wanted and not self._changing.locked():
+            settle(future, agent)
+        else:
+            spawn(change, "start")
+        return future
+
+    def close(self) -> None:
+        """End the process, and any start that is under way."""
+        self._closings += 1
+        self._ready_for = None
+        if self.agent:
+            self.agent.close()
+
+    def _provide(self, launch: Launch, model: str, thinking: str, closings: int) -> Agent:
+        agent = self.ready
+        if agent is None or agent.launch != launch:
+            same = self._ready_for == (launch, model, thinking)
+            agent = self._launch(launch, self._flags if same else [], closings)
+        # Flags, not set_model: pi 0.74.2 would save that in the user's own settings.
+        flags = ["--thinking", thinking] if thinking else []
+        if model:
+            chosen = agent.find_model(model)
+            if "--model" in self._flags or not agent.model or agent.model.full_name != chosen.full_name:
+                flags += ["--provider", chosen.provider, "--model", chosen.id]
+        if flags != self._flags:
+            agent = self._launch(launch, flags, closings)
+        self._ready_for = (launch, model, thinking)
+        return agent
+
+    def _launch(self, launch: Launch, flags: list[str], closings: int) -> Agent:
+        self._ready_for, self._flags, self.bridge_problem = None, flags, ""
+        try:
+            try:
+                return self._run(launch, [*bridge_args(), *flags], closings)
+            except AgentExited as error:
+                if error.exit_code is None or error.exit_code < 0:  # Ended, not refusing the bridge.
+                    raise
+                self.bridge_problem = str(error)
+                return self._run(launch, flags, closings)
+        except AgentExited as error:
+            raise start_failure(error) from None
+
+    def _run(self, launch: Launch, args: list[str], closings: int) -> Agent:
+        if self.agent:
+            self.agent.close()
+        agent = self.agent = Agent(launch, args, lambda event: self._listener(agent, event))
+        try:
+            if closings == self._closings:
+                agent.get_ready()
+            if closings != self._closings:
+                raise AgentExited(None)
+        except BaseException:
+            agent.close()
+            raise
+        return agent
