@@ -81,7 +81,15 @@ def _run_npm(release: str, folder: Path) -> None:
     last_lines: deque[str] = deque(maxlen=8)
     with (
         subprocess.Popen(
-            [npm, "install", "--prefix", folder, "--loglevel=http", *quiet, f"{_PACKAGE}@{release}"],
+            [
+                npm,
+                "install",
+                "--prefix",
+                folder,
+                "--loglevel=http",
+                *quiet,
+                f"{_PACKAGE}@{release}",
+            ],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

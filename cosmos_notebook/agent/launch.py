@@ -12,8 +12,6 @@ from .keys import saved_keys
 from .locate import find_agent
 from .servers import Server
 
-THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
-
 
 @dataclass(frozen=True)
 class Profile:

@@ -72,7 +72,9 @@ class Delivery:
         self._workspace = workspace
 
     def instructions(self, *, with_tool: bool) -> str:
-        how = "End by calling the `answer` tool with" if with_tool else "Reply with only the JSON of"
+        how = (
+            "End by calling the `answer` tool with" if with_tool else "Reply with only the JSON of"
+        )
         shape = json.dumps(self.wanted.schema)
         return f"{how} a value of the Python type {self.wanted.name}. Its JSON Schema: {shape}"
 

@@ -20,7 +20,7 @@ from ..text import count
 from .answers import Delivery
 from .approval import NOBODY_TO_APPROVE, consent_dialog
 from .gate import Gate, stale_module_note
-from .history import Exchange
+from .history import Exchange, History
 from .job import Cancelled, Job
 from .ledger import ABSENT, Ledger, digest
 from .link import Link
@@ -45,7 +45,9 @@ class Consents:
 
 
 class Conversation:
-    def __init__(self, workspace: Workspace | None = None, consents: Consents | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace | None = None, consents: Consents | None = None
+    ) -> None:
         self.link = Link()
         self.jobs: list[Job] = []
         self.last: Turn | None = None
@@ -85,6 +87,10 @@ class Conversation:
             job.cancel()
         self.link.slot.close()
 
+    def continue_with(self, history: History) -> None:
+        self.link.history, self.last_recording = history, None
+        self._untold.clear()
+
     def start_clean(self) -> None:
         """Forget every turn and its effects, but stay in the same session file."""
         self.link.history.cut(0)
@@ -96,7 +102,12 @@ class Conversation:
         history = self.link.history
         if question.cell and not question.append:
             self._tell_of(history.rewind(question.cell, question.execution), question, turn)
-        briefing = job.wait(job.errand(lambda: self._workspace.briefing(question.prompt, history.mark)))
+        briefing = job.wait(
+            job.errand(lambda: self._workspace.briefing(question.prompt, history.mark))
+        )
+        if question.output in self._leftovers:  # The last answer to this very cell is no input.
+            briefing.inputs.pop(f"variable {question.output}", None)
+        self.last_recording = None
         key = question_key(question, history.digest)
         if question.rules.replay == "only" or (question.rules.shelf and not question.fresh):
             try:
@@ -134,8 +145,9 @@ class Conversation:
         turn.status, turn.value = "completed", gate.delivery.value if gate.delivery else None
         exchange = Exchange(recording.digest, recording.messages, question.cell, question.execution)
         exchange.mark, exchange.variables = briefing.mark, {*recording.bound, *recording.mutated}
+        exchange.output = question.output
         self.link.history.add(exchange)
-        self._leftovers -= gate.ledger.bound
+        self._leftovers -= {*gate.ledger.bound, question.output or ""}
         return turn
 
     def _ask(self, job: Job, question: Question, briefing: Briefing, key: str) -> Turn:
@@ -149,7 +161,9 @@ class Conversation:
                 self._check(job, agent, question)
                 offset = history.file_size
                 wanted = gate.delivery and gate.delivery.instructions(with_tool=agent.bridged)
-                turn.context = as_context(*self._untold, briefing.text, question.attached, wanted or "")
+                turn.context = as_context(
+                    *self._untold, briefing.text, question.attached, wanted or ""
+                )
                 prompt = _as_command(question.prompt, agent, gate.ledger)
                 live.run(agent, prompt, question.images, turn.context)
             gate.fold.finish()
@@ -210,7 +224,7 @@ class Conversation:
         self._untold.clear()
         messages = [message.to_wire() for message in turn.messages]
         exchange = Exchange(uuid.uuid4().hex, messages, question.cell, question.execution)
-        exchange.mark, exchange.offset = briefing.mark, offset
+        exchange.mark, exchange.offset, exchange.output = briefing.mark, offset, question.output
         exchange.variables, exchange.files = ledger.bound | ledger.mutated, ledger.written
         history.add(exchange)
         if gate.fold.queued_messages:
@@ -223,6 +237,7 @@ class Conversation:
         self._leftovers -= ledger.bound
         if turn.status != "completed":
             return
+        self._leftovers.discard(question.output or "")
         turn.value = gate.delivery.value if gate.delivery else None
         if any(c.status != "denied" for c in turn.tool_calls) and not gate.has_gated:
             ledger.cannot_repeat("used tools that we could not watch")
@@ -238,7 +253,7 @@ class Conversation:
     def _tell_of(self, set_aside: list[Exchange], question: Question, turn: Turn) -> None:
         variables = {name for each in set_aside for name in each.variables}
         files = {name for each in set_aside for name in each.files}
-        self._leftovers |= variables
+        self._leftovers |= variables | {each.output for each in set_aside if each.output}
         if later := sum(each.cell != question.cell for each in set_aside):
             turn.footnotes.append(f"Set aside {count(later, 'later turn')}.")
         if changed := ", ".join([*sorted(variables), *sorted(files)][:50]):

@@ -111,7 +111,7 @@ class Crew:
         if stop and stop.is_set():
             job.cancel()
         if done % _ITEMS_PER_SESSION_FILE == 0:  # The agent reads its whole file at each rewind.
-            worker.link.history = History()
+            worker.continue_with(History())
             worker.link.history.title, worker.link.history.agrees = MAP_TITLE, False
         worker.start_clean()
         result.error, result.fatal = "Stopped.", False

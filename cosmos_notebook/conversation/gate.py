@@ -137,7 +137,9 @@ class Gate:
         elif call.name in READING_TOOLS:
             ledger.cannot_repeat("searched files")
         else:
-            ledger.cannot_repeat("ran shell commands" if call.name == "bash" else f"used {call.name}")
+            ledger.cannot_repeat(
+                "ran shell commands" if call.name == "bash" else f"used {call.name}"
+            )
         return None
 
     def _report(self, call: ToolCall, done: Future[Outcome], send: Send) -> None:

@@ -32,6 +32,7 @@ class Exchange:
     mark: int = 0
     variables: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
+    output: str | None = None
     offset: int | None = None
 
 
@@ -39,6 +40,7 @@ class History:
     def __init__(self) -> None:
         self.exchanges: list[Exchange] = []
         self.file: Path | None = None
+        self.files: set[Path] = set()
         self.folder: Path | None = None
         self.title: str | None = None
         self.agrees = True
@@ -54,7 +56,7 @@ class History:
         history.exchanges, history.agrees = [whole], False
         if file:
             history.file, history.folder = file, Path(session.header.cwd or "")
-            history.title = session.name
+            history.title, history.files = session.name, {file}
         return history
 
     @property

@@ -8,7 +8,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..agent.home import cosmos_home
 from ..agent.launch import Profile
 from ..agent.process import BRIDGE_TITLE, Agent
 from ..client.connection import typed
+from ..client.fold import TurnFold
 from ..errors import AgentTimeout, SetupError, TurnFailed
 from ..protocol.events import Event
 from ..protocol.responses import Response, State
@@ -25,6 +26,7 @@ from .approval import only_reads_inside
 from .gate import bridge_message
 from .history import Exchange, History
 from .job import Job
+from .live import relay_dialog
 from .slot import AgentSlot
 
 Hearer = Callable[[Agent, Event, float], None]
@@ -62,6 +64,20 @@ class Link:
         finally:
             self._hearer = None
 
+    def attended_by(self, job: Job) -> AbstractContextManager[None]:
+        """For work that is no turn: the job shows what extensions ask, and nothing else."""
+        fold = TurnFold(job.turn)
+
+        def take(agent: Agent, event: Event, received: float) -> None:
+            if isinstance(event, DialogRequest) and event.title == BRIDGE_TITLE:
+                self._take_between_turns(agent, event)
+            elif isinstance(event, DialogRequest):
+                relay_dialog(job, agent, event, received)
+            elif isinstance(event, Notify):
+                fold.apply(event)
+
+        return self.heard_by(job, take)
+
     def agent_for(self, job: Job, profile: Profile) -> Agent:
         """A running agent whose session is this history."""
         starting = self.slot.start(profile)
@@ -89,7 +105,9 @@ class Link:
     def _agree(self, job: Job, agent: Agent) -> None:
         history, folder = self.history, agent.launch.cwd
         state = self.state(job, agent)
-        sessions = Path(state.session_file).parent if state.session_file else cosmos_home() / "sessions"
+        sessions = (
+            Path(state.session_file).parent if state.session_file else cosmos_home() / "sessions"
+        )
         settings: list[dict[str, Any]] = []
         if agent.model:
             model = {"provider": agent.model.provider, "modelId": agent.model.id}
@@ -110,6 +128,7 @@ class Link:
         if history.title and history.title != state.session_name:
             self.command(job, agent, "set_session_name", name=history.title)
         history.file = Path(state.session_file) if state.session_file else None
+        history.files |= {history.file} if history.file else set()
         history.folder, history.agrees, self._agreed_with = folder, True, agent
 
     def _route(self, agent: Agent, event: Event) -> None:

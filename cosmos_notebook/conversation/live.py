@@ -17,7 +17,7 @@ from ..protocol.ui import DialogRequest
 from ..sessions.redaction import CONTEXT_TAG
 from ..text import dollars, one_line, well_formed
 from .answers import MAX_ATTEMPTS
-from .dialog import Dialog, Verdict
+from .dialog import Dialog, Reply, Verdict
 from .gate import Gate, bridge_message, no_valid_answer
 from .job import Cancelled, Job
 from .question import Rules
@@ -116,19 +116,12 @@ class LiveTurn:
         def send(reply: dict[str, Any]) -> None:
             agent.connection.answer(request.id, json.dumps(reply))
 
-        def pass_on(_: object) -> None:
-            reply = dialog.answer.result()
-            agent.connection.answer(request.id, None if isinstance(reply, Verdict) else reply)
-            self._job.turn.blocks.append(Notice(dialog.summary()))
-
         message = bridge_message(request.get("placeholder"))
         if self._stopping:
             agent.connection.answer(request.id, None)
         elif request.title != BRIDGE_TITLE:
-            dialog = Dialog.of(request, received)
             self._gate.ledger.cannot_repeat("asked you a question")
-            self._job.then(dialog.answer, pass_on)
-            self._job.open(dialog)
+            relay_dialog(self._job, agent, request, received)
         elif message.get("op") == "prepare":
             tools = [tool.to_wire() for tool in self._gate.tools.values()]
             system = self._gate.workspace.system_prompt
@@ -172,6 +165,19 @@ class LiveTurn:
                 job.wait(connection.idle(), _ABORT_DEADLINE, firm=True)
             except (CosmosError, Cancelled):
                 self._agent.close()
+
+
+def relay_dialog(job: Job, agent: Agent, request: DialogRequest, received: float) -> None:
+    """Put an extension's dialog to the user, and leave a line about it in the transcript."""
+    dialog = Dialog.of(request, received)
+
+    def send(answer: Future[Reply]) -> None:
+        reply = answer.result()
+        agent.connection.answer(request.id, None if isinstance(reply, Verdict) else reply)
+
+    job.then(dialog.answer, lambda _: job.turn.blocks.append(Notice(dialog.summary())))
+    dialog.answer.add_done_callback(send)
+    job.open(dialog)
 
 
 def as_context(*sections: str) -> str:

@@ -209,7 +209,9 @@ def _checked(prompts: Iterable[str]) -> list[str]:
     texts = list(prompts)
     for place, text in enumerate(texts):
         if not isinstance(text, str) or not text.strip():
-            raise UsageError(f"Item {place} is {one_line(repr(text))}, and each prompt must be text.")
+            raise UsageError(
+                f"Item {place} is {one_line(repr(text))}, and each prompt must be text."
+            )
     return texts
 
 

@@ -12,7 +12,9 @@ _LOOSE = "The old text is not in the file exactly once. The agent may match it l
 _UNREAD = "The file's present content is not shown."
 
 
-def preview_change(name: str, arguments: dict[str, Any], path: Path | None) -> tuple[str, str] | None:
+def preview_change(
+    name: str, arguments: dict[str, Any], path: Path | None
+) -> tuple[str, str] | None:
     """A diff and a caveat, or None for arguments of a shape that we do not know."""
     before = _content_of(path)
     if name == "write":

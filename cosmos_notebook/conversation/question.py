@@ -41,5 +41,6 @@ class Question:
     cell: str | None = None
     execution: object = None
     binds: bool = True
+    output: str | None = None
     fresh: bool = False
     append: bool = False

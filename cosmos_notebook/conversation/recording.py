@@ -66,7 +66,9 @@ class Recording(BaseModel):
         safe = mask_values(plain)
         if safe["text"] != plain["text"]:
             safe["masked"].append("answer")
-        if any(safe["blocks"][at]["arguments"] != plain["blocks"][at]["arguments"] for at in results):
+        if any(
+            safe["blocks"][at]["arguments"] != plain["blocks"][at]["arguments"] for at in results
+        ):
             safe["masked"].append("calls")
         # Fingerprints go in after masking, which would take `variable token` for a secret's name.
         return cls.model_validate(safe | {"inputs": ledger.inputs, "results": results})

@@ -61,7 +61,9 @@ class Replay:
             vars(turn).update(before)  # A half-checked answer must not stay on screen.
             raise
         if recording.unrepeatable:
-            turn.footnotes.append(f"Not repeated: when recorded, this turn {recording.unrepeatable}.")
+            turn.footnotes.append(
+                f"Not repeated: when recorded, this turn {recording.unrepeatable}."
+            )
         if not stored.signed:
             turn.footnotes.append("The recording was not made here, or has been altered.")
         return stored
@@ -154,7 +156,9 @@ class Replay:
                 kept = True
 
     def _ask_to_keep(self, call: ToolCall) -> None:
-        problem = f"A replayed {call.name} call gave a different result, so the answer may be stale."
+        problem = (
+            f"A replayed {call.name} call gave a different result, so the answer may be stale."
+        )
         if not self._job.audience.attended:
             raise TurnFailed(f"{problem} Add --fresh to ask again.")
         reply = self._job.ask(Dialog("select", problem, options=[_ASK_AGAIN, _KEEP]))

@@ -29,6 +29,10 @@ class AgentSlot:
         agent = self.agent
         return agent if agent and agent.alive and self._ready_for else None
 
+    @property
+    def starting(self) -> bool:
+        return self._changing.locked()
+
     def start(self, profile: Profile) -> Future[Agent]:
         """The agent for this profile. Raises SetupError where there is none to run."""
         wanted = (Launch.of(profile), profile.model, profile.thinking)
@@ -43,7 +47,7 @@ class AgentSlot:
                 settle(future, error)
 
         agent = self.ready
-        if agent and self._ready_for == wanted and not self._changing.locked():
+        if agent and self._ready_for == wanted and not self.starting:
             settle(future, agent)
         else:
             spawn(change, "start")
@@ -65,7 +69,11 @@ class AgentSlot:
         flags = ["--thinking", thinking] if thinking else []
         if model:
             chosen = agent.find_model(model)
-            if "--model" in self._flags or not agent.model or agent.model.full_name != chosen.full_name:
+            if (
+                "--model" in self._flags
+                or not agent.model
+                or agent.model.full_name != chosen.full_name
+            ):
                 flags += ["--provider", chosen.provider, "--model", chosen.id]
         if flags != self._flags:
             agent = self._launch(launch, flags, closings)
@@ -78,7 +86,9 @@ class AgentSlot:
             try:
                 return self._run(launch, [*bridge_args(), *flags], closings)
             except AgentExited as error:
-                if error.exit_code is None or error.exit_code < 0:  # Ended, not refusing the bridge.
+                if (
+                    error.exit_code is None or error.exit_code < 0
+                ):  # Ended, not refusing the bridge.
                     raise
                 self.bridge_problem = str(error)
                 return self._run(launch, flags, closings)

@@ -153,7 +153,11 @@ class SessionParser:
         if header.version < 2:
             self._link_version_1(fields, header)
         message = fields.get("message")
-        if header.version < 3 and isinstance(message, dict) and message.get("role") == "hookMessage":
+        if (
+            header.version < 3
+            and isinstance(message, dict)
+            and message.get("role") == "hookMessage"
+        ):
             message["role"] = "custom"
         try:
             entry = typed_entry(fields)

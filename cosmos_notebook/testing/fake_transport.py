@@ -49,7 +49,9 @@ class FakeTransport:
 
     def feed(self, record: Mapping[str, Any] | bytes) -> None:
         """Deliver one record, or any bytes, now."""
-        self._work.put(lambda: self._deliver(record) if isinstance(record, bytes) else self._say(record))
+        self._work.put(
+            lambda: self._deliver(record) if isinstance(record, bytes) else self._say(record)
+        )
 
     def exit(self, code: int = 0, stderr: str = "") -> None:
         """End as a process would."""

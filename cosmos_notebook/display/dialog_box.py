@@ -1,0 +1,103 @@
+"""A Dialog as widgets. Their callbacks only settle its answer."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Any
+
+import ipywidgets
+
+from ..conversation.dialog import Dialog, Verdict
+from ..text import reveal_hidden, well_formed, without_controls
+from . import markup
+from .widgets import Kit
+
+
+class DialogBox:
+    def __init__(self, dialog: Dialog) -> None:
+        self._dialog = dialog
+        self._kit = kit = Kit()
+        self._countdown = kit.html()
+        self.tick()
+        self.widget = kit.column(
+            kit.html(markup.frame(self._heading())),
+            *self._controls(),
+            self._countdown,
+            border=f"1px solid {markup.RULE}",
+            border_left=f"3px solid {markup.BLUE}",
+            padding="6px 10px",
+            margin="4px 0",
+        )
+
+    def tick(self) -> None:
+        if (left := self._dialog.seconds_left) is not None:
+            self._countdown.value = markup.frame(markup.line(f"Expires in {math.ceil(left)} s"))
+
+    def close(self) -> None:
+        self._kit.close()
+
+    def _heading(self) -> str:
+        dialog = self._dialog
+        title = markup.escape(reveal_hidden(without_controls(dialog.title)))
+        parts = [f'<div role="alert" style="font-weight:600;white-space:pre-wrap">{title}</div>']
+        if dialog.kind == "approval":
+            shown = markup.code(reveal_hidden(dialog.text), dialog.language)
+            lines = dialog.text.count("\n") + 1
+            parts.append(f'<div tabindex="0" style="max-height:32em;overflow-y:auto">{shown}</div>')
+            parts += (
+                [markup.line(f"{lines:,} lines: scroll to see them all.")] if lines > 20 else []
+            )
+        style = markup.MUTED if dialog.kind == "approval" else "font-size:13px"
+        return "".join(parts) + (markup.line(dialog.message, style) if dialog.message else "")
+
+    def _controls(self) -> list[Any]:
+        kit, dialog = self._kit, self._dialog
+        if dialog.kind == "approval":
+            return [self._approval_row()]
+        if dialog.kind == "confirm":
+            yes = kit.button("Yes", partial(dialog.reply, True), button_style="primary")
+            return [kit.row(yes, kit.button("No", partial(dialog.reply, False)))]
+
+        def accept() -> None:
+            dialog.reply(field.value)
+
+        if dialog.kind == "select":
+            labels = [(without_controls(option), option) for option in dialog.options]
+            size = {"width": "auto", "max_width": "560px"}
+            rows = max(2, min(len(labels), 8))
+            field = kit.make(
+                ipywidgets.Select, size, options=labels, rows=rows, description="Choose"
+            )
+        elif dialog.kind == "editor":
+            text = well_formed(dialog.text)
+            field = kit.make(
+                ipywidgets.Textarea,
+                {"width": "auto"},
+                value=text,
+                rows=min(max(4, text.count("\n") + 2), 20),
+                description="Text",
+                continuous_update=False,
+            )
+        else:
+            field = kit.text("Answer", without_controls(dialog.text), accept)
+        ok = kit.button("OK", accept, button_style="primary")
+        cancel = kit.button("Cancel", partial(dialog.reply, None))
+        return (
+            [kit.row(field, ok, cancel)] if dialog.kind == "input" else [field, kit.row(ok, cancel)]
+        )
+
+    def _approval_row(self) -> Any:
+        kit, reply = self._kit, self._dialog.reply
+
+        def deny() -> None:
+            reply(Verdict(allowed=False, reason=reason.value.strip()))
+
+        reason = kit.text("Reason", "optional: tell the agent why you deny it", deny)
+        always = partial(reply, Verdict(allowed=True, always=True))
+        return kit.row(
+            kit.button("Allow", partial(reply, Verdict(allowed=True)), button_style="primary"),
+            kit.button("Always allow", always, tooltip="This tool, until the kernel restarts"),
+            kit.button("Deny", deny),
+            reason,
+        )

@@ -1,0 +1,1 @@
+"""What the agent may see and do in the kernel."""

@@ -1,0 +1,182 @@
+"""Bounded descriptions of values, for a model to read."""
+
+from __future__ import annotations
+
+import base64
+import inspect
+import io
+import reprlib
+import sys
+import types
+from collections.abc import Callable, Iterator
+from functools import singledispatch
+from itertools import islice
+from typing import Any
+
+from ..client.turn import Image
+from ..sessions.secrets import is_secret_name, mask_secrets
+from ..text import cut_middle, one_line
+
+MAX_DESCRIPTION = 8000
+MAX_IMAGE_BYTES = 3_500_000
+_MAX_COLUMNS = 60
+_MAX_COUNTED_CELLS = 20_000_000
+_ROWS = 5
+_MAX_PIXELS = 1568
+
+
+@singledispatch
+def describe(value: Any) -> str | Image:
+    """What the agent is told about a value. Add your own types with `@describe.register`."""
+    for module, name, describer in _LIBRARY_TYPES:
+        # Only libraries that the user has imported can have made the value.
+        if isinstance(value, getattr(sys.modules.get(module), name, ())):
+            return describer(value)
+    if isinstance(value, Iterator):
+        return f"{type_name(value)}, an iterator that has not been consumed"
+    if hasattr(type(value), "__dask_graph__") or type(value).__module__.startswith(_LAZY):
+        return f"{type_name(value)}, lazy and not computed"
+    if hasattr(type(value), "_repr_png_") and (png := value._repr_png_()):
+        return picture(png[0] if isinstance(png, tuple) else png)
+    size = f" of {len(value):,} items" if isinstance(value, list | tuple | dict | set) else ""
+    return f"{type_name(value)}{size}: {_BRIEF.repr(value)}"
+
+
+@describe.register
+def _text(value: str) -> str:
+    return value
+
+
+@describe.register
+def _image(value: Image) -> Image:
+    return value
+
+
+@describe.register(type)
+@describe.register(types.MethodType)
+@describe.register(types.FunctionType)
+def _source(value: Any) -> str:
+    try:
+        return inspect.getsource(value)
+    except (OSError, TypeError):
+        return f"{value.__qualname__}{inspect.signature(value)}\n{inspect.getdoc(value) or ''}"
+
+
+def safely_describe(value: Any, name: str = "", limit: int = MAX_DESCRIPTION) -> str | Image:
+    """`describe`, bounded and masked. It raises only an interrupt."""
+    if isinstance(value, str | bytes | int) and is_secret_name(name.rstrip("'\"])")):
+        return "*** (masked, because it looks like a secret)"
+    try:
+        described = describe(value)
+        if isinstance(described, Image):
+            return described
+        text = str(described)
+    except (Exception, SystemExit) as error:
+        text = f"{type_name(value)}, which could not be described: {type(error).__name__}"
+    if len(text) > 100 * limit:
+        half, cut = limit // 2, f"\n… cut from {len(text):,} characters …\n"
+        return (
+            mask_secrets(text[: 2 * limit])[:half] + cut + mask_secrets(text[-2 * limit :])[-half:]
+        )
+    return cut_middle(mask_secrets(text), limit)
+
+
+def type_name(value: Any) -> str:
+    kind = type(value)
+    package = str(kind.__module__).partition(".")[0]
+    return kind.__name__ if package in ("builtins", "__main__") else f"{package}.{kind.__name__}"
+
+
+def picture(data: bytes | str) -> Image:
+    raw = base64.b64decode(data) if isinstance(data, str) else data
+    kinds = {b"\x89PN": "png", b"\xff\xd8\xff": "jpeg", b"GIF": "gif", b"RIF": "webp"}
+    if raw[:3] not in kinds:
+        raise ValueError("it is not a PNG, JPEG, GIF or WebP image")
+    if len(raw) > MAX_IMAGE_BYTES:
+        raise ValueError(f"it is over {MAX_IMAGE_BYTES / 1e6:g} MB; scale it down")
+    return Image(base64.b64encode(raw).decode(), f"image/{kinds[raw[:3]]}")
+
+
+class _Brief(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel = 3
+        self.maxlist = self.maxtuple = self.maxset = self.maxdict = self.maxdeque = 20
+        self.maxstring, self.maxother, self.maxlong = 400, 4000, 400
+
+    def repr_dict(self, x: dict[Any, Any], level: int) -> str:
+        # reprlib sorts all the keys first.
+        return super().repr_dict(dict(islice(x.items(), self.maxdict + 1)), level)
+
+    def repr_set(self, x: set[Any], level: int) -> str:
+        return super().repr_set(x if len(x) < 1000 else set(islice(x, self.maxset + 1)), level)
+
+    def repr_bytes(self, x: bytes, level: int) -> str:
+        return repr(x[: self.maxstring]) + "…" * (len(x) > self.maxstring)
+
+
+def _table(title: str, columns: list[tuple[Any, Any, int]], width: int, rows: str) -> str:
+    lines = [
+        f"  {one_line(str(name), 60)}: {kind}, {nulls:,} null" for name, kind, nulls in columns
+    ]
+    more = [f"  … and {width - len(columns):,} more columns"] if width > len(columns) else []
+    return "\n".join([title, *lines, *more, "First rows:", rows])
+
+
+def _pandas_frame(frame: Any, kind: str = "DataFrame") -> str:
+    height, width = frame.shape
+    shown = [frame.iloc[:, at] for at in range(min(width, _MAX_COLUMNS))]
+    # Text columns take about ten times as long to check as numbers.
+    weight = sum(1 if column.dtype.kind in "biufcmM" else 10 for column in shown)
+    counted = min(height, _MAX_COUNTED_CELLS // max(1, weight))
+    columns = [(c.name, c.dtype, int(c.iloc[:counted].isna().to_numpy().sum())) for c in shown]
+    title = f"pandas.{kind}, {height:,} rows, {width:,} columns"
+    title += f" (nulls counted in the first {counted:,} rows)" if counted < height else ""
+    head = frame.iloc[:_ROWS, :_MAX_COLUMNS].copy()
+    for at, column in enumerate(shown):
+        if is_secret_name(str(column.name)):
+            head.isetitem(at, "***")
+    return _table(title, columns, width, head.to_string(max_colwidth=60))
+
+
+def _polars_frame(frame: Any) -> str:
+    shown = frame[:, :_MAX_COLUMNS]
+    columns = [(each.name, each.dtype, each.null_count()) for each in shown.iter_columns()]
+    rows = [_BRIEF.repr(row) for row in shown.head(_ROWS).iter_rows(named=True)]
+    title = f"polars.DataFrame, {frame.height:,} rows, {frame.width:,} columns"
+    return _table(title, columns, frame.width, "\n".join(rows))
+
+
+def _array(array: Any) -> str:
+    return f"numpy.ndarray, shape {array.shape}, dtype {array.dtype}: {array.flat[:20]}"
+
+
+def _figure(figure: Any) -> Image:
+    buffer = io.BytesIO()
+    dpi = min(100, _MAX_PIXELS / max(figure.get_size_inches()))
+    figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
+    return picture(buffer.getvalue())
+
+
+def _pillow_image(image: Any) -> Image:
+    buffer, small = io.BytesIO(), image.convert("RGBA")
+    small.thumbnail((_MAX_PIXELS, _MAX_PIXELS))
+    small.save(buffer, "PNG")
+    if buffer.tell() > MAX_IMAGE_BYTES:
+        small.convert("RGB").save(buffer := io.BytesIO(), "JPEG")
+    return picture(buffer.getvalue())
+
+
+_BRIEF = _Brief()
+_LAZY = ("pyspark", "ibis", "duckdb", "_duckdb", "polars.lazyframe", "django.db.models.query")
+_LIBRARY_TYPES: list[tuple[str, str, Callable[[Any], str | Image]]] = [
+    ("pandas", "DataFrame", _pandas_frame),
+    ("pandas", "Series", lambda series: _pandas_frame(series.to_frame(), "Series")),
+    ("polars", "DataFrame", _polars_frame),
+    ("polars", "Series", lambda series: _polars_frame(series.to_frame())),
+    ("numpy", "ndarray", _array),
+    ("matplotlib.figure", "Figure", _figure),
+    ("matplotlib.axes", "Axes", lambda axes: _figure(axes.figure)),
+    ("PIL.Image", "Image", _pillow_image),
+    ("IPython.display", "Image", lambda image: picture(image.data)),
+]

@@ -1,0 +1,77 @@
+"""Notices the files and programs that the agent's Python touches, through an audit hook."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..conversation.ledger import Ledger
+from .fingerprints import is_users_file
+
+_CHANGES = {"os.remove", "os.rename", "os.rmdir", "os.truncate", "os.link", "os.symlink"}
+_PROGRAMS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.forkpty"}
+_READS = {"os.listdir", "os.scandir"}
+_WATCHED = {"open", *_CHANGES, *_PROGRAMS, *_READS}
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT
+_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr")
+_watch = threading.local()
+
+
+@contextmanager
+def watching(ledger: Ledger) -> Iterator[None]:
+    _install_hook()
+    _watch.ledger = ledger
+    try:
+        yield
+    finally:
+        _watch.ledger = None
+
+
+@cache
+def _install_hook() -> None:
+    sys.addaudithook(_hear)  # Python cannot remove one, so this waits for the first call.
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _WATCHED or (ledger := getattr(_watch, "ledger", None)) is None:
+        return
+    _watch.ledger = None  # Taking a fingerprint opens the file too.
+    try:
+        with suppress(OSError, ValueError):
+            if not _is_housekeeping():
+                _enter(ledger, event, arguments)
+    finally:
+        _watch.ledger = ledger
+
+
+def _enter(ledger: Ledger, event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _PROGRAMS:
+        ledger.cannot_repeat("ran shell commands")
+        return
+    name = "." if arguments[0] is None else arguments[0]
+    if not isinstance(name, str | bytes | os.PathLike):
+        return
+    path = Path(os.fsdecode(name)).absolute()
+    ours = path.is_relative_to(ledger.folder) or not str(path).startswith(_SYSTEM)
+    if not ours or not is_users_file(str(path)) or {"__pycache__", ".cache"} & set(path.parts):
+        return
+    if event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
+        ledger.wrote_file(path)
+    else:
+        ledger.read_file(path)
+
+
+def _is_housekeeping() -> bool:
+    """Imports and tracebacks read files and run helpers, on the first run only."""
+    frame: Any = sys._getframe()
+    while frame and frame.f_code.co_name != "run_agent_code":
+        if frame.f_globals.get("__name__") in ("importlib._bootstrap", "linecache"):
+            return True
+        frame = frame.f_back
+    return False

@@ -1,0 +1,167 @@
+"""A digest of a value's whole content, equal from one kernel to the next."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+import io
+import pickle
+import sys
+import sysconfig
+import types
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..conversation.ledger import MAX_FINGERPRINT_BYTES, OPAQUE, file_fingerprint
+from .description import type_name
+from .names import names_read
+
+MAX_OBJECTS = 20_000_000
+_ATOMS = frozenset({str, bytes, int, float, bool, type(None), list, tuple, dict})
+_MAX_NESTING = 50
+
+
+def fingerprint(value: Any) -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _Hasher(_Budget(), ()).digest_of(value)
+    except Exception:  # Pickling runs the value's own code.
+        return f"{OPAQUE}: {type_name(value)}"
+
+
+def is_users_file(path: str | None) -> bool:
+    return bool(path) and not str(path).startswith(_library_folders())
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    installed = [p for p in sys.path if Path(p).name in ("site-packages", "dist-packages")]
+    return (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), *installed)
+
+
+class _Budget:
+    bytes_left = MAX_FINGERPRINT_BYTES
+    objects_left = MAX_OBJECTS
+
+
+class _Sink:
+    def __init__(self, budget: _Budget) -> None:
+        self.hash = hashlib.sha256()
+        self._budget = budget
+
+    def write(self, data: Any) -> None:
+        view = data.raw() if isinstance(data, pickle.PickleBuffer) else memoryview(data)
+        self._budget.bytes_left -= view.nbytes
+        if self._budget.bytes_left < 0:
+            raise OverflowError
+        self.hash.update(view)
+
+
+class _Hasher(pickle.Pickler):
+    """Pickles into a hash, replacing whatever pickles by name or in no fixed order."""
+
+    def __init__(self, budget: _Budget, within: tuple[int, ...]) -> None:
+        self._budget, self._within, self._sink = budget, within, _Sink(budget)
+        self._seen: dict[int, tuple[Any, str]] = {}
+        super().__init__(self._sink, protocol=5)
+        self.fast = True  # No memo, so equal values hash alike whichever objects they share.
+
+    def digest_of(self, value: Any) -> str:
+        self.dump(value)
+        return self._sink.hash.hexdigest()[:32]
+
+    def persistent_id(self, value: Any) -> str | None:
+        self._budget.objects_left -= 1
+        if self._budget.objects_left < 0:
+            raise OverflowError
+        if type(value) in _ATOMS:
+            return None
+        if id(value) in self._within:
+            return "recursive"
+        if id(value) not in self._seen:
+            if (content := self._content_of(value)) is None:
+                return None
+            self._seen[id(value)] = (value, self._inner(content, value))
+        return self._seen[id(value)][1]
+
+    def _inner(self, content: Any, owner: Any) -> str:
+        if len(self._within) > _MAX_NESTING:
+            raise OverflowError
+        return _Hasher(self._budget, (*self._within, id(owner))).digest_of(content)
+
+    def _content_of(self, value: Any) -> Any:
+        pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+        if isinstance(value, set | frozenset):
+            return ("set", sorted(self._inner(item, value) for item in value))
+        if isinstance(value, types.ModuleType):
+            return _module_content(value)
+        if isinstance(value, types.CodeType):
+            return (value.co_code, value.co_consts, value.co_names)
+        if isinstance(value, types.FunctionType | type):
+            return self._definition_content(value)
+        if isinstance(value, Iterator | io.IOBase):
+            raise TypeError("Looking at it would consume it.")
+        if pandas and isinstance(value, pandas.DataFrame):
+            return ("frame", value.columns, value.index, [_column(c) for _, c in value.items()])
+        if pandas and isinstance(value, pandas.Series):
+            return ("series", value.name, value.index, _column(value))
+        if polars and isinstance(value, polars.DataFrame | polars.Series):
+            frame = value.to_frame() if isinstance(value, polars.Series) else value
+            return (
+                str(frame.schema),
+                frame.hash_rows().to_frame().write_csv() if frame.width else "",
+            )
+        return None
+
+    def _definition_content(self, value: Any) -> Any:
+        module = sys.modules.get(value.__module__)
+        if value.__module__ != "__main__" and module is not None:
+            return (_module_content(module), value.__qualname__, self._closure_of(value))
+        if isinstance(value, type):
+            members = {
+                name: inspect.unwrap(getattr(member, "fget", member))
+                for name, member in vars(value).items()
+                if isinstance(member, types.FunctionType | staticmethod | classmethod | property)
+                or (type(member) in _ATOMS and not name.startswith("_"))
+            }
+            fields = repr(inspect.get_annotations(value))
+            return (value.__qualname__, value.__bases__, fields, self._each(members, value))
+        used = {
+            n: value.__globals__[n] for n in names_read(value.__code__) if n in value.__globals__
+        }
+        try:
+            code = inspect.getsource(value)  # Unlike bytecode, this outlives a Python release.
+        except (OSError, TypeError):
+            code = value.__code__
+        defaults = (value.__defaults__, value.__kwdefaults__)
+        return (code, defaults, self._each(used, value), self._closure_of(value))
+
+    def _closure_of(self, value: Any) -> list[tuple[str, str]]:
+        cells = getattr(value, "__closure__", None) if inspect.isfunction(value) else None
+        return self._each({str(at): c.cell_contents for at, c in enumerate(cells or ())}, value)
+
+    def _each(self, named: dict[str, Any], owner: Any) -> list[tuple[str, str]]:
+        """One part with no fingerprint, such as a connection, must not hide changes to the rest."""
+        digests = []
+        for name in sorted(named):
+            try:
+                digests.append((name, self._inner(named[name], owner)))
+            except (TypeError, pickle.PicklingError, ValueError):
+                digests.append((name, OPAQUE))
+        return digests
+
+
+def _module_content(module: types.ModuleType) -> tuple[str, str]:
+    path = vars(module).get("__file__")
+    return module.__name__, file_fingerprint(Path(str(path))) if is_users_file(path) else ""
+
+
+def _column(column: Any) -> tuple[str, Any]:
+    """By value, because the layout of a frame's blocks depends on its history."""
+    if type(column.dtype).__module__.startswith("numpy") and column.dtype.kind in "biufcmM":
+        values = sys.modules["numpy"].ascontiguousarray(column.to_numpy())
+        return str(column.dtype), pickle.PickleBuffer(values.view("uint8").data.toreadonly())
+    return repr(column.dtype), column.tolist()

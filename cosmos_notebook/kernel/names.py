@@ -1,0 +1,51 @@
+"""Which of the user's variables a piece of code reads."""
+
+from __future__ import annotations
+
+import dis
+import re
+import types
+from collections.abc import Iterator
+from typing import Any
+
+_WORD = re.compile(r"[^\W\d]\w*")
+_JUMPS = {*dis.hasjrel, *dis.hasjabs}
+
+
+def words_in(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+def names_read(code: types.CodeType) -> set[str]:
+    """Globals that may be read before the code binds them. In doubt, a name counts as read."""
+    read: set[str] = set()
+    bound: set[str] = set()
+    certain = True
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_NAME"):
+            read |= {step.argval} - bound
+        elif step.opname in ("STORE_NAME", "STORE_GLOBAL"):
+            bound |= {step.argval} if certain else set()
+        elif isinstance(step.argval, types.CodeType):
+            read |= names_read(step.argval) - bound
+        elif step.opcode in _JUMPS or step.opname == "NOP":  # NOP opens a `try`.
+            certain = False
+    return read
+
+
+def names_bound(code: types.CodeType) -> set[str]:
+    stores = ("STORE_NAME", "STORE_GLOBAL")
+    return {step.argval for step in dis.get_instructions(code) if step.opname in stores}
+
+
+def literals_in(code: types.CodeType) -> Iterator[str]:
+    """Short strings: `df.query("a > @limit")` reads a variable, and "data.csv" may be a file."""
+    constants: list[Any] = list(code.co_consts)
+    while constants:
+        constant = constants.pop()
+        if isinstance(constant, str) and len(constant) < 2000:
+            yield constant
+        elif isinstance(constant, types.CodeType):
+            constants += constant.co_consts
+        elif isinstance(constant, tuple | frozenset):
+            constants += constant

@@ -1,0 +1,90 @@
+"""$`expr` in a prompt, and `--image`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..client.turn import Image
+from ..conversation.ledger import digest
+from ..conversation.question import Question
+from ..errors import UsageError
+from ..text import one_line, without_addresses
+from .description import MAX_IMAGE_BYTES, picture, safely_describe
+from .fingerprints import fingerprint
+
+MAX_REFERENCES = 50
+_REFERENCE = re.compile(r"(?<!`)\$`([^`\n]+)`")
+_FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)(.*)")
+
+
+def references_in(prompt: str) -> list[str]:
+    found = (match.strip() for line in _unfenced(prompt) for match in _REFERENCE.findall(line))
+    return list(dict.fromkeys(found))
+
+
+def attach(question: Question, images: list[Any], namespace: dict[str, Any]) -> None:
+    """Evaluate each reference once, and put what it shows into the question."""
+    expressions = references_in(question.prompt)
+    if len(expressions) + len(images) > MAX_REFERENCES:
+        raise UsageError(f"A prompt can have {MAX_REFERENCES} references and images. Use fewer.")
+    sections = []
+    for expression in expressions:
+        value = evaluate(expression, namespace, f"$`{expression}`")
+        described = safely_describe(value, expression)
+        if isinstance(described, Image):
+            question.images.append(described)
+            seen, described = digest(described.data), f"See attached image {len(question.images)}."
+        else:
+            seen = digest(fingerprint(value), without_addresses(described))
+        question.inputs[f"reference {expression}"] = seen
+        sections.append(f"The value of $`{expression}`:\n{described}")
+    for number, source in enumerate(images, 1):
+        question.images.append(_image_from(source, namespace))
+        question.inputs[f"image {number}"] = digest(question.images[-1].data)
+    question.attached = "\n\n".join(sections)
+
+
+def evaluate(expression: str, namespace: dict[str, Any], written_as: str) -> Any:
+    try:
+        return eval(expression, namespace)
+    except (Exception, SystemExit) as error:
+        raise UsageError(
+            f"{one_line(written_as)} failed, so nothing was sent. "
+            f"{type(error).__name__}: {one_line(str(error), 300)}"
+        ) from None
+
+
+def _image_from(source: Any, namespace: dict[str, Any]) -> Image:
+    label = one_line(str(source)) if isinstance(source, str | os.PathLike) else "An image"
+    if isinstance(source, str) and not _is_file(source):
+        source = evaluate(source, namespace, f"--image {source} is no file, and as Python it")
+    try:
+        if isinstance(source, str | os.PathLike):
+            with Path(source).expanduser().open("rb") as file:
+                source = file.read(MAX_IMAGE_BYTES + 1)
+        image = picture(source) if isinstance(source, bytes) else safely_describe(source)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{label} cannot be sent as an image: {error}.") from None
+    if not isinstance(image, Image):
+        raise UsageError(f"{label} is not an image. Give a path, a figure or a PIL image.")
+    return image
+
+
+def _is_file(text: str) -> bool:
+    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113 (Path would raise)
+
+
+def _unfenced(prompt: str) -> Iterator[str]:
+    fence = ""
+    for line in prompt.split("\n"):
+        marker = _FENCE.match(line)
+        if not fence and marker:
+            fence = marker[1]
+        elif not fence:
+            yield line
+        elif marker and marker[1].startswith(fence) and not marker[2].strip():
+            fence = ""

@@ -1,0 +1,152 @@
+"""The tools through which the agent works in the kernel."""
+
+from __future__ import annotations
+
+import json
+import os
+import types
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from ..client.turn import Image
+from ..conversation.answers import explain
+from ..conversation.ledger import Ledger, digest
+from ..conversation.workspace import Outcome, Progress, Tool, schema
+from ..errors import suggest
+from .description import MAX_DESCRIPTION, safely_describe
+from .execution import Capture, compile_cell, evaluate
+from .fingerprints import fingerprint
+from .names import literals_in, names_bound, names_read, words_in
+from .printed import format_error
+from .user_tools import UserTool
+from .variables import Variables
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+LISTING_INPUT = "the list of variables"
+_CODE = schema(["code"], code={"type": "string", "description": "Python; IPython magics work"})
+
+
+class KernelTools:
+    """`running` is true while one of them runs the user's or the agent's code."""
+
+    def __init__(self, shell: InteractiveShell | None, variables: Variables) -> None:
+        self.user_tools: dict[str, UserTool] = {}
+        self.running = False
+        self._shell = shell
+        self._variables = variables
+
+    def all(self) -> list[Tool]:
+        tools = [
+            Tool(name, tool.description, tool.parameters, partial(self._call, name), tool.safe)
+            for name, tool in self.user_tools.items()
+        ]
+        if self._shell is None:
+            return tools
+        run = (
+            "Run Python in the user's live kernel, on their variables. Returns what it prints, its "
+            "last value and its figures. Variables that it makes stay for the user."
+        )
+        look = "Describe one of the user's variables by its name, or with no name list them all."
+        propose = "Propose code as a new notebook cell, for the user to run. It is not run now."
+        return [
+            Tool("python", run, _CODE, self._python),
+            Tool("inspect", look, schema([], name={"type": "string"}), self._inspect, safe=True),
+            Tool("add_cell", propose, _CODE, _add_cell, safe=True),
+            *tools,
+        ]
+
+    def depend_on(self, name: str, ledger: Ledger) -> None:
+        if name not in ledger.bound:
+            ledger.depend(f"variable {name}", partial(self._variables.fingerprint, name))
+
+    def tool_fingerprint(self, name: str) -> str:
+        tool = self.user_tools.get(name)
+        return digest(tool and fingerprint(tool.function))
+
+    def listing_fingerprint(self) -> str:
+        return digest(sorted(self._variables.listing(MAX_DESCRIPTION).split("\n")))
+
+    def _python(self, arguments: dict[str, Any], ledger: Ledger, progress: Progress) -> Outcome:
+        assert self._shell
+        namespace = self._variables.namespace
+        try:
+            parts = compile_cell(self._shell, str(arguments.get("code", "")))
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return Outcome(format_error(error.with_traceback(None)), failed=True)
+        read = self._note_inputs(parts, ledger)
+        before = {name: id(value) for name, value in namespace.items()}
+        try:
+            return self._capture(
+                lambda: [evaluate(p, namespace) for p in parts][-1], ledger, progress
+            )
+        finally:
+            stored = names_bound(parts[0])
+            changed = {n for n, v in namespace.items() if before.get(n) != id(v) or n in stored}
+            ledger.bound |= {name for name in changed if name in self._variables}
+            ledger.bound |= before.keys() - namespace.keys()
+            ledger.mutated |= {name for name in read - ledger.bound if self._differs(name, ledger)}
+
+    def _note_inputs(self, parts: list[types.CodeType], ledger: Ledger) -> set[str]:
+        made = names_bound(parts[0])
+        read = names_read(parts[0]) | {n for last in parts[1:] for n in names_read(last)} - made
+        for text in (text for part in parts for text in literals_in(part)):
+            read |= {word for word in words_in(text) - made if word in self._variables}
+            # Libraries such as polars open files in their own code, out of the audit hook's sight.
+            if os.path.isfile(text):  # noqa: PTH113 (Path would raise)
+                ledger.read_file(Path(text).absolute())
+        for name in read:
+            self.depend_on(name, ledger)
+        return read - ledger.mutated
+
+    def _differs(self, name: str, ledger: Ledger) -> bool:
+        return self._variables.fingerprint(name) != ledger.inputs.get(f"variable {name}")
+
+    def _inspect(self, arguments: dict[str, Any], ledger: Ledger, _progress: Progress) -> Outcome:
+        name = str(arguments.get("name") or "").strip()
+        if not name:
+            if not ledger.bound:  # Else the replay's own comparison of results has to do.
+                ledger.depend(LISTING_INPUT, self.listing_fingerprint)
+            listing = self._variables.listing(MAX_DESCRIPTION) or "There are no variables."
+            return Outcome(listing, steady=self.listing_fingerprint())
+        if not name.isidentifier():
+            return Outcome(
+                "inspect takes a plain name. For an expression, use python.", failed=True
+            )
+        self.depend_on(name, ledger)
+        if name not in self._variables:
+            hint = suggest(name, [n for n in self._variables.namespace if n in self._variables])
+            return Outcome(f"There is no variable {name}.{hint}", failed=True, steady="")
+        described = safely_describe(self._variables.namespace[name], name)
+        if isinstance(described, Image):
+            return Outcome("See the image.", images=[described])
+        return Outcome(described or "An empty string.")
+
+    def _call(
+        self, name: str, arguments: dict[str, Any], ledger: Ledger, progress: Progress
+    ) -> Outcome:
+        tool = self.user_tools[name]
+        ledger.depend(f"tool {name}", partial(self.tool_fingerprint, name))
+        try:
+            valid = tool.arguments.model_validate_json(json.dumps(arguments))
+        except ValidationError as error:
+            return Outcome(f"Wrong arguments:\n{explain(error)}", failed=True)
+        return self._capture(partial(tool.call, valid), ledger, progress)
+
+    def _capture(self, work: Any, ledger: Ledger, progress: Progress) -> Outcome:
+        self.running = True
+        try:
+            return Capture(self._shell, progress).run_agent_code(work, ledger)
+        finally:
+            self.running = False
+
+
+def _add_cell(arguments: dict[str, Any], _ledger: Ledger, _progress: Progress) -> Outcome:
+    code = str(arguments.get("code") or "").strip()
+    if not code:
+        return Outcome("Give the cell's code.", failed=True)
+    return Outcome("Proposed to the user. It has not been run.", proposal=code)

@@ -1,0 +1,1 @@
+"""The magics and the `auggie` object, which join the other layers."""

@@ -1,0 +1,169 @@
+"""The magics' arguments. Help, completion and the reference are all read from these parsers."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import shlex
+from functools import cache
+from typing import Any, NoReturn
+
+from ..errors import UsageError, suggest
+from .settings import APPROVE_MODES
+
+THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+SUBCOMMANDS = {
+    "status": "Show each conversation, its model and its agent. This is the default.",
+    "doctor": "Check the agent, Node, the model, the bridge and dialogs, each with its fix.",
+    "install": "Install the pi that fits your Node, under COSMOS_HOME.",
+    "login": "Ask for a provider's key, without echo, and save it. An empty key forgets it.",
+    "connect": "Use an OpenAI-compatible server, such as Ollama, in this kernel.",
+    "model": "Choose the conversation's model, by name or from a list.",
+    "thinking": "Choose the conversation's thinking level.",
+    "commands": "List the agent's own /commands, skills and templates.",
+    "compact": "Replace the older part of the conversation with a summary.",
+    "new": "Start an empty conversation.",
+    "sessions": "List this folder's saved conversations.",
+    "resume": "Continue a saved conversation.",
+    "fork": "Continue a copy of a saved conversation.",
+    "name": "Name the conversation.",
+    "cost": "Show what the conversation has cost, and return the report.",
+    "export": "Write the conversation as HTML, as a redacted .jsonl, or to MongoDB.",
+    "steer": "Send a message to the running turn.",
+    "abort": "Stop the running turn, and those that wait for it.",
+    "restart": "Start a new agent process on the same conversation.",
+    "logs": "Show the end of the agent's log.",
+    "code": "Put the last turn's successful Python into a new cell.",
+    "trust": "Show the code in recordings that were made elsewhere, and sign them.",
+    "forget": "Delete the last turn's recording.",
+}
+_WORDS = {
+    "login": "PROVIDER",
+    "connect": "URL [MODEL]",
+    "model": "NAME",
+    "thinking": "LEVEL",
+    "compact": "INSTRUCTIONS",
+    "resume": "NAME",
+    "fork": "NAME",
+    "name": "NAME",
+    "export": "PATH",
+    "steer": "MESSAGE",
+    "forget": "last|all",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str) -> None:
+        super().__init__(prog, description=description, add_help=False, allow_abbrev=False)
+
+    @property
+    def flags(self) -> list[str]:
+        return list(self._option_string_actions)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{self.prog}: {message}. See `%%auggie?`.")
+
+    def read(self, words: list[str]) -> argparse.Namespace:
+        known, rest = self.parse_known_args(words)
+        flags = [word for word in rest if word.startswith("-")]
+        if flags:
+            raise UsageError(f"{self.prog} has no flag {flags[0]}.{suggest(flags[0], self.flags)}")
+        if hasattr(known, "words"):
+            known.words += rest
+        elif rest:
+            where = " The prompt goes on the lines below." if "%%" in self.prog else ""
+            raise UsageError(f"{self.prog} does not take {' '.join(rest)!r}.{where}")
+        return known
+
+
+def split(line: str) -> list[str]:
+    """Words as a shell would see them, but `dict[str, int]` is one, and so is `C:\\data`."""
+    words: list[str] = []
+    word, quote, depth = "", "", 0
+    for character in line + " ":
+        if quote:
+            quote = "" if character == quote else quote
+        elif character in "\"'" and (depth or not word or word[-1] == "="):
+            quote = character
+        elif character in "[(":
+            depth += 1
+        elif character in "])":
+            depth = max(0, depth - 1)
+        elif character.isspace() and not depth:
+            if word.startswith("#"):
+                return words
+            if word and words and "|" in (word[0], words[-1][-1]):  # As in `int | None`.
+                word = f"{words.pop()} {word}"
+            words += [word[1:-1] if word[0] == word[-1] in "\"'" else word] if word else []
+            word = ""
+            continue
+        word += character
+    if word:
+        raise UsageError(f"A quote or a bracket is not closed in {shlex.quote(word.strip())}.")
+    return words
+
+
+def amount(typed: Any) -> float:
+    value = float(str(typed).removeprefix("$"))
+    if not math.isfinite(value) or value < 0:
+        raise ValueError(typed)
+    return value
+
+
+@cache
+def cell_parser() -> Parser:
+    parser = Parser("%%auggie", "Send the cell's text to the agent, and stream its work here.")
+    add = parser.add_argument
+    add("-o", dest="output", metavar="NAME", help="Bind the answer to this variable.")
+    add("--as", dest="returns", metavar="TYPE", help="Validate the answer as this Python type.")
+    add("--image", action="append", default=[], metavar="X", help="Attach a path or a figure.")
+    add("--model", metavar="M", help="Use this model for this cell only.")
+    add("--thinking", type=str.lower, choices=THINKING_LEVELS, metavar="LEVEL", help="Likewise.")
+    add("--session", metavar="NAME", help="Use a separate conversation of this name.")
+    add("--approve", type=str.lower, choices=APPROVE_MODES, help="What tool calls need.")
+    add("--max-cost", type=amount, metavar="USD", help="Abort the turn past this amount.")
+    add("--fresh", action="store_true", help="Ask again, even if the turn could replay.")
+    add("--append", action="store_true", help="Keep this cell's earlier turns when it runs again.")
+    add("--bg", action="store_true", help="Return at once. -o then binds a handle.")
+    return parser
+
+
+@cache
+def subcommand_parser(name: str) -> Parser:
+    parser = Parser(f"%auggie {name}", SUBCOMMANDS[name])
+    add = parser.add_argument
+    if name in _WORDS:
+        add("words", nargs="*", metavar=_WORDS[name])
+    add("--session", metavar="NAME", help="Address the conversation of this name.")
+    if name == "connect":
+        add("--key", action="store_true", help="Ask for the server's key.")
+        add("--context-window", type=int, default=32_768, metavar="N", help="In tokens.")
+        add("--max-tokens", type=int, default=4096, metavar="N", help="The longest answer.")
+        add("--images", action="store_true", help="The models can see images.")
+    elif name == "cost":
+        add("--all", action="store_true", help="Every conversation of this folder.")
+    elif name == "export":
+        add("--mongo", metavar="HANDLE", help="A pymongo client, database or collection.")
+    elif name == "forget":
+        add("--all", action="store_true", help="Every recording in this folder.")
+    elif name == "trust":
+        add("--yes", action="store_true", help="Sign without asking.")
+    return parser
+
+
+def subcommand_usage(name: str) -> str:
+    return f"{name} {_WORDS.get(name, '')}".strip()
+
+
+def cell_help() -> str:
+    subcommands = [f"  {subcommand_usage(n):22}{summary}" for n, summary in SUBCOMMANDS.items()]
+    return "\n".join(
+        [
+            cell_parser().format_help().replace("%%%%", "%%"),
+            "In a prompt, $`expr` attaches a description of a Python value. For example:\n",
+            "  %%auggie -o odd --as list[str]\n  Which columns of $`orders` look wrong?\n",
+            "%auggie SUBCOMMAND [--session NAME] controls the agent:\n",
+            *subcommands,
+            "\n`%config Auggie` lists the settings.",
+        ]
+    )

@@ -1,0 +1,183 @@
+"""One turn, from a prompt to its output. The cell magic and `auggie.ask` both come through here."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..client.connection import settle
+from ..client.turn import Proposal, Turn
+from ..conversation.answers import AnswerType
+from ..conversation.job import Cancelled, Job
+from ..conversation.question import Question
+from ..display.views import View, WidgetView
+from ..errors import UsageError
+from ..kernel.references import attach, evaluate
+from .arguments import THINKING_LEVELS, amount, cell_parser, split
+from .handle import Handle
+from .notebook import MAIN, Notebook, Seat, outcome_of
+
+MAX_PROMPT = 2_000_000
+SCRIPTED = (
+    "The model's words are scripted. For a real model run %auggie login anthropic (or another "
+    "provider), or %auggie connect http://localhost:11434."
+)
+
+
+@dataclass
+class Request:
+    prompt: str
+    returns: Any = None
+    images: Sequence[Any] = ()
+    model: str | None = None
+    thinking: str | None = None
+    session: str | None = None
+    approve: str | None = None
+    max_cost: float | None = None
+    fresh: bool = False
+    append: bool = False
+    background: bool = False
+    binds: bool = True
+
+
+def run_cell(notebook: Notebook, line: str, prompt: str) -> Any:
+    flags = cell_parser().read(split(line))
+    name, namespace = flags.output, notebook.shell.user_ns
+    if name is not None and (not name.isidentifier() or keyword.iskeyword(name)):
+        raise UsageError(f"-o needs a variable's name, and {name!r} is not one.")
+    request = Request(
+        prompt,
+        flags.returns and evaluate(flags.returns, namespace, f"--as {flags.returns}"),
+        flags.image,
+        flags.model,
+        flags.thinking,
+        flags.session,
+        flags.approve,
+        flags.max_cost,
+        flags.fresh,
+        flags.append,
+        flags.bg,
+        binds=name is not None,
+    )
+    answer = take_turn(notebook, request, output=name)
+    if name:
+        namespace[name] = answer
+    return answer if flags.returns and not name and not flags.bg else None
+
+
+def take_turn(notebook: Notebook, request: Request, output: str | None = None) -> Any:
+    """The answer, or for a background turn its handle."""
+    seat = notebook.seat(request.session)
+    question = _question(notebook, seat, request)
+    question.output = output
+    turn = Turn(prompt=question.prompt)
+    if question.options.get("scripted"):
+        turn.footnotes.append(SCRIPTED)
+    queued, view = bool(seat.jobs), notebook.view()
+    job = notebook.begin(seat, turn, view, lambda job: _answer(seat, job, question))
+    notebook.last = turn
+    try:
+        if request.background and isinstance(view, WidgetView) and _goes_on(seat, job, queued):
+            job.done.add_done_callback(lambda _: view.close(turn, show_error=True))
+            return Handle(job, seat.errands)
+        seat.errands.serve_until(job.done)
+    except KeyboardInterrupt:
+        notebook.stop(job)
+    except BaseException:
+        notebook.stop(job)
+        view.close(turn)
+        raise
+    _finish(notebook, view, turn)
+    answer = outcome_of(job)
+    return Handle(job, seat.errands) if request.background else answer
+
+
+def _question(notebook: Notebook, seat: Seat, request: Request) -> Question:
+    if not isinstance(request.prompt, str) or not request.prompt.strip():
+        raise UsageError("The prompt is empty. Write it on the lines below %%auggie.")
+    if len(request.prompt) > MAX_PROMPT:
+        raise UsageError(f"The prompt is over {MAX_PROMPT:,} characters. Put the text in a file.")
+    if request.thinking and request.thinking not in THINKING_LEVELS:
+        raise UsageError(f"thinking must be one of: {', '.join(THINKING_LEVELS)}.")
+    rules = notebook.rules(seat)
+    profile = replace(
+        rules.profile,
+        model=request.model or rules.profile.model,
+        thinking=request.thinking or rules.profile.thinking,
+    )
+    rules = replace(rules, profile=profile, approve=notebook.settings.approve_mode(request.approve))
+    if request.max_cost is not None:
+        rules = replace(rules, max_cost=checked_amount(request.max_cost))
+    options = {
+        "model": request.model,
+        "thinking": request.thinking,
+        "session": seat.name != MAIN and seat.name,
+        "scripted": notebook.on_stand_in(seat, request.model),
+    }
+    question = Question(
+        request.prompt.replace("\r\n", "\n").strip("\n").rstrip(),
+        rules,
+        None if request.returns is None else AnswerType(request.returns),
+        options={name: value for name, value in options.items() if value},
+        binds=request.binds,
+        fresh=request.fresh,
+        append=request.append,
+    )
+    if journal := notebook.journal:
+        question.cell, question.execution = _cell_id(notebook), journal.mark
+    attach(question, list(request.images), notebook.workspace.variables.namespace)
+    return question
+
+
+def checked_amount(max_cost: Any) -> float:
+    try:
+        return amount(max_cost)
+    except ValueError:
+        raise UsageError(f"max_cost is {max_cost!r}. Give dollars, such as 0.50.") from None
+
+
+def _cell_id(notebook: Notebook) -> str | None:
+    # The journal has not seen the start of the cell that loads the extension.
+    parent = notebook.kernel.get_parent("shell") if notebook.kernel else {}
+    cell_id = parent.get("metadata", {}).get("cellId")
+    return str(cell_id) if cell_id else notebook.journal and notebook.journal.cell_id
+
+
+def _answer(seat: Seat, job: Job, question: Question) -> Any:
+    seat.link.approve = question.rules.approve
+    try:
+        turn = seat.answer(job, question)
+    except BaseException as error:
+        if job.turn.status == "running":
+            stopped = isinstance(error, Cancelled)
+            job.turn.status = "aborted" if stopped else "failed"
+            job.turn.error = None if stopped else str(error)
+        raise
+    return turn.value if question.returns else turn.text
+
+
+def _goes_on(seat: Seat, job: Job, queued: bool) -> bool:
+    """Wait until it is clear whether the turn replays: a replay finishes in the foreground."""
+    decided: Future[None] = Future()
+    for each in (job.gone_live, job.done):
+        each.add_done_callback(lambda _: settle(decided, None))
+    if not queued:
+        seat.errands.serve_until(decided)
+    job.done.add_done_callback(lambda _: _note_failure(job))
+    return queued or job.gone_live.done()
+
+
+def _note_failure(job: Job) -> None:
+    """A turn that is cancelled while it waits for another never gets to `_answer`."""
+    if job.turn.status == "running":
+        job.turn.status = "aborted"
+
+
+def _finish(notebook: Notebook, view: View, turn: Turn) -> None:
+    view.close(turn)
+    proposals = [block.code for block in turn.blocks if isinstance(block, Proposal)]
+    if proposals and notebook.shell and not turn.replayed_from:
+        notebook.shell.set_next_input("\n\n".join(proposals))  # A front end takes only one.

@@ -1,0 +1,60 @@
+"""Tab completion for subcommands, flags, models and the agent's /commands."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
+from IPython.core.getipython import get_ipython
+
+from .arguments import SUBCOMMANDS, THINKING_LEVELS, cell_parser, subcommand_parser
+from .settings import APPROVE_MODES
+
+
+@context_matcher(priority=100)  # type: ignore[untyped-decorator]
+def complete(context: CompletionContext) -> Any:
+    line = context.text_until_cursor
+    words = line.split()
+    typed = words.pop() if words and not line[-1].isspace() else ""
+    in_prompt = context.full_text.lstrip().startswith("%%auggie") and context.cursor_line > 0
+    options = _options(words, typed, in_prompt)
+    matches = [SimpleCompletion(each, type="param") for each in options if each.startswith(typed)]
+    return {"completions": matches, "suppress": bool(matches), "matched_fragment": typed}
+
+
+def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
+    if in_prompt:
+        return _known("commands") if not words and typed.startswith("/") else []
+    if not words or words[0] not in ("%auggie", "%%auggie"):
+        return []
+    if words == ["%auggie"]:
+        return list(SUBCOMMANDS)
+    match words[-1].removeprefix("--"):
+        case "model" | "session" | "login" as kind if not typed.startswith("-"):
+            return _known(kind)
+        case "thinking":
+            return list(THINKING_LEVELS)
+        case "approve":
+            return list(APPROVE_MODES)
+        case "-o" | "as" | "image" | "mongo":
+            return []  # Python's own completion knows these best.
+    if words[0] == "%%auggie":
+        return cell_parser().flags
+    return subcommand_parser(words[1]).flags if words[1] in SUBCOMMANDS else []
+
+
+def _known(kind: str) -> list[str]:
+    """Only what has already been learnt: completion never waits for the agent."""
+    from ..agent.keys import KEY_VARIABLES
+    from .extension import magics_of
+
+    magics = magics_of(get_ipython())
+    seats = magics.started.seats if magics and magics.started else {}
+    agents = [agent for seat in seats.values() if (agent := seat.link.slot.agent)]
+    known = {
+        "login": list(KEY_VARIABLES),
+        "session": list(seats),
+        "model": [model.full_name for agent in agents for model in agent.models],
+        "commands": [f"/{each.name}" for agent in agents for each in agent.slash_commands],
+    }
+    return list(dict.fromkeys(known[kind]))

@@ -1,0 +1,104 @@
+"""Loading and unloading. This imports little: the rest loads in the background, with the agent."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+
+from ..kernel.journal import Journal
+from .arguments import cell_help
+from .completion import complete
+from .settings import Auggie
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from .notebook import Notebook
+
+_PRESTART_DELAY = 0.05
+
+
+@magics_class
+class AuggieMagics(Magics):
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell)
+        self.settings = Auggie(parent=shell)
+        self.journal = Journal(shell)
+        self.started: Notebook | None = None
+        self.unloaded = False
+        self._making = threading.Lock()
+
+    @property
+    def notebook(self) -> Notebook:
+        from .notebook import Notebook
+
+        with self._making:
+            self.started = self.started or Notebook(self.shell, self.settings, self.journal)
+            return self.started
+
+    @no_var_expand
+    @line_cell_magic
+    def auggie(self, line: str, cell: str | None = None) -> Any:
+        with self._making:  # Two threads must not import the same modules at once.
+            from .cell import run_cell
+            from .subcommands import run_subcommand
+
+        if cell is None:
+            return run_subcommand(self.notebook, line)
+        return run_cell(self.notebook, line, cell)
+
+    auggie.__doc__ = cell_help()
+
+    def keep_prompt(self, lines: list[str]) -> list[str]:
+        """IPython strips `>>> ` and indentation from a cell before any magic sees it."""
+        start = next((at for at, line in enumerate(lines) if line.strip()), 0)
+        if lines and lines[start].split()[:1] == ["%%auggie"]:
+            flags = lines[start].strip().removeprefix("%%auggie").strip()
+            if body := "".join(lines[start + 1 :]):
+                return [f"get_ipython().run_cell_magic('auggie', {flags!r}, {body!r})\n"]
+        return lines
+
+    def prestart(self) -> None:
+        with suppress(Exception):  # The first turn meets the same problem, and explains it.
+            with self._making:
+                from . import cell, subcommands  # noqa: F401
+            if not self.unloaded:
+                self.notebook.prestart()
+
+
+def magics_of(shell: InteractiveShell) -> AuggieMagics | None:
+    magics: AuggieMagics | None = shell.magics_manager.registry.get("AuggieMagics")  # type: ignore[union-attr]
+    return magics
+
+
+def load(shell: InteractiveShell) -> None:
+    unload(shell)
+    magics = AuggieMagics(shell)
+    shell.register_magics(magics)
+    shell.configurables.append(magics.settings)
+    shell.input_transformers_cleanup.insert(0, magics.keep_prompt)
+    shell.Completer.custom_matchers.append(complete)
+    timer = threading.Timer(_PRESTART_DELAY, magics.prestart)
+    timer.daemon = True
+    timer.start()
+
+
+def unload(shell: InteractiveShell) -> None:
+    if (magics := magics_of(shell)) is None:
+        return
+    manager: Any = shell.magics_manager
+    magics.unloaded = True
+    del manager.registry["AuggieMagics"]
+    for kind in ("line", "cell"):
+        manager.magics[kind].pop("auggie", None)
+    for each in (magics, magics.settings):
+        shell.configurables.remove(each)
+    shell.input_transformers_cleanup.remove(magics.keep_prompt)
+    shell.Completer.custom_matchers[:] = [
+        matcher for matcher in shell.Completer.custom_matchers if matcher is not complete
+    ]
+    magics.journal.close()
+    magics.notebook.close()

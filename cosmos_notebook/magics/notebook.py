@@ -1,0 +1,236 @@
+"""All that one kernel, or one script, has: settings, conversations and who is there."""
+
+from __future__ import annotations
+
+import re
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..agent.launch import Profile
+from ..agent.process import Agent
+from ..agent.servers import Server
+from ..client.connection import settle
+from ..client.turn import Turn
+from ..conversation.conversation import Consents, Conversation
+from ..conversation.job import Cancelled, Job
+from ..conversation.question import Rules
+from ..conversation.recordings import Recordings
+from ..display.pump import Pump
+from ..display.terminal import TextView
+from ..display.views import SavedView, View, WidgetView
+from ..errors import Interrupted, SetupError, UsageError
+from ..kernel.journal import Journal
+from ..kernel.workspace import KernelWorkspace
+from .main_thread import Errands
+from .settings import Auggie
+
+T = TypeVar("T")
+MAIN = "main"
+EXAMPLE_PROVIDER = "scripted-example"
+_STOP_SECONDS = 0.15
+
+
+class Seat(Conversation):
+    """A named conversation, with the model that it has chosen."""
+
+    name = MAIN
+    model = ""
+    thinking = ""
+    errands: Errands
+
+
+class Notebook:
+    def __init__(self, shell: Any, settings: Auggie, journal: Journal | None) -> None:
+        self.shell = shell
+        self.settings = settings
+        self.journal = journal
+        self.kernel: Any = getattr(shell, "kernel", None)
+        self.pump = Pump(self.kernel) if self.kernel else None
+        self.folder = Path(getattr(shell, "starting_dir", None) or Path.cwd())
+        self.workspace = KernelWorkspace(
+            shell, journal, lambda: settings.context_budget if settings.context else 0
+        )
+        self.seats: dict[str, Seat] = {}
+        self.servers: dict[str, Server] = {}
+        self.stand_in: Server | None = None
+        self.last: Turn | None = None
+        self._consents = Consents()
+        self._closed = False
+        self._seating = threading.RLock()
+        if journal:
+            journal.after_cell = self._after_cell
+
+    def seat(self, name: str | None = None) -> Seat:
+        name = name or MAIN
+        if not re.fullmatch(r"[\w.-]{1,64}", name):
+            raise UsageError("A conversation's name is up to 64 letters, digits, dots and dashes.")
+        with self._seating:
+            if name not in self.seats:
+                self.seats[name] = self.new_seat(name)
+            return self.seats[name]
+
+    def new_seat(self, name: str = MAIN) -> Seat:
+        seat = Seat(self.workspace, self._consents)
+        seat.name, seat.errands = name, Errands(self.kernel, self.pump, self._in_a_cell)
+        seat.link.history.title = None if name == MAIN else name
+        return seat
+
+    def profile(self, seat: Seat) -> Profile:
+        settings = self.settings
+        return Profile(
+            agent=settings.agent,
+            cwd=settings.cwd or str(_working_folder()),
+            model=seat.model or settings.model,
+            thinking=seat.thinking or settings.thinking,
+            servers=(*self.servers.values(), *filter(None, [self.stand_in])),
+            trust_folder=settings.trust_folder,
+        )
+
+    def rules(self, seat: Seat, *, many: bool = False) -> Rules:
+        settings, replay = self.settings, self.settings.replay_mode()
+        shelf = None if replay == "off" else Recordings(self.folder, many=many)
+        profile = self.profile(seat)
+        return Rules(profile, "ask", replay, settings.max_cost, settings.silence_limit, shelf)
+
+    def prestart(self, seat: Seat | None = None) -> None:
+        with self._seating, suppress(SetupError):  # The next turn says what is missing.
+            seat = seat or self.seat()
+            if not self._closed and not seat.jobs and self.settings.replay_mode() != "only":
+                seat.link.slot.start(self.profile(seat))
+
+    def on_stand_in(self, seat: Seat | None = None, model: str | None = None) -> bool:
+        """Whether an example notebook's scripted model would answer."""
+        seat = seat or self.seat()
+        if self.stand_in is None:
+            return False
+        if model := model or self.profile(seat).model:
+            return model.startswith(EXAMPLE_PROVIDER)
+        with suppress(SetupError):
+            agent = seat.link.slot.ready if seat.jobs else None
+            chosen = (agent or self.agent(seat)).model
+            return chosen is None or chosen.provider == EXAMPLE_PROVIDER
+        return True
+
+    def view(self, *, quiet: bool = False) -> View:
+        on_main = threading.current_thread() is threading.main_thread()
+        if self.kernel is None:
+            attended = on_main and bool(sys.stdin and sys.stdin.isatty())
+            if self.shell:
+                return TextView(sys.stdout, attended=attended)
+            return TextView(sys.stderr, attended=True) if attended else View()
+        if not on_main or not self.attended:
+            return SavedView(self.shell, quiet=quiet)
+        if self.settings.dialogs == "widgets" and self.pump and self.pump.works_here:
+            return WidgetView(self.shell, quiet=quiet)
+        return TextView(sys.stdout, attended=True, hide_typing=True)
+
+    @property
+    def attended(self) -> bool:
+        if self.kernel is None:
+            return bool(sys.stdin and sys.stdin.isatty())
+        return bool(self.kernel.get_parent("shell").get("content", {}).get("allow_stdin"))
+
+    def begin(self, seat: Seat, turn: Turn, view: View, work: Callable[[Job], Any]) -> Job:
+        if self.workspace.kernel_tools.running:
+            view.close(replace(turn, status="failed"))
+            raise UsageError(
+                "The agent's own code cannot start another turn. Do the work directly."
+            )
+        view.job = job = Job(turn, view, seat.errands.add)
+        seat.submit(job, lambda: work(job))
+        job.done.add_done_callback(lambda _: self._close_idle_agents())
+        return job
+
+    def wait(self, seat: Seat, job: Job) -> None:
+        """Block the cell until a job ends. An interrupt stops the job."""
+        try:
+            seat.errands.serve_until(job.done)
+        except KeyboardInterrupt:
+            self.stop(job)
+
+    def stop(self, job: Job) -> None:
+        """Free the cell quickly. The job goes on stopping the agent, and the next one waits."""
+        job.cancel()
+        with suppress(TimeoutError, KeyboardInterrupt):
+            job.done.exception(_STOP_SECONDS)
+        if job.turn.status == "running":
+            job.turn.status = "aborted"
+
+    def perform(self, seat: Seat, work: Callable[[Job], T], doing: str = "Working") -> T:
+        """Run a subcommand's work as a job, so that it can ask, wait its turn and be stopped."""
+        view = self.view(quiet=True)
+        job = self.begin(seat, Turn(activity=doing), view, work)
+        try:
+            self.wait(seat, job)
+        finally:
+            view.close(job.turn)
+        result: T = outcome_of(job)
+        return result
+
+    def agent(self, seat: Seat) -> Agent:
+        """The conversation's running agent, on its present session."""
+        profile = self.profile(seat)
+        job = Job(Turn(), errands=seat.errands.add)
+        seat.submit(job, lambda: seat.link.agent_for(job, profile))
+        self.wait(seat, job)
+        agent: Agent = outcome_of(job)
+        return agent
+
+    def close(self) -> None:
+        with self._seating:
+            self._closed = True
+        for seat in self.seats.values():
+            seat.close()
+            for job in list(seat.jobs):
+                settle(job.done, Cancelled())
+
+    def _in_a_cell(self) -> bool:
+        return self.journal is None or self.journal.running
+
+    def _after_cell(self) -> None:
+        for seat in list(self.seats.values()):
+            seat.errands.run_between_cells()
+
+    def _close_idle_agents(self) -> None:
+        idle = [s for s in list(self.seats.values()) if s.link.slot.ready and not s.jobs]
+        for seat in sorted(idle, key=lambda s: -s.last_used)[self.settings.max_idle_agents :]:
+            seat.submit(Job(Turn()), seat.link.slot.close)
+
+
+def outcome_of(job: Job) -> Any:
+    stopped = not job.done.done() or isinstance(job.done.exception(), Cancelled)
+    if stopped:
+        raise Interrupted("Stopped. The conversation can go on.") from None
+    return job.done.result()
+
+
+def current_notebook() -> Notebook:
+    """The running IPython's, loading the extension if need be. Else the script's."""
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    if not shell:
+        return _script_notebook()
+    from .extension import magics_of
+
+    if magics_of(shell) is None:
+        shell.extension_manager.load_extension("cosmos_notebook")
+    magics = magics_of(shell)
+    assert magics
+    return magics.notebook
+
+
+@cache
+def _script_notebook() -> Notebook:
+    return Notebook(None, Auggie(), None)
+
+
+def _working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise SetupError("The working folder has been deleted. Use %cd to go to another.") from None

@@ -1,0 +1,67 @@
+"""The settings, as in `%config Auggie.approve = "auto"`."""
+
+from __future__ import annotations
+
+import os
+
+from traitlets import Bool, CaselessStrEnum, Float, Int, Unicode
+from traitlets.config import Configurable
+
+from ..errors import UsageError
+
+APPROVE_MODES = ("ask", "auto", "read-only")
+REPLAY_MODES = ("auto", "off", "only")
+
+
+class Auggie(Configurable):
+    """A flag beats a setting, which beats the environment."""
+
+    agent = Unicode(help="The agent's command line, without --mode rpc. Default: COSMOS_AGENT.")
+    cwd = Unicode(help="The agent's working folder. Default: the kernel's.")
+    model = Unicode(help="The model for conversations that have chosen none. Default: the agent's.")
+    thinking = Unicode(help="The thinking level, likewise.")
+    approve = CaselessStrEnum(
+        APPROVE_MODES,
+        None,
+        allow_none=True,
+        help="What tool calls need: ask, auto or read-only. Default: COSMOS_APPROVE, else ask.",
+    )
+    replay = CaselessStrEnum(
+        REPLAY_MODES,
+        None,
+        allow_none=True,
+        help="Replay and record: auto, off or only. Default: COSMOS_REPLAY, else auto.",
+    )
+    max_cost = Float(None, min=0, allow_none=True, help="Abort any turn that passes these dollars.")
+    context = Bool(True, help="Send recent cells, the last traceback and the variables' names.")
+    context_budget = Int(8000, min=1000, help="The most characters of that for one turn.")
+    dialogs = CaselessStrEnum(
+        ("widgets", "input"), "widgets", help="Use input to stream text and ask through input()."
+    )
+    trust_folder = Bool(False, help="Let the agent run the extensions in the folder's .pi.")
+    silence_limit = Float(600, min=10, help="Fail a turn whose provider is silent so many seconds.")
+    max_idle_agents = Int(4, min=1, help="Close the oldest idle agent processes past this number.")
+
+    def approve_mode(self, flag: str | None) -> str:
+        chosen = flag or self.approve
+        if chosen:
+            return _one_of(chosen, APPROVE_MODES, "approve")
+        return _from_environment("COSMOS_APPROVE", APPROVE_MODES)
+
+    def replay_mode(self) -> str:
+        outside = _from_environment("COSMOS_REPLAY", REPLAY_MODES)
+        return outside if outside == "only" else self.replay or outside
+
+
+for _trait in Auggie.class_own_traits().values():
+    _trait.tag(config=True)
+
+
+def _from_environment(variable: str, modes: tuple[str, ...]) -> str:
+    return _one_of(os.environ.get(variable, "").strip() or modes[0], modes, variable)
+
+
+def _one_of(typed: str, modes: tuple[str, ...], what: str) -> str:
+    if typed.lower() not in modes:
+        raise UsageError(f"{what} is {typed!r}. Use one of: {', '.join(modes)}.")
+    return typed.lower()

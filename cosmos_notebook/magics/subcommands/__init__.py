@@ -1,0 +1,31 @@
+"""`%auggie SUBCOMMAND`. Each is a function of its name, in the module for its subject."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...errors import UsageError, suggest
+from ..arguments import SUBCOMMANDS, split, subcommand_parser
+from ..notebook import MAIN, Notebook
+from . import control, recorded, saved, setup
+from .call import Call
+
+_FREE_TEXT = ("steer", "compact", "name")
+_SESSION_FLAG = re.compile(r"(?:^|\s)--session[ =]\s*(\S+)")
+_NEW_SEAT_ALLOWED = ("model", "thinking", "resume", "fork", "connect", "new", "name")
+
+
+def run_subcommand(notebook: Notebook, line: str) -> Any:
+    session = found[1] if (found := _SESSION_FLAG.search(line)) else None
+    typed, _, rest = _SESSION_FLAG.sub("", line).strip().partition(" ")
+    name = typed.lower() or "status"
+    if name not in SUBCOMMANDS:
+        hint = suggest(name, SUBCOMMANDS) or " A prompt goes below %%auggie, with two % signs."
+        raise UsageError(f"%auggie has no subcommand {typed!r}.{hint}")
+    if session not in (None, MAIN, *notebook.seats) and name not in _NEW_SEAT_ALLOWED:
+        raise UsageError(f"There is no conversation {session!r}.{suggest(session, notebook.seats)}")
+    flags = subcommand_parser(name).read([] if name in _FREE_TEXT else split(rest))
+    words = [rest.strip()] if name in _FREE_TEXT else getattr(flags, "words", [])
+    handler = next(getattr(m, name) for m in (control, recorded, saved, setup) if hasattr(m, name))
+    return handler(Call(notebook, notebook.seat(session), list(filter(None, words)), flags))

@@ -1,0 +1,56 @@
+"""Subcommands on the recordings in `.auggie`."""
+
+from __future__ import annotations
+
+import json
+
+from ...conversation.dialog import Dialog
+from ...conversation.recordings import Recordings, read_recording, write_recording
+from ...display.reports import Report
+from ...errors import UsageError
+from ...text import count, one_line
+from .call import Call
+
+
+def trust(call: Call) -> None:
+    files = Recordings(call.notebook.folder).files()
+    unsigned = [s for path in files if (s := read_recording(path, call.say)) and not s.signed]
+    if not unsigned:
+        call.say("Every recording here is already signed.")
+        return
+    report = Report()
+    for stored in unsigned:
+        if calls := stored.recording.calls.values():
+            report.say(f"For the prompt: {one_line(stored.recording.prompt)}")
+        for each in calls:
+            if each.name == "python":
+                report.code(str(each.arguments.get("code")), "python")
+            else:
+                report.code(f"{each.name} {json.dumps(each.arguments, ensure_ascii=False)}")
+    call.show(report if report.html else report.say("These recordings run no code."))
+    number = count(len(unsigned), "recording")
+    question = Dialog("confirm", f"Sign {number}?", "The code above will then run without asking.")
+    if not call.flags.yes and call.ask(question, "Add --yes to sign them.") is not True:
+        call.say("Nothing was signed.")
+        return
+    try:
+        for stored in unsigned:  # What was shown, even if the file has changed since.
+            write_recording(stored.path, stored.recording)
+    except OSError as error:
+        raise UsageError(f"Cannot sign the recordings: {error}.") from None
+    call.say(f"Signed {number}.")
+
+
+def forget(call: Call) -> None:
+    which = "all" if call.flags.all else call.text.lower() or "last"
+    if which not in ("last", "all"):
+        raise UsageError("Use `%auggie forget` for the last turn, or `%auggie forget all`.")
+    last = call.seat.last_recording
+    paths = Recordings(call.notebook.folder).files() if which == "all" else [last] if last else []
+    paths = [path for path in paths if path.exists()]
+    try:
+        for path in paths:
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot delete the recording: {error}.") from None
+    call.say(f"Deleted {count(len(paths), 'recording')}.")
