@@ -125,7 +125,7 @@ class Conversation:
 
     def _gate_for(self, job: Job, question: Question) -> Gate:
         tools = job.wait(job.errand(self._workspace.tools))
-        delivery = question.returns and Delivery(question.returns, self._workspace)
+        delivery = Delivery(question.returns, self._workspace) if question.returns else None
         tools += [delivery.tool()] if delivery else []
         ledger, mode = Ledger(question.rules.profile.folder), question.rules.approve
         return Gate(job, self._workspace, tools, ledger, mode, self._consents.tools, delivery)

@@ -163,8 +163,8 @@ class _MapRun:
         results = [self._results[place] for place in range(len(self._items))]
         values: Any = [result.value for result in results]
         failures = {place: each.error for place, each in enumerate(results) if each.error}
-        if isinstance(prompts, getattr(sys.modules.get("pandas"), "Series", ())):
-            values = type(prompts)(values, prompts.index, object if failures else None)
+        if (pandas := sys.modules.get("pandas")) and isinstance(prompts, pandas.Series):
+            values = pandas.Series(values, prompts.index, object if failures else None)
         if not failures:
             return values
         if len(failures) == len(results) and (fatal := [r.error for r in results if r.fatal]):

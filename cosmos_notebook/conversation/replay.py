@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cache, partial
 
 from ..client.turn import Notice, ToolCall
@@ -82,14 +81,15 @@ class Replay:
             raise NoReplay("the conversation before it, or an option, changed" if known else "")
         nearest: list[str] = []
         for stored in found:
-            changed = job.wait(job.errand(partial(list, self._changes(stored.recording))))
+            changed = job.wait(job.errand(partial(self._changes, stored.recording)))
             if not changed:
                 return stored
             nearest = min(nearest or changed, changed, key=len)
         more = f" and {len(nearest) - 5} more" if len(nearest) > 5 else ""
         raise NoReplay(f"{', '.join(nearest[:5])}{more} changed")
 
-    def _changes(self, recording: Recording) -> Iterator[str]:
+    def _changes(self, recording: Recording) -> list[str]:
+        changed = []
         for key in sorted(recording.inputs.keys() | self._inputs.keys()):
             kind, _, name = key.partition(" ")
             then = recording.inputs.get(key, ABSENT)
@@ -97,7 +97,8 @@ class Replay:
                 continue  # Its own commands may have made or changed the file.
             remade = kind == "variable" and name in self._leftovers and name in recording.bound
             if not (remade and then == ABSENT) and then != self._fingerprint(key):
-                yield key
+                changed.append(key)
+        return changed
 
     def _fingerprint_now(self, key: str) -> str:
         if key in self._inputs:

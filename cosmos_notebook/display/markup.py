@@ -60,7 +60,8 @@ def frame(content: str) -> str:
 
 
 def line(text: str, style: str = MUTED) -> str:
-    return f'<div style="margin:2px 0;font-size:12px;white-space:pre-wrap;{style}">{escape(text)}</div>'
+    style = f"margin:2px 0;font-size:12px;white-space:pre-wrap;{style}"
+    return f'<div style="{style}">{escape(text)}</div>'
 
 
 def folded(summary_html: str, body_html: str) -> str:
@@ -69,7 +70,8 @@ def folded(summary_html: str, body_html: str) -> str:
 
 
 def indented(body_html: str) -> str:
-    return f'<div style="margin-left:4px;padding-left:10px;border-left:2px solid {RULE}">{body_html}</div>'
+    style = f"margin-left:4px;padding-left:10px;border-left:2px solid {RULE}"
+    return f'<div style="{style}">{body_html}</div>'
 
 
 def code(source: str, language: str = "") -> str:
@@ -105,4 +107,4 @@ def _lexer_for(language: str) -> Lexer | None:
 
 @lru_cache(maxsize=512)
 def _colour_of(kind: _TokenType) -> str:
-    return next((colour for parent, colour in _COLOURS.items() if kind in parent), "")
+    return next((colour for parent, colour in _COLOURS.items() if parent in kind.split()), "")

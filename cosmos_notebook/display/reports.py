@@ -41,9 +41,8 @@ class Report:
             content = [*map(markup.escape, row), *([_bar(lengths[at])] if bars else [])]
             lines.append("".join(f'<{tag} style="{_CELL}">{c}</{tag}>' for c in content))
         body = "".join(f"<tr>{line}</tr>" for line in lines[1:])
-        self.html.append(
-            f'<table style="margin:8px 0"><thead><tr>{lines[0]}</tr></thead><tbody>{body}</tbody></table>'
-        )
+        head = f"<thead><tr>{lines[0]}</tr></thead>"
+        self.html.append(f'<table style="margin:8px 0">{head}<tbody>{body}</tbody></table>')
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         for at, row in enumerate(cells):
             bar = "█" * (lengths[at] // 10) if bars else ""

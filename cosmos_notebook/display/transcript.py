@@ -59,7 +59,8 @@ def call_html(call: ToolCall, below_arguments: str) -> str:
     colour = _SIGN_COLOURS.get(call.status, markup.BLUE)
     state = call_state(call)
     summary = (
-        f'<span style="color:{colour}">{SIGNS[call.status]}</span> <b>{markup.escape(call.name[:80])}</b> '
+        f'<span style="color:{colour}">{SIGNS[call.status]}</span> '
+        f"<b>{markup.escape(call.name[:80])}</b> "
         f'<span style="font-family:monospace">{markup.escape(call_subject(call))}</span>'
     )
     summary += _muted(f" · {state}") if state else ""

@@ -34,7 +34,6 @@ class Journal:
     def __init__(self, shell: InteractiveShell) -> None:
         self.mark = 1
         self.running = True  # The cell that loads us.
-        self.cell_id: str | None = None
         self.runs: deque[CellRun] = deque(maxlen=_MAX_CELLS)
         self.after_cell: Callable[[], None] = lambda: None
         self._shell = shell
@@ -57,7 +56,7 @@ class Journal:
     def _begin(self, info: ExecutionInfo) -> None:
         if not self._open:  # Else a cell is running another, as %run does with a notebook.
             self.mark += 1
-            self.running, self.cell_id = True, info.cell_id
+            self.running = True
         run = CellRun(self.mark, info.raw_cell or "", Printed(_PRINTED_PER_CELL))
         self._open.append((run, _tee(sys.stdout, run.printed)))
 
@@ -68,7 +67,7 @@ class Journal:
             if result and not run.code.lstrip().startswith(_OUR_MAGICS):
                 self._keep(run, result)
         if not self._open:
-            self.running, self.cell_id = False, None
+            self.running = False
             self.after_cell()
 
     def _keep(self, run: CellRun, result: ExecutionResult) -> None:

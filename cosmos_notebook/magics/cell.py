@@ -140,10 +140,9 @@ def checked_amount(max_cost: Any) -> float:
 
 
 def _cell_id(notebook: Notebook) -> str | None:
-    # The journal has not seen the start of the cell that loads the extension.
     parent = notebook.kernel.get_parent("shell") if notebook.kernel else {}
     cell_id = parent.get("metadata", {}).get("cellId")
-    return str(cell_id) if cell_id else notebook.journal and notebook.journal.cell_id
+    return str(cell_id) if cell_id else None
 
 
 def _answer(seat: Seat, job: Job, question: Question) -> Any:

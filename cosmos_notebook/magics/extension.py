@@ -69,12 +69,12 @@ class AuggieMagics(Magics):
                 self.notebook.prestart()
 
 
-def magics_of(shell: InteractiveShell) -> AuggieMagics | None:
-    magics: AuggieMagics | None = shell.magics_manager.registry.get("AuggieMagics")  # type: ignore[union-attr]
+def magics_of(shell: Any) -> AuggieMagics | None:
+    magics: AuggieMagics | None = shell.magics_manager.registry.get("AuggieMagics")
     return magics
 
 
-def load(shell: InteractiveShell) -> None:
+def load(shell: Any) -> None:
     unload(shell)
     magics = AuggieMagics(shell)
     shell.register_magics(magics)
@@ -86,10 +86,10 @@ def load(shell: InteractiveShell) -> None:
     timer.start()
 
 
-def unload(shell: InteractiveShell) -> None:
+def unload(shell: Any) -> None:
     if (magics := magics_of(shell)) is None:
         return
-    manager: Any = shell.magics_manager
+    manager = shell.magics_manager
     magics.unloaded = True
     del manager.registry["AuggieMagics"]
     for kind in ("line", "cell"):

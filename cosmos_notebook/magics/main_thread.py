@@ -1,4 +1,4 @@
-"""Runs a conversation's errands on the user's thread: while a cell waits for it, or between cells."""
+"""Runs a conversation's errands on the user's thread: in a cell that waits, or between cells."""
 
 from __future__ import annotations
 

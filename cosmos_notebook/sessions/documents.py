@@ -49,7 +49,7 @@ def entry_document(session_id: str, entry: Entry, policy: RedactionPolicy) -> di
         }
         if spend.cost is None:
             document["costUnknown"] = True
-    document = _storable(document)
+    document = dict(_storable(document))
     if len(bson.encode(document)) > _MAX_BYTES:
         kept = {key: document["entry"].get(key) for key in ("type", "id", "parentId", "timestamp")}
         payload = cut_middle(json.dumps(fields), _CUT_TO)

@@ -23,7 +23,7 @@ def run_subcommand(notebook: Notebook, line: str) -> Any:
     if name not in SUBCOMMANDS:
         hint = suggest(name, SUBCOMMANDS) or " A prompt goes below %%auggie, with two % signs."
         raise UsageError(f"%auggie has no subcommand {typed!r}.{hint}")
-    if session not in (None, MAIN, *notebook.seats) and name not in _NEW_SEAT_ALLOWED:
+    if session and session not in (MAIN, *notebook.seats) and name not in _NEW_SEAT_ALLOWED:
         raise UsageError(f"There is no conversation {session!r}.{suggest(session, notebook.seats)}")
     flags = subcommand_parser(name).read([] if name in _FREE_TEXT else split(rest))
     words = [rest.strip()] if name in _FREE_TEXT else getattr(flags, "words", [])

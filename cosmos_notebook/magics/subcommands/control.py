@@ -131,7 +131,7 @@ def restart(call: Call) -> None:
 def logs(call: Call) -> None:
     agent = call.seat.link.slot.agent
     log = "\n".join(
-        filter(None, [call.seat.link.slot.bridge_problem, agent and agent.process.stderr])
+        filter(None, [call.seat.link.slot.bridge_problem, agent.process.stderr if agent else ""])
     )
     call.show(Report().code(mask_secrets(log)) if log else Report().say("The log is empty."))
 

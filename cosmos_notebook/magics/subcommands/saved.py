@@ -83,9 +83,8 @@ def _export_to_mongo(call: Call) -> None:
         raise SetupError(str(error)) from None
     sink = MongoSink(evaluate(call.flags.mongo, call.notebook.shell.user_ns, "--mongo"))
     sink.write(session := _this_session(call))
-    call.say(
-        f"Exported session {session.header.id}, redacted: {count(len(session.entries), 'document')}."
-    )
+    stored = count(len(session.entries), "document")
+    call.say(f"Exported session {session.header.id}, redacted: {stored}.")
 
 
 def _this_session(call: Call) -> Session:

@@ -1,0 +1,99 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from tests.support.tools import CUMULATIVE, DELTA, DIALOGS, Pi, newest_pi
+from tests.support.world import World, forget_the_users_keys
+
+forget_the_users_keys()
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+_RESET = """
+from cosmos_notebook.magics.notebook import current_notebook
+notebook = current_notebook()
+notebook._consents.tools.clear()
+notebook.journal.runs.clear()
+notebook.workspace.kernel_tools.user_tools.clear()
+notebook.seat()._leftovers.clear()
+for setting, default in notebook.settings.trait_defaults(config=True).items():
+    setattr(notebook.settings, setting, default)
+%auggie new
+%reset -f
+from cosmos_notebook import auggie
+"""
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def isolated_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("COSMOS_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PI_CODING_AGENT_DIR", str(tmp_path / "pi"))
+    monkeypatch.setenv("PI_OFFLINE", "1")
+
+
+@pytest.fixture(scope="session", params=[CUMULATIVE, DELTA])
+def pi(request):
+    return Pi(request.param)
+
+
+@pytest.fixture
+def both(tmp_path, pi):
+    """A world for each dialect."""
+    with World(tmp_path, pi) as world:
+        yield world
+
+
+@pytest.fixture
+def world(tmp_path):
+    """A world for what does not depend on the dialect."""
+    with World(tmp_path, newest_pi()) as world:
+        yield world
+
+
+@pytest.fixture(scope="session")
+def warm_kernels(tmp_path_factory):
+    """Hands out a clean kernel for each agent and ipykernel. Starting one takes seconds."""
+    kernels = {}
+
+    def lend(pi, ipykernel, request):
+        key = (pi.release, ipykernel)
+        if key not in kernels:
+            world = World(tmp_path_factory.mktemp("warm"), pi)
+            extensions = world.with_extensions(DIALOGS)
+            kernels[key] = world.kernel(ipykernel=ipykernel, **extensions)
+        kernel, failures = kernels[key], request.session.testsfailed
+        kernel.run(_RESET)
+        for path in kernel.folder.iterdir():
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        kernel.model.requests.clear()
+        yield kernel
+        unused = list(kernel.model._queued)
+        if unused or request.session.testsfailed > failures:
+            kernels.pop(key).world.__exit__()
+        assert not unused or request.session.testsfailed > failures, "replies were not asked for"
+
+    yield lend
+    for kernel in kernels.values():
+        kernel.world.__exit__()
+
+
+@pytest.fixture
+def kernel(warm_kernels, pi, request):
+    """A real kernel with the extension loaded, for each dialect."""
+    yield from warm_kernels(pi, 7, request)
+
+
+@pytest.fixture(params=[6, 7], ids=["ipykernel6", "ipykernel7"])
+def any_kernel(warm_kernels, pi, request):
+    """The same, for each ipykernel too."""
+    yield from warm_kernels(pi, request.param, request)

@@ -1,0 +1,72 @@
+"""A user's machine in a temporary folder: a home, a scripted model, an agent and a project."""
+
+import os
+import re
+
+from cosmos_notebook import AgentClient, SubprocessTransport
+from cosmos_notebook.testing import Reply, ScriptedModel
+
+from .kernel import Kernel
+from .tools import TOOLS, ipykernel_6
+
+_PRIVATE = re.compile(
+    r"_API_KEY$|_TOKEN$|^(AWS|AZURE|GOOGLE|PI)_|^COSMOS_(AGENT|HOME|APPROVE|REPLAY)"
+)
+
+
+def forget_the_users_keys():
+    for name in [name for name in os.environ if _PRIVATE.search(name)]:
+        del os.environ[name]
+
+
+def calls(name, /, **arguments):
+    return Reply(tools=[(name, arguments)])
+
+
+class World:
+    def __init__(self, root, pi):
+        self.root, self.pi = root, pi
+        self.model = ScriptedModel()
+        self.folder = root / "my données"
+        self.folder.mkdir()
+        self.env = self.model.configure(root / "pi") | {
+            "COSMOS_AGENT": pi.command_line(),
+            "COSMOS_HOME": str(root / "home"),
+            "IPYTHONDIR": str(root / "ipython"),
+            "NODE_COMPILE_CACHE": str(TOOLS / "node-cache"),
+        }
+        self._open = [self.model]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for each in reversed(self._open):
+            each.close()
+
+    def keep(self, resource):
+        self._open.append(resource)
+        return resource
+
+    def with_extensions(self, *files):
+        """The setting that loads these files, or pi's own examples of these names."""
+        flags = [word for file in files for word in ("-e", self.pi.examples / file)]
+        return {"COSMOS_AGENT": self.pi.command_line(*flags)}
+
+    def without_a_model(self):
+        return {"PI_CODING_AGENT_DIR": str(self.root / "empty")}
+
+    def transport(self, *args, **env):
+        env = {**os.environ, **self.env, **env}
+        return SubprocessTransport(self.pi.argv, args=[*map(str, args)], cwd=self.folder, env=env)
+
+    def client(self, *args, env=None, **options):
+        return self.keep(AgentClient(self.transport(*args, **env or {}), **options))
+
+    def kernel(self, *, ipykernel=7, folder=None, load=True, **env):
+        env = self.env | env | ({"PYTHONPATH": str(ipykernel_6())} if ipykernel == 6 else {})
+        kernel = self.keep(Kernel(folder or self.folder, env))
+        kernel.model, kernel.world = self.model, self
+        if load:
+            kernel.run("%load_ext cosmos_notebook")
+        return kernel
