@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from cosmos_notebook.testing import Reply
 from tests.support.tools import CUMULATIVE, DELTA, DIALOGS, Pi, newest_pi
 from tests.support.world import World, forget_the_users_keys
 
@@ -76,6 +77,7 @@ def warm_kernels(tmp_path_factory):
         for path in kernel.folder.iterdir():
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
         kernel.model.requests.clear()
+        kernel.model.script = lambda _: Reply("A scripted answer.")
         yield kernel
         unused = list(kernel.model._queued)
         if unused or request.session.testsfailed > failures:

@@ -36,7 +36,7 @@ def result_digest(outcome: Outcome) -> str:
 
 
 class Gate:
-    """`results` holds a digest for each call that ran in Python, by its place in the turn."""
+    """`results` holds a digest for each call that a replay runs again, by its place in the turn."""
 
     def __init__(
         self,
@@ -97,10 +97,14 @@ class Gate:
         def show_progress(text: str) -> None:
             self._job.post(lambda: setattr(call, "output", text))
 
+        def work() -> Outcome:
+            actions = self.ledger.actions
+            outcome = tool.run(arguments, self.ledger, show_progress)
+            return replace(outcome, acted=self.ledger.actions > actions)
+
         tool = self.tools[call.name]
         self.errands += 1
-        outcome = self._job.errand(lambda: tool.run(arguments, self.ledger, show_progress))
-        self._job.then(outcome, lambda done: self._report(call, done, send))
+        self._job.then(self._job.errand(work), lambda done: self._report(call, done, send))
 
     def _obey(self, call: ToolCall, reply: Reply, send: Send) -> None:
         if not isinstance(reply, Verdict) or self._job.cancelled:
@@ -151,7 +155,8 @@ class Gate:
         outcome = replace(outcome, text=well_formed(outcome.text))
         blocks = self._job.turn.blocks
         place = next(at for at, block in enumerate(blocks) if block is call)
-        self.results[place] = result_digest(outcome)
+        if not outcome.acted:
+            self.results[place] = result_digest(outcome)
         call.output, call.images, call.html = outcome.text, outcome.images, outcome.html
         if outcome.proposal:
             blocks.append(Proposal(outcome.proposal))

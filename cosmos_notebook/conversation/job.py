@@ -48,7 +48,10 @@ class Nobody:
 
 
 class Job:
-    """`errands` gets work that must run on the thread that owns the user's objects."""
+    """`errands` gets work that must run on the thread that owns the user's objects.
+
+    `cell` is where a background job shows.
+    """
 
     def __init__(
         self,
@@ -61,6 +64,7 @@ class Job:
         self.done: Future[Any] = Future()
         self.gone_live: Future[None] = Future()
         self.cancelled = False
+        self.cell: str | None = None
         self.dialogs: list[Dialog] = []
         self.on_tick: Callable[[], None] = lambda: None
         self.on_steer: Callable[[str], None] | None = None

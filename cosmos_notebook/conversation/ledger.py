@@ -42,6 +42,7 @@ class Ledger:
     mutated: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     unrepeatable: str | None = None
+    actions: int = 0
 
     def depend(self, key: str, fingerprint: Callable[[], str]) -> None:
         if key not in self.inputs:
@@ -52,7 +53,11 @@ class Ledger:
 
     def wrote_file(self, path: Path) -> None:
         self.written.add(self._name(path))
-        self.cannot_repeat("changed files")
+        self.acted("changed files")
+
+    def acted(self, how: str) -> None:
+        self.actions += 1
+        self.cannot_repeat(how)
 
     def cannot_repeat(self, because: str) -> None:
         self.unrepeatable = self.unrepeatable or because

@@ -17,7 +17,7 @@ FORMAT = 1
 
 
 class Recording(BaseModel):
-    """`question` is a digest. `results` has one for each call that ran in Python, by its place
+    """`question` is a digest. `results` has one for each call to run again, by its place
     in `blocks`. `masked` names the parts that lost a secret: `answer` and `calls`.
     """
 

@@ -13,7 +13,10 @@ from .ledger import ABSENT, Ledger
 
 @dataclass
 class Outcome:
-    """A tool's result. `steady` is the part that a replay must reproduce, if not all of `text`."""
+    """A tool's result. `steady` is the part that a replay must reproduce, if not all of `text`.
+
+    A call that `acted` on files or ran a program is never run again by a replay.
+    """
 
     text: str
     failed: bool = False
@@ -21,6 +24,7 @@ class Outcome:
     html: list[str] = field(default_factory=list)
     proposal: str | None = None
     steady: str | None = None
+    acted: bool = False
 
 
 Progress = Callable[[str], None]

@@ -52,7 +52,7 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _enter(ledger: Ledger, event: str, arguments: tuple[Any, ...]) -> None:
     if event in _PROGRAMS:
-        ledger.cannot_repeat("ran shell commands")
+        ledger.acted("ran shell commands")
         return
     name = "." if arguments[0] is None else arguments[0]
     if not isinstance(name, str | bytes | os.PathLike):

@@ -76,9 +76,13 @@ def take_turn(notebook: Notebook, request: Request, output: str | None = None) -
     turn = Turn(prompt=question.prompt)
     if question.options.get("scripted"):
         turn.footnotes.append(SCRIPTED)
-    queued, view = bool(seat.jobs), notebook.view()
+    view = notebook.view()
+    if question.cell and not question.append:
+        notebook.stop_jobs_of(question.cell)
+    queued = bool(seat.jobs)
     job = notebook.begin(seat, turn, view, lambda job: _answer(seat, job, question))
     notebook.last = turn
+    job.cell = question.cell if request.background else None
     try:
         if request.background and isinstance(view, WidgetView) and _goes_on(seat, job, queued):
             job.done.add_done_callback(lambda _: view.close(turn, show_error=True))

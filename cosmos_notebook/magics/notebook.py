@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -118,6 +117,8 @@ class Notebook:
         return True
 
     def view(self, *, quiet: bool = False) -> View:
+        if self.workspace.kernel_tools.running:
+            raise UsageError("The agent's own code cannot start another turn. Do the work here.")
         on_main = threading.current_thread() is threading.main_thread()
         if self.kernel is None:
             attended = on_main and bool(sys.stdin and sys.stdin.isatty())
@@ -137,11 +138,6 @@ class Notebook:
         return bool(self.kernel.get_parent("shell").get("content", {}).get("allow_stdin"))
 
     def begin(self, seat: Seat, turn: Turn, view: View, work: Callable[[Job], Any]) -> Job:
-        if self.workspace.kernel_tools.running:
-            view.close(replace(turn, status="failed"))
-            raise UsageError(
-                "The agent's own code cannot start another turn. Do the work directly."
-            )
         view.job = job = Job(turn, view, seat.errands.add)
         seat.submit(job, lambda: work(job))
         job.done.add_done_callback(lambda _: self._close_idle_agents())
@@ -161,6 +157,13 @@ class Notebook:
             job.done.exception(_STOP_SECONDS)
         if job.turn.status == "running":
             job.turn.status = "aborted"
+
+    def stop_jobs_of(self, cell: str) -> None:
+        """Running a cell again clears its output, so nobody could answer its background turn."""
+        for seat in list(self.seats.values()):
+            for job in list(seat.jobs):
+                if job.cell == cell:
+                    self.stop(job)
 
     def perform(self, seat: Seat, work: Callable[[Job], T], doing: str = "Working") -> T:
         """Run a subcommand's work as a job, so that it can ask, wait its turn and be stopped."""

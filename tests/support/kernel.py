@@ -142,8 +142,13 @@ class Kernel:
         return self.wait_for(lambda: self.labelled(label))[0]
 
     def click(self, label):
-        self.press(button := self.find(label))
-        self.wait_for(lambda: button not in self.widgets)
+        """Press a button, and wait until its whole row has closed."""
+        button = self.find(label)
+        self.wait_for(lambda: f"IPY_MODEL_{button}" in str(self.widgets))
+        rows = [state.get("children", []) for state in self.widgets.values()]
+        row = next(each for each in rows if f"IPY_MODEL_{button}" in each)
+        self.press(button)
+        self.wait_for(lambda: not any(f"IPY_MODEL_{key}" in row for key in self.widgets))
 
     def press(self, button):
         self._tell(button, {"method": "custom", "content": {"event": "click"}})

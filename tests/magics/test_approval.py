@@ -1,0 +1,107 @@
+"""Nothing changes without a yes."""
+
+import sys
+
+import pytest
+
+from cosmos_notebook.testing import Reply
+from tests.support.world import calls
+
+
+def test_reading_inside_the_folder_needs_no_approval(kernel):
+    (kernel.folder / "notes.txt").write_text("inside")
+    kernel.model.say(calls("read", path="notes.txt"))
+    kernel.run("%%auggie\nRead", attended=False)
+    assert kernel.model.requests[-1].tool_results == ["inside"]
+
+
+@pytest.mark.parametrize(
+    "path", ["../out.txt", "@../out.txt", "link.txt", "deep/../../out.txt", "~/x", "{out}"]
+)
+def test_reading_outside_it_asks(kernel, path):
+    outside = kernel.folder.parent / "out.txt"
+    outside.write_text("private")
+    (kernel.folder / "link.txt").symlink_to(outside)
+    (kernel.folder / "a/b/c").mkdir(parents=True)
+    (kernel.folder / "deep").symlink_to(kernel.folder / "a/b/c")
+    kernel.model.say(calls("read", path=path.format(out=outside)))
+    assert "needs approval" in kernel.fail("%%auggie\nRead", attended=False).error
+
+
+def test_an_edit_shows_its_diff_before_and_after(kernel):
+    (file := kernel.folder / "a.py").write_text("keep\nold\n")
+    kernel.model.say(calls("edit", path="a.py", edits=[{"oldText": "old", "newText": "new"}]))
+    cell = kernel.start("%%auggie\nEdit")
+    kernel.see(" keep\n-old\n+new")
+    kernel.click("Allow")
+    assert "+2 new" in cell.wait().html
+    assert file.read_text() == "keep\nnew\n"
+
+
+def test_always_allow_holds_for_that_tool_only(kernel):
+    kernel.model.say(calls("bash", command="touch a"), calls("bash", command="touch b"))
+    kernel.model.say(calls("write", path="c", content=""))
+    cell = kernel.start("%%auggie\nGo")
+    kernel.click("Always allow")
+    kernel.see("Write c?")
+    kernel.click("Deny")
+    cell.wait()
+    assert [(kernel.folder / name).exists() for name in "abc"] == [True, True, False]
+    kernel.model.say(calls("bash", command="touch d"))
+    assert "read-only" in kernel.run("%%auggie --approve read-only\nGo").text
+    assert not (kernel.folder / "d").exists()
+
+
+def test_two_calls_in_one_message_are_approved_one_by_one(kernel):
+    kernel.model.say(Reply(tools=[("bash", {"command": f"touch {name}"}) for name in "ab"]))
+    cell = kernel.start("%%auggie\nGo")
+    kernel.click("Deny")
+    kernel.click("Allow")
+    cell.wait()
+    assert [(kernel.folder / name).exists() for name in "ab"] == [False, True]
+
+
+def test_an_unknown_tool_asks_and_a_flag_beats_config_beats_the_environment(both):
+    kernel = both.kernel(COSMOS_APPROVE="Read-Only", **both.with_extensions("hello.ts"))
+
+    def outcome(flags=""):
+        kernel.model.say(calls("hello", name="Ada"))
+        return kernel.attempt(f"%%auggie --fresh {flags}\nGreet", attended=False)
+
+    assert "denied: read-only" in outcome().text
+    kernel.run("%config Auggie.approve = 'ask'")
+    assert "hello call needs approval" in outcome().error
+    assert "✓ hello" in outcome("--approve auto").text
+
+
+def test_the_client_cannot_get_round_the_gate(kernel):
+    kernel.model.say(calls("bash", command="touch no"))
+    kernel.run("auggie.client.prompt_and_wait('Go')")
+    assert "Denied" in kernel.model.requests[-1].tool_results[0]
+    assert not (kernel.folder / "no").exists()
+
+
+def test_an_agent_without_the_bridge_needs_one_consent(world):
+    wrapper = world.root / "agent"
+    wrapper.write_text(
+        f"#!{sys.executable}\nimport os, sys\n"
+        "if '-e' in sys.argv: sys.exit('unknown option -e')\n"
+        f"os.execv({world.pi.argv[0]!r}, {world.pi.argv!r} + sys.argv[1:])"
+    )
+    wrapper.chmod(0o755)
+    kernel = world.kernel(COSMOS_AGENT=str(wrapper))
+    assert "COSMOS_APPROVE=auto" in kernel.fail("%%auggie\nGo", attended=False).error
+    assert "cannot be enforced" in kernel.fail("%%auggie --approve read-only\nGo").error
+    cell = kernel.start("%%auggie\nGo")
+    kernel.click("No")
+    assert "was not run" in cell.wait().error
+    assert not world.model.requests
+    kernel.run("%%auggie --approve auto\nUnder auto")
+    cell = kernel.start("%%auggie\nGo")
+    kernel.click("Yes")
+    assert "A scripted answer." in cell.wait().text
+    world.model.say("[1, 2]")
+    kernel.run("%%auggie -o x --as list[int]\nAgain")
+    assert kernel.value("x") == [1, 2]
+    assert "unknown option -e" in kernel.run("%auggie logs").text
+    assert "✗ fix" in kernel.run("%auggie doctor").text
