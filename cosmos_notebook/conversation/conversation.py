@@ -175,6 +175,10 @@ class Conversation:
             if not live.sent:
                 raise
             gate.fold.finish(error=str(error))
+        if live.briefed:
+            self._untold.clear()
+        else:  # A /command that started no run: the next turn has the news instead.
+            turn.context, briefing.mark = "", history.mark
         if live.sent:
             self._conclude(job, question, briefing, key, gate, offset, began)
         if turn.status == "aborted":
@@ -221,7 +225,6 @@ class Conversation:
     ) -> None:
         """Remember a live turn, and record it if it completed."""
         turn, ledger, history = job.turn, gate.ledger, self.link.history
-        self._untold.clear()
         messages = [message.to_wire() for message in turn.messages]
         exchange = Exchange(uuid.uuid4().hex, messages, question.cell, question.execution)
         exchange.mark, exchange.offset, exchange.output = briefing.mark, offset, question.output

@@ -33,6 +33,7 @@ class LiveTurn:
 
     def __init__(self, job: Job, gate: Gate, rules: Rules) -> None:
         self.sent = False
+        self.briefed = False
         self._job = job
         self._gate = gate
         self._rules = rules
@@ -48,7 +49,7 @@ class LiveTurn:
         """Raises Cancelled or a CosmosError, but only once the agent has stopped."""
         self._agent, self._context, self._heard = agent, context, time.monotonic()
         if context and not agent.bridged and not prompt.startswith("/"):
-            prompt = f"{context}\n\n{prompt}"
+            prompt, self.briefed = f"{context}\n\n{prompt}", True
         self._job.on_tick = self._watch_silence
         try:
             self._prompt(prompt, images)
@@ -124,7 +125,7 @@ class LiveTurn:
             relay_dialog(self._job, agent, request, received)
         elif message.get("op") == "prepare":
             tools = [tool.to_wire() for tool in self._gate.tools.values()]
-            system = self._gate.workspace.system_prompt
+            system, self.briefed = self._gate.workspace.system_prompt, True
             send({"tools": tools, "system": system, "context": well_formed(self._context)})
         elif message.get("op") == "gate":
             self._gate.decide(message, send)

@@ -55,7 +55,7 @@ def escape(text: str) -> str:
 
 def frame(content: str) -> str:
     """The outermost element. MathJax would otherwise run any TeX that it finds in the text."""
-    style = "line-height:1.5;overflow-wrap:anywhere"
+    style = "line-height:1.5;overflow-wrap:break-word"
     return f'<div class="auggie mathjax_ignore tex2jax_ignore" style="{style}">{content}</div>'
 
 
@@ -77,7 +77,7 @@ def indented(body_html: str) -> str:
 def code(source: str, language: str = "") -> str:
     source = without_controls(source).rstrip("\n")
     lexer = _lexer_for(language.lower()) if len(source) <= MAX_HIGHLIGHTED else None
-    tokens = lexer.get_tokens(source) if lexer else [(Token.Text, source)]
+    tokens = lexer.get_tokens(source + "\n") if lexer else [(Token.Text, source)]
     spans = []
     for colour, run in groupby(tokens, lambda token: _colour_of(token[0])):
         text = html.escape("".join(token[1] for token in run), quote=False)
@@ -88,7 +88,7 @@ def code(source: str, language: str = "") -> str:
 def image(picture: Image) -> str:
     if not re.fullmatch(r"image/(png|jpeg|gif|webp)", picture.mime_type):
         return line("An image of a kind that is not shown.")
-    source = f"data:{picture.mime_type};base64,{html.escape(picture.data)}"
+    source = f"data:{picture.mime_type};base64,{escape(picture.data)}"
     return f'<div><img alt="An image from a tool" style="max-width:100%" src="{source}"></div>'
 
 

@@ -15,7 +15,9 @@ from .transcript import block_html, call_html, output_html, thinking_html
 PAGE = 32
 STYLESHEET = """<style>
 .auggie-piece:has(details:not([open])) + .auggie-piece:has(.auggie-growing) {display: none}
-.auggie-piece > .widget-html-content, .auggie-piece > .widget-htmlmath-content {min-width: 0}
+.auggie-piece > .widget-htmlmath-content {flex: 1; min-width: 0; line-height: 1.5}
+.auggie-piece .jp-RenderedHTMLCommon > .auggie {margin: 0}
+.auggie-piece .auggie > details {margin-top: 0 !important}
 </style>"""
 _GROWING_LIMIT = 2000
 

@@ -35,11 +35,11 @@ class Report:
     ) -> Report:
         cells = [[str(cell) for cell in row] for row in [header, *rows[:_MAX_ROWS]]]
         lengths = [0, *(round(_BAR_PIXELS * bar / (max(bars) or 1)) for bar in bars)]
-        lines = []
+        lines, style = [], _CELL + ";min-width:130px" * bool(bars)  # So that charts line up.
         for at, row in enumerate(cells):
             tag = "td" if at else "th"
             content = [*map(markup.escape, row), *([_bar(lengths[at])] if bars else [])]
-            lines.append("".join(f'<{tag} style="{_CELL}">{c}</{tag}>' for c in content))
+            lines.append("".join(f'<{tag} style="{style}">{c}</{tag}>' for c in content))
         body = "".join(f"<tr>{line}</tr>" for line in lines[1:])
         head = f"<thead><tr>{lines[0]}</tr></thead>"
         self.html.append(f'<table style="margin:8px 0">{head}<tbody>{body}</tbody></table>')

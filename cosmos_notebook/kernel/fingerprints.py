@@ -11,25 +11,38 @@ import sysconfig
 import types
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..conversation.ledger import MAX_FINGERPRINT_BYTES, OPAQUE, file_fingerprint
+from ..conversation.ledger import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
 from .description import type_name
 from .names import names_read
 
 MAX_OBJECTS = 20_000_000
 _ATOMS = frozenset({str, bytes, int, float, bool, type(None), list, tuple, dict})
 _MAX_NESTING = 50
+_MAX_OPENED = 200
 
 
 def fingerprint(value: Any) -> str:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return _Hasher(_Budget(), ()).digest_of(value)
-    except Exception:  # Pickling runs the value's own code.
-        return f"{OPAQUE}: {type_name(value)}"
+    with warnings.catch_warnings(action="ignore"):
+        return _whole_or_by_parts(value, _Budget(), set())
+
+
+def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
+    """A connection inside a dict must not hide a change to the rest of that dict."""
+    with suppress(Exception):  # Pickling runs the value's own code.
+        return _Hasher(budget, ()).digest_of(value)
+    parts = getattr(value, "__dict__", None) if is_dataclass(value) else value
+    affordable = budget.bytes_left > 0 and budget.objects_left > 0 and len(opened) < _MAX_OPENED
+    if isinstance(parts, dict | list | tuple) and affordable and id(value) not in opened:
+        opened.add(id(value))
+        items = [*parts, *parts.values()] if isinstance(parts, dict) else parts
+        return digest([_whole_or_by_parts(item, budget, opened) for item in items])
+    return f"{OPAQUE}: {type_name(value)}"
 
 
 def is_users_file(path: str | None) -> bool:

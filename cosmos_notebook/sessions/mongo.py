@@ -20,7 +20,7 @@ try:
     from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
 except ImportError:
     raise ImportError(
-        'MongoDB export needs its extra: pip install "cosmos-notebook[mongo]"'
+        "MongoDB export needs the extra cosmos-notebook[mongo]. Run: pip install pymongo"
     ) from None
 
 from .documents import ROLLUP, entry_document, rollup_fields, totals_pipeline

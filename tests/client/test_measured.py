@@ -44,7 +44,9 @@ def kinds(events):
 
 
 def test_the_published_quick_start(both, monkeypatch):
-    (program := both.root / "auggie-v2").write_text(f'#!/bin/sh\nexec {both.pi.command_line()} "$@"')
+    (program := both.root / "auggie-v2").write_text(
+        f'#!/bin/sh\nexec {both.pi.command_line()} "$@"'
+    )
     program.chmod(0o755)
     for name, value in (both.env | {"PATH": f"{both.root}:{os.environ['PATH']}"}).items():
         monkeypatch.setenv(name, value)

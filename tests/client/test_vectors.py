@@ -36,7 +36,9 @@ def test_a_vector(name, caplog):
 def test_the_async_client_sends_the_same():
     async def play(vector):
         wire = FakeTransport(vector["steps"])
-        async with AsyncAgentClient(wire, extension_ui_handler=lambda _: vector["answer"]) as client:
+        async with AsyncAgentClient(
+            wire, extension_ui_handler=lambda _: vector["answer"]
+        ) as client:
             for method, *arguments in vector["calls"]:
                 await getattr(client, method)(*arguments, timeout=20)
         return [*map(without_id, wire.sent)]

@@ -78,10 +78,12 @@ def test_requests_between_cells_reach_the_next_one(kernel):
 
 
 def test_commands_take_arguments_on_the_next_line_and_can_fail_or_start_a_run(kernel):
+    kernel.run("print('still news')")
     assert 'got "two words"' in kernel.run("%%auggie\n/echo\ntwo words").text
     assert "broken on purpose" in kernel.fail("%%auggie\n/throw").error
     assert not kernel.model.requests
     assert "A scripted answer." in kernel.run("%%auggie\n/start hello").text
+    assert "still news" in kernel.model.requests[-1].text
 
 
 def test_the_setting_that_forces_input(any_kernel):

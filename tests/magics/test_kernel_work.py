@@ -1,9 +1,9 @@
 """What the agent sees and does in the live kernel."""
 
 import json
+import os
 import subprocess
 import sys
-import os
 
 import pytest
 
@@ -69,7 +69,9 @@ def test_it_is_told_what_happened_since_the_last_turn(kernel):
 
 def test_the_context_keeps_its_budget_and_can_be_turned_off(kernel):
     for number in range(12):
-        kernel.run(f"globals().update({{f'v{number}_{{n}}': n for n in range(99)}}); print('x' * 9999)")
+        kernel.run(
+            f"globals().update({{f'v{number}_{{n}}': n for n in range(99)}}); print('x' * 9999)"
+        )
     kernel.run("%%auggie\nHello")
     assert 4000 < kernel.value("len(auggie.last.context)") <= 8100
     kernel.run("%config Auggie.context = False")

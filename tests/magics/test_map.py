@@ -50,12 +50,16 @@ def test_200_prompts_survive_a_killed_worker_and_an_interrupt(both):
     assert "120 of 200 items answered" in cell.wait().error
     assert kernel.agents == own
     assert all(request.text.count("double ") == 1 for request in both.model.requests)
-    assert "python" not in [each["function"]["name"] for each in both.model.requests[0].body["tools"]]
+    assert "python" not in [
+        each["function"]["name"] for each in both.model.requests[0].body["tools"]
+    ]
 
     both.model.script = double
     both.model.requests.clear()
     assert "200/200" in kernel.run(MAP.format("")).printed
-    assert Counter(r.prompt for r in both.model.requests) == {f"double {n}": 1 for n in range(120, 200)}
+    assert Counter(r.prompt for r in both.model.requests) == {
+        f"double {n}": 1 for n in range(120, 200)
+    }
     assert kernel.value("got.to_dict()") == {1000 + n: 2 * n for n in range(200)}
     assert kernel.agents == own
 
@@ -69,7 +73,10 @@ def test_the_same_map_on_dask(world):
         "cluster = LocalCluster(n_workers=2, threads_per_worker=1, host='127.0.0.1', dashboard_address=None)\n"
         "dask = Client(cluster)"
     )
-    workers = [psutil.Process(pid) for pid in kernel.value("list(dask.run(__import__('os').getpid).values())")]
+    workers = [
+        psutil.Process(pid)
+        for pid in kernel.value("list(dask.run(__import__('os').getpid).values())")
+    ]
     agents = set()
     cell = kernel.start(MAP.format(", executor=dask.get_executor()"))
     kernel.wait_for(lambda: len(world.model.requests) >= 30, 120)

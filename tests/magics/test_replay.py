@@ -43,7 +43,9 @@ def test_an_edited_cell_replaces_its_turn(both, restart):
         kernel.run("%load_ext cosmos_notebook")
         assert all(replays(kernel, f"%%auggie\nturn-{word}", word) for word in ("one", "two"))
     cell = kernel.run("%%auggie\nturn-new three", "ree")
-    said = [m["content"] for m in both.model.requests[-1].body["messages"] if m["role"] == "assistant"]
+    said = [
+        m["content"] for m in both.model.requests[-1].body["messages"] if m["role"] == "assistant"
+    ]
     assert len(said) == 2
     sent = both.model.requests[-1].text
     assert sent.index("About turn-one") < sent.index("About turn-two") < sent.index("turn-new")
@@ -280,7 +282,7 @@ def test_a_kernel_killed_during_a_write_leaves_no_damaged_file(both):
     kernel.run(
         "import os\n"
         "def half_then_die(handle, mode):\n"
-        "    os.write(handle, b'{\"format\": 1, \"pro')\n"
+        '    os.write(handle, b\'{"format": 1, "pro\')\n'
         "    os.kill(os.getpid(), 9)\n"
         "os.fdopen = half_then_die"
     )

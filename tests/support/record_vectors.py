@@ -122,7 +122,10 @@ def record(release):
             results = [perform(client, call) for call in made]
             until(lambda: not client._connection.busy)
             vector = {"source": f"Recorded from pi {release}", "calls": made, "answer": answers[0]}
-            write(folder / f"{name}.json", portable(vector | {"results": results, "steps": tap.steps}, world))
+            write(
+                folder / f"{name}.json",
+                portable(vector | {"results": results, "steps": tap.steps}, world),
+            )
             world.model._queued.clear()
 
 

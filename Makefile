@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+TESTS ?= tests
+BIN := $(VENV)/bin
+
+.PHONY: lab test lint bench stress docs
+
+lab: $(VENV)/has-lab
+	$(BIN)/cosmos-notebook install
+	$(BIN)/jupyter lab --ip=127.0.0.1 --allow-root $(LAB_FLAGS) notebooks/tour.ipynb
+
+test: $(VENV)/has-dev
+	$(BIN)/python -m tests.support.tools
+	$(BIN)/pytest -n 2 --dist loadfile $(TESTS)
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/has-dev $(VENV)/has-bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+stress: $(VENV)/has-dev
+	$(BIN)/python -m tests.support.stress
+
+docs: $(VENV)/has-dev
+	$(BIN)/python -m tests.support.reference
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check --no-compile -c constraints.txt -e '.[$*]'
+	touch $@

@@ -1,0 +1,175 @@
+"""The product in JupyterLab and Notebook 7, in Chromium."""
+
+import json
+import threading
+
+import pytest
+from nbconvert import HTMLExporter
+from playwright.sync_api import expect
+
+from cosmos_notebook.testing import Reply
+from tests.support.hostile import hostile_text
+from tests.support.tools import newest_pi
+from tests.support.world import calls
+
+LOAD = "%load_ext cosmos_notebook\n%config Auggie.replay = 'off'"
+
+
+@pytest.fixture(scope="module")
+def pi():
+    """What the browser does is the same for both dialects."""
+    return newest_pi()
+
+
+@pytest.mark.parametrize("app", ["lab", "notebook"])
+def test_run_all(jupyter, app):
+    model, folder, hold = jupyter.world.model, jupyter.world.folder, threading.Event()
+    write = [("write", {"path": f"{app}-yes.txt", "content": "hello"})]
+    model.say(Reply("I will write $x^2$ **now**", write, hold=hold), "Written.")
+    model.say(calls("write", path=f"{app}-no.txt", content="hello"), "Left alone.")
+    model.say(calls("bash", command="echo sudo"), "Blocked, then.")
+    prompts = [
+        "\nWrite",
+        "\nWrite another",
+        " --approve auto\nEcho",
+        "\n/rpc-input",
+        "\n/rpc-editor",
+    ]
+    sources = [LOAD, *(f"%%auggie{each}" for each in prompts), "log = [1]", "log + [2]"]
+    tab = jupyter.open(f"all-{app}.ipynb", sources, app=app)
+    tab.run_all()
+
+    tab.see(1, "now")
+    expect(tab.output(1).locator("mjx-container")).to_be_visible()
+    hold.set()
+    tab.click(1, "Allow")
+    tab.click(2, "Deny")
+    tab.output(3).get_by_label("Choose").select_option("Block")
+    tab.click(3, "OK")
+    tab.output(4).get_by_label("Answer").press_sequentially("hello there", delay=20)
+    tab.click(4, "OK")
+    tab.output(5).get_by_label("Text").fill("one\ntwo")
+    tab.click(5, "OK")
+    tab.see(7, "[1, 2]")
+
+    assert (folder / f"{app}-yes.txt").read_text() == "hello"
+    assert not (folder / f"{app}-no.txt").exists()
+    assert "Blocked by user" in model.requests[-1].tool_results[0]
+    tab.see(4, "You entered: hello there")
+    tab.see(5, "2 lines")
+    saved = tab.save()
+    assert [cell.execution_count for cell in saved.cells] == list(range(1, 9))
+    assert "jupyter.widget" not in json.dumps(saved)
+    tab.page.close()
+
+
+def test_a_background_turn_stays_in_its_own_cell(jupyter):
+    model, hold = jupyter.world.model, threading.Event()
+    model.say(
+        Reply("Begun.", [("python", {"code": "print('from the agent')"})], hold=hold), "Ended."
+    )
+    sources = [LOAD, "%%auggie --bg -o job\nGo", "print('from the user')", "job.result()"]
+    tab = jupyter.open("background.ipynb", sources)
+    for index in range(3):
+        tab.run(index)
+    tab.see(2, "from the user")
+    tab.see(1, "Begun.")
+    hold.set()
+    tab.click(1, "Allow")
+    tab.see(1, "240 tokens")
+    tab.run(3)
+    tab.see(3, "Ended.")
+    outputs = [cell.outputs for cell in tab.save().cells]
+    assert [len(each) for each in outputs] == [0, 1, 1, 1]
+    assert "from the agent" in outputs[1][0].data["text/html"]
+    assert outputs[2][0].text == "from the user\n"
+    tab.page.close()
+
+
+def test_a_dialog_works_by_keyboard_and_an_open_block_stays_open(jupyter):
+    model, folder = jupyter.world.model, jupyter.world.folder
+    command = "echo $((1+1))nd; until [ -e go ]; do sleep 0.02; done; echo $((1+2))rd; sleep 600"
+    model.say(calls("bash", command="touch never"), calls("bash", command=command))
+    tab = jupyter.open("keys.ipynb", [LOAD, "%%auggie\nGo"])
+    tab.run_all()
+    keyboard, allow = tab.page.keyboard, tab.output(1).get_by_role("button", name="Allow").first
+    allow.focus()
+    for _ in range(3):
+        keyboard.press("Tab")
+    keyboard.type("dd not that one")
+    keyboard.press("Enter")
+    tab.see(1, "denied: dd not that one")
+    allow.focus()
+    keyboard.press("Enter")
+    tab.see(1, "running")
+    tab.output(1).locator("summary").last.click()
+    tab.see(1, "2nd")
+    (folder / "go").touch()
+    tab.see(1, "3rd")
+    tab.output(1).get_by_role("button", name="Stop").focus()
+    keyboard.press("Space")
+    tab.see(1, "KeyboardInterrupt")
+    tab.page.close()
+
+
+@pytest.mark.parametrize("saved", [True, False], ids=["saved", "unsaved"])
+def test_after_a_reload_the_user_can_answer_or_get_out(jupyter, saved):
+    jupyter.world.model.say(calls("bash", command=f"touch reloaded-{saved}"))
+    tab = jupyter.open(f"reload-{saved}.ipynb", [LOAD, "%%auggie\nGo", "'free'"])
+    tab.run(0)
+    tab.run(1)
+    tab.see(1, "Run this shell command?")
+    if saved:
+        tab.save()
+    tab.page.on("dialog", lambda dialog: dialog.accept())
+    tab.page.reload()
+    if saved:
+        tab.click(1, "Allow")
+    else:
+        tab.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
+        )
+        tab.command("notebook:interrupt-kernel")
+    tab.wait_until_idle()
+    tab.run(2)
+    tab.see(2, "free")
+    assert (jupyter.world.folder / f"reloaded-{saved}").exists() == saved
+    tab.page.close()
+
+
+def test_hostile_text_stays_text_live_saved_and_exported(jupyter):
+    text, model = hostile_text(jupyter.origin), jupyter.world.model
+    code = f"from IPython.display import *\ndisplay(HTML({text!r}), Markdown({text!r}))"
+    model.say(Reply(text, [("python", {"code": code}), ("add_cell", {"code": text})], text), text)
+    line = " ".join(text.replace("\x1b", "").split())
+    commands = [f"%%auggie\n/{name} {line}" for name in ("confirm", "select", "editor", "show")]
+    tab = jupyter.open("hostile.ipynb", [LOAD, *commands, "%%auggie\nGo"])
+    fetched = []
+    tab.page.on("request", lambda request: fetched.append(request.url))
+
+    def check():
+        assert tab.page.evaluate("window.pwned") is None
+        assert tab.page.evaluate("getComputedStyle(document.body).outlineStyle") == "none"
+        assert not tab.page.locator("#pwned, [href^='javascript'], iframe").count()
+        assert not [url for url in fetched if "beacon" in url]
+
+    tab.run(0)
+    for index, button in ((1, "Yes"), (2, "OK"), (3, "OK"), (5, "Allow"), (4, None)):
+        tab.run(index)
+        tab.see(index, "<script>window.pwned")
+        if button:
+            expect(tab.output(index).get_by_role("button", name=button, exact=True)).to_be_visible()
+            check()
+            tab.click(index, button)
+        expect(tab.output(index).get_by_role("button")).to_have_count(0)
+        check()
+    saved = tab.save()
+    tab.page.reload()
+    tab.see(1, "<script>window.pwned")
+    check()
+    exported = HTMLExporter(template_name="basic").from_notebook_node(saved)[0]
+    tab.page.goto("about:blank")
+    tab.page.set_content(exported)
+    assert "240 tokens" in tab.page.inner_text("body")
+    check()
+    tab.page.close()

@@ -1,0 +1,54 @@
+"""One notebook: live in JupyterLab, after a restart, and headless on another machine."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import nbformat
+
+from tests.support.world import calls
+
+SOURCES = [
+    "%load_ext cosmos_notebook\nimport pandas as pd\norders = pd.DataFrame({'total': [5, -1, 7]})",
+    "%%auggie -o summary\nDescribe $`orders`",
+    "%%auggie\nPut the positive rows in `clean`",
+    "%%auggie -o rows --as int\nHow many rows has clean?",
+    "%%auggie\nPlot it",
+    "%%auggie -o table --as pd.DataFrame\nGive me the largest",
+    "print('END', summary, clean.to_dict(), rows, table.to_dict())",
+]
+
+
+def test_five_cells_run_three_times_for_the_price_of_one(jupyter):
+    world, model = jupyter.world, jupyter.world.model
+    model.say("Three orders.", calls("python", code="clean = orders[orders.total > 0]"), "Done.")
+    model.say(calls("inspect", name="clean"), calls("answer", value=2))
+    model.say(calls("python", code="clean.plot()"), "Plotted.")
+    model.say(
+        calls("python", code="top = clean.nlargest(1, 'total')"), calls("answer", variable="top")
+    )
+    tab = jupyter.open("five.ipynb", SOURCES)
+    tab.run_all()
+    tab.click(2, "Always allow")
+    tab.see(6, "END Three orders.")
+    live = tab.save().cells[6].outputs[0].text
+    model.requests.clear()
+
+    tab.restart()
+    tab.command("notebook:clear-all-cell-outputs")
+    tab.run_all()
+    tab.see(5, "replayed from")
+    tab.see(6, "END")
+    assert tab.save().cells[6].outputs[0].text == live
+
+    copy = shutil.copytree(world.folder, world.root / "elsewhere")
+    recipe = {"COSMOS_REPLAY": "only", "COSMOS_APPROVE": "auto"}
+    bare = {"COSMOS_HOME": str(world.root / "other home"), "COSMOS_AGENT": "absent"}
+    (copy / "five.ipynb").rename(copy / "renamed.ipynb")
+    execute = [f"{sys.prefix}/bin/jupyter-execute", "--inplace", "renamed.ipynb"]
+    subprocess.run(execute, cwd=copy, env=os.environ | world.env | recipe | bare, check=True)
+    cells = nbformat.read(copy / "renamed.ipynb", 4).cells
+    assert "not made here" in cells[5].outputs[0].data["text/plain"]
+    assert cells[6].outputs[0].text == live
+    assert not model.requests

@@ -1,0 +1,72 @@
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from cosmos_notebook import Image, Turn
+from cosmos_notebook.client.turn import Notice, Proposal, Text, ToolCall
+from cosmos_notebook.display.chunks import Chunker
+from cosmos_notebook.display.markdown import to_html
+from cosmos_notebook.display.pieces import Pieces
+from cosmos_notebook.display.reports import Report
+from cosmos_notebook.display.transcript import saved_forms
+from tests.support.hostile import hostile_text
+from tests.support.kernel import visible
+
+HOSTILE = hostile_text("http://127.0.0.1:1")
+
+
+class Inert(HTMLParser):
+    def handle_starttag(self, tag, attributes):
+        assert tag not in ("script", "style", "iframe", "link", "svg", "object", "form")
+        for name, value in attributes:
+            assert not name.startswith("on")
+            assert name != "src" or value.startswith("data:image/png;")
+            assert name != "href" or value.startswith("http")
+            assert name != "style" or "url(" not in value
+
+
+def everywhere(text):
+    call = ToolCall(text, text, {"path": text}, "denied", text, [Image(text)], [text], text, text)
+    blocks = [Text(text), Text(text, "thinking"), call, Notice(text), Proposal(text)]
+    return Turn(text, blocks=blocks, model=text, panels={"a": text}, context=text, error=text)
+
+
+@settings(max_examples=50)
+@given(st.lists(st.sampled_from([*HOSTILE.split(), *"\n`$<>![]() ", "\n\n", HOSTILE])).map("".join))
+def test_text_stays_text_in_every_form(text):
+    forms = saved_forms(turn := everywhere(text), show_error=True)
+    report = Report().say(text).code(text).table([text], [[text]])
+    converted = MarkdownIt("commonmark").render(forms["text/markdown"])
+    for page in (forms["text/html"], converted, *Pieces().of(turn), *report.html):
+        Inert().feed(page)
+    assert "\x1b" not in "".join(forms.values())
+
+
+def test_markdown_has_tables_code_and_math_but_prices_are_not_math():
+    page = to_html("|a|\n|-|\n|1|\n\n```python\nimport x\n```\n\n$x^2$ costs $5 or $6")
+    assert "<td>1</td>" in page
+    assert re.search(r'color:#\w+">import<', page)
+    assert r"\(x^2\)</span> costs $5 or $6" in page
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A paragraph of words.\n\n" * 900,
+        "word " * 4000,
+        "```python\n" + "x = 1\n\n" * 3000 + "```\n",
+        "|a|b|\n|-|-|\n" + "|one|two|\n" * 2000,
+    ],
+    ids=["prose", "one line", "code", "table"],
+)
+def test_a_long_answer_freezes_in_chunks_that_show_the_same_words(text):
+    chunker = Chunker()
+    tails = [chunker.advance(text[:end]) for end in range(0, len(text) + 97, 97)]
+    assert max(map(len, tails)) < 6000
+    words = " ".join(visible(to_html(chunk)) for chunk in [*chunker.frozen, tails[-1]]).split()
+    whole = visible(to_html(text)).split()
+    assert [w for w in words if w not in "ab"] == [w for w in whole if w not in "ab"]

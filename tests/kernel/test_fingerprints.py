@@ -1,0 +1,61 @@
+"""Each pair differs in one place that a careless fingerprint would miss."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+PAIRS = [
+    ("1", "1.0"),
+    ("1", "True"),
+    ("[1, 2]", "(1, 2)"),
+    ("{'a', 'b', 'c'}", "{'a', 'b', 'd'}"),
+    ("np.arange(10**5)", "np.where(np.arange(10**5) == 777, 0, np.arange(10**5))"),
+    ("np.zeros((2, 3))", "np.zeros((3, 2))"),
+    ("pd.DataFrame({'a': [1]})", "pd.DataFrame({'b': [1]})"),
+    ("pd.DataFrame({'a': [1]})", "pd.DataFrame({'a': [1]}, index=[5])"),
+    ("pd.DataFrame({'a': [[1], 'x']})", "pd.DataFrame({'a': [[2], 'x']})"),
+    ("pd.Series(['a', None])", "pd.Series(['a', 'None'])"),
+    ("pd.Series([*'ab'], dtype='category')", "pd.Series([*'ba'], dtype='category')"),
+    ("pd.to_datetime(pd.Series([0]))", "pd.to_datetime(pd.Series([0]), utc=True)"),
+    ("pl.DataFrame({'a': [1, 2]})", "pl.DataFrame({'a': [2, 1]})"),
+    ("(lambda n: lambda: n)(1)", "(lambda n: lambda: n)(2)"),
+    ("lambda: 1", "lambda: 2"),
+    ("Point(1)", "Point(2)"),
+    ("Model(x=1)", "Model(x=2)"),
+    ("cycle(1)", "cycle(2)"),
+    ("[1, threading.Lock()]", "[2, threading.Lock()]"),
+    ("{'n': 1, 'db': sqlite3.connect(':memory:')}", "{'n': 2, 'db': sqlite3.connect(':memory:')}"),
+    ("Point([1, threading.Lock()])", "Point([2, threading.Lock()])"),
+    ("[1, iter([])]", "[2, iter([])]"),
+]
+SCRIPT = """
+import dataclasses, json, sqlite3, sys, threading
+import numpy as np, pandas as pd, polars as pl, pydantic
+from cosmos_notebook.kernel.fingerprints import fingerprint
+Point = dataclasses.make_dataclass('Point', ['x'])
+Point.__module__ = '__main__'
+class Model(pydantic.BaseModel):
+    x: int
+def cycle(n):
+    items = [n]
+    items.append(items)
+    return items
+print(json.dumps({each: fingerprint(eval(each)) for each in sys.argv[1:]}))
+"""
+
+
+@pytest.fixture(scope="module")
+def two_processes():
+    argv = [sys.executable, "-c", SCRIPT, *(each for pair in PAIRS for each in pair)]
+    runs = [subprocess.check_output(argv, env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"]
+    return [*map(json.loads, runs)]
+
+
+@pytest.mark.parametrize(("one", "other"), PAIRS)
+def test_equal_across_processes_and_different_for_a_change(two_processes, one, other):
+    first, second = two_processes
+    assert first[one] == second[one]
+    assert first[one] != first[other]

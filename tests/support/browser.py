@@ -1,0 +1,125 @@
+"""A real Jupyter server on loopback, and a notebook of it open in Chromium."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+from contextlib import suppress
+from urllib.request import Request, urlopen
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+from .mongod import free_port
+from .tools import program
+from .waiting import until
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--no-first-run"]
+_SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "notebook-extension/tracker": {"windowingMode": "none"},
+}
+expect.set_options(timeout=40_000)
+
+
+def write_notebook(path, sources):
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    spec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}), path)
+    return path
+
+
+class Jupyter:
+    """Serves JupyterLab and Notebook 7."""
+
+    def __init__(self, world, **env):
+        chromium = program("COSMOS_TEST_CHROMIUM", "chromium", "chromium-browser", "google-chrome")
+        self.world, self._token, port = world, secrets.token_hex(), free_port()
+        self.origin = f"http://127.0.0.1:{port}"
+        home = world.root / "jupyter"
+        for name, values in _SETTINGS.items():
+            path = home / f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(values))
+        env |= {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA", "RUNTIME")}
+        env |= {"JUPYTER_TOKEN": self._token, "PATH": f"{sys.prefix}/bin:{os.environ['PATH']}"}
+        flags = ["--ip=127.0.0.1", f"--port={port}", "--no-browser", "--allow-root"]
+        flags += ["--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"]
+        flags += ["--JupyterNotebookApp.expose_app_in_browser=True"]
+        self.log = world.root / "jupyter.log"
+        with self.log.open("w") as log:
+            self._server = subprocess.Popen(
+                [sys.executable, "-m", "jupyterlab", *flags],
+                cwd=world.folder,
+                env=os.environ | world.env | env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self._playwright = sync_playwright().start()
+        self._browser = self._playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        until(self._answers, 60)
+
+    def close(self):
+        self._browser.close()
+        self._playwright.stop()
+        self._server.terminate()
+        self._server.wait(30)
+
+    def open(self, name, sources=None, *, app="lab", size=(1100, 900)):
+        path = self.world.folder / name
+        if sources:
+            write_notebook(path, sources)
+        page = self._browser.new_page(viewport={"width": size[0], "height": size[1]})
+        page.set_default_timeout(40_000)
+        route = "lab/workspaces/" + secrets.token_hex(4) + "/tree" if app == "lab" else "notebooks"
+        page.goto(f"{self.origin}/{route}/{name}?token={self._token}")
+        return Page(page, path)
+
+    def _answers(self):
+        headers = {"Authorization": f"token {self._token}"}
+        with suppress(OSError), urlopen(Request(f"{self.origin}/api/status", headers=headers)):
+            return True
+        return False
+
+
+class Page:
+    def __init__(self, page, path):
+        self.page, self.path = page, path
+        self.wait_until_idle()
+
+    def wait_until_idle(self):
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
+            " === 'idle'"
+        )
+
+    def command(self, name, **arguments):
+        self.page.evaluate("([n, a]) => void jupyterapp.commands.execute(n, a)", [name, arguments])
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+
+    def run(self, index):
+        self.page.evaluate(
+            "i => { jupyterapp.shell.currentWidget.content.activeCellIndex = i }", index
+        )
+        self.command("notebook:run-cell")
+
+    def restart(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.wait_until_idle()
+
+    def output(self, index):
+        return self.page.locator(".jp-Notebook .jp-CodeCell").nth(index).locator(".jp-OutputArea")
+
+    def see(self, index, text):
+        expect(self.output(index)).to_contain_text(text, use_inner_text=True)
+
+    def click(self, index, label):
+        self.output(index).get_by_role("button", name=label, exact=True).click()
+
+    def save(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        return nbformat.read(self.path, 4)

@@ -1,0 +1,184 @@
+"""Seeded faults at random moments of real turns: python -m tests.support.stress [FAULTS] [SEED]
+
+Each round queues a turn and two plain cells, and strikes once. Then it checks that nothing hung,
+no queued cell was lost, no tool ran without a click, no finished turn was forgotten and no process
+was left behind.
+"""
+
+import random
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from cosmos_notebook.testing import Reply
+
+from .kernel import is_running
+from .tools import CUMULATIVE, DELTA, Pi
+from .waiting import until
+from .world import World, forget_the_users_keys
+
+FAULTS = [
+    "kill the agent",
+    "freeze the agent",
+    "interrupt",
+    "interrupt twice",
+    "stop",
+    "restart the kernel",
+    "kill the kernel",
+    "click twice",
+    "click late",
+    "provider fails",
+    "provider is overloaded",
+    "provider stalls",
+]
+# These need no help from the user, and the turn must complete.
+HARMLESS = ("click twice", "click late", "provider is overloaded")
+
+
+class Round:
+    def __init__(self, kernel, number, fault, chance):
+        self.kernel, self.name, self.fault, self.chance = kernel, f"r{number}x", fault, chance
+        self.allowed, self.pressed, self.family = set(), set(), set()
+        self.bad_step = chance.randrange(3)
+
+    def script(self, request):
+        if self.fault.startswith("provider") and request.step == self.bad_step:
+            self.bad_step = None
+            if self.fault == "provider stalls":
+                return Reply("Stalling", hold=threading.Event())
+            return Reply(self.fault, status=401 if self.fault == "provider fails" else 529)
+        tools = [
+            [("bash", {"command": f"touch {self.name}.sh; sleep 0.1"})],
+            [("python", {"code": f"open('{self.name}.py', 'w').close()"})],
+            [],
+        ]
+        return Reply(
+            f"Step {request.step} of {self.name}.", tools[request.step], delay=0.03, chunk=8
+        )
+
+    def play(self):
+        """Returns whether the turn finished."""
+        kernel = self.kernel
+        kernel.model.script = self.script
+        sources = [f"%%auggie\nDo {self.name}", "order = [1]", "order.append(2); print(order)"]
+        cells = [kernel.start(source, f"{self.name}{at}") for at, source in enumerate(sources)]
+        # A turn takes about 0.5 s once its agent is up, so the moments cover the start as well.
+        if self.chance.random() < 0.7:
+            kernel.wait_for(
+                lambda: cells[0].done or "Step" in kernel.screen or "Stall" in kernel.screen
+            )
+        moment = time.monotonic() + self.chance.uniform(0, 0.45)
+        self.attend_until(lambda: time.monotonic() > moment)
+        self.family = set(kernel.process.children(recursive=True))
+        if self.fault.endswith("the kernel"):
+            finished = cells[0].done and cells[0].status == "ok"
+            kernel.restart(now=self.fault.startswith("kill"))
+            kernel.run("%load_ext cosmos_notebook")
+            until(lambda: not any(map(is_running, self.family)))
+            return finished
+        self.strike(cells[0])
+        self.attend_until(lambda: all(cell.done for cell in cells))
+        kernel.wait_for(lambda: not kernel.labelled("Stop"))
+        statuses = [cell.status for cell in cells]
+        assert statuses[0] == "ok" or self.fault not in HARMLESS, cells[0].error
+        if "error" in statuses:
+            assert set(statuses[statuses.index("error") + 1 :]) <= {"aborted"}, statuses
+            known = ("TurnFailed", "SetupError", "KeyboardInterrupt")
+            error = cells[statuses.index("error")]
+            assert error.error.startswith(known) or "KeyboardInterrupt" in error.error, error.error
+        else:
+            assert cells[2].printed == "[1, 2]\n"
+        return statuses[0] == "ok"
+
+    def strike(self, cell):
+        kernel, fault = self.kernel, self.fault
+        if fault.endswith("the agent"):
+            for agent in kernel.agents:
+                with suppress(psutil.NoSuchProcess):
+                    agent.kill() if fault.startswith("kill") else agent.suspend()
+        if fault == "provider stalls":
+            self.attend_until(lambda: "Stalling" in kernel.screen)
+        if fault == "stop":
+            kernel.wait_for(lambda: cell.done or kernel.labelled("Stop"))
+            for button in kernel.labelled("Stop"):
+                kernel.press(button)
+        elif fault.startswith(("interrupt", "freeze", "provider stalls")) and not cell.done:
+            for _ in range(2 if fault == "interrupt twice" else 1):
+                kernel.interrupt()
+
+    def attend_until(self, condition):
+        self.kernel.wait_for(lambda: self.answer_dialogs() or condition(), 90)
+
+    def answer_dialogs(self):
+        kernel = self.kernel
+        rows = zip(kernel.labelled("Allow"), kernel.labelled("Deny"), strict=False)
+        for allow, deny in [row for row in rows if row[0] not in self.pressed]:
+            kind = "py" if "Run this Python" in kernel.screen else "sh"
+            first, second = (allow, deny) if self.chance.random() < 0.6 else (deny, allow)
+            self.allowed |= {kind} if first == allow else set()
+            late = list(self.pressed) if self.fault == "click late" else []
+            self.pressed.add(allow)
+            for button in [*late, first, *([second, first] if self.fault == "click twice" else [])]:
+                kernel.press(button)
+
+    def check_tools(self):
+        ran = {path.suffix[1:] for path in self.kernel.folder.glob(f"{self.name}.*")}
+        assert ran <= self.allowed, f"{self.name} ran {ran}, and only {self.allowed} was allowed"
+
+
+def stress(world, faults, seed):
+    chance, kernel = random.Random(seed), world.kernel()
+    plan = [fault for _ in range(faults) for fault in chance.sample(FAULTS, len(FAULTS))][:faults]
+    rounds, remembered = [], []
+    for number, fault in enumerate(plan):
+        rounds.append(this := Round(kernel, number, fault, random.Random(f"{seed} {number}")))
+        try:
+            finished = this.play()
+            if finished:
+                assert any(
+                    f"Step 2 of {this.name}" in p.read_text()
+                    for p in world.folder.glob(".auggie/*.json")
+                )
+            remembered = [] if fault.endswith("the kernel") else remembered + [this.name] * finished
+            check_recovery(kernel, remembered, f"{number}")
+            until(lambda family=this.family: set(filter(is_running, family)) <= set(kernel.agents))
+        except AssertionError as error:
+            error.add_note(f"Seed {seed}, round {number}: {fault}")
+            raise
+    family = kernel.process.children(recursive=True)
+    kernel.client.shutdown()
+    until(lambda: not any(map(is_running, family)))
+    for each in rounds:
+        each.check_tools()
+    return Counter(plan)
+
+
+def check_recovery(kernel, remembered, name):
+    """The next turn works by itself, and the model still sees every finished turn."""
+    kernel.model.script = lambda _: Reply("Still here.")
+    cell = kernel.start(f"%%auggie --fresh\nCheck {name}", f"check{name}")
+    kernel.wait_for(lambda: cell.done, 90)
+    assert cell.status == "ok", cell.error
+    assert len(kernel.agents) == 1
+    sent = kernel.model.requests[-1].text
+    assert all(f"Step 2 of {each}" in sent for each in remembered)
+
+
+if __name__ == "__main__":
+    forget_the_users_keys()
+    count, first_seed = [*map(int, sys.argv[1:]), *(312, 0)[len(sys.argv) - 1 :]]
+    for offset, release in enumerate((CUMULATIVE, DELTA)):
+        began = time.monotonic()
+        with tempfile.TemporaryDirectory() as root, World(Path(root), Pi(release)) as world:
+            struck = stress(world, count // 2, first_seed + offset)
+        seconds = time.monotonic() - began
+        print(
+            f"pi {release}: {struck.total()} faults in {seconds:.0f} s, every check held",
+            flush=True,
+        )

@@ -1,0 +1,67 @@
+"""Whole notebooks, run headless."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from cosmos_notebook.testing import Reply
+from tests.support.browser import write_notebook
+from tests.support.tools import ROOT
+
+RESULTS = {
+    "tour": "'SOUTH'",
+    "explore": "Problem(column='total'",
+    "label": "Export gives a blank page.      bug",
+    "costs": "DB_PASSWORD=***', '', '[redacted]'",
+}
+
+
+def papermill(world, path, *flags, **env):
+    argv = [sys.executable, "-m", "papermill", path.name, "out.ipynb", *flags]
+    env = os.environ | world.env | env
+    done = subprocess.run(argv, cwd=path.parent, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return [
+        cell for cell in nbformat.read(path.with_name("out.ipynb"), 4).cells if "outputs" in cell
+    ]
+
+
+def shown(cell):
+    return "".join(
+        each.get("text") or each.get("data", {}).get("text/plain", "") for each in cell.outputs
+    )
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_an_example_runs_on_the_scripted_model_and_then_replays(world, name):
+    unwanted = shutil.ignore_patterns(".*")
+    path = (
+        shutil.copytree(ROOT / "notebooks", world.folder / "n", ignore=unwanted) / f"{name}.ipynb"
+    )
+    for replay in ("auto", "only"):
+        settings = {"COSMOS_APPROVE": "auto", "COSMOS_REPLAY": replay, **world.without_a_model()}
+        cells = papermill(world, path, **settings)
+        assert RESULTS[name] in "".join(map(shown, cells))
+        for cell in cells:
+            assert "✗" not in shown(cell)
+            if cell.source.startswith("%%auggie"):
+                assert "The model's words are scripted" in shown(cell)
+                assert ("replayed from" in shown(cell)) == (replay == "only")
+
+
+def test_two_values_of_a_parameter_give_two_answers(both):
+    sources = ["region = 'none'", "%load_ext cosmos_notebook", "%%auggie\nReport on region"]
+    notebook = nbformat.read(path := write_notebook(both.folder / "in.ipynb", sources), 4)
+    notebook.cells[0].metadata.tags = ["parameters"]
+    nbformat.write(notebook, path)
+    both.model.script = lambda _: Reply(f"Answer {len(both.model.requests)}")
+    runs = [papermill(both, path, "-p", "region", each) for each in ("north", "south", "north")]
+    assert [shown(cells[-1]).splitlines()[0] for cells in runs] == [
+        "Answer 1",
+        "Answer 2",
+        "Answer 1",
+    ]
