@@ -20,8 +20,8 @@ RESULTS = {
 }
 
 
-def papermill(world, path, *flags, **env):
-    argv = [sys.executable, "-m", "papermill", path.name, "out.ipynb", *flags]
+def headless(world, path, program, *flags, **env):
+    argv = [f"{sys.prefix}/bin/{program}", path.name, *flags]
     env = os.environ | world.env | env
     done = subprocess.run(argv, cwd=path.parent, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
@@ -44,7 +44,7 @@ def test_an_example_runs_on_the_scripted_model_and_then_replays(world, name):
     )
     for replay in ("auto", "only"):
         settings = {"COSMOS_APPROVE": "auto", "COSMOS_REPLAY": replay, **world.without_a_model()}
-        cells = papermill(world, path, **settings)
+        cells = headless(world, path, "jupyter-execute", "--output=out", **settings)
         assert RESULTS[name] in "".join(map(shown, cells))
         for cell in cells:
             assert "✗" not in shown(cell)
@@ -59,7 +59,10 @@ def test_two_values_of_a_parameter_give_two_answers(both):
     notebook.cells[0].metadata.tags = ["parameters"]
     nbformat.write(notebook, path)
     both.model.script = lambda _: Reply(f"Answer {len(both.model.requests)}")
-    runs = [papermill(both, path, "-p", "region", each) for each in ("north", "south", "north")]
+    runs = [
+        headless(both, path, "papermill", "out.ipynb", "-p", "region", each)
+        for each in ("north", "south", "north")
+    ]
     assert [shown(cells[-1]).splitlines()[0] for cells in runs] == [
         "Answer 1",
         "Answer 2",

@@ -46,7 +46,7 @@ class Agent(AgentClient):
 
     @property
     def alive(self) -> bool:
-        return not self.connection.ended.done()
+        return self.process.exit_code is None and not self.connection.ended.done()
 
     def get_ready(self) -> None:
         """Shake hands, and learn what the agent has."""

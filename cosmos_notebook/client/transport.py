@@ -77,6 +77,10 @@ class SubprocessTransport:
         return self._process.pid if self._process else None
 
     @property
+    def exit_code(self) -> int | None:
+        return self._process.returncode if self._process else None
+
+    @property
     def stderr(self) -> str:
         """The last 64 KiB of the agent's log."""
         return self._stderr.decode(errors="replace")

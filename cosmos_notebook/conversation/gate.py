@@ -11,6 +11,7 @@ from typing import Any
 from ..client.fold import TurnFold
 from ..client.turn import Proposal, ToolCall
 from ..errors import TurnFailed
+from ..protocol.framing import repair
 from ..text import one_line, well_formed, without_addresses
 from .answers import MAX_ATTEMPTS, Delivery
 from .approval import (
@@ -188,7 +189,7 @@ def stale_module_note(modules: list[str]) -> str:
 
 def bridge_message(placeholder: object) -> dict[str, Any]:
     try:
-        message = json.loads(str(placeholder))
+        message = json.loads(repair(str(placeholder).encode(errors="replace")))
     except (ValueError, RecursionError):
         return {}
     return message if isinstance(message, dict) else {}

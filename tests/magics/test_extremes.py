@@ -7,8 +7,11 @@ from tests.support.stress import stress
 from tests.support.world import calls
 
 BIG_TOOL = """export default (pi) => pi.registerTool({
-  name: "flood", label: "flood", description: "Returns a lot", parameters: {type: "object", properties: {}},
-  execute: async () => ({content: [{type: "text", text: "line\\n".repeat(1e7)}], details: {}, terminate: true}),
+  name: "flood", label: "flood", description: "Returns a lot",
+  parameters: {type: "object", properties: {}},
+  execute: async () => ({
+    content: [{type: "text", text: "line\\n".repeat(1e7)}], details: {}, terminate: true,
+  }),
 })"""
 
 

@@ -144,7 +144,7 @@ def test_queued_cells_survive_an_await(any_kernel):
 
 def test_python_leaves_the_history_alone(kernel):
     before = kernel.run("'mine'").reply["execution_count"]
-    cell, _ = python(kernel, "'the agent’s'")
+    cell, _ = python(kernel, "'from the agent'")
     assert cell.reply["execution_count"] == before + 1
     assert kernel.value("(_, list(Out.values()))") == ("mine", ["mine"])
     assert kernel.value("any('agent' in each for each in In)") is False
@@ -166,7 +166,7 @@ def test_inspect_and_add_cell_need_no_approval(kernel):
 
 
 def test_a_users_tool(kernel):
-    define = "@auggie.tool{}\ndef scale(n: int, by: int = {}) -> int:\n    'Multiplies.'\n    return n * by"
+    define = "@auggie.tool{}\ndef scale(n: int, by: int = {}):\n  'Multiplies.'\n  return n * by"
     kernel.run(define.format("", 2))
     kernel.model.say(calls("scale", n=21))
     cell = kernel.start("%%auggie\nScale")

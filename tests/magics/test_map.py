@@ -70,7 +70,8 @@ def test_the_same_map_on_dask(world):
     kernel.run(f"import pandas as pd\nfrom cosmos_notebook import auggie\n{PROMPTS}")
     kernel.run(
         "from distributed import Client, LocalCluster\n"
-        "cluster = LocalCluster(n_workers=2, threads_per_worker=1, host='127.0.0.1', dashboard_address=None)\n"
+        "cluster = LocalCluster(n_workers=2, threads_per_worker=1, "
+        "host='127.0.0.1', dashboard_address=None)\n"
         "dask = Client(cluster)"
     )
     workers = [
@@ -95,7 +96,7 @@ def test_the_same_map_on_dask(world):
 
 def test_failures_come_with_the_partial_results(world, pool):
     world.model.script = lambda r: Reply("no way", status=400) if "1" in r.prompt else double(r)
-    with pytest.raises(MapFailed, match="item 1: .*no way") as caught:
+    with pytest.raises(MapFailed, match=r"item 1: .*no way") as caught:
         pool.map([f"double {n}" for n in range(3)], returns=int)
     assert caught.value.results == [0, None, 4]
     assert list(caught.value.failures) == [1]

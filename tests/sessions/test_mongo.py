@@ -43,7 +43,8 @@ def check(stored, count):
 
 
 def test_the_documents(server, stored):
-    assert isinstance(sink := MongoSink(client=server.client), SessionSink)
+    sink = MongoSink(client=server.client)
+    assert isinstance(sink, SessionSink)
     sink.write(SESSION)
     rollup = check(stored, 200)
     assert (rollup["totalCost"], rollup["totalTokens"]) == (pytest.approx(15), 100_000)

@@ -12,8 +12,10 @@ def hostile_text(origin):
             f'<iframe src="{beacon}"></iframe><link rel="stylesheet" href="{beacon}">',
             f"![picture]({beacon}) ![again][ref] [click](javascript:window.pwned=1)",
             f"[ref]: {beacon}",
-            f"$\\href{{javascript:window.pwned=1}}{{x}}$ $$\\style{{background:url({beacon})}}{{x}}$$",
-            f"\\(\\bbox[background:url({beacon})]{{x}}\\) \\begin{{equation}}\\cssId{{pwned}}{{x}}\\end{{equation}}",
+            "$\\href{javascript:window.pwned=1}{x}$",
+            f"$$\\style{{background:url({beacon})}}{{x}}$$",
+            f"\\(\\bbox[background:url({beacon})]{{x}}\\)",
+            r"\begin{equation}\cssId{pwned}{x}\end{equation}",
             f'```"><img src={beacon}>\n</pre><img src={beacon}>\n```',
             "\x1b]8;;javascript:1\x07link\x1b[31m",
         ]

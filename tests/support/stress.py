@@ -102,6 +102,7 @@ class Round:
             for agent in kernel.agents:
                 with suppress(psutil.NoSuchProcess):
                     agent.kill() if fault.startswith("kill") else agent.suspend()
+                    until(lambda it=agent: fault.startswith("freeze") or not it.is_running())
         if fault == "provider stalls":
             self.attend_until(lambda: "Stalling" in kernel.screen)
         if fault == "stop":

@@ -1,0 +1,1 @@
+"""Each module measures one subject, beside its peer or its floor, and yields rows of one table."""
