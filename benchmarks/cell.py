@@ -19,8 +19,11 @@ WATCH_WRITES = """
 import time
 from cosmos_notebook import auggie
 transport, written = auggie.client.process, []
-write = transport.write
-transport.write = lambda data: (write(data), b'by the user' in data and written.append(time.time()))
+def write(data, write=transport.write):
+    write(data)
+    if rb'"allow\\": false' in data:
+        written.append(time.time())
+transport.write = write
 """
 
 

@@ -39,8 +39,8 @@ def python_call(world: World) -> Row:
     kernel = world.kernel()
     kernel.run(
         "import time\nfrom cosmos_notebook import auggie\nmoments = []\n"
-        "ends = ('tool_execution_start', 'tool_execution_end')\n"
-        "auggie.client.connection.subscribe(lambda e: e.type in ends and moments.append(time.time()))"
+        "note = lambda e: e.type.startswith('tool_execution') and moments.append(time.time())\n"
+        "auggie.client.connection.subscribe(note)"
     )
     world.model.say(*[calls("python", code="1 + 1")] * 40)
     kernel.run("%%auggie --approve auto\nGo")

@@ -36,7 +36,7 @@ def exporting(folder: Path, client: MongoClient) -> Iterator[Row]:
 
     def theirs(path: Path) -> None:
         sink = PeerSink(client=client, database=f"d{next(names)}", session_id="s1")
-        sink.write(peer.session_entries(peer.read_session(path).entries))
+        sink.write(peer.session_entries(peer.read_session(path)))
         sink.flush()
 
     names, small, large = iter(range(999)), folder / "small.jsonl", folder / "large.jsonl"

@@ -27,9 +27,10 @@ WATCH_READS = """
 import time
 from cosmos_notebook import auggie
 heard = []
-stop = auggie.client.connection.subscribe(
-    lambda e: e.type == 'message_update' and e.assistant_message_event.delta and heard.append(time.time())
-)
+def note(event):
+    if event.type == 'message_update' and event.assistant_message_event.delta:
+        heard.append(time.time())
+stop = auggie.client.connection.subscribe(note)
 """
 
 

@@ -154,12 +154,12 @@ class Connection:
             settle(self._handshake, refusal)
 
     def _receive(self, data: bytes) -> None:
-        records = [decode(line, self._warn) for line in self._framer.feed(data)]
-        with self.lock:
-            for record in records:
+        for line in self._framer.feed(data):
+            record = decode(line, self._warn)
+            with self.lock:
                 if isinstance(record, Event):
                     self._take_event(record)
-                elif record is not None:
+                elif record is not None and not self.ended.done():
                     self._take_response(record)
 
     def _take_event(self, event: Event) -> None:
