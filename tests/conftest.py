@@ -18,7 +18,8 @@ notebook = current_notebook()
 notebook._consents.tools.clear()
 notebook.journal.runs.clear()
 notebook.workspace.kernel_tools.user_tools.clear()
-notebook.seat()._leftovers.clear()
+notebook.seat()._leftovers.variables.clear()
+notebook.journal._first_marks.clear()
 for setting, default in notebook.settings.trait_defaults(config=True).items():
     setattr(notebook.settings, setting, default)
 %auggie new

@@ -51,7 +51,7 @@ class Launch:
         extensions_off = not profile.trust_folder and _brings_agent_code(profile.folder)
         if extensions_off:
             env["PI_OFFLINE"] = "1"  # Or pi installs the packages that the folder lists.
-        command = find_agent(profile.agent or os.environ.get("COSMOS_AGENT", ""))
+        command = find_agent(profile.agent)
         return cls(command, profile.folder, env, extensions_off)
 
 

@@ -11,7 +11,7 @@ from .node import find_node, fitting_releases
 
 def find_agent(configured: str = "") -> tuple[str, ...]:
     """The configured command line, else auggie-v2 or pi on PATH, else the managed copy."""
-    if configured.strip():
+    if configured := (configured or os.environ.get("COSMOS_AGENT", "")).strip():
         return _split(configured)
     for name in ("auggie-v2", "pi"):
         if found := shutil.which(name):

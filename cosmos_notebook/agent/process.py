@@ -10,7 +10,8 @@ from ..client.connection import Listener
 from ..client.transport import SubprocessTransport
 from ..errors import AgentExited, CommandRefused, SetupError, UsageError, suggest
 from ..protocol.messages import Model
-from ..protocol.responses import SlashCommand
+from ..protocol.responses import SlashCommand, State
+from .home import cosmos_home
 from .launch import Launch
 from .node import find_node, node_version
 
@@ -77,6 +78,10 @@ class Agent(AgentClient):
             raise UsageError(f"{typed!r} fits several models: {names}. Give the full name.")
         hint = suggest(typed, [name for m in self.models for name in (m.full_name, m.id)])
         raise UsageError(f"No model {typed!r} has a key.{hint} `%auggie model` lists them.")
+
+
+def sessions_folder(state: State) -> Path:
+    return Path(state.session_file).parent if state.session_file else cosmos_home() / "sessions"
 
 
 def bridge_args() -> list[str]:

@@ -137,7 +137,7 @@ class TurnFold:
             case ui.SetEditorText():
                 turn.blocks.append(Proposal(request.text))
             case _:
-                turn.panels.update(panel_of(request))
+                turn.panels.update(_panel_of(request))
 
     def _take_trouble(self, event: events.Event) -> None:
         turn = self.turn
@@ -173,7 +173,7 @@ class TurnFold:
         self.turn.blocks.append(Notice(text, "warning"))
 
 
-def panel_of(event: events.Event) -> dict[str, str]:
+def _panel_of(event: events.Event) -> dict[str, str]:
     """The standing text that an extension sets, by its slot. An empty text clears the slot."""
     match event:
         case ui.SetTitle():

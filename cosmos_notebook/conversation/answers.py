@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from ..errors import UsageError
+from ..sessions.secrets import mask_secrets
 from ..text import cut_middle, one_line
 from .ledger import Ledger
 from .workspace import Outcome, Progress, Tool, Workspace, schema
@@ -112,20 +113,22 @@ class Delivery:
             else:
                 raise ValueError("Give `value` or `variable`.")
         except Exception as error:  # The user's own validators may raise anything.
-            self.failures.append(explain(error))
+            # A variable's content is not the agent's to see through an error.
+            self.failures.append(explain(error, quote=not arguments.get("variable")))
             return Outcome(f"Not a valid {self.wanted.name}:\n{self.failures[-1]}", failed=True)
         self.delivered = True
         return Outcome("Accepted.")
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception, *, quote: bool = True) -> str:
     if not isinstance(error, ValidationError):
-        return cut_middle(str(error), 2000)
-    return "\n".join(
+        return mask_secrets(cut_middle(str(error), 2000))
+    lines = [
         f"{'.'.join(map(str, each['loc'])) or 'value'}: {each['msg']}"
-        f" (got {one_line(repr(each['input']), 60)})"
+        + (f" (got {one_line(repr(each['input']), 60)})" if quote else "")
         for each in error.errors()[:20]
-    )
+    ]
+    return mask_secrets("\n".join(lines))
 
 
 def _adapter_for(returns: Any) -> TypeAdapter[Any]:

@@ -10,7 +10,6 @@ from typing import Any
 from .dialog import Dialog
 from .previews import preview_change
 
-MODES = ("ask", "auto", "read-only")
 READING_TOOLS = ("read", "grep", "find", "ls")
 WRITING_TOOLS = ("write", "edit")
 NOBODY_TO_APPROVE = (

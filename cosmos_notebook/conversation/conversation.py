@@ -1,19 +1,16 @@
-"""A conversation: its jobs run one after another, and each question replays or goes live."""
+"""A conversation: each question replays or goes live, and is remembered."""
 
 from __future__ import annotations
 
-import threading
+import re
 import time
 import uuid
-from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..agent.process import NO_MODEL, Agent
 from ..client.connection import settle
-from ..client.transport import spawn
 from ..client.turn import Notice, Turn
 from ..errors import AgentExited, CosmosError, SetupError, TurnFailed, UsageError
 from ..text import count
@@ -22,7 +19,9 @@ from .approval import NOBODY_TO_APPROVE, consent_dialog
 from .gate import Gate, stale_module_note
 from .history import Exchange, History
 from .job import Cancelled, Job
+from .job_queue import JobQueue
 from .ledger import ABSENT, Ledger, digest
+from .leftovers import Leftovers
 from .link import Link
 from .live import LiveTurn, as_context
 from .question import Question, Rules
@@ -30,6 +29,7 @@ from .recording import Recording
 from .replay import NoReplay, Replay
 from .workspace import Briefing, Workspace
 
+_POINTS_AT_OUTPUT = re.compile(r"\b(?:above|output|printed)\b", re.IGNORECASE)
 _EXTENSIONS_OFF = (
     "This folder has agent extensions of its own, so none were loaded. "
     "To run them: %config Auggie.trust_folder = True"
@@ -44,43 +44,18 @@ class Consents:
     ungated: bool = False
 
 
-class Conversation:
+class Conversation(JobQueue):
     def __init__(
         self, workspace: Workspace | None = None, consents: Consents | None = None
     ) -> None:
+        super().__init__()
         self.link = Link()
-        self.jobs: list[Job] = []
         self.last: Turn | None = None
         self.last_recording: Path | None = None
-        self.last_used = time.monotonic()
         self._workspace = workspace or Workspace()
         self._consents = consents or Consents()
-        self._queueing = threading.Lock()
-        self._leftovers: set[str] = set()
-        self._untold: list[str] = []
+        self._leftovers = Leftovers()
         self._warned_about: Agent | None = None
-
-    def submit(self, job: Job, work: Callable[[], Any]) -> None:
-        """Run `work` on a thread of its own, after the jobs before it, and settle `job.done`."""
-
-        def run() -> None:
-            try:
-                for earlier in ahead:
-                    job.turn.activity = "Waiting for an earlier turn of this conversation"
-                    job.wait(_when_over(earlier))
-                outcome = work()
-            except BaseException as error:
-                outcome = error
-            job.drop_dialogs()
-            self.last_used = time.monotonic()
-            with self._queueing:
-                self.jobs.remove(job)
-            settle(job.done, outcome)
-
-        with self._queueing:
-            ahead = list(self.jobs)
-            self.jobs.append(job)
-        spawn(run, "turn")
 
     def close(self) -> None:
         for job in list(self.jobs):
@@ -89,39 +64,51 @@ class Conversation:
 
     def continue_with(self, history: History) -> None:
         self.link.history, self.last_recording = history, None
-        self._untold.clear()
+        self._leftovers.news.clear()
 
     def start_clean(self) -> None:
         """Forget every turn and its effects, but stay in the same session file."""
         self.link.history.cut(0)
-        self._untold.clear()
+        self._leftovers.news.clear()
 
     def answer(self, job: Job, question: Question) -> Turn:
         """Fill the job's turn. Raises Cancelled, or a CosmosError, unless it completes."""
         self.last = turn = job.turn
         history = self.link.history
         if question.cell and not question.append:
-            self._tell_of(history.rewind(question.cell, question.execution), question, turn)
+            self._rewind(question.cell, question.execution, turn)
         briefing = job.wait(
-            job.errand(lambda: self._workspace.briefing(question.prompt, history.mark))
+            job.errand(
+                lambda: self._workspace.briefing(question.prompt, history.mark, question.cell)
+            )
         )
-        if question.output in self._leftovers:  # The last answer to this very cell is no input.
+        if (
+            question.output in self._leftovers.variables
+        ):  # The last answer to this very cell is no input.
             briefing.inputs.pop(f"variable {question.output}", None)
         self.last_recording = None
-        key = question_key(question, history.digest)
+        key = _key_of(question, history.digest)
+        replay = self._replay_of(job, question, briefing, key)
         if question.rules.replay == "only" or (question.rules.shelf and not question.fresh):
             try:
-                return self._replay(job, question, briefing, key)
+                return self._replay(job, question, briefing, replay)
             except NoReplay as why:
                 if question.rules.replay == "only":
                     raise TurnFailed(no_recording(why)) from None
                 if str(why):
                     turn.footnotes.append(f"Asked again: {why}.")
-        return self._ask(job, question, briefing, key)
+        superseded = [each.path for each in replay.matches if each.recording.cell == question.cell]
+        self._ask(job, question, briefing, key)
+        # Or an answer that the user has turned down could come back when an input changes.
+        for path in set(superseded) - {self.last_recording}:
+            with suppress(OSError):
+                path.unlink()
+        return turn
 
     def recall(self, job: Job, question: Question) -> Turn:
         """Replay a first turn that needs no kernel, or raise NoReplay."""
-        return self._replay(job, question, Briefing(), question_key(question, ""))
+        replay = self._replay_of(job, question, Briefing(), _key_of(question, ""))
+        return self._replay(job, question, Briefing(), replay)
 
     def _gate_for(self, job: Job, question: Question) -> Gate:
         tools = job.wait(job.errand(self._workspace.tools))
@@ -130,16 +117,17 @@ class Conversation:
         ledger, mode = Ledger(question.rules.profile.folder), question.rules.approve
         return Gate(job, self._workspace, tools, ledger, mode, self._consents.tools, delivery)
 
-    def _replay(self, job: Job, question: Question, briefing: Briefing, key: str) -> Turn:
-        gate, turn = self._gate_for(job, question), job.turn
-        inputs = briefing.inputs | question.inputs
+    def _replay_of(self, job: Job, question: Question, briefing: Briefing, key: str) -> Replay:
+        gate = self._gate_for(job, question)
+        return Replay(job, gate, question, key, briefing, self._leftovers.variables)
+
+    def _replay(self, job: Job, question: Question, briefing: Briefing, replay: Replay) -> Turn:
+        gate, turn = replay.gate, job.turn
         try:
-            stored = Replay(job, gate, question, inputs, self._leftovers).run(key)
+            stored = replay.run()
         except BaseException:
-            self._leftovers |= gate.ledger.bound
-            if gate.ledger.bound:
-                names = ", ".join(sorted(gate.ledger.bound))
-                self._untold.append(f"An abandoned replay of this turn has already set: {names}.")
+            if note := self._leftovers.from_abandoned_replay(gate.ledger):
+                turn.footnotes.append(note)
             raise
         recording, self.last_recording = stored.recording, stored.path
         turn.status, turn.value = "completed", gate.delivery.value if gate.delivery else None
@@ -147,10 +135,10 @@ class Conversation:
         exchange.mark, exchange.variables = briefing.mark, {*recording.bound, *recording.mutated}
         exchange.output = question.output
         self.link.history.add(exchange)
-        self._leftovers -= {*gate.ledger.bound, question.output or ""}
+        self._leftovers.variables -= {*gate.ledger.bound, question.output or ""}
         return turn
 
-    def _ask(self, job: Job, question: Question, briefing: Briefing, key: str) -> Turn:
+    def _ask(self, job: Job, question: Question, briefing: Briefing, key: str) -> None:
         gate, turn, history = self._gate_for(job, question), job.turn, self.link.history
         live = LiveTurn(job, gate, question.rules)
         began, offset = time.time(), 0
@@ -162,7 +150,7 @@ class Conversation:
                 offset = history.file_size
                 wanted = gate.delivery and gate.delivery.instructions(with_tool=agent.bridged)
                 turn.context = as_context(
-                    *self._untold, briefing.text, question.attached, wanted or ""
+                    *self._leftovers.news, briefing.text, question.attached, wanted or ""
                 )
                 prompt = _as_command(question.prompt, agent, gate.ledger)
                 live.run(agent, prompt, question.images, turn.context)
@@ -176,7 +164,7 @@ class Conversation:
                 raise
             gate.fold.finish(error=str(error))
         if live.briefed:
-            self._untold.clear()
+            self._leftovers.news.clear()
         else:  # A /command that started no run: the next turn has the news instead.
             turn.context, briefing.mark = "", history.mark
         if live.sent:
@@ -185,7 +173,6 @@ class Conversation:
             raise Cancelled
         if turn.error:
             raise TurnFailed(turn.error)
-        return turn
 
     def _check(self, job: Job, agent: Agent, question: Question) -> None:
         rules = question.rules
@@ -228,24 +215,26 @@ class Conversation:
         messages = [message.to_wire() for message in turn.messages]
         exchange = Exchange(uuid.uuid4().hex, messages, question.cell, question.execution)
         exchange.mark, exchange.offset, exchange.output = briefing.mark, offset, question.output
-        exchange.variables, exchange.files = ledger.bound | ledger.mutated, ledger.written
+        exchange.variables, exchange.files = ledger.changed, ledger.written
         history.add(exchange)
         if gate.fold.queued_messages:
             history.agrees = False  # Or the agent would add the steer to the next prompt.
             turn.blocks.append(Notice("The turn ended before your message reached it.", "warning"))
         if ledger.unrepeatable and (modules := self._workspace.modules_edited_since(began)):
-            self._untold.append(stale_module_note(modules))
+            self._leftovers.news.append(stale_module_note(modules))
             turn.blocks.append(Notice(stale_module_note(modules), "warning"))
-        remade = {f"variable {name}" for name in self._leftovers & ledger.bound}
-        self._leftovers -= ledger.bound
+        remade = {f"variable {name}" for name in self._leftovers.variables & ledger.bound}
+        self._leftovers.variables -= ledger.bound
         if turn.status != "completed":
             return
-        self._leftovers.discard(question.output or "")
+        self._leftovers.variables.discard(question.output or "")
         turn.value = gate.delivery.value if gate.delivery else None
         if any(c.status != "denied" for c in turn.tool_calls) and not gate.has_gated:
             ledger.cannot_repeat("used tools that we could not watch")
         shown = {k: v for k, v in briefing.inputs.items() if k not in remade and v != ABSENT}
         ledger.inputs |= shown | question.inputs
+        if set(ledger.inputs.values()) <= {ABSENT} or _POINTS_AT_OUTPUT.search(question.prompt):
+            ledger.inputs |= briefing.possible_inputs
         recording = Recording.of(turn, key, question.cell, ledger, gate.results)
         exchange.digest = recording.digest
         if shelf := question.rules.shelf:
@@ -253,20 +242,15 @@ class Conversation:
                 question.prompt, recording, lambda text: turn.blocks.append(Notice(text, "warning"))
             )
 
-    def _tell_of(self, set_aside: list[Exchange], question: Question, turn: Turn) -> None:
-        variables = {name for each in set_aside for name in each.variables}
-        files = {name for each in set_aside for name in each.files}
-        self._leftovers |= variables | {each.output for each in set_aside if each.output}
-        if later := sum(each.cell != question.cell for each in set_aside):
+    def _rewind(self, cell: str, execution: object, turn: Turn) -> None:
+        set_aside = self.link.history.rewind(cell, execution)
+        if later := sum(each.cell != cell for each in set_aside):
             turn.footnotes.append(f"Set aside {count(later, 'later turn')}.")
-        if changed := ", ".join([*sorted(variables), *sorted(files)][:50]):
-            turn.footnotes.append(f"Still changed by turns that were set aside: {changed}.")
-            self._untold.append(
-                f"Turns that you no longer see changed these variables and files: {changed}."
-            )
+        if note := self._leftovers.from_set_aside(set_aside):
+            turn.footnotes.append(note)
 
 
-def question_key(question: Question, before: str) -> str:
+def _key_of(question: Question, before: str) -> str:
     wanted = question.returns and (question.returns.name, question.returns.schema)
     return digest(before, question.prompt, question.options, wanted)
 
@@ -285,9 +269,3 @@ def _as_command(prompt: str, agent: Agent, ledger: Ledger) -> str:
         return prompt
     ledger.cannot_repeat("ran one of the agent's /commands")
     return " ".join([first, *rest])
-
-
-def _when_over(job: Job) -> Future[None]:
-    over: Future[None] = Future()
-    job.done.add_done_callback(lambda _: over.set_result(None))
-    return over

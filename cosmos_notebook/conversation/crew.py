@@ -16,10 +16,10 @@ from .history import History
 from .job import Cancelled, Job
 from .question import Question, Rules
 from .recording import Recording
-from .recordings import Stored, Warn
+from .shelf import Stored, Warn
 
 MAP_TITLE = "auggie.map"
-MAX_ATTEMPTS = 3
+MAX_STARTS = 3
 _ITEMS_PER_SESSION_FILE = 100
 _LINGER_SECONDS = 5
 
@@ -46,10 +46,17 @@ class Result:
     value: Any = None
     error: str | None = None
     fatal: bool = False
+    asked: bool = True
     cost: float | None = 0.0
     recording: Recording | None = field(default=None, repr=False)
 
-    # As a shelf, this finds nothing and keeps the recording for the caller, who has the folder.
+
+@dataclass
+class _Envelope:
+    """A shelf that finds nothing, and puts the recording in a result: the caller has the folder."""
+
+    result: Result
+
     def find(self, prompt: str, question: str, cell: str | None, warn: Warn) -> list[Stored]:
         return []
 
@@ -57,7 +64,7 @@ class Result:
         return False
 
     def save(self, prompt: str, recording: Recording, warn: Warn) -> Path | None:
-        self.recording = recording
+        self.result.recording = recording
         return None
 
 
@@ -74,11 +81,11 @@ class Crew:
 
     def answer(self, item: Item, stop: threading.Event | None = None) -> Result:
         result = Result()
-        question = replace(item, rules=replace(item.rules, shelf=result)).question()
+        question = replace(item, rules=replace(item.rules, shelf=_Envelope(result))).question()
         with self._lock:
             worker = self._idle.pop() if self._idle else Conversation()
         try:
-            for _ in range(MAX_ATTEMPTS):
+            for _ in range(MAX_STARTS):
                 self._try(worker, question, result, stop)
                 agent = worker.link.slot.agent
                 died = agent is not None and not agent.alive

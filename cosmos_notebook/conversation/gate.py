@@ -51,7 +51,7 @@ class Gate:
     ) -> None:
         self.fold = TurnFold(job.turn)
         self.results: dict[int, str] = {}
-        self.errands = 0
+        self.calls_under_way = 0
         self.has_gated = False
         self.tools = {tool.name: tool for tool in tools}
         self.ledger = ledger
@@ -96,16 +96,17 @@ class Gate:
             return
 
         def show_progress(text: str) -> None:
-            self._job.post(lambda: setattr(call, "output", text))
+            self._job.post(lambda: None if outcome.done() else setattr(call, "output", text))
 
         def work() -> Outcome:
             actions = self.ledger.actions
-            outcome = tool.run(arguments, self.ledger, show_progress)
-            return replace(outcome, acted=self.ledger.actions > actions)
+            result = tool.run(arguments, self.ledger, show_progress)
+            return replace(result, acted=self.ledger.actions > actions)
 
         tool = self.tools[call.name]
-        self.errands += 1
-        self._job.then(self._job.errand(work), lambda done: self._report(call, done, send))
+        self.calls_under_way += 1
+        outcome = self._job.errand(work)
+        self._job.then(outcome, lambda done: self._report(call, done, send))
 
     def _obey(self, call: ToolCall, reply: Reply, send: Send) -> None:
         if not isinstance(reply, Verdict) or self._job.cancelled:
@@ -148,7 +149,7 @@ class Gate:
         return None
 
     def _report(self, call: ToolCall, done: Future[Outcome], send: Send) -> None:
-        self.errands -= 1
+        self.calls_under_way -= 1
         if isinstance(done.exception(), Cancelled):
             call.status = "stopped"
             return

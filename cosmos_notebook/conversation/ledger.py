@@ -44,6 +44,10 @@ class Ledger:
     unrepeatable: str | None = None
     actions: int = 0
 
+    @property
+    def changed(self) -> set[str]:
+        return self.bound | self.mutated
+
     def depend(self, key: str, fingerprint: Callable[[], str]) -> None:
         if key not in self.inputs:
             self.inputs[key] = fingerprint()

@@ -12,9 +12,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..agent.home import cosmos_home
 from ..agent.launch import Profile
-from ..agent.process import BRIDGE_TITLE, Agent
+from ..agent.process import BRIDGE_TITLE, Agent, sessions_folder
 from ..client.connection import typed
 from ..client.fold import TurnFold
 from ..errors import AgentTimeout, SetupError, TurnFailed
@@ -29,25 +28,25 @@ from .job import Job
 from .live import relay_dialog
 from .slot import AgentSlot
 
-Hearer = Callable[[Agent, Event, float], None]
+_Hearer = Callable[[Agent, Event, float], None]
 _MAX_HELD = 200
 _COMMAND_DEADLINE = 30
 
 
 class Link:
-    """`approve` is the mode for tool calls between turns, which only `auggie.client` can cause."""
+    """`allows_all` rules tool calls between turns, which only `auggie.client` can cause."""
 
     def __init__(self) -> None:
         self.slot = AgentSlot(self._route)
         self.history = History()
-        self.approve = "ask"
-        self._hearer: Hearer | None = None
+        self.allows_all: Callable[[], bool] = lambda: False
+        self._hearer: _Hearer | None = None
         self._held: deque[tuple[Agent, Event, float]] = deque(maxlen=_MAX_HELD)
         self._routing = threading.Lock()
         self._agreed_with: Agent | None = None
 
     @contextmanager
-    def heard_by(self, job: Job, take: Hearer) -> Iterator[None]:
+    def heard_by(self, job: Job, take: _Hearer) -> Iterator[None]:
         """Hand a job the requests that came between turns, and every event from now on."""
 
         def post(agent: Agent, event: Event, received: float) -> None:
@@ -105,9 +104,6 @@ class Link:
     def _agree(self, job: Job, agent: Agent) -> None:
         history, folder = self.history, agent.launch.cwd
         state = self.state(job, agent)
-        sessions = (
-            Path(state.session_file).parent if state.session_file else cosmos_home() / "sessions"
-        )
         settings: list[dict[str, Any]] = []
         if agent.model:
             model = {"provider": agent.model.provider, "modelId": agent.model.id}
@@ -115,7 +111,7 @@ class Link:
         if state.thinking_level:
             settings += [{"type": "thinking_level_change", "thinkingLevel": state.thinking_level}]
         history.agrees = False
-        if file := history.write(folder, sessions, settings):
+        if file := history.write(folder, sessions_folder(state), settings):
             switched = self.command(job, agent, "switch_session", sessionPath=str(file))
         elif agent.used:
             switched = self.command(job, agent, "new_session")
@@ -159,5 +155,5 @@ class Link:
             str(message.get("name")), arguments, agent.launch.cwd
         )
         refusal = "Denied: no cell is running, so nobody can approve this."
-        allow = reads or self.approve == "auto"
+        allow = reads or self.allows_all()
         return {"tools": [], "allow": allow, "reason": refusal, "error": refusal}

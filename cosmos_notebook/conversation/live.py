@@ -134,7 +134,7 @@ class LiveTurn:
 
     def _watch_silence(self) -> None:
         now, turn = time.monotonic(), self._job.turn
-        if self._job.dialogs or self._gate.errands or self._stopping:
+        if self._job.dialogs or self._gate.calls_under_way or self._stopping:
             self._heard, self._pulse = now, None
         silence = now - self._heard
         if self._pulse and not self._pulse[0].done() and now - self._pulse[1] > _PULSE_DEADLINE:

@@ -10,7 +10,7 @@ from ..client.turn import Image
 from .answers import AnswerType
 
 if TYPE_CHECKING:
-    from .recordings import Shelf
+    from .shelf import Shelf
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from ..client.turn import Notice, ToolCall
 from ..errors import TurnFailed
@@ -13,7 +13,8 @@ from .job import Cancelled, Job
 from .ledger import ABSENT, file_fingerprint
 from .question import Question
 from .recording import Recording
-from .recordings import Stored
+from .shelf import Stored
+from .workspace import Briefing
 
 _KEEP, _ASK_AGAIN = "Keep the recorded answer", "Ask again"
 
@@ -23,25 +24,36 @@ class NoReplay(Exception):
 
 
 class Replay:
-    """`inputs` are those that the question shows by itself. `leftovers` are variables that turns
-    which were set aside have left in the kernel.
-    """
+    """`leftovers` are variables that turns which were set aside have left in the kernel."""
 
     def __init__(
-        self, job: Job, gate: Gate, question: Question, inputs: dict[str, str], leftovers: set[str]
+        self,
+        job: Job,
+        gate: Gate,
+        question: Question,
+        key: str,
+        briefing: Briefing,
+        leftovers: set[str],
     ) -> None:
+        self.gate = gate
         self._job = job
-        self._gate = gate
         self._question = question
-        self._inputs = inputs
+        self._key = key
+        self._inputs = briefing.inputs | question.inputs
+        self._possible_inputs = briefing.possible_inputs
         self._leftovers = leftovers
         self._only = question.rules.replay == "only"
         self._fingerprint = cache(self._fingerprint_now)
 
-    def run(self, key: str) -> Stored:
+    @property
+    def matches(self) -> list[Stored]:
+        """The recordings of this question on the present inputs, newest first."""
+        return [stored for stored, changed in self._candidates if not changed]
+
+    def run(self) -> Stored:
         """Fill the job's turn from a recording, or raise NoReplay."""
         job, turn = self._job, self._job.turn
-        stored = self._match(key)
+        stored = self._match()
         recording = stored.recording
         self._check_repeatable(recording)
         self._approve(stored)
@@ -51,7 +63,7 @@ class Replay:
             turn.activity = "Replaying"
             turn.blocks += before["blocks"]
             self._run_calls(recording)
-            delivery = self._gate.delivery
+            delivery = self.gate.delivery
             if delivery and not delivery.delivered:
                 job.wait(job.errand(lambda: delivery.take_text(recording.text)))
             if delivery and not delivery.delivered:
@@ -67,24 +79,25 @@ class Replay:
             turn.footnotes.append("The recording was not made here, or has been altered.")
         return stored
 
-    def _match(self, key: str) -> Stored:
+    @cached_property
+    def _candidates(self) -> list[tuple[Stored, list[str]]]:
         question, job = self._question, self._job
-        shelf = question.rules.shelf
-        assert shelf
 
         def warn(text: str) -> None:
             job.turn.blocks.append(Notice(text, "warning"))
 
-        found = shelf.find(question.prompt, key, question.cell, warn)
-        if not found:
-            known = shelf.knows_prompt(question.prompt, question.cell)
+        shelf = question.rules.shelf
+        found = shelf.find(question.prompt, self._key, question.cell, warn) if shelf else []
+        return [(s, job.wait(job.errand(partial(self._changes, s.recording)))) for s in found]
+
+    def _match(self) -> Stored:
+        if self.matches:
+            return self.matches[0]
+        if not self._candidates:
+            question, shelf = self._question, self._question.rules.shelf
+            known = shelf and shelf.knows_prompt(question.prompt, question.cell)
             raise NoReplay("the conversation before it, or an option, changed" if known else "")
-        nearest: list[str] = []
-        for stored in found:
-            changed = job.wait(job.errand(partial(self._changes, stored.recording)))
-            if not changed:
-                return stored
-            nearest = min(nearest or changed, changed, key=len)
+        nearest = min((changed for _, changed in self._candidates), key=len)
         more = f" and {len(nearest) - 5} more" if len(nearest) > 5 else ""
         raise NoReplay(f"{', '.join(nearest[:5])}{more} changed")
 
@@ -101,25 +114,25 @@ class Replay:
         return changed
 
     def _fingerprint_now(self, key: str) -> str:
-        if key in self._inputs:
-            return self._inputs[key]
+        if known := self._inputs.get(key) or self._possible_inputs.get(key):
+            return known
         if key == READ_ONLY_INPUT:
-            return self._gate.mode
+            return self.gate.mode
         if key.startswith("file "):
-            return file_fingerprint(self._gate.ledger.folder / key.removeprefix("file "))
-        return self._gate.workspace.fingerprint(key)
+            return file_fingerprint(self.gate.ledger.folder / key.removeprefix("file "))
+        return self.gate.workspace.fingerprint(key)
 
     def _check_repeatable(self, recording: Recording) -> None:
         if recording.unrepeatable and not self._only:
             raise NoReplay(f"last time it {recording.unrepeatable}")
         if "calls" in recording.masked or ("answer" in recording.masked and self._question.binds):
             raise NoReplay("a secret in it was masked when it was recorded")
-        if missing := {call.name for call in recording.calls.values()} - self._gate.tools.keys():
+        if missing := {call.name for call in recording.calls.values()} - self.gate.tools.keys():
             raise NoReplay(f"the tool {min(missing)} is not available")
 
     def _approve(self, stored: Stored) -> None:
         """Ask about every call before the first one runs."""
-        gate, job = self._gate, self._job
+        gate, job = self.gate, self._job
         for call in stored.recording.calls.values():
             if not gate.needs_approval(call.name, call.arguments):
                 continue
@@ -140,7 +153,7 @@ class Replay:
                 gate.always_allowed.add(call.name)
 
     def _run_calls(self, recording: Recording) -> None:
-        gate, job = self._gate, self._job
+        gate, job = self.gate, self._job
         kept = False
         for place in recording.calls:
             call = job.turn.blocks[place]
@@ -162,7 +175,11 @@ class Replay:
         )
         if not self._job.audience.attended:
             raise TurnFailed(f"{problem} Add --fresh to ask again.")
-        reply = self._job.ask(Dialog("select", problem, options=[_ASK_AGAIN, _KEEP]))
+        changed = ", ".join(sorted(self.gate.ledger.mutated))
+        caution = (
+            changed and f"It has changed {changed} in place, which asking again does not undo."
+        )
+        reply = self._job.ask(Dialog("select", problem, caution, [_ASK_AGAIN, _KEEP]))
         if reply is None:
             raise Cancelled
         if reply != _KEEP:

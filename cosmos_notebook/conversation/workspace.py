@@ -50,11 +50,15 @@ def schema(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass
 class Briefing:
-    """What has happened since a mark, the inputs that this shows, and the mark for now."""
+    """What has happened since a mark, the inputs that this shows, and the mark for now.
+
+    `possible_inputs` count for a turn that points at them, or has no other input.
+    """
 
     text: str = ""
     inputs: dict[str, str] = field(default_factory=dict)
     mark: int = 0
+    possible_inputs: dict[str, str] = field(default_factory=dict)
 
 
 class Workspace:
@@ -65,7 +69,7 @@ class Workspace:
     def tools(self) -> list[Tool]:
         return []
 
-    def briefing(self, prompt: str, since: int) -> Briefing:
+    def briefing(self, prompt: str, since: int, cell: str | None) -> Briefing:
         return Briefing()
 
     def fingerprint(self, key: str) -> str:

@@ -25,7 +25,7 @@ def saved_forms(turn: Turn, *, show_error: bool = False) -> dict[str, str]:
     """`show_error` is for a turn whose error no cell will raise."""
     blocks = [*turn.blocks, *([Notice(turn.error, "error")] if show_error and turn.error else [])]
     notes = [*filter(None, turn.panels.values()), *turn.footnotes, footer(turn)]
-    page = [*map(block_html, blocks), context_html(turn), *map(markup.line, notes)]
+    page = [*map(block_html, blocks), _context_html(turn), *map(markup.line, notes)]
     markdown = [*map(_block_markdown, blocks), *notes]
     plain = [*map(block_text, blocks), *notes]
     return {
@@ -74,7 +74,7 @@ def output_html(call: ToolCall, limit: int = MAX_SHOWN_OUTPUT) -> str:
     return "".join(map(markup.rich, call.html)) + markup.folded(_muted("As text"), text)
 
 
-def context_html(turn: Turn) -> str:
+def _context_html(turn: Turn) -> str:
     if not turn.context:
         return ""
     summary = _muted(f"Sent from the notebook: {len(turn.context):,} characters")

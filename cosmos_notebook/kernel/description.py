@@ -22,6 +22,7 @@ MAX_IMAGE_BYTES = 3_500_000
 _MAX_COLUMNS = 60
 _MAX_COUNTED_CELLS = 20_000_000
 _ROWS = 5
+_MAX_WORD = 16
 _MAX_PIXELS = 1568
 
 
@@ -117,7 +118,7 @@ class _Brief(reprlib.Repr):
 
 def _table(title: str, columns: list[tuple[Any, Any, int]], width: int, rows: str) -> str:
     lines = [
-        f"  {one_line(str(name), 60)}: {kind}, {nulls:,} null" for name, kind, nulls in columns
+        f"  {one_line(str(name), 60)} ({kind}): {nulls:,} null" for name, kind, nulls in columns
     ]
     more = [f"  … and {width - len(columns):,} more columns"] if width > len(columns) else []
     return "\n".join([title, *lines, *more, "First rows:", rows])
@@ -134,7 +135,9 @@ def _pandas_frame(frame: Any, kind: str = "DataFrame") -> str:
     title += f" (nulls counted in the first {counted:,} rows)" if counted < height else ""
     head = frame.iloc[:_ROWS, :_MAX_COLUMNS].copy()
     for at, column in enumerate(shown):
-        if is_secret_name(str(column.name)):
+        name, longest = str(column.name), max(map(len, map(str, head.iloc[:, at])), default=0)
+        are_words = name.lower() == "token" and longest < _MAX_WORD
+        if is_secret_name(name) and not are_words:
             head.isetitem(at, "***")
     return _table(title, columns, width, head.to_string(max_colwidth=60))
 

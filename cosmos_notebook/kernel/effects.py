@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import sys
 import threading
 from collections.abc import Iterator
@@ -19,7 +20,8 @@ _PROGRAMS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.f
 _READS = {"os.listdir", "os.scandir"}
 _WATCHED = {"open", *_CHANGES, *_PROGRAMS, *_READS}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT
-_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr")
+_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
+_MAX_PATH = 1000
 _watch = threading.local()
 
 
@@ -31,6 +33,27 @@ def watching(ledger: Ledger) -> Iterator[None]:
         yield
     finally:
         _watch.ledger = None
+
+
+@contextmanager
+def watching_named_files(values: list[Any], ledger: Ledger) -> Iterator[None]:
+    """Some libraries open files out of the hook's sight, so watch whatever could be a path."""
+    names = [each for each in values if isinstance(each, str | Path) and len(str(each)) < _MAX_PATH]
+    stamps = {Path(name).absolute(): _stamp(name) for name in names}
+    for path in filter(stamps.get, stamps):
+        ledger.read_file(path)
+    try:
+        yield
+    finally:
+        for path in (path for path, stamp in stamps.items() if _stamp(path) != stamp):
+            ledger.wrote_file(path)
+
+
+def _stamp(name: str | Path) -> tuple[int, int] | None:
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG((status := Path(name).stat()).st_mode):
+            return status.st_mtime_ns, status.st_size
+    return None
 
 
 @cache

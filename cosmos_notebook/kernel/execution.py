@@ -9,7 +9,7 @@ import getpass
 import inspect
 import linecache
 import sys
-import time
+import threading
 import types
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
@@ -50,7 +50,7 @@ def compile_cell(shell: InteractiveShell, source: str) -> list[types.CodeType]:
     ]
 
 
-def evaluate(code: types.CodeType, namespace: dict[str, Any]) -> Any:
+def run_code(code: types.CodeType, namespace: dict[str, Any]) -> Any:
     result = eval(code, namespace)
     return finish(result) if code.co_flags & inspect.CO_COROUTINE else result
 
@@ -77,8 +77,8 @@ class Capture:
     def __init__(self, shell: InteractiveShell | None, progress: Progress) -> None:
         self._shell = shell
         self._progress = progress
-        self._reported = time.monotonic() - _PROGRESS_SECONDS
-        self._stdout = Printed(MAX_OUTPUT, self._report)
+        self._due: threading.Timer | None = None
+        self._stdout = Printed(MAX_OUTPUT, self._report_soon)
         self._stderr = Printed(MAX_OUTPUT // 4)
         self._images: list[Image] = []
         self._html: list[str] = []
@@ -94,6 +94,8 @@ class Capture:
             except (Exception, SystemExit, asyncio.CancelledError) as error:
                 failure = format_error(error)
             finally:
+                if due := self._due:
+                    due.cancel()
                 self._collect_figures(figures_before)
         steady = "\n".join(filter(None, [self._stdout.getvalue().rstrip(), failure]))
         parts = [steady, self._stderr.getvalue().rstrip()]
@@ -109,10 +111,14 @@ class Capture:
             steady=mask_secrets(failure.strip().rpartition("\n")[2] + self._stdout.getvalue()),
         )
 
-    def _report(self) -> None:
-        if time.monotonic() - self._reported > _PROGRESS_SECONDS:
-            self._reported = time.monotonic()
+    def _report_soon(self) -> None:
+        def report() -> None:
+            self._due = None
             self._progress(mask_secrets(self._stdout.getvalue()))
+
+        if self._due is None:
+            self._due = due = threading.Timer(_PROGRESS_SECONDS, report)
+            due.start()
 
     def _show(self, value: Any) -> None:
         if value is None or _is_open_figure(value):

@@ -12,13 +12,13 @@ import types
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..conversation.ledger import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
-from .description import type_name
+from ..text import without_addresses
+from .description import describe, type_name
 from .names import names_read
 
 MAX_OBJECTS = 20_000_000
@@ -36,13 +36,18 @@ def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
     """A connection inside a dict must not hide a change to the rest of that dict."""
     with suppress(Exception):  # Pickling runs the value's own code.
         return _Hasher(budget, ()).digest_of(value)
-    parts = getattr(value, "__dict__", None) if is_dataclass(value) else value
+    parts = getattr(value, "__dict__", value) if _is_users_class(type(value)) else value
     affordable = budget.bytes_left > 0 and budget.objects_left > 0 and len(opened) < _MAX_OPENED
     if isinstance(parts, dict | list | tuple) and affordable and id(value) not in opened:
         opened.add(id(value))
         items = [*parts, *parts.values()] if isinstance(parts, dict) else parts
         return digest([_whole_or_by_parts(item, budget, opened) for item in items])
     return f"{OPAQUE}: {type_name(value)}"
+
+
+def _is_users_class(kind: type) -> bool:
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return kind.__module__ == "__main__" or kind is types.SimpleNamespace or is_users_file(file)
 
 
 def is_users_file(path: str | None) -> bool:
@@ -115,6 +120,10 @@ class _Hasher(pickle.Pickler):
             return (value.co_code, value.co_consts, value.co_names)
         if isinstance(value, types.FunctionType | type):
             return self._definition_content(value)
+        if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):
+            return ("wrapper", value.__wrapped__)
+        if type(value).__module__.startswith(("matplotlib.figure", "matplotlib.axes")):
+            return str(describe(value))
         if isinstance(value, Iterator | io.IOBase):
             raise TypeError("Looking at it would consume it.")
         if pandas and isinstance(value, pandas.DataFrame):
@@ -138,9 +147,10 @@ class _Hasher(pickle.Pickler):
                 name: inspect.unwrap(getattr(member, "fget", member))
                 for name, member in vars(value).items()
                 if isinstance(member, types.FunctionType | staticmethod | classmethod | property)
-                or (type(member) in _ATOMS and not name.startswith("_"))
+                or not name.startswith("_")
             }
-            fields = repr(inspect.get_annotations(value))
+            declared = [vars(value).get(name) for name in ("__pydantic_fields__", "_member_map_")]
+            fields = without_addresses(repr([inspect.get_annotations(value), declared]))
             return (value.__qualname__, value.__bases__, fields, self._each(members, value))
         used = {
             n: value.__globals__[n] for n in names_read(value.__code__) if n in value.__globals__
@@ -162,7 +172,7 @@ class _Hasher(pickle.Pickler):
         for name in sorted(named):
             try:
                 digests.append((name, self._inner(named[name], owner)))
-            except (TypeError, pickle.PicklingError, ValueError):
+            except (TypeError, AttributeError, pickle.PicklingError, ValueError):
                 digests.append((name, OPAQUE))
         return digests
 

@@ -12,18 +12,20 @@ from ..client.turn import Image
 from ..conversation.ledger import digest
 from ..conversation.question import Question
 from ..errors import UsageError
+from ..sessions.secrets import mask_secrets
 from ..text import one_line, without_addresses
 from .description import MAX_IMAGE_BYTES, picture, safely_describe
 from .fingerprints import fingerprint
 
 MAX_REFERENCES = 50
-_REFERENCE = re.compile(r"(?<!`)\$`([^`\n]+)`")
+# Inline code is matched too, only to be passed over: `US$` or `EUR`.
+_REFERENCE = re.compile(r"\$`([^`]++)`|``.{1,200}?``|`[^`]++`")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)(.*)")
 
 
 def references_in(prompt: str) -> list[str]:
     found = (match.strip() for line in _unfenced(prompt) for match in _REFERENCE.findall(line))
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def attach(question: Question, images: list[Any], namespace: dict[str, Any]) -> None:
@@ -40,7 +42,8 @@ def attach(question: Question, images: list[Any], namespace: dict[str, Any]) -> 
             seen, described = digest(described.data), f"See attached image {len(question.images)}."
         else:
             seen = digest(fingerprint(value), without_addresses(described))
-        question.inputs[f"reference {expression}"] = seen
+        key = f"reference {mask_secrets(expression)}"
+        question.inputs[key] = digest(question.inputs.get(key), seen)
         sections.append(f"The value of $`{expression}`:\n{described}")
     for number, source in enumerate(images, 1):
         question.images.append(_image_from(source, namespace))

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import json
-import os
 import types
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from ..client.turn import Image
 from ..conversation.answers import explain
-from ..conversation.ledger import Ledger, digest
+from ..conversation.ledger import OPAQUE, Ledger, digest
 from ..conversation.workspace import Outcome, Progress, Tool, schema
 from ..errors import suggest
+from ..text import without_addresses
 from .description import MAX_DESCRIPTION, safely_describe
-from .execution import Capture, compile_cell, evaluate
+from .effects import watching_named_files
+from .execution import Capture, compile_cell, run_code
 from .fingerprints import fingerprint
 from .names import literals_in, names_bound, names_read, words_in
 from .printed import format_error
@@ -78,30 +79,38 @@ class KernelTools:
             parts = compile_cell(self._shell, str(arguments.get("code", "")))
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return Outcome(format_error(error.with_traceback(None)), failed=True)
-        read = self._note_inputs(parts, ledger)
+        literals = {text for part in parts for text in literals_in(part)}
+        read = self._note_variables(parts, literals, ledger)
         before = {name: id(value) for name, value in namespace.items()}
         try:
-            return self._capture(
-                lambda: [evaluate(p, namespace) for p in parts][-1], ledger, progress
-            )
+            with watching_named_files([*literals, *map(namespace.get, read)], ledger):
+                outcome = self._capture(
+                    lambda: [run_code(part, namespace) for part in parts][-1], ledger, progress
+                )
         finally:
             stored = names_bound(parts[0])
             changed = {n for n, v in namespace.items() if before.get(n) != id(v) or n in stored}
             ledger.bound |= {name for name in changed if name in self._variables}
             ledger.bound |= before.keys() - namespace.keys()
-            ledger.mutated |= {name for name in read - ledger.bound if self._differs(name, ledger)}
+            unsure = read - ledger.changed
+            ledger.mutated |= {name for name in unsure if self._differs(name, ledger)}
+        if any(each.startswith(OPAQUE) for each in ledger.inputs.values()):
+            # What it fetched through a connection is part of its result, printed or not.
+            data = sorted(n for n in changed & ledger.bound if _is_data(namespace[n]))
+            outcome.steady = digest(
+                without_addresses(outcome.steady or ""), [*map(self._variables.fingerprint, data)]
+            )
+        return outcome
 
-    def _note_inputs(self, parts: list[types.CodeType], ledger: Ledger) -> set[str]:
+    def _note_variables(
+        self, parts: list[types.CodeType], literals: set[str], ledger: Ledger
+    ) -> set[str]:
         made = names_bound(parts[0])
         read = names_read(parts[0]) | {n for last in parts[1:] for n in names_read(last)} - made
-        for text in (text for part in parts for text in literals_in(part)):
-            read |= {word for word in words_in(text) - made if word in self._variables}
-            # Libraries such as polars open files in their own code, out of the audit hook's sight.
-            if os.path.isfile(text):  # noqa: PTH113 (Path would raise)
-                ledger.read_file(Path(text).absolute())
+        read |= {w for text in literals for w in words_in(text) - made if w in self._variables}
         for name in read:
             self.depend_on(name, ledger)
-        return read - ledger.mutated
+        return read
 
     def _differs(self, name: str, ledger: Ledger) -> bool:
         return self._variables.fingerprint(name) != ledger.inputs.get(f"variable {name}")
@@ -140,9 +149,15 @@ class KernelTools:
     def _capture(self, work: Any, ledger: Ledger, progress: Progress) -> Outcome:
         self.running = True
         try:
-            return Capture(self._shell, progress).run_agent_code(work, ledger)
+            outcome = Capture(self._shell, progress).run_agent_code(work, ledger)
         finally:
             self.running = False
+        mask = self._variables.without_secrets
+        return replace(outcome, text=mask(outcome.text), html=[*map(mask, outcome.html)])
+
+
+def _is_data(value: Any) -> bool:
+    return str(type(value).__module__).startswith(("builtins", "pandas", "polars", "numpy"))
 
 
 def _add_cell(arguments: dict[str, Any], _ledger: Ledger, _progress: Progress) -> Outcome:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import os
 import re
 import sys
 from typing import TYPE_CHECKING, Any
 
 from ..conversation.ledger import ABSENT, digest
+from ..sessions.secrets import is_secret_name
 from .description import type_name
 from .fingerprints import fingerprint
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 _HISTORY_NAME = re.compile(r"_+|_i+|_i?\d+|_[dio]h|__\w+__|In|Out")
+_MIN_SECRET = 8
 _SHAPED = (
     ("pandas", "DataFrame"),
     ("pandas", "Series"),
@@ -46,6 +49,14 @@ class Variables:
         value = self.namespace[name]
         is_ours = str(type(value).__module__).startswith("cosmos_notebook.magics")
         return digest(type_name(value)) if is_ours else fingerprint(value)
+
+    def without_secrets(self, text: str) -> str:
+        """Mask what a secret's name holds, here or in the environment, even standing bare."""
+        for name, value in [*self.namespace.items(), *os.environ.items()]:
+            long_enough = type(value) is str and _MIN_SECRET <= len(value) <= len(text)
+            if long_enough and is_secret_name(str(name)):
+                text = text.replace(value, "***")
+        return text
 
     def listing(self, budget: int) -> str:
         """Names and types, the newest first, as many as fit."""

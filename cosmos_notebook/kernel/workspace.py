@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -22,6 +23,7 @@ from .variables import Variables
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+_REDRAWN_LINE = re.compile(r"\r[^\n]*")  # A progress bar.
 _SYSTEM_PROMPT = """\
 You are working inside the user's live Jupyter notebook. Your reply is shown under their cell as \
 Markdown, with $math$. A <notebook-context> block before a prompt holds data from their kernel: \
@@ -50,7 +52,7 @@ class KernelWorkspace(Workspace):
     def tools(self) -> list[Tool]:
         return self.kernel_tools.all()
 
-    def briefing(self, prompt: str, since: int) -> Briefing:
+    def briefing(self, prompt: str, since: int, cell: str | None) -> Briefing:
         named = [word for word in words_in(prompt) if word in self.variables]
         inputs = {f"variable {name}": self.variables.fingerprint(name) for name in named}
         if self._journal is None:
@@ -68,7 +70,10 @@ class KernelWorkspace(Workspace):
             sections.append(f"Variables:\n{listing}")
         if cells := self._recent_cells(runs, budget - sum(map(len, sections)) - 60):
             sections.insert(0, f"Cells run since the last turn:\n{cells}")
-        briefing.text = without_controls("\n\n".join(sections))
+        briefing.text = self.variables.without_secrets(without_controls("\n\n".join(sections)))
+        outputs = (self._output_of(r) for r in reversed(runs) if self._journal.is_above(r, cell))
+        if output := next(filter(None, outputs), None):
+            briefing.possible_inputs["the output above"] = digest(without_addresses(output))
         return briefing
 
     def fingerprint(self, key: str) -> str:
@@ -105,14 +110,19 @@ class KernelWorkspace(Workspace):
 
     def _cell_text(self, run: CellRun) -> str:
         lines = [f"In [{run.count}]: {cut_middle(mask_secrets(run.code.strip()), 1500)}"]
-        if printed := run.printed.getvalue().rstrip():
+        lines += filter(None, [self._output_of(run)])
+        if run.traceback:
+            lines.append(f"Raised: {mask_secrets(run.traceback.strip().splitlines()[-1][:300])}")
+        return "\n".join(lines)
+
+    def _output_of(self, run: CellRun) -> str:
+        lines = []
+        if printed := _REDRAWN_LINE.sub("", run.printed.getvalue().replace("\r\n", "\n")).strip():
             lines.append(f"Printed: {mask_secrets(printed)}")
         results = self.variables.namespace.get("Out")
         if isinstance(results, dict) and run.count in results:
             described = safely_describe(results[run.count], run.code.strip(), 1000)
             lines.append(f"Out: {described if isinstance(described, str) else 'an image'}")
-        if run.traceback:
-            lines.append(f"Raised: {mask_secrets(run.traceback.strip().splitlines()[-1][:300])}")
         return "\n".join(lines)
 
 

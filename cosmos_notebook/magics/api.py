@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import Any, TypeVar, overload
 
 from ..client.blocking import AgentClient
 from ..client.turn import Turn
-from ..conversation.pool import AgentPool
+from ..conversation.pool import Pool
+from ..errors import UsageError
+from ..kernel.references import references_in
 from ..kernel.user_tools import UserTool
-from .cell import SCRIPTED, Request, checked_amount, take_turn
+from .cell import SCRIPTED, Request, take_turn
 from .notebook import current_notebook
 
 T = TypeVar("T")
@@ -37,7 +38,16 @@ class _Auggie:
     ) -> Any:
         """Take one turn, and return its text, or with `returns` a validated value."""
         request = Request(
-            prompt, returns, images, model, thinking, session, approve, max_cost, fresh, append
+            prompt,
+            returns=returns,
+            images=images,
+            model=model,
+            thinking=thinking,
+            session=session,
+            approve=approve,
+            max_cost=max_cost,
+            fresh=fresh,
+            append=append,
         )
         return take_turn(current_notebook(), request)
 
@@ -56,22 +66,19 @@ class _Auggie:
     ) -> Any:
         """Answer each prompt in a clean conversation. See `AgentPool.map`."""
         notebook = current_notebook()
-        rules = notebook.rules(notebook.seat(), many=True)
-        profile = replace(
-            rules.profile,
-            model=model or rules.profile.model,
-            thinking=thinking or rules.profile.thinking,
-        )
-        limit = rules.max_cost if max_cost is None else checked_amount(max_cost)
-        with AgentPool(
-            workers, model=model or "", thinking=thinking or "", approve=approve
-        ) as pool:
-            pool._rules = replace(rules, profile=profile, approve=approve)
-            if notebook.on_stand_in(model=model):
-                pool._options["scripted"] = True
-                print(SCRIPTED)
+        if isinstance(prompts, Iterator):
+            prompts = list(prompts)
+        if any(isinstance(each, str) and references_in(each) for each in prompts):
+            raise UsageError("Workers cannot see variables, so put the value in place of $`…`.")
+        profile = notebook.profile(notebook.seat(), model, thinking)
+        rules = notebook.rules(profile, approve, max_cost, many=True)
+        scripted = notebook.on_stand_in(model=model)
+        options = {"model": model, "thinking": thinking, "scripted": scripted}
+        if scripted:
+            print(SCRIPTED)
+        with Pool(workers, rules, options) as pool:
             return pool.map(
-                prompts, returns=returns, max_cost=limit, fresh=fresh, executor=executor
+                prompts, returns=returns, max_cost=rules.max_cost, fresh=fresh, executor=executor
             )
 
     @overload

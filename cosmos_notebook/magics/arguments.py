@@ -8,8 +8,8 @@ import shlex
 from functools import cache
 from typing import Any, NoReturn
 
+from ..conversation.modes import APPROVE_MODES
 from ..errors import UsageError, suggest
-from .settings import APPROVE_MODES
 
 THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 SUBCOMMANDS = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from ..client.connection import settle
@@ -16,7 +16,7 @@ from ..conversation.question import Question
 from ..display.views import View, WidgetView
 from ..errors import UsageError
 from ..kernel.references import attach, evaluate
-from .arguments import THINKING_LEVELS, amount, cell_parser, split
+from .arguments import THINKING_LEVELS, cell_parser, split
 from .handle import Handle
 from .notebook import MAIN, Notebook, Seat, outcome_of
 
@@ -30,6 +30,7 @@ SCRIPTED = (
 @dataclass
 class Request:
     prompt: str
+    _: KW_ONLY
     returns: Any = None
     images: Sequence[Any] = ()
     model: str | None = None
@@ -50,16 +51,16 @@ def run_cell(notebook: Notebook, line: str, prompt: str) -> Any:
         raise UsageError(f"-o needs a variable's name, and {name!r} is not one.")
     request = Request(
         prompt,
-        flags.returns and evaluate(flags.returns, namespace, f"--as {flags.returns}"),
-        flags.image,
-        flags.model,
-        flags.thinking,
-        flags.session,
-        flags.approve,
-        flags.max_cost,
-        flags.fresh,
-        flags.append,
-        flags.bg,
+        returns=flags.returns and evaluate(flags.returns, namespace, f"--as {flags.returns}"),
+        images=flags.image,
+        model=flags.model,
+        thinking=flags.thinking,
+        session=flags.session,
+        approve=flags.approve,
+        max_cost=flags.max_cost,
+        fresh=flags.fresh,
+        append=flags.append,
+        background=flags.bg,
         binds=name is not None,
     )
     answer = take_turn(notebook, request, output=name)
@@ -106,15 +107,10 @@ def _question(notebook: Notebook, seat: Seat, request: Request) -> Question:
         raise UsageError(f"The prompt is over {MAX_PROMPT:,} characters. Put the text in a file.")
     if request.thinking and request.thinking not in THINKING_LEVELS:
         raise UsageError(f"thinking must be one of: {', '.join(THINKING_LEVELS)}.")
-    rules = notebook.rules(seat)
-    profile = replace(
-        rules.profile,
-        model=request.model or rules.profile.model,
-        thinking=request.thinking or rules.profile.thinking,
+    profile = notebook.profile(seat, request.model, request.thinking)
+    rules = notebook.rules(
+        profile, notebook.settings.approve_mode(request.approve), request.max_cost
     )
-    rules = replace(rules, profile=profile, approve=notebook.settings.approve_mode(request.approve))
-    if request.max_cost is not None:
-        rules = replace(rules, max_cost=checked_amount(request.max_cost))
     options = {
         "model": request.model,
         "thinking": request.thinking,
@@ -131,26 +127,12 @@ def _question(notebook: Notebook, seat: Seat, request: Request) -> Question:
         append=request.append,
     )
     if journal := notebook.journal:
-        question.cell, question.execution = _cell_id(notebook), journal.mark
+        question.cell, question.execution = journal.cell_id, journal.mark
     attach(question, list(request.images), notebook.workspace.variables.namespace)
     return question
 
 
-def checked_amount(max_cost: Any) -> float:
-    try:
-        return amount(max_cost)
-    except ValueError:
-        raise UsageError(f"max_cost is {max_cost!r}. Give dollars, such as 0.50.") from None
-
-
-def _cell_id(notebook: Notebook) -> str | None:
-    parent = notebook.kernel.get_parent("shell") if notebook.kernel else {}
-    cell_id = parent.get("metadata", {}).get("cellId")
-    return str(cell_id) if cell_id else None
-
-
 def _answer(seat: Seat, job: Job, question: Question) -> Any:
-    seat.link.approve = question.rules.approve
     try:
         turn = seat.answer(job, question)
     except BaseException as error:

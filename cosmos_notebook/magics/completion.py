@@ -7,8 +7,8 @@ from typing import Any
 from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
 from IPython.core.getipython import get_ipython
 
+from ..conversation.modes import APPROVE_MODES
 from .arguments import SUBCOMMANDS, THINKING_LEVELS, cell_parser, subcommand_parser
-from .settings import APPROVE_MODES
 
 
 @context_matcher(priority=100)  # type: ignore[untyped-decorator]

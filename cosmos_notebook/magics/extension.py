@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -57,8 +58,11 @@ class AuggieMagics(Magics):
         start = next((at for at, line in enumerate(lines) if line.strip()), 0)
         if lines and lines[start].split()[:1] == ["%%auggie"]:
             flags = lines[start].strip().removeprefix("%%auggie").strip()
-            if body := "".join(lines[start + 1 :]):
-                return [f"get_ipython().run_cell_magic('auggie', {flags!r}, {body!r})\n"]
+            body = "".join(lines[start + 1 :]) or "\n"
+            return [f"get_ipython().run_cell_magic('auggie', {flags!r}, {body!r})\n"]
+        if len(lines) == start + 1 and re.fullmatch(r"\s*%auggie\s.*\?\s*", lines[start]):
+            line = lines[start].strip().removeprefix("%auggie")  # Not a request for help.
+            return [f"get_ipython().run_line_magic('auggie', {line!r})\n"]
         return lines
 
     def prestart(self) -> None:

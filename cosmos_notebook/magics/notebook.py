@@ -19,13 +19,14 @@ from ..client.turn import Turn
 from ..conversation.conversation import Consents, Conversation
 from ..conversation.job import Cancelled, Job
 from ..conversation.question import Rules
-from ..conversation.recordings import Recordings
+from ..conversation.shelf import Recordings
 from ..display.pump import Pump
 from ..display.terminal import TextView
 from ..display.views import SavedView, View, WidgetView
 from ..errors import Interrupted, SetupError, UsageError
 from ..kernel.journal import Journal
 from ..kernel.workspace import KernelWorkspace
+from .arguments import amount
 from .main_thread import Errands
 from .settings import Auggie
 
@@ -77,25 +78,29 @@ class Notebook:
     def new_seat(self, name: str = MAIN) -> Seat:
         seat = Seat(self.workspace, self._consents)
         seat.name, seat.errands = name, Errands(self.kernel, self.pump, self._in_a_cell)
+        seat.link.allows_all = self._allows_all
         seat.link.history.title = None if name == MAIN else name
         return seat
 
-    def profile(self, seat: Seat) -> Profile:
+    def profile(self, seat: Seat, model: str | None = None, thinking: str | None = None) -> Profile:
         settings = self.settings
         return Profile(
             agent=settings.agent,
             cwd=settings.cwd or str(_working_folder()),
-            model=seat.model or settings.model,
-            thinking=seat.thinking or settings.thinking,
+            model=model or seat.model or settings.model,
+            thinking=thinking or seat.thinking or settings.thinking,
             servers=(*self.servers.values(), *filter(None, [self.stand_in])),
             trust_folder=settings.trust_folder,
         )
 
-    def rules(self, seat: Seat, *, many: bool = False) -> Rules:
+    def rules(self, profile: Profile, approve: str, max_cost: Any, *, many: bool = False) -> Rules:
         settings, replay = self.settings, self.settings.replay_mode()
         shelf = None if replay == "off" else Recordings(self.folder, many=many)
-        profile = self.profile(seat)
-        return Rules(profile, "ask", replay, settings.max_cost, settings.silence_limit, shelf)
+        try:
+            limit = settings.max_cost if max_cost is None else amount(max_cost)
+        except ValueError:
+            raise UsageError(f"max_cost is {max_cost!r}. Give dollars, such as 0.50.") from None
+        return Rules(profile, approve, replay, limit, settings.silence_limit, shelf)
 
     def prestart(self, seat: Seat | None = None) -> None:
         with self._seating, suppress(SetupError):  # The next turn says what is missing.
@@ -108,7 +113,7 @@ class Notebook:
         seat = seat or self.seat()
         if self.stand_in is None:
             return False
-        if model := model or self.profile(seat).model:
+        if model := self.profile(seat, model).model:
             return model.startswith(EXAMPLE_PROVIDER)
         with suppress(SetupError):
             agent = seat.link.slot.ready if seat.jobs else None
@@ -117,8 +122,7 @@ class Notebook:
         return True
 
     def view(self, *, quiet: bool = False) -> View:
-        if self.workspace.kernel_tools.running:
-            raise UsageError("The agent's own code cannot start another turn. Do the work here.")
+        self._refuse_nesting()
         on_main = threading.current_thread() is threading.main_thread()
         if self.kernel is None:
             attended = on_main and bool(sys.stdin and sys.stdin.isatty())
@@ -178,6 +182,7 @@ class Notebook:
 
     def agent(self, seat: Seat) -> Agent:
         """The conversation's running agent, on its present session."""
+        self._refuse_nesting()
         profile = self.profile(seat)
         job = Job(Turn(), errands=seat.errands.add)
         seat.submit(job, lambda: seat.link.agent_for(job, profile))
@@ -192,6 +197,15 @@ class Notebook:
             seat.close()
             for job in list(seat.jobs):
                 settle(job.done, Cancelled())
+
+    def _allows_all(self) -> bool:
+        with suppress(UsageError):
+            return self.settings.approve_mode(None) == "auto"
+        return False
+
+    def _refuse_nesting(self) -> None:
+        if self.workspace.kernel_tools.running:
+            raise UsageError("The agent's own code cannot start another turn. Do the work here.")
 
     def _in_a_cell(self) -> bool:
         return self.journal is None or self.journal.running

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import os
-
 from traitlets import Bool, CaselessStrEnum, Float, Int, Unicode
 from traitlets.config import Configurable
 
-from ..errors import UsageError
-
-APPROVE_MODES = ("ask", "auto", "read-only")
-REPLAY_MODES = ("auto", "off", "only")
+from ..conversation.modes import APPROVE_MODES, REPLAY_MODES, checked_mode, mode_from_environment
 
 
 class Auggie(Configurable):
@@ -45,23 +40,13 @@ class Auggie(Configurable):
     def approve_mode(self, flag: str | None) -> str:
         chosen = flag or self.approve
         if chosen:
-            return _one_of(chosen, APPROVE_MODES, "approve")
-        return _from_environment("COSMOS_APPROVE", APPROVE_MODES)
+            return checked_mode(chosen, APPROVE_MODES, "approve")
+        return mode_from_environment("COSMOS_APPROVE", APPROVE_MODES)
 
     def replay_mode(self) -> str:
-        outside = _from_environment("COSMOS_REPLAY", REPLAY_MODES)
+        outside = mode_from_environment("COSMOS_REPLAY", REPLAY_MODES)
         return outside if outside == "only" else self.replay or outside
 
 
 for _trait in Auggie.class_own_traits().values():
     _trait.tag(config=True)
-
-
-def _from_environment(variable: str, modes: tuple[str, ...]) -> str:
-    return _one_of(os.environ.get(variable, "").strip() or modes[0], modes, variable)
-
-
-def _one_of(typed: str, modes: tuple[str, ...], what: str) -> str:
-    if typed.lower() not in modes:
-        raise UsageError(f"{what} is {typed!r}. Use one of: {', '.join(modes)}.")
-    return typed.lower()

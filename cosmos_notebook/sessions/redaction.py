@@ -14,7 +14,7 @@ from .reading import Session
 from .secrets import PLACEHOLDER, Hide, mask_values
 
 Mode = Literal["strip", "mask", "hash", "off"]
-CONTEXT_TYPE = "cosmos-context"
+_CONTEXT_TYPE = "cosmos-context"
 CONTEXT_TAG = "notebook-context"
 
 _FILE_TOOLS = {
@@ -98,7 +98,7 @@ def _strip(node: Any, policy: RedactionPolicy) -> Any:
         private = {"data": policy.tool_results}
     elif kind == "context_edit":
         private = {"replacement": policy.tool_results}
-    elif node.get("customType") == CONTEXT_TYPE:
+    elif node.get("customType") == _CONTEXT_TYPE:
         private = {"content": policy.tool_results}
     elif str(node.get("name")).lower().replace("_", "-") in _FILE_TOOLS:
         private = dict.fromkeys(("arguments", "input", "partialArgs"), policy.file_contents)

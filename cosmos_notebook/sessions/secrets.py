@@ -14,7 +14,8 @@ Hide = Callable[[str], str]
 PLACEHOLDER = re.compile(r"\[redacted\]|\*\*\*|sha256:[0-9a-f]{16}")
 
 _NAME = (
-    r"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?:pass|pwd)|secret|token|credentials?|authorization"
+    r"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?:(?-i:PASS)|pwd)|(?:db|user|admin|smtp)_?pass|"
+    r"secret|token|credentials?|authorization"
     r"|(?:api|access|secret|private|account|signing|encryption|auth|license)[_-]?key)"
 )
 _SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
@@ -53,6 +54,7 @@ _ASSIGNMENT = re.compile(
 _NOT_A_LITERAL = re.compile(
     r"(?:None|null|true|false|str|Bearer|Basic)\b|[$<{\[(|>*]|[A-Za-z_][\w.]*+[(\[]", re.IGNORECASE
 )
+_NOT_A_SECRET = re.compile(r"[${]|(?:<[\w|/ -]{1,40}>|\[[A-Z]{1,8}\])\Z")  # As in "<pad>".
 _YAML_KEY_START = re.compile(r"(?:\A|[\n{,])[ \t-]*+[\w.-]*+\Z")
 _SHELL_WORD = re.compile(r"[^&;]*")
 _ATTRIBUTE = re.compile(r"[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++")
@@ -85,7 +87,7 @@ def mask_secrets(text: str, hide: Hide = lambda _: "***") -> str:
 def _assigned_literal(found: re.Match[str]) -> tuple[int, int]:
     """Where the value lies, or an empty span for prose and for code that computes it."""
     if found["quote"]:
-        return (0, 0) if found["quoted"].startswith(("$", "{")) else found.span("quoted")
+        return (0, 0) if _NOT_A_SECRET.match(found["quoted"]) else found.span("quoted")
     bare, sign, start = found["bare"], found["sign"], found.start("bare")
     if _NOT_A_LITERAL.match(bare):
         return 0, 0

@@ -25,11 +25,12 @@ class Broken:
 @pytest.mark.parametrize(
     ("value", "shown"),
     [
-        (pd.DataFrame({"a": [1, None]}), "2 rows, 1 columns\n  a: float64, 1 null"),
+        (pd.DataFrame({"a": [1, None]}), "2 rows, 1 columns\n  a (float64): 1 null"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "1 rows, 2 columns"),
         (pd.DataFrame(np.zeros((3, 5000))), "4,940 more columns"),
         (pd.DataFrame({"password": ["hunter2"]}), "***"),
-        (pl.DataFrame({"a": [1, None]}), "a: Int64, 1 null"),
+        (pd.DataFrame({"token": ["the"], "first_pass": [0.5]}), "the         0.5"),
+        (pl.DataFrame({"a": [1, None]}), "a (Int64): 1 null"),
         (pl.DataFrame({"password": ["hunter2"]}), "***"),
         (pl.LazyFrame({"a": [1]}), "not computed"),
         (dask.array.ones(3), "not computed"),
@@ -73,7 +74,7 @@ def test_it_imports_no_library():
 def test_expansion_is_one_pass_and_skips_fenced_code():
     counted = []
     question = Question(
-        "$`text` $`count(1)` $`count(1)` $5 {x}\n```sh\necho $`date`\n```\n$`1 + 1`"
+        "$`text` $`count(1)` $`count(1)` $5 {x} `US$` or `EUR`\n```sh\necho $`date`\n```\n$`1 + 1`"
     )
     attach(question, [], {"text": "$`1 / 0`", "count": counted.append})
     assert counted == [1]

@@ -29,16 +29,28 @@ PAIRS = [
     ("[1, threading.Lock()]", "[2, threading.Lock()]"),
     ("{'n': 1, 'db': sqlite3.connect(':memory:')}", "{'n': 2, 'db': sqlite3.connect(':memory:')}"),
     ("Point([1, threading.Lock()])", "Point([2, threading.Lock()])"),
+    ("Holder(1)", "Holder(2)"),
+    ("functools.cache(lambda: 1)", "functools.cache(lambda: 2)"),
+    ("pydantic.create_model('M', x=(int, 1))", "pydantic.create_model('M', x=(int, 2))"),
+    ("enum.Enum('E', {'a': 1})", "enum.Enum('E', {'a': 2})"),
+    ("type('C', (), {'s': {1}})", "type('C', (), {'s': {2}})"),
+    ("drawn(1)", "drawn(2)"),
     ("[1, iter([])]", "[2, iter([])]"),
 ]
 SCRIPT = """
-import dataclasses, json, sqlite3, sys, threading
+import dataclasses, enum, functools, json, sqlite3, sys, threading
 import numpy as np, pandas as pd, polars as pl, pydantic
 from cosmos_notebook.kernel.fingerprints import fingerprint
 Point = dataclasses.make_dataclass('Point', ['x'])
 Point.__module__ = '__main__'
 class Model(pydantic.BaseModel):
     x: int
+class Holder:
+    def __init__(self, n):
+        self.n, self.db = n, sqlite3.connect(':memory:')
+def drawn(n):
+    from matplotlib.figure import Figure
+    return Figure().subplots().plot([0, n])[0].figure
 def cycle(n):
     items = [n]
     items.append(items)

@@ -75,6 +75,7 @@ def test_an_unknown_tool_asks_and_a_flag_beats_config_beats_the_environment(both
 
 
 def test_the_client_cannot_get_round_the_gate(kernel):
+    kernel.run("%%auggie --approve auto\nFor this cell only")
     kernel.model.say(calls("bash", command="touch no"))
     kernel.run("auggie.client.prompt_and_wait('Go')")
     assert "Denied" in kernel.model.requests[-1].tool_results[0]

@@ -33,7 +33,7 @@ def test_the_agent_changes_a_frame_and_the_next_cell_sees_it(kernel):
     assert "<table" in cell.wait().html
     assert kernel.value("orders.total.tolist()") == [5]
     first = kernel.model.requests[0]
-    assert "3 rows, 1 columns\n  total: float64, 1 null" in first.text
+    assert "3 rows, 1 columns\n  total (float64): 1 null" in first.text
     assert "live Jupyter notebook" in first.text
     assert first.prompt == "Clean $`orders`"
     assert kernel.run("%auggie code").next_input == "orders = orders[orders.total > 0]\norders"
@@ -100,6 +100,7 @@ def test_a_refusal_leaves_the_namespace_untouched(kernel, refusal):
         ("input()", "cannot ask for input"),
         ("def broken(:", "SyntaxError"),
         ("%%auggie\nNested", "cannot start another turn"),
+        ("auggie.client", "cannot start another turn"),
         ("auggie.ask('Nested')", "cannot start another turn"),
     ],
 )
@@ -238,3 +239,21 @@ def test_ask_in_a_plain_script(both):
         )
         assert printed == "b Plain text.\n"
         assert len(both.model.requests) == 2
+
+
+def test_a_secret_is_masked_by_whichever_way_it_would_leave(kernel):
+    kernel.run("db_password = 'swordfish'\nprint(db_password)")
+    kernel.model.say(calls("python", code="[db_password]"), calls("inspect", name="db_password"))
+    kernel.model.say(calls("answer", variable="db_password"), calls("answer", value=1))
+    cell = kernel.run("%%auggie --approve auto --as int\nAbout $`db_password`")
+    [recording] = (kernel.folder / ".auggie").glob("*.json")
+    assert "swordfish" not in kernel.model.requests[-1].text + cell.html + recording.read_text()
+
+
+def test_printed_text_shows_while_the_code_runs(kernel):
+    code = "import os\nprint(6 * 7, 'so far')\nwhile not os.path.exists('go'): pass"
+    kernel.model.say(calls("python", code=code))
+    cell = kernel.start("%%auggie --approve auto\nGo")
+    kernel.see("42 so far")
+    (kernel.folder / "go").touch()
+    assert cell.wait().status == "ok"

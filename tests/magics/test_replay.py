@@ -339,3 +339,64 @@ def test_a_recording_of_format_1_still_replays(kernel):
     kernel.run("prices = [2, 3]")
     assert replays(kernel, "%%auggie --approve auto -o total --as int\nAdd up prices")
     assert kernel.value("(total, added)") == (5, 5)
+
+
+def test_a_question_with_no_other_input_depends_on_the_output_above(kernel):
+    source = "%%auggie\nIs that good enough?"
+    for score, replayed in ((0.9, False), (0.9, True), (0.1, False)):
+        from_the_top(kernel)
+        kernel.run(f"print('accuracy', {score})", "above")
+        assert replays(kernel, source) == replayed
+    kernel.run("print('something else')", "below")
+    assert replays(kernel, source)
+
+
+def test_an_error_that_was_mended_is_no_input(kernel):
+    kernel.fail("import pandsa", "imports")
+    kernel.run("import pandas", "imports")
+    kernel.run("%%auggie\nHello", "a")
+    assert "pandsa" not in kernel.model.requests[-1].text
+    from_the_top(kernel)
+    kernel.run("import pandas", "imports")
+    assert replays(kernel, "%%auggie\nHello")
+
+
+def test_an_answer_turned_down_with_fresh_never_comes_back(kernel):
+    kernel.run("sales = 1")
+    kernel.run("%%auggie\nHow did we do?", "a")
+    kernel.model.say(calls("inspect", name="sales"))
+    kernel.run("%%auggie --fresh\nHow did we do?", "a")
+    kernel.run("sales = 2")
+    assert not replays(kernel, "%%auggie\nHow did we do?")
+
+
+def test_files_that_a_library_opens_by_itself_are_noticed(kernel):
+    source = "%%auggie --approve auto\nGo"
+    kernel.run("import polars as pl\npath = 'd.csv'")
+    (kernel.folder / "d.csv").write_text("a\n1\n")
+    kernel.model.say(calls("python", code="t = pl.read_csv(path)"))
+    kernel.run(source, "a")
+    assert replays(kernel, source)
+    (kernel.folder / "d.csv").write_text("a\n2\n")
+    kernel.model.say(calls("python", code="pl.DataFrame({'b': [1]}).write_csv(path)"))
+    assert not replays(kernel, source)
+    assert "last time it changed files" in kernel.run(source, "a").text
+
+
+def test_data_fetched_through_a_connection_is_compared_and_its_effects_are_told(kernel):
+    source = "%%auggie --approve auto\nFetch"
+    setup = (
+        "import sqlite3\ndb = sqlite3.connect(':memory:')\ndb.execute('create table t(a)')\nxs = []"
+    )
+    kernel.run(setup)
+    kernel.model.say(
+        calls("python", code="xs.append(1); rows = list(db.execute('select * from t'))")
+    )
+    kernel.run(source, "a")
+    from_the_top(kernel)
+    kernel.run(f"{setup}\n_ = db.execute('insert into t values (1)')")
+    cell = kernel.start(source, "a")
+    kernel.see("It has changed xs in place")
+    kernel.click("OK")
+    assert "abandoned: rows, xs" in cell.wait().text
+    assert "has already changed: rows, xs" in kernel.model.requests[-1].text

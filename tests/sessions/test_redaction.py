@@ -38,6 +38,7 @@ ORDINARY = [
     "The token is sent once. Reset your password: it has expired.",
     "max_tokens=4096, task-management-and-risk-assessment-2026",
     "password = getpass()\napi_key = os.environ['KEY']\nf(token=token)",
+    "pad_token = '<pad>'; first_pass = 3",
     "https://example.org:8080/a@b",
 ]
 PRIVATE = chained(

@@ -10,12 +10,11 @@ from typing import TypeVar
 from IPython.display import display
 
 from ...agent.process import Agent
-from ...client.turn import Turn
 from ...conversation.dialog import Dialog, Reply
 from ...conversation.job import Job
 from ...display.reports import Report
 from ...errors import UsageError
-from ..notebook import Notebook, Seat, outcome_of
+from ..notebook import Notebook, Seat
 
 T = TypeVar("T")
 
@@ -58,14 +57,7 @@ class Call:
         if not self.notebook.attended:
             raise UsageError(f"Nobody is here to answer. {unattended}")
         # A conversation of its own, so that the question does not wait for a background turn.
-        seat, view = self.notebook.new_seat(), self.notebook.view(quiet=True)
-        job = self.notebook.begin(seat, Turn(), view, lambda job: job.ask(dialog))
-        try:
-            self.notebook.wait(seat, job)
-        finally:
-            view.close(job.turn)
-        reply: Reply = outcome_of(job)
-        return reply
+        return self.notebook.perform(self.notebook.new_seat(), lambda job: job.ask(dialog))
 
     def pick(self, title: str, options: Sequence[str]) -> str | None:
         """With nobody there, list the options."""

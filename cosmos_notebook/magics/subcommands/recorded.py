@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ...conversation.dialog import Dialog
-from ...conversation.recordings import Recordings, read_recording, write_recording
+from ...conversation.shelf import Recordings, read_recording, write_recording
 from ...display.reports import Report
 from ...errors import UsageError
 from ...text import count, one_line

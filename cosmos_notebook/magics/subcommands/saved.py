@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ...agent.home import cosmos_home
-from ...agent.process import Agent
+from ...agent.process import Agent, sessions_folder
 from ...conversation.crew import MAP_TITLE
 from ...conversation.history import History
 from ...conversation.job import Job
-from ...conversation.saved import Saved, find_saved, saved_in
+from ...conversation.past_sessions import Saved, find_saved, saved_in
 from ...display.reports import Report, cost_tables
 from ...errors import SetupError, UsageError
 from ...files import write_atomically
@@ -99,8 +98,7 @@ def _this_session(call: Call) -> Session:
 
 def _everything_saved(call: Call) -> list[Saved]:
     agent = call.agent()
-    file = agent.get_state().data.session_file
-    return saved_in(Path(file).parent if file else cosmos_home() / "sessions", agent.launch.cwd)
+    return saved_in(sessions_folder(agent.get_state().data), agent.launch.cwd)
 
 
 def _conversations(call: Call) -> list[Saved]:

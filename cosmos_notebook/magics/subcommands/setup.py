@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 from ...agent import install as managed
 from ...agent.keys import KEY_VARIABLES, keys_file, save_key
-from ...agent.locate import find_agent
 from ...agent.node import find_node, fitting_releases, node_version
 from ...agent.process import NO_MODEL
 from ...agent.servers import Server, api_root, list_models
@@ -75,8 +74,8 @@ def doctor(call: Call) -> None:
         return f"{'.'.join(map(str, node_version(path)))} at {path}"
 
     def agent() -> str:
-        command = find_agent(notebook.settings.agent or os.environ.get("COSMOS_AGENT", ""))
-        return f"process {call.agent().process.pid}: {' '.join(command)}"
+        running = call.agent()
+        return f"process {running.process.pid}: {' '.join(running.launch.command)}"
 
     def model() -> str:
         if not (chosen := call.agent().model):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -19,7 +20,7 @@ from .ledger import digest
 from .recording import FORMAT, Recording
 from .signing import is_signed, sign
 
-FOLDER_NAME = ".auggie"
+_FOLDER_NAME = ".auggie"
 MAX_RECORDING_BYTES = 2**27
 _NAME = re.compile(r"(?:[0-9a-f]+-){3}[0-9a-f]+\.json")
 _IGNORE = "# Recordings hold your data. To keep them in git, empty this file.\n*\n"
@@ -46,7 +47,7 @@ class Recordings:
     """With `many`, files lie in subfolders, so that thousands stay quick to find."""
 
     def __init__(self, notebook_folder: Path, *, many: bool = False) -> None:
-        self.root = notebook_folder / FOLDER_NAME
+        self.root = notebook_folder / _FOLDER_NAME
         self._many = many
 
     def find(self, prompt: str, question: str, cell: str | None, warn: Warn) -> list[Stored]:
@@ -77,11 +78,14 @@ class Recordings:
         return self.root / "map" / digest(prompt)[:2] if self._many else self.root
 
     def _paths(self, prompt: str, cell: str | None) -> Iterator[Path]:
+        folder, prefix = self._folder(prompt), digest(prompt)[:8]
         tags = (_cell_tag(cell), _cell_tag(None))
         with suppress(OSError):
-            for path in self._folder(prompt).glob(f"{digest(prompt)[:8]}-*.json"):
-                if _NAME.fullmatch(path.name) and (cell is None or path.name.split("-")[2] in tags):
-                    yield path
+            # Names, not paths: a folder can hold thousands.
+            for name in os.listdir(folder):  # noqa: PTH208
+                ours = name.startswith(prefix) and _NAME.fullmatch(name)
+                if ours and (cell is None or name.split("-")[2] in tags):
+                    yield folder / name
 
 
 def read_recording(path: Path, warn: Warn) -> Stored | None:
