@@ -49,8 +49,11 @@ class Link:
     def heard_by(self, job: Job, take: _Hearer) -> Iterator[None]:
         """Hand a job the requests that came between turns, and every event from now on."""
 
+        unheard: deque[tuple[Agent, Event, float]] = deque()
+
         def post(agent: Agent, event: Event, received: float) -> None:
-            job.post(lambda: take(agent, event, received))
+            unheard.append((agent, event, received))
+            job.post(lambda: unheard and take(*unheard.popleft()))
 
         with self._routing:
             self._hearer = post
@@ -61,7 +64,14 @@ class Link:
         try:
             yield
         finally:
-            self._hearer = None
+            with self._routing:
+                self._hearer = None
+            while unheard:  # These came as the job ended, and belong to the next.
+                agent, event, _ = unheard.popleft()
+                if isinstance(event, UIRequest) and event.get("title") == BRIDGE_TITLE:
+                    agent.connection.answer(event.id, None)
+                elif isinstance(event, UIRequest):
+                    self._take_between_turns(agent, event)
 
     def attended_by(self, job: Job) -> AbstractContextManager[None]:
         """For work that is no turn: the job shows what extensions ask, and nothing else."""

@@ -26,6 +26,7 @@ _MENTION_SILENCE = 10
 _CHECK_PULSE = 15
 _PULSE_DEADLINE = 30
 _ABORT_DEADLINE = 3
+_START_DEADLINE = 5
 
 
 class LiveTurn:
@@ -42,6 +43,7 @@ class LiveTurn:
         self._heard = time.monotonic()
         self._activity = ""
         self._pulse: tuple[Future[Any], float] | None = None
+        self._run_to_come: Future[None] | None = None
         self._streamed = False
         self._stopping = False
 
@@ -72,8 +74,12 @@ class LiveTurn:
             if not self._streamed and event.assistant_message_event.delta:
                 self._streamed = True
                 self._job.paint_soon()
-        elif event.type == "agent_start" and self._stopping:
-            agent.connection.request({"type": "abort"})  # The first came before there was a run.
+        elif event.type == "agent_start":
+            if self._run_to_come:
+                self._run_to_come.set_result(None)
+                self._run_to_come = None
+            if self._stopping:  # The first abort came before there was a run.
+                agent.connection.request({"type": "abort"})
         elif isinstance(event, MessageEnd) and not self._stopping:
             limit = self._rules.max_cost
             if limit is not None and (turn.cost or 0) > limit:
@@ -94,6 +100,10 @@ class LiveTurn:
         while job.early_steers:
             self._steer(job.early_steers.pop(0))
         job.wait(connection.idle())
+        if self._run_to_come:  # One that a /command starts looks idle while we prepare it.
+            with suppress(AgentTimeout):
+                job.wait(self._run_to_come, _START_DEADLINE)
+            job.wait(connection.idle())
         while job.dialogs:  # An extension need not wait for the dialog that it opens.
             job.wait(job.dialogs[0].answer)
             job.wait(connection.idle())
@@ -124,6 +134,7 @@ class LiveTurn:
             self._gate.ledger.cannot_repeat("asked you a question")
             relay_dialog(self._job, agent, request, received)
         elif message.get("op") == "prepare":
+            self._run_to_come = self._run_to_come or Future()
             tools = [tool.to_wire() for tool in self._gate.tools.values()]
             system, self.briefed = self._gate.workspace.system_prompt, True
             send({"tools": tools, "system": system, "context": well_formed(self._context)})

@@ -82,7 +82,8 @@ def test_commands_take_arguments_on_the_next_line_and_can_fail_or_start_a_run(ke
     assert 'got "two words"' in kernel.run("%%auggie\n/echo\ntwo words").text
     assert "broken on purpose" in kernel.fail("%%auggie\n/throw").error
     assert not kernel.model.requests
-    assert "A scripted answer." in kernel.run("%%auggie\n/start hello").text
+    for _ in range(10):
+        assert "A scripted answer." in kernel.run("%%auggie\n/start hello").text
     assert "still news" in kernel.model.requests[-1].text
 
 

@@ -380,6 +380,7 @@ def test_files_that_a_library_opens_by_itself_are_noticed(kernel):
     (kernel.folder / "d.csv").write_text("a\n2\n")
     kernel.model.say(calls("python", code="pl.DataFrame({'b': [1]}).write_csv(path)"))
     assert not replays(kernel, source)
+    (kernel.folder / "d.csv").write_text("a\n2\n")
     assert "last time it changed files" in kernel.run(source, "a").text
 
 
