@@ -16,7 +16,7 @@ def measure() -> Iterator[Row]:
         world.model.script = lambda r: Reply("Done.") if r.step else calls("python", code="1 + 1")
 
         def held() -> tuple[int, int, int]:
-            time.sleep(0.5)
+            time.sleep(11)  # ipykernel closes the sockets of ended threads every 10 s.
             widgets = kernel.value("len(__import__('ipywidgets').widgets.widget._instances)")
             return widgets, kernel.process.num_threads(), kernel.process.num_fds()
 

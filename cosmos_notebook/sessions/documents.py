@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import bson
@@ -95,16 +96,18 @@ def _tool_name(entry: MessageEntry) -> str | None:
     return entry.message.tool_name or next(called, None)
 
 
+@lru_cache(maxsize=1024)
+def _storable_key(key: str) -> str:
+    return well_formed(key.translate(_KEY_ESCAPES))
+
+
 def _storable(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         return value if value.isascii() else well_formed(value)
     if isinstance(value, dict | list) and depth >= _MAX_DEPTH:
         return json.dumps(value)
     if isinstance(value, dict):
-        return {
-            well_formed(key.translate(_KEY_ESCAPES)): _storable(item, depth + 1)
-            for key, item in value.items()
-        }
+        return {_storable_key(key): _storable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
         return [_storable(item, depth + 1) for item in value]
     return str(value) if isinstance(value, int) and value not in _INT64 else value

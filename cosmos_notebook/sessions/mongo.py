@@ -89,8 +89,10 @@ class MongoSink:
             return
         with _as_export_error():
             self._create_indexes()
-            self._upsert([_entry_update(document) for document in self._unwritten.values()])
             for session_id in {session_id for session_id, _ in self._unwritten}:
+                documents = [each for key, each in self._unwritten.items() if key[0] == session_id]
+                if not self._inserted_as_new(session_id, documents):
+                    self._upsert([*map(_entry_update, documents)])
                 self._roll_up(session_id)
         self._unwritten = {}
 
@@ -103,6 +105,17 @@ class MongoSink:
         except OperationFailure as error:
             log.warning("Exporting without an index, which is slower: %s", error)
         self._indexed = True
+
+    def _inserted_as_new(self, session_id: str, documents: list[dict[str, Any]]) -> bool:
+        """A session's first batch has nothing to update, and inserts are three times as fast."""
+        if self._collection.find_one({"sessionId": session_id}, ["_id"]):
+            return False
+        try:
+            with_ids = [{"_id": _id_for(_key_of(each)), **each} for each in documents]
+            self._collection.insert_many(with_ids, ordered=False)
+        except BulkWriteError:  # Another writer has begun too.
+            return False
+        return True
 
     def _upsert(self, updates: list[UpdateOne]) -> None:
         try:
@@ -133,16 +146,22 @@ def _as_entry(given: Entry | Mapping[str, Any]) -> Entry:
         raise UsageError("Each entry needs a type and an id. Use read_session(path).") from None
 
 
+def _key_of(document: dict[str, Any]) -> dict[str, Any]:
+    return {"sessionId": document["sessionId"], "entryId": document["entryId"]}
+
+
+def _id_for(key: dict[str, Any]) -> str:
+    """An _id made from the key keeps two writers from both inserting, even with no index."""
+    return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
+
+
 def _entry_update(document: dict[str, Any]) -> UpdateOne:
-    key = {"sessionId": document["sessionId"], "entryId": document["entryId"]}
     absent = {name: "" for name in _OPTIONAL_FIELDS if name not in document}
-    return _update(key, {"$set": document} | ({"$unset": absent} if absent else {}))
+    return _update(_key_of(document), {"$set": document} | ({"$unset": absent} if absent else {}))
 
 
 def _update(key: dict[str, Any], change: dict[str, Any]) -> UpdateOne:
-    # An _id made from the key keeps two writers from both inserting, even with no index.
-    document_id = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
-    return UpdateOne(key, change | {"$setOnInsert": {"_id": document_id}}, upsert=True)
+    return UpdateOne(key, change | {"$setOnInsert": {"_id": _id_for(key)}}, upsert=True)
 
 
 @contextmanager

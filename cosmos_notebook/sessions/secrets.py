@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 Hide = Callable[[str], str]
@@ -58,8 +59,17 @@ _NOT_A_SECRET = re.compile(r"[${]|(?:<[\w|/ -]{1,40}>|\[[A-Z]{1,8}\])\Z")  # As 
 _YAML_KEY_START = re.compile(r"(?:\A|[\n{,])[ \t-]*+[\w.-]*+\Z")
 _SHELL_WORD = re.compile(r"[^&;]*")
 _ATTRIBUTE = re.compile(r"[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++")
+# Looking for a word is many times as fast as a pattern, and most text has none of these.
+_CLUES = {
+    _PRIVATE_KEY: ("private key",),
+    _KEY_SHAPE: ("-", "_", "kia", "sia", "aiza", "ya29.", "sg.", "eyj"),
+    _URL_PASSWORD: ("://",),
+    _HEADER: ("bearer ", "authorization"),
+}
+_NAME_CLUES = ("pass", "pwd", "secret", "token", "credential", "authorization", "key")
 
 
+@lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name[-40:]) is not None
 
@@ -73,8 +83,12 @@ def mask_secrets(text: str, hide: Hide = lambda _: "***") -> str:
             once(found["secret"]) + text[found.end("secret") : found.end()]
         )
 
-    for pattern in (_PRIVATE_KEY, _KEY_SHAPE, _URL_PASSWORD, _HEADER):
-        text = pattern.sub(replace, text)
+    lowered = text.lower()
+    for pattern, clues in _CLUES.items():
+        if any(map(lowered.__contains__, clues)):
+            text = pattern.sub(replace, text)
+    if not any(map(lowered.__contains__, _NAME_CLUES)):
+        return text
     pieces, done = [], 0
     for found in _ASSIGNMENT.finditer(text):
         start, end = _assigned_literal(found)
@@ -109,7 +123,11 @@ def _assigned_literal(found: re.Match[str]) -> tuple[int, int]:
 def mask_values(value: Any, hide: Hide = lambda _: "***") -> Any:
     """A copy of JSON data with every secret masked, whether text or its key gives it away."""
     if isinstance(value, str):
-        return mask_secrets(value, hide) if len(value) > 5 else value
+        return (
+            mask_secrets(value, hide)
+            if len(value) > 5 and not (value.isalpha() and len(value) < 20)
+            else value
+        )
     if isinstance(value, list):
         return [mask_values(item, hide) for item in value]
     if not isinstance(value, dict):

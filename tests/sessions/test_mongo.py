@@ -118,11 +118,12 @@ def test_a_server_killed_mid_export_raises_and_a_retry_completes(tmp_path):
         MongoClient(server.url, serverSelectionTimeoutMS=500) as client,
     ):
         stored, admin = server.client.cosmos_sdk.sessions, server.client.admin
+        MongoSink(stored, session_id="s1").write(SESSION.entries[:1])
         admin.command("configureFailPoint", "hangDuringBatchUpdate", mode={"skip": 50})
         sink = MongoSink(client)
         with ThreadPoolExecutor() as threads:
             export = threads.submit(sink.write, SESSION)
-            until(lambda: stored.count_documents({}) == 50)
+            until(lambda: stored.count_documents({}) > 50)
             server.kill()
             assert isinstance(export.exception(), ExportError)
         server.start()
