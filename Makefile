@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 TESTS ?= tests
 BIN := $(VENV)/bin
+# Bytecode is compiled on first use, which is quicker than at install if it is then kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lab test lint bench stress docs
 

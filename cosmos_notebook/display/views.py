@@ -21,6 +21,7 @@ from .widgets import Kit
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+_WIDGETS_AFTER = 0.07  # They take 15 ms to make, and a very short turn can do without.
 _CHANGES_PER_FRAME = 30  # The server drops messages past 1,000 a second.
 
 
@@ -68,19 +69,22 @@ class WidgetView(SavedView):
         self._pieces = Pieces()
         self._shown: list[Any] = []
         self._boxes: list[DialogBox] = []
-        working = {"text/html": markup.frame(markup.line("◌ Working")), "text/plain": "Working"}
-        self._publish(working, transient=self._place)
+        self._publish(_working([]), transient=self._place)
 
     def show(self, turn: Turn) -> None:
         with self._lock:
             if self._closed:
                 return
+            elapsed, pieces = time.monotonic() - self._began, self._pieces.of(turn)
+            if self._root is None and elapsed < _WIDGETS_AFTER:
+                self._publish(_working(pieces), transient=self._place, update=True)
+                self.job.post(lambda: None)  # Brings on the next frame.
+                return
             self._build()
-            self._show_pieces(self._pieces.of(turn))
+            self._show_pieces(pieces)
             doing = "Waiting for you" if self._boxes else turn.activity
             lines = [*filter(None, turn.panels.values()), *turn.footnotes]
             self._notes.value = STYLESHEET + markup.frame("".join(map(markup.line, lines)))
-            elapsed = time.monotonic() - self._began
             status = f"◌ {doing}" + ("" if self._boxes or elapsed < 1 else f" · {elapsed:.0f} s")
             self._status.value = markup.frame(markup.line(status))
             for box in self._boxes:
@@ -155,3 +159,8 @@ class WidgetView(SavedView):
                 self._boxes.remove(box)
                 self._dialogs.children = [each.widget for each in self._boxes]
                 box.close()
+
+
+def _working(pieces: list[str]) -> dict[str, str]:
+    page = "".join(pieces) + markup.frame(markup.line("◌ Working"))
+    return {"text/html": page, "text/plain": "Working"}
