@@ -62,12 +62,12 @@ class Cell:
 
 
 class Kernel:
-    def __init__(self, folder, env, python=sys.executable):
+    def __init__(self, folder, env, stderr=None):
         self.folder = folder
         self.manager = KernelManager(transport="ipc", ip=f"/tmp/cosmos-{uuid.uuid4().hex[:12]}")
-        argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
-        self.manager.start_kernel(cwd=str(folder), env={**os.environ, **env})
+        self.manager.start_kernel(cwd=str(folder), env={**os.environ, **env}, stderr=stderr)
         self.on_message = lambda message: None
         self._connect()
 

@@ -6,6 +6,7 @@ was left behind.
 """
 
 import random
+import subprocess
 import sys
 import tempfile
 import threading
@@ -134,7 +135,8 @@ class Round:
 
 
 def stress(world, faults, seed):
-    chance, kernel = random.Random(seed), world.kernel()
+    # ipykernel logs a traceback whenever it is shut down in the middle of a cell.
+    chance, kernel = random.Random(seed), world.kernel(stderr=subprocess.DEVNULL)
     plan = [fault for _ in range(faults) for fault in chance.sample(FAULTS, len(FAULTS))][:faults]
     rounds, remembered = [], []
     for number, fault in enumerate(plan):

@@ -63,9 +63,9 @@ class World:
     def client(self, *args, env=None, **options):
         return self.keep(AgentClient(self.transport(*args, **env or {}), **options))
 
-    def kernel(self, *, ipykernel=7, folder=None, load=True, **env):
+    def kernel(self, *, ipykernel=7, folder=None, load=True, stderr=None, **env):
         env = self.env | env | ({"PYTHONPATH": str(ipykernel_6())} if ipykernel == 6 else {})
-        kernel = self.keep(Kernel(folder or self.folder, env))
+        kernel = self.keep(Kernel(folder or self.folder, env, stderr))
         kernel.model, kernel.world = self.model, self
         if load:
             kernel.run("%load_ext cosmos_notebook")
