@@ -13,7 +13,7 @@ from cosmos_notebook.kernel.fingerprints import fingerprint
 from cosmos_notebook.kernel.variables import Variables
 from tests.support.world import World, calls
 
-from .table import Row, medians, ms, new_world, timed
+from .table import Row, medians, ms, new_world
 
 
 def looking() -> Iterator[Row]:

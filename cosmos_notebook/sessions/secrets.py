@@ -42,12 +42,12 @@ _KEY_SHAPE = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:\"']{0,256}+:(?P<secret>[^\s/\"']{1,512})@")
 _HEADER = re.compile(
-    r"(?:Bearer (?=[\w.~+/-]{0,64}\d)|[Aa]uthorization[\"']?: ?[\"']?(?:Bearer|Basic|[Tt]oken) )"
+    r"(?:Bearer\s(?=[\w.~+/-]{0,64}\d)|[Aa]uthorization[\"']?:\s?[\"']?(?:Bearer|Basic|[Tt]oken)\s)"
     r"(?P<secret>[\w.~+/=:-]{8,}+)"
 )
 _ASSIGNMENT = re.compile(
     rf"""(?P<name>{_NAME})(?:\\?["'])?\]?
-        (?P<sign>(?::[ ]?str)?[ \t]{{0,40}}+(?::=|=>|=(?!=)|:)[ \t]{{0,40}}+|(?<=--password)[ ])
+        (?P<sign>(?::[ ]?str)?[^\S\n]{{0,40}}+(?::=|=>|=(?!=)|:)[^\S\n]{{0,40}}+|(?<=--password)[ ])
         (?: [bru]?(?P<quote>\"\"\"|'''|\\?["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n]))*+)
           | (?=(?P<bare>[^\s"'`]{{1,512}}+)(?P<rest>[^\n]{{0,80}})) )""",
     re.VERBOSE | re.IGNORECASE,
@@ -64,7 +64,7 @@ _CLUES = {
     _PRIVATE_KEY: ("private key",),
     _KEY_SHAPE: ("-", "_", "kia", "sia", "aiza", "ya29.", "sg.", "eyj"),
     _URL_PASSWORD: ("://",),
-    _HEADER: ("bearer ", "authorization"),
+    _HEADER: ("bearer", "authorization"),
 }
 _NAME_CLUES = ("pass", "pwd", "secret", "token", "credential", "authorization", "key")
 

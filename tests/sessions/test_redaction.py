@@ -29,6 +29,7 @@ SECRETS = [
     "connect(password='LEAK')",
     "os.environ['OPENAI_API_KEY'] = 'LEAK'",
     "curl -H 'Authorization: Bearer LEAKLEAK1'",
+    '{"password":\xa0"LEAK"}',
     "mysql --password LEAK",
 ]
 ORDINARY = [

@@ -89,8 +89,9 @@ def render():
         ),
     }
     opening = (
-        "# Reference\n\nGenerated from the code by `make docs`. What is listed here is public, with "
-        "the fields of what it returns, and keeps working in later releases. All else is private.\n"
+        "# Reference\n\nGenerated from the code by `make docs`. What is listed here is public, "
+        "with the fields of what it returns, and keeps working in later releases. "
+        "All else is private.\n"
     )
     return opening + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items())
 
