@@ -9,7 +9,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 lab: $(VENV)/has-lab
 	$(BIN)/cosmos-notebook install
-	$(BIN)/jupyter lab --ip=127.0.0.1 --allow-root $(LAB_FLAGS) notebooks/tour.ipynb
+	$(BIN)/jupyter lab --ip=127.0.0.1 --allow-root $(LAB_FLAGS) \
+	  --LabApp.default_url=/lab/tree/notebooks/tour.ipynb
 
 test: $(VENV)/has-dev
 	$(BIN)/python -m tests.support.tools

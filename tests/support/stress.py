@@ -149,7 +149,7 @@ def stress(world, faults, seed):
                     for p in world.folder.glob(".auggie/*.json")
                 )
             remembered = [] if fault.endswith("the kernel") else remembered + [this.name] * finished
-            check_recovery(kernel, remembered, f"{number}")
+            check_recovery(kernel, remembered, number, fault)
             until(lambda family=this.family: set(filter(is_running, family)) <= set(kernel.agents))
         except AssertionError as error:
             error.add_note(f"Seed {seed}, round {number}: {fault}")
@@ -162,9 +162,20 @@ def stress(world, faults, seed):
     return Counter(plan)
 
 
-def check_recovery(kernel, remembered, name):
+def is_frozen(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_STOPPED
+    return False
+
+
+def check_recovery(kernel, remembered, name, fault):
     """The next turn works by itself, and the model still sees every finished turn."""
     kernel.model.script = lambda _: Reply("Still here.")
+    if "freeze" in fault and any(map(is_frozen, kernel.agents)):
+        # It froze while idle, so a turn has to find that out, with no help from the user.
+        cell = kernel.start(f"%%auggie\nProbe {name}", f"check{name}")
+        kernel.wait_for(lambda: cell.done, 90)
+        assert cell.status == "ok" or "restart" in cell.error, cell.error
     cell = kernel.start(f"%%auggie --fresh\nCheck {name}", f"check{name}")
     kernel.wait_for(lambda: cell.done, 90)
     assert cell.status == "ok", cell.error
