@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 from ..sessions.report import CostReport, Grouping
@@ -12,6 +13,8 @@ from . import markup
 
 _CELL = "text-align:left;padding:3px 10px;max-width:none"
 _BAR_PIXELS = 200
+# Fixed, so that the charts of one report line up.
+_CHART_COLUMNS = [f"min-width:{pixels}px" for pixels in (240, 80, 90, 90, _BAR_PIXELS + 20)]
 _MAX_ROWS = 200
 
 
@@ -35,11 +38,12 @@ class Report:
     ) -> Report:
         cells = [[str(cell) for cell in row] for row in [header, *rows[:_MAX_ROWS]]]
         lengths = [0, *(round(_BAR_PIXELS * bar / (max(bars) or 1)) for bar in bars)]
-        lines, style = [], _CELL + ";min-width:130px" * bool(bars)  # So that charts line up.
+        lines = []
         for at, row in enumerate(cells):
             tag = "td" if at else "th"
             content = [*map(markup.escape, row), *([_bar(lengths[at])] if bars else [])]
-            lines.append("".join(f'<{tag} style="{style}">{c}</{tag}>' for c in content))
+            styled = zip(content, _CHART_COLUMNS if bars else repeat(""), strict=False)
+            lines.append("".join(f'<{tag} style="{_CELL};{s}">{c}</{tag}>' for c, s in styled))
         body = "".join(f"<tr>{line}</tr>" for line in lines[1:])
         head = f"<thead><tr>{lines[0]}</tr></thead>"
         self.html.append(f'<table style="margin:8px 0">{head}<tbody>{body}</tbody></table>')

@@ -21,10 +21,7 @@ from .handle import Handle
 from .notebook import MAIN, Notebook, Seat, outcome_of
 
 MAX_PROMPT = 2_000_000
-SCRIPTED = (
-    "The model's words are scripted. For a real model run %auggie login anthropic (or another "
-    "provider), or %auggie connect http://localhost:11434."
-)
+SCRIPTED = "The model's words are scripted. For a real one: %auggie login, or %auggie connect URL"
 
 
 @dataclass

@@ -8,10 +8,10 @@ from ..agent.servers import Server
 from .scripted_model import ModelRequest, Reply, ScriptedModel
 
 Script = Mapping[str, Sequence[Reply] | Callable[[ModelRequest], Reply]]
-_HOW_TO_CONNECT = (
-    "For a real model run `%auggie login anthropic` (or another provider), or "
-    "`%auggie connect http://localhost:11434`."
-)
+_HOW_TO_CONNECT = """For a real model, run one of these in a cell:
+
+    %auggie login anthropic    (or another provider)
+    %auggie connect http://localhost:11434"""
 _model: ScriptedModel | None = None
 
 

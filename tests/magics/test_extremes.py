@@ -1,4 +1,4 @@
-"""Sizes and shapes past what users bring."""
+"""Sizes, shapes and faults past what users bring."""
 
 import json
 
