@@ -53,7 +53,7 @@ class Link:
 
         def post(agent: Agent, event: Event, received: float) -> None:
             unheard.append((agent, event, received))
-            job.post(lambda: unheard and take(*unheard.popleft()))
+            job.post(lambda: take(*unheard.popleft()) if unheard else None)
 
         with self._routing:
             self._hearer = post

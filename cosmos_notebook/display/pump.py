@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import signal
 import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+
+from .interrupts import interrupts_held
 
 # A reloaded page asks for the last two before it draws any widget.
 _SERVED = {"comm_open", "comm_msg", "comm_close", "kernel_info_request", "comm_info_request"}
@@ -41,7 +42,7 @@ class Pump:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Set widget messages aside for `step`, whether it or the event loop reads them."""
-        with _interrupts_held():
+        with interrupts_held():
             if not self._users:
                 self._enqueue = self._stream._recv_callback
                 self._stream.on_recv(self._sort, copy=False)
@@ -49,7 +50,7 @@ class Pump:
         try:
             yield
         finally:
-            with _interrupts_held():
+            with interrupts_held():
                 self._users -= 1
                 if not self._users:
                     self._stream.on_recv(self._enqueue, copy=False)
@@ -57,7 +58,7 @@ class Pump:
 
     def step(self) -> None:
         if self._taken or self._stream.socket.poll(0):
-            with _interrupts_held():
+            with interrupts_held():
                 self._stream.flush(_POLLIN)
                 self._serve_taken()
 
@@ -106,16 +107,3 @@ def _main_stream(kernel: Any) -> Any:
         if stream._recv_callback and all(hasattr(kernel, part) for part in _KERNEL_PARTS):
             return stream
     return None
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """An interrupt must not drop a message that is already off the socket."""
-    held: list[object] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _frame: held.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    if held:
-        raise KeyboardInterrupt

@@ -13,6 +13,7 @@ from ..client.turn import Proposal, Turn
 from ..conversation.answers import AnswerType
 from ..conversation.job import Cancelled, Job
 from ..conversation.question import Question
+from ..display.interrupts import interrupts_held, one_interrupt_at_a_time
 from ..display.views import View, WidgetView
 from ..errors import UsageError
 from ..kernel.references import attach, evaluate
@@ -74,27 +75,39 @@ def take_turn(notebook: Notebook, request: Request, output: str | None = None) -
     turn = Turn(prompt=question.prompt)
     if question.options.get("scripted"):
         turn.footnotes.append(SCRIPTED)
-    view = notebook.view()
-    if question.cell and not question.append:
-        notebook.stop_jobs_of(question.cell)
-    queued = bool(seat.jobs)
-    job = notebook.begin(seat, turn, view, lambda job: _answer(seat, job, question))
-    notebook.last = turn
-    job.cell = question.cell if request.background else None
-    try:
-        if request.background and isinstance(view, WidgetView) and _goes_on(seat, job, queued):
-            job.done.add_done_callback(lambda _: view.close(turn, show_error=True))
-            return Handle(job, seat.errands)
-        seat.errands.serve_until(job.done)
-    except KeyboardInterrupt:
-        notebook.stop(job)
-    except BaseException:
-        notebook.stop(job)
-        view.close(turn)
-        raise
-    _finish(notebook, view, turn)
-    answer = outcome_of(job)
+    with one_interrupt_at_a_time(in_a_kernel=notebook.kernel is not None):
+        job = _run(notebook, seat, question, turn, background=request.background)
+    answer = None if job.in_background else outcome_of(job)
     return Handle(job, seat.errands) if request.background else answer
+
+
+def _run(
+    notebook: Notebook, seat: Seat, question: Question, turn: Turn, *, background: bool
+) -> Job:
+    """Returns when the turn has ended, or has been left to go on in the background."""
+    job = None
+    try:
+        with interrupts_held():
+            view = notebook.view()
+            if question.cell and not question.append:
+                notebook.stop_jobs_of(question.cell)
+            queued, notebook.last = bool(seat.jobs), turn
+            job = notebook.begin(seat, turn, view, lambda job: _answer(seat, job, question))
+        if background and isinstance(view, WidgetView) and _goes_on(seat, job, queued):
+            job.in_background, job.cell = True, question.cell
+            job.done.add_done_callback(lambda _: view.close(turn, show_error=True))
+            return job
+        seat.errands.serve_until(job.done)
+    except BaseException as error:
+        if job is None:
+            raise
+        notebook.stop(job)
+        if not isinstance(error, KeyboardInterrupt):
+            view.close(turn)
+            raise
+    with interrupts_held():
+        _finish(notebook, view, turn)
+    return job
 
 
 def _question(notebook: Notebook, seat: Seat, request: Request) -> Question:

@@ -209,3 +209,18 @@ def test_max_cost(kernel):
 def test_mistakes_are_named_before_anything_is_sent(kernel, source, message):
     assert message in kernel.fail(source).error
     assert not kernel.model.requests
+
+
+def test_a_double_interrupt_in_a_cell_that_awaits_is_one_and_later_ones_still_work(any_kernel):
+    kernel = any_kernel
+    kernel.model.say(Reply("Half", hold=threading.Event()))
+    cell = kernel.start("import asyncio\nawait asyncio.sleep(0)\nauggie.ask('Go')")
+    kernel.see("Half")
+    kernel.interrupt()
+    kernel.interrupt()
+    assert cell.wait().error.startswith("KeyboardInterrupt: Stopped")
+    assert not kernel.widgets
+    cell = kernel.start("print('looping', flush=True)\nwhile True: pass")
+    kernel.wait_for(lambda: cell.printed)
+    kernel.interrupt()
+    assert "KeyboardInterrupt" in cell.wait().error
