@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from .agent.locate import find_agent as find_agent
     from .client.awaiting import AsyncAgentClient as AsyncAgentClient
     from .client.blocking import AgentClient as AgentClient
     from .client.transport import SubprocessTransport as SubprocessTransport
@@ -29,6 +30,7 @@ _HOMES = {
     "Turn": "client.turn",
     "auggie": "magics.api",
     "describe": "kernel.description",
+    "find_agent": "agent.locate",
 }
 __all__ = list(_HOMES)
 

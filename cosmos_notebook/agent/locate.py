@@ -10,7 +10,7 @@ from .node import find_node, fitting_releases
 
 
 def find_agent(configured: str = "") -> tuple[str, ...]:
-    """The configured command line, else auggie-v2 or pi on PATH, else the managed copy."""
+    """The command in COSMOS_AGENT, else auggie-v2 or pi on PATH, else the managed copy."""
     if configured := (configured or os.environ.get("COSMOS_AGENT", "")).strip():
         return _split(configured)
     for name in ("auggie-v2", "pi"):

@@ -108,7 +108,7 @@ class SubprocessTransport:
         except OSError as error:
             raise SetupError(
                 f"Cannot start the agent {self._argv[0]!r}: {error}. "
-                "Check the command, or run `cosmos-notebook install`."
+                "Check the command. In a script, `find_agent()` gives the installed agent's."
             ) from None
         atexit.register(self.close)
         self._log_reader = spawn(lambda: _drain(process.stderr, self._keep_log), "stderr")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 import uuid
 from contextlib import suppress
@@ -29,7 +28,6 @@ from .recording import Recording
 from .replay import NoReplay, Replay
 from .workspace import Briefing, Workspace
 
-_POINTS_AT_OUTPUT = re.compile(r"\b(?:above|output|printed)\b", re.IGNORECASE)
 _EXTENSIONS_OFF = (
     "This folder has agent extensions of its own, so none were loaded. "
     "To run them: %config Auggie.trust_folder = True"
@@ -233,7 +231,7 @@ class Conversation(JobQueue):
             ledger.cannot_repeat("used tools that we could not watch")
         shown = {k: v for k, v in briefing.inputs.items() if k not in remade and v != ABSENT}
         ledger.inputs |= shown | question.inputs
-        if set(ledger.inputs.values()) <= {ABSENT} or _POINTS_AT_OUTPUT.search(question.prompt):
+        if set(ledger.inputs.values()) <= {ABSENT}:
             ledger.inputs |= briefing.possible_inputs
         recording = Recording.of(turn, key, question.cell, ledger, gate.results)
         exchange.digest = recording.digest

@@ -27,7 +27,7 @@ class Leftovers:
         self.news.append(
             f"Turns that you no longer see changed these variables and files: {changed}."
         )
-        return f"Still changed by turns that were set aside: {changed}."
+        return f"Changed by earlier runs, and not undone: {changed}."
 
     def from_abandoned_replay(self, ledger: Ledger) -> str | None:
         """Take note of calls that ran before a replay was given up, and return a line likewise."""

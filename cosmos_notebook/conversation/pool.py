@@ -110,6 +110,7 @@ def _checked(prompts: Iterable[str]) -> list[str]:
     for place, text in enumerate(texts):
         if not isinstance(text, str) or not text.strip():
             raise UsageError(
-                f"Item {place} is {one_line(repr(text))}, and each prompt must be text."
+                f"Item {place} is {one_line(repr(text))}, and each prompt must be text. "
+                "Drop or fill the empty ones first."
             )
     return texts

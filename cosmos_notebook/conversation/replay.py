@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 from ..client.turn import Notice, ToolCall
 from ..errors import TurnFailed
+from ..text import one_line
 from .approval import NOBODY_TO_APPROVE, approval_dialog
 from .dialog import Dialog, Verdict
 from .gate import READ_ONLY_INPUT, Gate, result_digest
@@ -75,6 +76,8 @@ class Replay:
             turn.footnotes.append(
                 f"Not repeated: when recorded, this turn {recording.unrepeatable}."
             )
+            if unset := ", ".join(sorted({*recording.bound} - self.gate.ledger.bound)):
+                turn.footnotes.append(f"So these variables were not set: {unset}.")
         if not stored.signed:
             turn.footnotes.append("The recording was not made here, or has been altered.")
         return stored
@@ -170,11 +173,15 @@ class Replay:
                 kept = True
 
     def _ask_to_keep(self, call: ToolCall) -> None:
+        subject = one_line(str(call.arguments.get("code", call.arguments)), 80)
         problem = (
-            f"A replayed {call.name} call gave a different result, so the answer may be stale."
+            f"A replayed {call.name} call gave a different result, so the answer may be stale: "
+            f"{subject}"
         )
         if not self._job.audience.attended:
-            raise TurnFailed(f"{problem} Add --fresh to ask again.")
+            raise TurnFailed(
+                f"{problem}\nAdd --fresh to ask again. If it is random, ask for a seed."
+            )
         changed = ", ".join(sorted(self.gate.ledger.mutated))
         caution = (
             changed and f"It has changed {changed} in place, which asking again does not undo."

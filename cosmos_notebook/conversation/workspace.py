@@ -52,7 +52,7 @@ def schema(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]:
 class Briefing:
     """What has happened since a mark, the inputs that this shows, and the mark for now.
 
-    `possible_inputs` count for a turn that points at them, or has no other input.
+    `possible_inputs` count only for a turn that has no other input.
     """
 
     text: str = ""

@@ -64,17 +64,15 @@ def cost_tables(spent: CostReport) -> Report:
     report = Report()
     if not spent.rows:
         return report.say("Nothing has been spent.")
-    names = {row["session"]: row["name"] or row["session"][-8:] for row in spent.rows}
+    # By name, so that the many sessions of a map are one row.
+    spent = CostReport([r | {"session": r["name"] or r["session"][-8:]} for r in spent.rows])
     totals = spent.by("model")
     known = spent.cost if any(row["cost"] is not None for row in totals) else None
     report.say(f"{dollars(known)} · {spent.tokens:,} tokens · {count(len(spent.rows), 'request')}")
     groupings: tuple[Grouping, ...] = ("model", "day", "session")
     for grouping in groupings:
         groups = spent.by(grouping)
-        rows = [
-            (names.get(g[grouping], g[grouping]), g["requests"], f"{g['tokens']:,}", _cost_of(g))
-            for g in groups
-        ]
+        rows = [(g[grouping], g["requests"], f"{g['tokens']:,}", _cost_of(g)) for g in groups]
         bars = [group["cost"] or 0 for group in groups]
         report.table([grouping.capitalize(), "Requests", "Tokens", "Cost"], rows, bars)
     return report

@@ -13,6 +13,7 @@ from .wording import SIGNS, call_line, call_state, call_subject, footer
 
 MAX_SHOWN_OUTPUT = 6000
 MAX_SHOWN_CODE = 20_000
+_BLANK_LINE = re.compile(r"\n(?=[ \t]*+\n)")  # In exported Markdown it would end the HTML.
 _SIGN_COLOURS = {"done": markup.GREEN, "failed": markup.RED, "denied": markup.AMBER}
 _NOTICES = {
     "info": ("", markup.MUTED),
@@ -29,7 +30,7 @@ def saved_forms(turn: Turn, *, show_error: bool = False) -> dict[str, str]:
     markdown = [*map(_block_markdown, blocks), *notes]
     plain = [*map(block_text, blocks), *notes]
     return {
-        "text/html": markup.frame("".join(page)),
+        "text/html": _BLANK_LINE.sub("&#10;", markup.frame("".join(page))),
         "text/markdown": neutralised("\n\n".join(filter(None, markdown))),
         "text/plain": without_controls("\n".join(filter(None, plain))),
     }

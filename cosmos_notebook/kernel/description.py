@@ -124,6 +124,10 @@ def _table(title: str, columns: list[tuple[Any, Any, int]], width: int, rows: st
     return "\n".join([title, *lines, *more, "First rows:", rows])
 
 
+def _rows_to_show(height: int) -> int:
+    return height if height <= 2 * _ROWS else _ROWS
+
+
 def _pandas_frame(frame: Any, kind: str = "DataFrame") -> str:
     height, width = frame.shape
     shown = [frame.iloc[:, at] for at in range(min(width, _MAX_COLUMNS))]
@@ -133,7 +137,7 @@ def _pandas_frame(frame: Any, kind: str = "DataFrame") -> str:
     columns = [(c.name, c.dtype, int(c.iloc[:counted].isna().to_numpy().sum())) for c in shown]
     title = f"pandas.{kind}, {height:,} rows, {width:,} columns"
     title += f" (nulls counted in the first {counted:,} rows)" if counted < height else ""
-    head = frame.iloc[:_ROWS, :_MAX_COLUMNS].copy()
+    head = frame.iloc[: _rows_to_show(height), :_MAX_COLUMNS].copy()
     for at, column in enumerate(shown):
         name, longest = str(column.name), max(map(len, map(str, head.iloc[:, at])), default=0)
         are_words = name.lower() == "token" and longest < _MAX_WORD
@@ -145,7 +149,9 @@ def _pandas_frame(frame: Any, kind: str = "DataFrame") -> str:
 def _polars_frame(frame: Any) -> str:
     shown = frame[:, :_MAX_COLUMNS]
     columns = [(each.name, each.dtype, each.null_count()) for each in shown.iter_columns()]
-    rows = [_BRIEF.repr(row) for row in shown.head(_ROWS).iter_rows(named=True)]
+    rows = [
+        _BRIEF.repr(row) for row in shown.head(_rows_to_show(frame.height)).iter_rows(named=True)
+    ]
     title = f"polars.DataFrame, {frame.height:,} rows, {frame.width:,} columns"
     return _table(title, columns, frame.width, "\n".join(rows))
 

@@ -66,6 +66,8 @@ class Parser(argparse.ArgumentParser):
     def read(self, words: list[str]) -> argparse.Namespace:
         known, rest = self.parse_known_args(words)
         flags = [word for word in rest if word.startswith("-")]
+        if {"-h", "--help"} & {*flags}:
+            raise UsageError("For help, run `%%auggie?` or `%auggie help`.")
         if flags:
             raise UsageError(f"{self.prog} has no flag {flags[0]}.{suggest(flags[0], self.flags)}")
         if hasattr(known, "words"):

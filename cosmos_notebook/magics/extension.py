@@ -12,7 +12,7 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from ..kernel.journal import Journal
 from .arguments import cell_help
 from .completion import complete
-from .settings import Auggie
+from .settings import settings_of
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -26,7 +26,7 @@ _PRESTART_DELAY = 0.05
 class AuggieMagics(Magics):
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
-        self.settings = Auggie(parent=shell)
+        self.settings = settings_of(shell)
         self.journal = Journal(shell)
         self.started: Notebook | None = None
         self.unloaded = False

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from traitlets import Bool, CaselessStrEnum, Float, Int, Unicode
-from traitlets.config import Configurable
+from typing import Any
+
+from traitlets import Bool, CaselessStrEnum, Float, Int, TraitError, Unicode
+from traitlets.config import Config, Configurable
 
 from ..conversation.modes import APPROVE_MODES, REPLAY_MODES, checked_mode, mode_from_environment
 
@@ -50,3 +52,15 @@ class Auggie(Configurable):
 
 for _trait in Auggie.class_own_traits().values():
     _trait.tag(config=True)
+
+
+def settings_of(shell: Any) -> Auggie:
+    """`%config` keeps a value that it has refused, and that must not stop us from loading."""
+    given = shell.config.Auggie
+    for name, value in list(given.items()):
+        try:
+            Auggie(config=Config({"Auggie": {name: value}}))
+        except TraitError as error:
+            del given[name]
+            print(f"Ignored Auggie.{name}. {error}")
+    return Auggie(parent=shell)

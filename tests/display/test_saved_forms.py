@@ -43,6 +43,7 @@ def test_text_stays_text_in_every_form(text):
     converted = MarkdownIt("commonmark").render(forms["text/markdown"])
     for page in (forms["text/html"], converted, *Pieces().of(turn), *report.html):
         Inert().feed(page)
+    assert "\n\n" not in forms["text/html"]
     assert "\x1b" not in "".join(forms.values())
 
 

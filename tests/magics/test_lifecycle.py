@@ -18,7 +18,8 @@ def test_one_process_starts_at_load_and_none_outlives_an_unload(world):
     assert os.getpgid(first.pid) == first.pid
     kernel.run("%%auggie\nHello")
     assert kernel.agents == [first]
-    kernel.run("%reload_ext cosmos_notebook")
+    kernel.attempt("%config Auggie.approve = 'readonly'")
+    assert "Ignored Auggie.approve" in kernel.run("%reload_ext cosmos_notebook").printed
     kernel.run("%%auggie\nHello again")
     assert len(kernel.agents) == 1
     assert not is_running(first)

@@ -59,7 +59,7 @@ def test_rewinding_to_the_first_turn_tells_of_what_remains(kernel):
     kernel.run("%%auggie\nFirst", "a")
     kernel.model.say(calls("python", code="made = 1"), calls("write", path="f.txt", content=""))
     kernel.run("%%auggie --approve auto\nSecond", "b")
-    assert "set aside: made, f.txt" in kernel.run("%%auggie\nOpening", "a").text
+    assert "not undone: made, f.txt" in kernel.run("%%auggie\nOpening", "a").text
     sent = kernel.model.requests[-1].text
     assert "made, f.txt" in sent
     assert "Second" not in sent
@@ -175,7 +175,9 @@ def test_shell_and_file_turns_are_always_live_and_only_shown_under_only(kernel, 
         assert not replays(kernel, source)
     (kernel.folder / "log").unlink()
     kernel.run("%config Auggie.replay = 'only'")
-    assert "Not repeated" in kernel.run(source, "a").text
+    shown = kernel.run(source, "a").text
+    assert "Not repeated" in shown
+    assert ("were not set: f." in shown) == ("as f" in str(acting.tools))
     assert not (kernel.folder / "log").exists()
     assert "it has no recording" in kernel.fail("%%auggie --fresh\nNew", "b").error
 
@@ -349,6 +351,15 @@ def test_a_question_with_no_other_input_depends_on_the_output_above(kernel):
         assert replays(kernel, source) == replayed
     kernel.run("print('something else')", "below")
     assert replays(kernel, source)
+
+
+def test_a_question_that_points_above_depends_on_all_those_cells(kernel):
+    for factor, replayed in ((1, False), (1, True), (2, False)):
+        from_the_top(kernel)
+        kernel.run("xs = [1]", "data")
+        kernel.run(f"%%time\n_ = xs * {factor}", "chart")
+        kernel.run("print('done')", "last")
+        assert replays(kernel, "%%auggie\nIs this result plausible for xs?") == replayed
 
 
 def test_an_error_that_was_mended_is_no_input(kernel):

@@ -19,6 +19,7 @@ def test_status_doctor_commands_and_help(kernel):
     page = str(kernel.run("%%auggie?").reply["payload"])
     assert "--max-cost" in page
     assert "doctor" in page
+    assert "--max-cost" in kernel.run("%auggie help").text
 
 
 def test_models_and_thinking_leave_the_users_settings_alone(both):

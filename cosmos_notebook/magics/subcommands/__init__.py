@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ...errors import UsageError, suggest
-from ..arguments import SUBCOMMANDS, split, subcommand_parser
+from ..arguments import SUBCOMMANDS, cell_help, split, subcommand_parser
 from ..notebook import MAIN, Notebook
 from . import control, recorded, saved, setup
 from .call import Call
@@ -20,6 +20,8 @@ def run_subcommand(notebook: Notebook, line: str) -> Any:
     session = found[1] if (found := _SESSION_FLAG.search(line)) else None
     typed, _, rest = _SESSION_FLAG.sub("", line).strip().partition(" ")
     name = typed.lower() or "status"
+    if name in ("help", "--help", "-h"):
+        return print(cell_help())
     if name not in SUBCOMMANDS:
         hint = suggest(name, SUBCOMMANDS) or " A prompt goes below %%auggie, with two % signs."
         raise UsageError(f"%auggie has no subcommand {typed!r}.{hint}")
