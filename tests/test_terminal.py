@@ -47,3 +47,14 @@ def test_terminal_ipython_streams_asks_and_is_interrupted(both):
     enter(4, "print(n + 1000); exit()")
     terminal.expect_exact("1042")
     terminal.expect(pexpect.EOF)
+
+
+def test_a_plain_script_asks_on_its_terminal(world):
+    world.model.say(calls("bash", command="touch made"), "Touched.")
+    script = ["-c", "from cosmos_notebook import auggie; print(auggie.ask('Go').upper())"]
+    options = {"cwd": world.folder, "env": os.environ | world.env, "timeout": 40}
+    terminal = world.keep(pexpect.spawn(sys.executable, script, **options))
+    terminal.expect_exact("Allow?")
+    terminal.sendline("y")
+    terminal.expect_exact("TOUCHED.")
+    assert (world.folder / "made").exists()

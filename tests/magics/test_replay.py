@@ -331,6 +331,8 @@ def test_scripted_examples_never_replay_once_there_is_a_model(both):
         assert "From the example." in shown
         assert "The model's words are scripted" in shown
         assert ("replayed" in shown) == replayed
+    kernel.run("%env OPENAI_API_KEY=not-a-key")
+    assert "openai/" in kernel.run("%auggie doctor").text
     kernel = both.kernel()
     assert "uses it" in kernel.run(setup).text
     assert "A scripted answer." in kernel.run("%%auggie\nHello", "a").text
