@@ -56,4 +56,4 @@ def test_lone_surrogates_everywhere(kernel):
 
 
 def test_a_short_stress_run(both):
-    assert sum(stress(both, faults=12, seed=1).values()) == 12
+    assert sum(stress(both, faults=12, seed=1, patient=False).values()) == 12

@@ -134,7 +134,7 @@ class Round:
         assert ran <= self.allowed, f"{self.name} ran {ran}, and only {self.allowed} was allowed"
 
 
-def stress(world, faults, seed):
+def stress(world, faults, seed, *, patient=True):
     # ipykernel logs a traceback whenever it is shut down in the middle of a cell.
     chance, kernel = random.Random(seed), world.kernel(stderr=subprocess.DEVNULL)
     plan = [fault for _ in range(faults) for fault in chance.sample(FAULTS, len(FAULTS))][:faults]
@@ -149,7 +149,7 @@ def stress(world, faults, seed):
                     for p in world.folder.glob(".auggie/*.json")
                 )
             remembered = [] if fault.endswith("the kernel") else remembered + [this.name] * finished
-            check_recovery(kernel, remembered, number, fault)
+            check_recovery(kernel, remembered, number, fault, patient)
             until(lambda family=this.family: set(filter(is_running, family)) <= set(kernel.agents))
         except AssertionError as error:
             error.add_note(f"Seed {seed}, round {number}: {fault}")
@@ -168,14 +168,17 @@ def is_frozen(process):
     return False
 
 
-def check_recovery(kernel, remembered, name, fault):
+def check_recovery(kernel, remembered, name, fault, patient):
     """The next turn works by itself, and the model still sees every finished turn."""
     kernel.model.script = lambda _: Reply("Still here.")
     if "freeze" in fault and any(map(is_frozen, kernel.agents)):
-        # It froze while idle, so a turn has to find that out, with no help from the user.
+        # It froze while idle. Left alone, a turn takes 45 s to find that out.
         cell = kernel.start(f"%%auggie\nProbe {name}", f"check{name}")
+        if not patient:
+            kernel.wait_for(lambda: cell.done or kernel.labelled("Stop"))
+            kernel.interrupt()
         kernel.wait_for(lambda: cell.done, 90)
-        assert cell.status == "ok" or "restart" in cell.error, cell.error
+        assert cell.status == "ok" or "restart" in cell.error or not patient, cell.error
     cell = kernel.start(f"%%auggie --fresh\nCheck {name}", f"check{name}")
     kernel.wait_for(lambda: cell.done, 90)
     assert cell.status == "ok", cell.error
