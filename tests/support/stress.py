@@ -47,6 +47,8 @@ class Round:
         self.kernel, self.name, self.fault, self.chance = kernel, f"r{number}x", fault, chance
         self.allowed, self.pressed, self.family = set(), set(), set()
         self.bad_step = chance.randrange(3)
+        # Interrupts must land inside the turn: between two cells, ipykernel itself loses replies.
+        self.may_end = threading.Event() if fault.startswith("interrupt") else None
 
     def script(self, request):
         if self.fault.startswith("provider") and request.step == self.bad_step:
@@ -59,8 +61,13 @@ class Round:
             [("python", {"code": f"open('{self.name}.py', 'w').close()"})],
             [],
         ]
+        hold = None if tools[request.step] else self.may_end
         return Reply(
-            f"Step {request.step} of {self.name}.", tools[request.step], delay=0.03, chunk=8
+            f"Step {request.step} of {self.name}.",
+            tools[request.step],
+            delay=0.03,
+            chunk=8,
+            hold=hold,
         )
 
     def play(self):
@@ -69,6 +76,7 @@ class Round:
         kernel.model.script = self.script
         sources = [f"%%auggie\nDo {self.name}", "order = [1]", "order.append(2); print(order)"]
         cells = [kernel.start(source, f"{self.name}{at}") for at, source in enumerate(sources)]
+        kernel.wait_for(lambda: cells[0].outputs)
         # A turn takes about 0.5 s once its agent is up, so the moments cover the start as well.
         if self.chance.random() < 0.7:
             kernel.wait_for(
@@ -106,11 +114,11 @@ class Round:
                     until(lambda it=agent: fault.startswith("freeze") or not it.is_running())
         if fault == "provider stalls":
             self.attend_until(lambda: "Stalling" in kernel.screen)
-        if fault == "stop":
+        if fault in ("stop", "freeze the agent"):
             kernel.wait_for(lambda: cell.done or kernel.labelled("Stop"))
             for button in kernel.labelled("Stop"):
                 kernel.press(button)
-        elif fault.startswith(("interrupt", "freeze", "provider stalls")) and not cell.done:
+        elif fault.startswith(("interrupt", "provider stalls")):
             for _ in range(2 if fault == "interrupt twice" else 1):
                 kernel.interrupt()
 
