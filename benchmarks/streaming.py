@@ -120,4 +120,5 @@ def measure() -> Iterator[Row]:
         yield from latency(kernel := world.kernel())
         for shape in SHAPES:
             yield from traffic(kernel, shape)
+    with new_world() as world:
         yield from in_the_browser(world)

@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -195,15 +196,16 @@ def check_recovery(kernel, remembered, name, fault, patient):
     assert all(f"Step 2 of {each}" in sent for each in remembered)
 
 
+def report(release, faults, seed):
+    began = time.monotonic()
+    with tempfile.TemporaryDirectory() as root, World(Path(root), Pi(release)) as world:
+        struck = stress(world, faults, seed).total()
+    return f"pi {release}: {struck} faults in {time.monotonic() - began:.0f} s, every check held"
+
+
 if __name__ == "__main__":
     forget_the_users_keys()
-    count, first_seed = [*map(int, sys.argv[1:]), *(312, 0)[len(sys.argv) - 1 :]]
-    for offset, release in enumerate((CUMULATIVE, DELTA)):
-        began = time.monotonic()
-        with tempfile.TemporaryDirectory() as root, World(Path(root), Pi(release)) as world:
-            struck = stress(world, count // 2, first_seed + offset)
-        seconds = time.monotonic() - began
-        print(
-            f"pi {release}: {struck.total()} faults in {seconds:.0f} s, every check held",
-            flush=True,
-        )
+    count, seed = [*map(int, sys.argv[1:]), *(312, 0)[len(sys.argv) - 1 :]]
+    with ProcessPoolExecutor(2) as both:
+        for line in both.map(report, (CUMULATIVE, DELTA), [count // 2] * 2, (seed, seed + 1)):
+            print(line, flush=True)
