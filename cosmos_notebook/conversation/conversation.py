@@ -80,9 +80,8 @@ class Conversation(JobQueue):
                 lambda: self._workspace.briefing(question.prompt, history.mark, question.cell)
             )
         )
-        if (
-            question.output in self._leftovers.variables
-        ):  # The last answer to this very cell is no input.
+        # The last answer to this very cell is no input.
+        if question.output in self._leftovers.variables:
             briefing.inputs.pop(f"variable {question.output}", None)
         self.last_recording = None
         key = _key_of(question, history.digest)

@@ -125,7 +125,7 @@ class Notebook:
         self._refuse_nesting()
         on_main = threading.current_thread() is threading.main_thread()
         if self.kernel is None:
-            attended = on_main and bool(sys.stdin and sys.stdin.isatty())
+            attended = on_main and self.attended
             if self.shell:
                 return TextView(sys.stdout, attended=attended)
             return TextView(sys.stderr, attended=True) if attended else View()
