@@ -19,7 +19,7 @@ _WAITING = "Waiting for the model"
 class TurnFold:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
-        self.queued_messages = 0
+        self.queued: list[str] = []
         self._began = time.monotonic()
         self._streaming: dict[int, Text] = {}
         self._calls: dict[str, ToolCall] = {}
@@ -46,7 +46,8 @@ class TurnFold:
                 if call.status not in ("denied", "stopped"):
                     call.status = "failed" if event.is_error else "done"
             case events.QueueUpdate():
-                self.queued_messages = len(event.steering) + len(event.follow_up)
+                self.queued = [str(each) for each in (*event.steering, *event.follow_up)]
+                turn.panels["queued"] = listed("Queued", self.queued)
             case ui.UIRequest():
                 self._take_display_request(event)
             case _:
@@ -64,6 +65,7 @@ class TurnFold:
     def finish(self, *, error: str | None = None, aborted: bool = False) -> Turn:
         turn = self.turn
         turn.seconds = time.monotonic() - self._began
+        turn.panels.pop("queued", None)
         turn.error = error or (None if aborted else self.error)
         turn.status = "failed" if turn.error else "completed"
         if not error and (aborted or self._stop_reason == "aborted"):
@@ -104,7 +106,6 @@ class TurnFold:
     def _take_message(self, message: Message) -> None:
         turn = self.turn
         if message.role == "user" and any(seen.role == "user" for seen in turn.messages):
-            turn.panels.pop("steer", None)
             turn.blocks.append(Notice(f"Sent: {one_line(message.text, 300)}"))
         elif message.role == "custom" and message.get("display"):
             turn.blocks.append(Text(message.text))
@@ -171,6 +172,10 @@ class TurnFold:
 
     def _warn(self, text: str) -> None:
         self.turn.blocks.append(Notice(text, "warning"))
+
+
+def listed(label: str, messages: list[str]) -> str:
+    return f"{label}: {' · '.join(map(one_line, messages))}" if messages else ""
 
 
 def _panel_of(event: events.Event) -> dict[str, str]:

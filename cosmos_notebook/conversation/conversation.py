@@ -166,6 +166,8 @@ class Conversation(JobQueue):
             turn.context, briefing.mark = "", history.mark
         if live.sent:
             self._conclude(job, question, briefing, key, gate, offset, began)
+        if live.left_steers_behind:
+            history.agrees = False  # Or the agent would add them to the next prompt.
         if turn.status == "aborted":
             raise Cancelled
         if turn.error:
@@ -214,9 +216,6 @@ class Conversation(JobQueue):
         exchange.mark, exchange.offset, exchange.output = briefing.mark, offset, question.output
         exchange.variables, exchange.files = ledger.changed, ledger.written
         history.add(exchange)
-        if gate.fold.queued_messages:
-            history.agrees = False  # Or the agent would add the steer to the next prompt.
-            turn.blocks.append(Notice("The turn ended before your message reached it.", "warning"))
         if ledger.unrepeatable and (modules := self._workspace.modules_edited_since(began)):
             self._leftovers.news.append(stale_module_note(modules))
             turn.blocks.append(Notice(stale_module_note(modules), "warning"))

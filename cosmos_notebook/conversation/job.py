@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import queue
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
@@ -68,8 +69,8 @@ class Job:
         self.cell: str | None = None
         self.dialogs: list[Dialog] = []
         self.on_tick: Callable[[], None] = lambda: None
-        self.on_steer: Callable[[str], None] | None = None
-        self.early_steers: list[str] = []
+        self.on_steer: Callable[[], None] = lambda: None
+        self.unsent_steers: deque[str] = deque()
         self._errands = errands
         self._inbox: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._painted = self._ticked = time.monotonic()
@@ -83,7 +84,8 @@ class Job:
         self.post(lambda: None)
 
     def steer(self, text: str) -> None:
-        self.post(lambda: (self.on_steer or self.early_steers.append)(text))
+        self.unsent_steers.append(text)
+        self.post(lambda: self.on_steer())
 
     def paint_soon(self) -> None:
         """Show the next change without waiting for the frame to end."""

@@ -15,12 +15,13 @@ from ..errors import AgentExited, AgentTimeout, CommandRefused, CosmosError, Tur
 from ..protocol.events import Event, MessageEnd, MessageUpdate
 from ..protocol.ui import DialogRequest
 from ..sessions.redaction import CONTEXT_TAG
-from ..text import dollars, one_line, well_formed
+from ..text import dollars, well_formed
 from .answers import MAX_ATTEMPTS
 from .dialog import Dialog, Reply, Verdict
 from .gate import Gate, bridge_message, no_valid_answer
 from .job import Cancelled, Job
 from .question import Rules
+from .steering import Steering
 
 _MENTION_SILENCE = 10
 _CHECK_PULSE = 15
@@ -35,10 +36,12 @@ class LiveTurn:
     def __init__(self, job: Job, gate: Gate, rules: Rules) -> None:
         self.sent = False
         self.briefed = False
+        self.left_steers_behind = False
         self._job = job
         self._gate = gate
         self._rules = rules
         self._fold = gate.fold
+        self._steering = Steering(job, gate.fold, gate.ledger)
         self._context = ""
         self._heard = time.monotonic()
         self._activity = ""
@@ -60,7 +63,8 @@ class LiveTurn:
             self._stop()
             raise
         finally:
-            self._job.on_tick, self._job.on_steer = lambda: None, None
+            self._job.on_tick = lambda: None
+            self.left_steers_behind = self._steering.end()
 
     def take(self, agent: Agent, event: Event, received: float) -> None:
         self._heard, turn = time.monotonic(), self._job.turn
@@ -96,9 +100,7 @@ class LiveTurn:
             job.wait(connection.request(command))
         except CommandRefused as refusal:
             raise TurnFailed(refusal.reason if self._agent.model else NO_MODEL) from None
-        job.on_steer = self._steer
-        while job.early_steers:
-            self._steer(job.early_steers.pop(0))
+        self._steering.begin(connection)
         job.wait(connection.idle())
         if self._run_to_come:  # One that a /command starts looks idle while we prepare it.
             with suppress(AgentTimeout):
@@ -117,11 +119,6 @@ class LiveTurn:
                 raise no_valid_answer(delivery)
             self._context = ""
             self._prompt(delivery.instructions(with_tool=self._agent.bridged), [])
-
-    def _steer(self, text: str) -> None:
-        self._gate.ledger.cannot_repeat("was steered")
-        self._job.turn.panels["steer"] = f"Queued: {one_line(text)}"
-        self._agent.connection.request({"type": "steer", "message": well_formed(text)})
 
     def _take_dialog(self, agent: Agent, request: DialogRequest, received: float) -> None:
         def send(reply: dict[str, Any]) -> None:

@@ -137,6 +137,37 @@ def test_a_steer_that_was_not_read_stays_out_of_the_next_turn(kernel):
     assert kernel.value("auggie.last.usage.tokens") == 120
 
 
+def test_a_steer_still_on_the_pipe_when_the_turn_ends_is_handed_back(kernel):
+    cell = kernel.start("%%auggie\n/unawaited")
+    kernel.see("Still there?")
+    kernel.submit("Steer", "first")
+    kernel.see("Queued: first")
+    [agent] = kernel.agents
+    agent.suspend()
+    try:
+        kernel.submit("Steer", "turn round")
+        kernel.see("Sending: turn round")
+        kernel.click("Yes")
+        cell.wait()
+    finally:
+        agent.resume()
+    assert "before the agent read: first" in cell.text
+    assert "before the agent read: turn round" in cell.text
+    assert "Queued" not in cell.text and "Sending" not in cell.text
+    kernel.run("%%auggie\nNext")
+    assert [each.prompt for each in kernel.model.requests] == ["Next"]
+
+
+def test_a_steer_that_the_agent_refuses_says_why(kernel):
+    kernel.model.say(Reply("Going north", hold=(hold := threading.Event())))
+    cell = kernel.start("%%auggie\nGo")
+    kernel.see("Going north")
+    kernel.submit("Steer", "/echo hello")
+    kernel.see("cannot be queued")
+    hold.set()
+    assert "Not sent: /echo hello" in cell.wait().text
+
+
 def test_a_retry_is_shown_and_its_answer_is_the_answer(kernel):
     kernel.model.say(Reply("overloaded", status=529), "Recovered.")
     assert "Retry 1 of" in kernel.run("%%auggie -o said\nGo").text
