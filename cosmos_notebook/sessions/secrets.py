@@ -14,8 +14,13 @@ from typing import Any
 Hide = Callable[[str], str]
 PLACEHOLDER = re.compile(r"\[redacted\]|\*\*\*|sha256:[0-9a-f]{16}")
 
+# Any upper-case `*_PASS` is a secret, but in lower case `first_pass` is ordinary data.
+_HAS_A_PASSWORD = (
+    "db|database|sql|pg|postgres|mongo|redis|mq|user|admin|root|auth|login|"
+    "smtp|mail|ftp|ssh|ldap|proxy|store"
+)
 _NAME = (
-    r"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?:(?-i:PASS)|pwd)|(?:db|user|admin|smtp)_?pass|"
+    rf"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?:(?-i:PASS)|pwd)|(?:{_HAS_A_PASSWORD})[_.-]?pass|"
     r"secret|token|credentials?|authorization"
     r"|(?:api|access|secret|private|account|signing|encryption|auth|license)[_-]?key)"
 )

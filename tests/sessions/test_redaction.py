@@ -31,6 +31,8 @@ SECRETS = [
     "curl -H 'Authorization: Bearer LEAKLEAK1'",
     '{"password":\xa0"LEAK"}',
     "mysql --password LEAK",
+    "redis_pass=LEAK",
+    "keystorePass: LEAK",
 ]
 ORDINARY = [
     "claude-sonnet-4-5-20250929 and acme/large-2-5-preview-20260115",
