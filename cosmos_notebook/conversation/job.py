@@ -83,6 +83,13 @@ class Job:
         self.cancelled = True
         self.post(lambda: None)
 
+    def end_early(self, why: BaseException) -> None:
+        """Mark the turn as stopped or failed, unless it already has an outcome."""
+        if self.turn.status == "running":
+            stopped = isinstance(why, Cancelled)
+            self.turn.status = "aborted" if stopped else "failed"
+            self.turn.error = None if stopped else str(why)
+
     def steer(self, text: str) -> None:
         self.unsent_steers.append(text)
         self.post(lambda: self.on_steer())

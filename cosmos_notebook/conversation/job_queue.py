@@ -30,6 +30,7 @@ class JobQueue:
                 outcome = work()
             except BaseException as error:
                 outcome = error
+                job.end_early(error)
             job.drop_dialogs()
             self.last_used = time.monotonic()
             with self._queueing:

@@ -11,7 +11,7 @@ from typing import Any
 from ..client.connection import settle
 from ..client.turn import Proposal, Turn
 from ..conversation.answers import AnswerType
-from ..conversation.job import Cancelled, Job
+from ..conversation.job import Job
 from ..conversation.question import Question
 from ..display.interrupts import interrupts_held, one_interrupt_at_a_time
 from ..display.views import View, WidgetView
@@ -143,14 +143,7 @@ def _question(notebook: Notebook, seat: Seat, request: Request) -> Question:
 
 
 def _answer(seat: Seat, job: Job, question: Question) -> Any:
-    try:
-        turn = seat.answer(job, question)
-    except BaseException as error:
-        if job.turn.status == "running":
-            stopped = isinstance(error, Cancelled)
-            job.turn.status = "aborted" if stopped else "failed"
-            job.turn.error = None if stopped else str(error)
-        raise
+    turn = seat.answer(job, question)
     return turn.value if question.returns else turn.text
 
 
@@ -161,14 +154,7 @@ def _goes_on(seat: Seat, job: Job, queued: bool) -> bool:
         each.add_done_callback(lambda _: settle(decided, None))
     if not queued:
         seat.errands.serve_until(decided)
-    job.done.add_done_callback(lambda _: _note_failure(job))
     return queued or job.gone_live.done()
-
-
-def _note_failure(job: Job) -> None:
-    """A turn that is cancelled while it waits for another never gets to `_answer`."""
-    if job.turn.status == "running":
-        job.turn.status = "aborted"
 
 
 def _finish(notebook: Notebook, view: View, turn: Turn) -> None:

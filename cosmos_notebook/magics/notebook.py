@@ -20,6 +20,7 @@ from ..conversation.conversation import Consents, Conversation
 from ..conversation.job import Cancelled, Job
 from ..conversation.question import Rules
 from ..conversation.shelf import Recordings
+from ..display.interrupts import interrupts_held, one_interrupt_at_a_time
 from ..display.pump import Pump
 from ..display.terminal import TextView
 from ..display.views import SavedView, View, WidgetView
@@ -159,8 +160,7 @@ class Notebook:
         job.cancel()
         with suppress(TimeoutError, KeyboardInterrupt):
             job.done.exception(_STOP_SECONDS)
-        if job.turn.status == "running":
-            job.turn.status = "aborted"
+        job.end_early(Cancelled())
 
     def stop_jobs_of(self, cell: str) -> None:
         """Running a cell again clears its output, so nobody could answer its background turn."""
@@ -171,12 +171,14 @@ class Notebook:
 
     def perform(self, seat: Seat, work: Callable[[Job], T], doing: str = "Working") -> T:
         """Run a subcommand's work as a job, so that it can ask, wait its turn and be stopped."""
-        view = self.view(quiet=True)
-        job = self.begin(seat, Turn(activity=doing), view, work)
-        try:
-            self.wait(seat, job)
-        finally:
-            view.close(job.turn)
+        with one_interrupt_at_a_time(in_a_kernel=self.kernel is not None):
+            view = self.view(quiet=True)
+            job = self.begin(seat, Turn(activity=doing), view, work)
+            try:
+                self.wait(seat, job)
+            finally:
+                with interrupts_held():
+                    view.close(job.turn)
         result: T = outcome_of(job)
         return result
 

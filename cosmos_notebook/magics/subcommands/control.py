@@ -109,7 +109,7 @@ def steer(call: Call) -> None:
     if not (jobs := list(call.seat.jobs)):
         raise UsageError("No turn is running, so there is nothing to steer. Use %%auggie.")
     jobs[0].steer(call.text)
-    call.say("Sent. The agent reads it before its next step.")
+    call.say("Passed to the running turn, whose output shows when the agent has read it.")
 
 
 def abort(call: Call) -> None:
