@@ -8,7 +8,9 @@ from typing import Any
 
 import ipywidgets
 
-_VALUE_FOLLOWS_ENTER = 0.1
+_WAIT_FOR_TEXT_SECONDS = 0.7
+_CLOSED_AT_ONCE = 100
+_CLOSING_PAUSE = 0.3
 
 
 class Kit:
@@ -47,17 +49,13 @@ class Kit:
         box = self.make(
             ipywidgets.Text, layout, description=label, placeholder=hint, continuous_update=False
         )
-
-        def hear(_box: object, content: dict[str, Any], _buffers: object) -> None:
-            if content.get("event") == "submit":  # The browser sends this just before the text.
-                threading.Timer(_VALUE_FOLLOWS_ENTER, on_enter).start()
-
-        box.on_msg(hear)
+        _when_entered(box, on_enter)
         return box
 
     def close(self) -> None:
-        for widget in [*reversed(self._made), *self._shared.values()]:
-            widget.close()
+        # Boxes go first, so that a page that reloads meanwhile finds none with a closed child.
+        made = sorted(self._made, key=lambda each: not isinstance(each, ipywidgets.Box))
+        _close_gradually([*made, *self._shared.values()])
         self._made, self._shared = [], {}
 
     def _share(self, kind: Any, traits: dict[str, str]) -> Any:
@@ -65,3 +63,33 @@ class Kit:
         if key not in self._shared:
             self._shared[key] = kind(**traits)
         return self._shared[key]
+
+
+def _close_gradually(widgets: list[Any]) -> None:
+    """Each close is a message, and past 1,000 unread ones a kernel drops even the cell's end."""
+    for widget in widgets[:_CLOSED_AT_ONCE]:
+        widget.close()
+    if rest := widgets[_CLOSED_AT_ONCE:]:
+        timer = threading.Timer(_CLOSING_PAUSE, _close_gradually, [rest])
+        timer.daemon = True
+        timer.start()
+
+
+def _when_entered(box: Any, action: Callable[[], object]) -> None:
+    """The browser sends Enter first, and then the text, but only if that has changed."""
+    enters: list[threading.Timer] = []
+
+    def act(*_: object) -> None:
+        try:
+            enters.pop().cancel()
+        except IndexError:  # The box lost the focus, or this Enter has been dealt with.
+            return
+        action()
+
+    def hear(_box: object, content: dict[str, Any], _buffers: object) -> None:
+        if content.get("event") == "submit" and not enters:
+            enters.append(timer := threading.Timer(_WAIT_FOR_TEXT_SECONDS, act))
+            timer.start()
+
+    box.on_msg(hear)
+    box.observe(act, "value")

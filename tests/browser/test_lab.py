@@ -99,9 +99,11 @@ def test_a_dialog_works_by_keyboard_and_an_open_block_stays_open(jupyter):
     keyboard.type("dd not that one")
     keyboard.press("Enter")
     tab.see(1, "denied: dd not that one")
+    tab.see(1, "sleep 600")  # Only the second dialog shows the whole command.
     allow.focus()
     keyboard.press("Enter")
-    tab.see(1, "running")
+    expect(allow).to_be_hidden()
+    tab.see(1, "· running")
     tab.output(1).locator("summary").last.click()
     tab.see(1, "2nd")
     (folder / "go").touch()
@@ -109,6 +111,23 @@ def test_a_dialog_works_by_keyboard_and_an_open_block_stays_open(jupyter):
     tab.output(1).get_by_role("button", name="Stop").focus()
     keyboard.press("Space")
     tab.see(1, "KeyboardInterrupt")
+    tab.page.close()
+
+
+def test_enter_sends_a_steer_and_empties_the_box(jupyter):
+    model = jupyter.world.model
+    model.say(Reply("Going north", hold=(hold := threading.Event())), "Going south")
+    tab = jupyter.open("steer.ipynb", [LOAD, "%%auggie\nGo"])
+    tab.run_all()
+    tab.see(1, "Going north")
+    box = tab.output(1).get_by_label("Steer")
+    box.press_sequentially("turn round")
+    box.press("Enter")
+    tab.see(1, "Queued: turn round")
+    expect(box).to_have_value("")
+    hold.set()
+    tab.see(1, "Going south")
+    assert model.requests[-1].prompt == "turn round"
     tab.page.close()
 
 

@@ -2,6 +2,7 @@
 
 import threading
 
+import psutil
 import pytest
 
 from cosmos_notebook.testing import Reply
@@ -138,11 +139,11 @@ def test_a_steer_that_was_not_read_stays_out_of_the_next_turn(kernel):
 
 
 def test_a_steer_still_on_the_pipe_when_the_turn_ends_is_handed_back(kernel):
+    agent = psutil.Process(kernel.value("auggie.client.process.pid"))
     cell = kernel.start("%%auggie\n/unawaited")
     kernel.see("Still there?")
     kernel.submit("Steer", "first")
     kernel.see("Queued: first")
-    [agent] = kernel.agents
     agent.suspend()
     try:
         kernel.submit("Steer", "turn round")
