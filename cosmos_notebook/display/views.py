@@ -126,7 +126,7 @@ class WidgetView(SavedView):
                 self.job.steer(text)
 
         self._pages, self._dialogs, self._notes = kit.column(), kit.column(), kit.html()
-        self._status = kit.html(flex="0 1 240px")
+        self._status = kit.html(flex="1 1 140px", max_width="240px")
         box = kit.text("Steer", "type a message for the agent, then Enter", steer)
         bar = kit.row(self._status, box, kit.button("Stop", self.job.cancel))
         self._root = kit.column(self._pages, self._dialogs, self._notes, bar)
