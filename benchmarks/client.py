@@ -42,7 +42,7 @@ def against_the_peer(world: World, dialect: str, limit: float) -> Iterator[Row]:
         argv = [sys.executable, "-m", "benchmarks.playback", package, player, *streams]
         return json.loads(subprocess.check_output(argv, stderr=subprocess.DEVNULL))
 
-    runs = [play("cosmos_notebook") + play("cosmos_agent_sdk") for _ in range(7)]
+    runs = [play("cosmos_notebook") + play("cosmos_agent_sdk") for _ in range(21)]
     ours, grown, peer, peer_grown = map(median, zip(*runs, strict=True))
     what = f"8,000 deltas, {dialect} dialect ({streams[1].stat().st_size / 1e6:.0f} MB)"
     result = f"{ours / peer:.2f} of the peer's: {ms(ours)} against {ms(peer)}"

@@ -74,7 +74,7 @@ def traffic(kernel: Kernel, shape: str) -> Iterator[Row]:
         kernel.on_message = lambda m: sizes.append(len(json.dumps(m, default=str)))
         kernel.model.say(over_ten_seconds(text))
         cell = kernel.start("%%auggie --fresh\nGo")
-        kernel.wait_for(lambda: cell.done, 200)
+        kernel.wait_for(lambda: cell.done and not kernel.widgets, 200)
         assert "THE END" in cell.html
         return sum(sizes)
 
