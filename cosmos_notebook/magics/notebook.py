@@ -198,6 +198,7 @@ class Notebook:
         for seat in self.seats.values():
             seat.close()
             for job in list(seat.jobs):
+                job.end_early(Cancelled())
                 settle(job.done, Cancelled())
 
     def _allows_all(self) -> bool:

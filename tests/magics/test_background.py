@@ -130,3 +130,13 @@ def test_running_a_background_cell_again_replaces_its_turn(kernel):
     kernel.run("%%auggie --bg -o job\nSecond wording", "a")
     assert kernel.value("(job.result(20), old.turn.status)") == ("A scripted answer.", "aborted")
     assert "First wording" not in kernel.model.requests[-1].text
+
+
+def test_unloading_marks_a_background_turn_as_stopped(world):
+    kernel = world.kernel()
+    held(kernel)
+    first = kernel.run("%%auggie --bg -o job\nGo")
+    kernel.see("Working on it")
+    kernel.run("%unload_ext cosmos_notebook")
+    kernel.wait_for(lambda: "Working on it" in first.text and not kernel.widgets)
+    assert "Stopped" in first.text
