@@ -79,11 +79,10 @@ class KernelWorkspace(Workspace):
             sections.insert(0, f"Cells run since the last turn:\n{cells}")
         briefing.text = self.variables.without_secrets(without_controls("\n\n".join(sections)))
         above = [run for run in runs if self._journal.is_above(run, cell)]
-        outputs = [without_addresses(_TIMINGS.sub("", self._output_of(run))) for run in above]
         if above and _POINTS_ABOVE.search(prompt):
-            pairs = zip((run.code for run in above), outputs, strict=True)
+            pairs = [(run.code, self._steady_output_of(run)) for run in above]
             inputs["the cells above"] = digest(sorted(pairs))
-        elif last := next(filter(None, reversed(outputs)), None):
+        elif last := next(filter(None, map(self._steady_output_of, reversed(above))), None):
             briefing.possible_inputs["the output above"] = digest(last)
         return briefing
 
@@ -125,6 +124,9 @@ class KernelWorkspace(Workspace):
         if run.traceback:
             lines.append(f"Raised: {mask_secrets(run.traceback.strip().splitlines()[-1][:300])}")
         return "\n".join(lines)
+
+    def _steady_output_of(self, run: CellRun) -> str:
+        return without_addresses(_TIMINGS.sub("", self._output_of(run)))
 
     def _output_of(self, run: CellRun) -> str:
         lines = []
