@@ -65,7 +65,6 @@ class Job:
         self.done: Future[Any] = Future()
         self.gone_live: Future[None] = Future()
         self.cancelled = False
-        self.in_background = False
         self.cell: str | None = None
         self.dialogs: list[Dialog] = []
         self.on_tick: Callable[[], None] = lambda: None

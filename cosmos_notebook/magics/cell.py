@@ -76,14 +76,12 @@ def take_turn(notebook: Notebook, request: Request, output: str | None = None) -
     if question.options.get("scripted"):
         turn.footnotes.append(SCRIPTED)
     with one_interrupt_at_a_time(in_a_kernel=notebook.kernel is not None):
-        job = _run(notebook, seat, question, turn, background=request.background)
-    answer = None if job.in_background else outcome_of(job)
-    return Handle(job, seat.errands) if request.background else answer
+        return _run(notebook, seat, question, turn, background=request.background)
 
 
 def _run(
     notebook: Notebook, seat: Seat, question: Question, turn: Turn, *, background: bool
-) -> Job:
+) -> Any:
     """Returns when the turn has ended, or has been left to go on in the background."""
     job = None
     try:
@@ -94,9 +92,9 @@ def _run(
             queued, notebook.last = bool(seat.jobs), turn
             job = notebook.begin(seat, turn, view, lambda job: _answer(seat, job, question))
         if background and isinstance(view, WidgetView) and _goes_on(seat, job, queued):
-            job.in_background, job.cell = True, question.cell
+            job.cell = question.cell
             job.done.add_done_callback(lambda _: view.close(turn, show_error=True))
-            return job
+            return Handle(job, seat.errands)
         seat.errands.serve_until(job.done)
     except BaseException as error:
         if job is None:
@@ -107,7 +105,8 @@ def _run(
             raise
     with interrupts_held():
         _finish(notebook, view, turn)
-    return job
+    answer = outcome_of(job)
+    return Handle(job, seat.errands) if background else answer
 
 
 def _question(notebook: Notebook, seat: Seat, request: Request) -> Question:
