@@ -113,11 +113,17 @@ def test_the_stop_button(any_kernel):
     assert "Half" in cell.text
 
 
-def test_steering_reaches_the_model(kernel):
-    kernel.model.say(Reply("Going north", hold=(hold := threading.Event())), "Going south")
+def steer_a_held_turn(kernel, message):
+    kernel.model.say(Reply("Going north", hold=(hold := threading.Event())))
     cell = kernel.start("%%auggie -o said\nGo")
     kernel.see("Going north")
-    kernel.submit("Steer", "turn round")
+    kernel.submit("Steer", message)
+    return cell, hold
+
+
+def test_steering_reaches_the_model(kernel):
+    cell, hold = steer_a_held_turn(kernel, "turn round")
+    kernel.model.say("Going south")
     kernel.see("Queued: turn round")
     hold.set()
     assert "Sent: turn round" in cell.wait().text
@@ -126,10 +132,7 @@ def test_steering_reaches_the_model(kernel):
 
 
 def test_a_steer_that_was_not_read_stays_out_of_the_next_turn(kernel):
-    kernel.model.say(Reply("Going north", hold=threading.Event()))
-    cell = kernel.start("%%auggie\nGo")
-    kernel.see("Going north")
-    kernel.submit("Steer", "turn round")
+    cell, _ = steer_a_held_turn(kernel, "turn round")
     kernel.see("Queued: turn round")
     kernel.interrupt()
     cell.wait()
@@ -160,10 +163,7 @@ def test_a_steer_still_on_the_pipe_when_the_turn_ends_is_handed_back(kernel):
 
 
 def test_a_steer_that_the_agent_refuses_says_why(kernel):
-    kernel.model.say(Reply("Going north", hold=(hold := threading.Event())))
-    cell = kernel.start("%%auggie\nGo")
-    kernel.see("Going north")
-    kernel.submit("Steer", "/echo hello")
+    cell, hold = steer_a_held_turn(kernel, "/echo hello")
     kernel.see("cannot be queued")
     hold.set()
     assert "Not sent: /echo hello" in cell.wait().text
