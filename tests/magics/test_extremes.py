@@ -15,10 +15,10 @@ BIG_TOOL = """export default (pi) => pi.registerTool({
 })"""
 
 
-def test_50_mb_of_tool_output(world):
-    (extension := world.root / "flood.js").write_text(BIG_TOOL)
-    kernel = world.kernel(**world.with_extensions(extension))
-    world.model.say(calls("bash", command="yes | head -c 50000000"), calls("flood"))
+def test_50_mb_of_tool_output(both):
+    (extension := both.root / "flood.js").write_text(BIG_TOOL)
+    kernel = both.kernel(**both.with_extensions(extension))
+    both.model.say(calls("bash", command="yes | head -c 50000000"), calls("flood"))
     cell = kernel.start("%%auggie --approve auto\nGo")
     kernel.wait_for(lambda: cell.done, 150)
     assert cell.status == "ok", cell.error
