@@ -1,5 +1,6 @@
 """Small operations on plain text that several layers share."""
 
+import html
 import re
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|[@-_])")
@@ -43,6 +44,13 @@ def reveal_hidden(text: str) -> str:
 def without_addresses(text: str) -> str:
     """Blank out memory addresses, which differ from one run to the next."""
     return _ADDRESS.sub("0x…", text)
+
+
+def html_as_text(page: str) -> str:
+    """The words of a page, without its tags, scripts and styles."""
+    import nh3
+
+    return html.unescape(nh3.clean(page, tags=set())).strip()
 
 
 def count(number: int, noun: str) -> str:

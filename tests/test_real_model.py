@@ -1,18 +1,32 @@
-"""Opt in with `-m real_model`. docs/development.md says how to start a small model."""
-
-import os
+"""Real Ollama, with SmolLM2-135M. It is too small to be right, but not to answer."""
 
 import pytest
 
+from tests.support.ollama import Ollama
 
-@pytest.mark.real_model
-def test_a_real_model_answers_a_cell(both):
-    url, model = os.environ["COSMOS_TEST_MODEL_URL"], os.environ.get("COSMOS_TEST_MODEL", "")
-    agent = both.pi.command_line("--no-tools")
-    kernel = both.kernel(COSMOS_AGENT=agent, **both.without_a_model())
-    kernel.run(f"%auggie connect {url} {model} --max-tokens 40")
-    cell = kernel.start("%%auggie -o said\nWhat is the capital of France?")
-    kernel.wait_for(lambda: cell.done, 150)
-    print(cell.text, cell.error)
-    assert "Paris" in kernel.value("said")
+
+@pytest.fixture(scope="module")
+def ollama():
+    with Ollama("smol-plain", "smol-135m", "sentences") as server:
+        yield server
+
+
+def test_it_connects_streams_an_answer_and_gives_a_typed_one(both, ollama):
+    kernel = both.kernel(**both.without_a_model())
+    shown = kernel.run(f"%auggie connect {ollama.url} --max-tokens 80").text
+    assert "smol-135m:latest. " in shown
+    assert "sentences" not in shown
+    assert "4,096 tokens is too small" in shown
+    assert "OLLAMA_CONTEXT_LENGTH" in shown
+
+    cell = kernel.start("%%auggie --tools none -o said\nWrite a long story about a llama.")
+    kernel.wait_for(lambda: "Writing" in kernel.screen, 120)
+    kernel.wait_for(lambda: cell.done, 120)
+    assert len(kernel.value("said")) > 20
+    kernel.run("%auggie new\n%auggie model plain\nfrom typing import Literal")
+    cell = kernel.run("%%auggie -o mood --as Literal['good', 'bad']\nThe review: I love it.")
+    assert kernel.value("mood") in ("good", "bad")
+    assert "No tools" in cell.text
+    assert "It answers" in kernel.run("%auggie doctor").text
+    assert "OLLAMA_CONTEXT_LENGTH" in kernel.fail("%%auggie\n" + "Say it again. " * 2000).error
     assert not both.model.requests

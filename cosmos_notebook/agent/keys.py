@@ -1,14 +1,16 @@
-"""Provider keys saved by `%auggie login`. They reach the agent, and never the kernel."""
+"""What `%auggie login` has saved. Keys reach the agent, and never the kernel."""
 
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import SetupError
 from ..files import write_atomically
 from .home import cosmos_home
 
+# For an agent without the bridge, which takes keys from these variables alone.
 KEY_VARIABLES = {
     "anthropic": "ANTHROPIC_API_KEY",
     "cerebras": "CEREBRAS_API_KEY",
@@ -22,25 +24,53 @@ KEY_VARIABLES = {
     "together": "TOGETHER_API_KEY",
     "xai": "XAI_API_KEY",
 }
-_FORMAT = 1
+_PROVIDERS = {variable: provider for provider, variable in KEY_VARIABLES.items()}
+_FORMAT = 2
+
+
+@dataclass(frozen=True)
+class Logins:
+    """`keys` are by provider, or by the name of a variable. `chosen` is the latest provider."""
+
+    keys: dict[str, str] = field(default_factory=dict, repr=False)
+    chosen: str = ""
+
+    @property
+    def by_provider(self) -> dict[str, str]:
+        return {name: key for name, key in self.keys.items() if not name.isupper()}
+
+    @property
+    def by_variable(self) -> dict[str, str]:
+        named = {KEY_VARIABLES.get(name, name): key for name, key in self.keys.items()}
+        return {name: key for name, key in named.items() if name.isupper()}
 
 
 def keys_file() -> Path:
     return cosmos_home() / "keys.json"
 
 
-def saved_keys() -> dict[str, str]:
-    """Keys by the name of their environment variable."""
+def provider_for(name: str) -> str:
+    """The provider that reads this variable, if we know one. Else the name itself."""
+    return _PROVIDERS.get(name, name)
+
+
+def saved_logins() -> Logins:
     path = keys_file()
     if not path.exists():
-        return {}
+        return Logins()
     try:
-        return {name: str(key) for name, key in json.loads(path.read_bytes())["keys"].items()}
+        content = json.loads(path.read_bytes())
+        # Format 1 has every key under its variable, and no choice.
+        keys = {provider_for(name): str(key) for name, key in content["keys"].items()}
+        return Logins(keys, str(content.get("chosen", "")))
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         raise SetupError(f"Cannot read {path}. Delete it and run `%auggie login` again.") from None
 
 
-def save_key(variable: str, key: str) -> None:
-    """Save a key, or with an empty one forget it."""
-    keys = {name: kept for name, kept in (saved_keys() | {variable: key}).items() if kept}
-    write_atomically(keys_file(), json.dumps({"format": _FORMAT, "keys": keys}, indent=2))
+def save_login(name: str, key: str) -> None:
+    """Save a key and choose its provider, or with an empty key forget it."""
+    logins = saved_logins()
+    keys = {each: kept for each, kept in (logins.keys | {name: key}).items() if kept}
+    chosen = name if key and not name.isupper() else logins.chosen
+    content = {"format": _FORMAT, "keys": keys, "chosen": chosen if chosen in keys else ""}
+    write_atomically(keys_file(), json.dumps(content, indent=2))

@@ -7,10 +7,12 @@ import os
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
-from .keys import saved_keys
+from .keys import Logins, saved_logins
 from .locate import find_agent
-from .servers import Server
+from .servers import Server, is_loopback
 
 
 @dataclass(frozen=True)
@@ -36,32 +38,48 @@ class Launch:
     command: tuple[str, ...]
     cwd: Path
     env: dict[str, str] = field(repr=False)
-    extensions_off: bool
+    logins: Logins
+    servers: tuple[Server, ...]
+    distrusted: tuple[str, ...]
 
     @classmethod
     def of(cls, profile: Profile) -> Launch:
-        env = saved_keys() | dict(os.environ)
+        logins, servers = saved_logins(), profile.servers
+        distrusted = () if profile.trust_folder else _brought_by(profile.folder)
+        env = dict(os.environ) | logins.by_variable
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env.get("PATH", "")])
         env["COSMOS_BRIDGE"] = json.dumps(
             {
-                "providers": {server.name: server.provider_config() for server in profile.servers},
+                "providers": {server.name: server.provider_config() for server in servers},
+                "keys": logins.by_provider | {each.name: each.key for each in servers if each.key},
                 "trustFolder": profile.trust_folder,
+                "usersShell": "shell settings" in distrusted,
             }
         )
-        extensions_off = not profile.trust_folder and _brings_agent_code(profile.folder)
-        if extensions_off:
+        if "extensions" in distrusted:
             env["PI_OFFLINE"] = "1"  # Or pi installs the packages that the folder lists.
-        command = find_agent(profile.agent)
-        return cls(command, profile.folder, env, extensions_off)
+        if local := [urlsplit(each.url).hostname for each in servers if is_loopback(each.url)]:
+            direct = env.get("no_proxy") or env.get("NO_PROXY")
+            env["no_proxy"] = env["NO_PROXY"] = ",".join(filter(None, [direct, *local]))
+        return cls(find_agent(profile.agent), profile.folder, env, logins, servers, distrusted)
+
+    @property
+    def extensions_off(self) -> bool:
+        return "extensions" in self.distrusted
 
 
-def _brings_agent_code(folder: Path) -> bool:
-    """pi 0.74.2 runs a folder's extensions at start, without asking."""
-    settings = folder / ".pi" / "settings.json"
-    if any((folder / ".pi" / "extensions").glob("*")):
-        return True
+def _brought_by(folder: Path) -> tuple[str, ...]:
+    """What a folder would have the agent run. pi 0.74.2 does so without asking."""
+    own = folder / ".pi"
     try:
-        listed = json.loads(settings.read_bytes()) if settings.exists() else {}
-        return bool(listed.get("extensions") or listed.get("packages"))
-    except (OSError, ValueError, AttributeError):
-        return True
+        settings: dict[str, Any] = dict(json.loads((own / "settings.json").read_bytes()))
+    except (FileNotFoundError, NotADirectoryError):
+        settings = {}
+    except (OSError, ValueError, TypeError):
+        return ("extensions", "shell settings")
+    found = {
+        "extensions": any(own.glob("extensions/*"))
+        or any(map(settings.get, ("extensions", "packages"))),
+        "shell settings": any(map(settings.get, ("shellCommandPrefix", "shellPath"))),
+    }
+    return tuple(name for name, present in found.items() if present)

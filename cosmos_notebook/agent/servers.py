@@ -2,49 +2,68 @@
 
 from __future__ import annotations
 
-import json
+import ipaddress
+from contextlib import suppress
 from dataclasses import dataclass, field
-from http.client import HTTPException
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import Request, urlopen
 
-from ..errors import SetupError, UsageError
+from ..errors import UsageError
 
-_TIMEOUT = 10
-_MAX_LIST_BYTES = 2**24
+ASSUMED_WINDOW = 32_768
+# pi compacts 16,384 tokens before the end and keeps 20,000, so below this it would on every turn.
+_SMALLEST_COMPACTED_WINDOW = 49_152
+_NEVER_FULL = 10_000_000
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    """`window` is the context that the server runs it with, in tokens."""
+
+    id: str
+    window: int = ASSUMED_WINDOW
+    tools: bool = True
+    images: bool = False
+
+    @property
+    def slides(self) -> bool:
+        """Whether the bridge leaves out old turns, in place of the agent's compaction."""
+        return self.window < _SMALLEST_COMPACTED_WINDOW
 
 
 @dataclass(frozen=True)
 class Server:
+    """`more_context` tells the user how to make this server's context larger."""
+
     name: str
     url: str
-    models: tuple[str, ...]
+    models: tuple[ServedModel, ...]
     key: str = field(default="", repr=False)
-    context_window: int = 32_768
     max_tokens: int = 4096
-    images: bool = False
+    more_context: str = "Give the server a larger context"
 
     def provider_config(self) -> dict[str, Any]:
-        model = {
-            "reasoning": False,
-            "input": ["text", "image"] if self.images else ["text"],
-            "cost": {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0},
-            "contextWindow": self.context_window,
-            "maxTokens": self.max_tokens,
-            # The oldest form of the API, which every local server understands.
-            "compat": {
-                "supportsStore": False,
-                "supportsDeveloperRole": False,
-                "maxTokensField": "max_tokens",
-            },
-        }
-        return {
-            "baseUrl": self.url,
-            "apiKey": self.key or "none",
-            "api": "openai-completions",
-            "models": [{"id": name, "name": name, **model} for name in self.models],
-        }
+        models = [
+            {
+                "id": model.id,
+                "name": model.id,
+                "reasoning": False,
+                "input": ["text", "image"] if model.images else ["text"],
+                "cost": {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0},
+                "contextWindow": _NEVER_FULL if model.slides else model.window,
+                "maxTokens": self.max_tokens,
+                # The oldest form of the API, which every local server understands.
+                "compat": {
+                    "supportsStore": False,
+                    "supportsDeveloperRole": False,
+                    "maxTokensField": "max_tokens",
+                },
+            }
+            for model in self.models
+        ]
+        # The key goes another way: here pi would expand a `$` in it, and run it after a `!`.
+        api = {"baseUrl": self.url, "apiKey": "none", "api": "openai-completions"}
+        return api | {"models": models}
 
 
 def api_root(typed: str) -> str:
@@ -60,18 +79,8 @@ def api_root(typed: str) -> str:
     return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/') or '/v1'}"
 
 
-def list_models(url: str, key: str = "") -> tuple[str, ...]:
-    request = Request(f"{url}/models")
-    if key:
-        request.add_unredirected_header("Authorization", f"Bearer {key}")
-    try:
-        with urlopen(request, timeout=_TIMEOUT) as reply:
-            models = tuple(str(m["id"]) for m in json.loads(reply.read(_MAX_LIST_BYTES))["data"])
-    except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
-        raise SetupError(
-            f"{url}/models gave no list of models ({error}). Check that the server is running, "
-            "add --key if it needs one, or name the model after the URL."
-        ) from None
-    if not models:
-        raise SetupError(f"{url} has no models. Load one there, or name it after the URL.")
-    return models
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"

@@ -146,10 +146,8 @@ class TurnFold:
             case events.RetryEvent():
                 self._drop_failed_text()
                 turn.activity = "Waiting to retry"
-                self._warn(
-                    f"Retry {event.attempt} of {event.max_attempts} in "
-                    f"{event.delay_ms / 1000:g} s: {one_line(event.error_message, 200)}"
-                )
+                wait = f"{event.attempt} of {event.max_attempts} in {event.delay_ms / 1000:g} s"
+                turn.blocks.append(Notice(f"Retry {wait}", "warning", detail=event.error_message))
             case events.CompactionStart():
                 turn.activity = "Compacting the conversation"
             case events.CompactionEnd(result=dict() as result):

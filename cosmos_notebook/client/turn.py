@@ -44,11 +44,12 @@ class ToolCall:
 
 @dataclass
 class Notice:
-    """One line about the turn: a retry, an answered dialog, a steer, a warning."""
+    """One line about the turn: a retry, an answered dialog, a steer. It opens to `detail`."""
 
     text: str
     level: Literal["info", "warning", "error"] = "info"
     kind: Literal["notice"] = "notice"
+    detail: str = ""
 
 
 @dataclass

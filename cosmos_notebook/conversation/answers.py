@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sys
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
@@ -16,6 +17,8 @@ from .ledger import Ledger
 from .workspace import Outcome, Progress, Tool, Workspace, schema
 
 MAX_ATTEMPTS = 3
+# pi coerces an argument that has one type (null to 0, say), and llama.cpp refuses one with none.
+ANY_JSON = {"type": ["string", "number", "boolean", "object", "array", "null"], "items": {}}
 _FENCED = re.compile(r"\A\s*```\w*\n(.*)```\s*\Z", re.DOTALL)
 
 
@@ -38,6 +41,27 @@ class AnswerType:
             self.schema = self._adapter.json_schema()
         except PydanticUserError:
             self.schema = {"description": "This has no JSON form: give a variable's name."}
+
+    @property
+    def format(self) -> dict[str, Any]:
+        """The schema for a server's structured output, whose root must be a closed object."""
+        inner = dict(self.schema)
+        definitions = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
+        root = inner if "properties" in inner else schema(["value"], value=inner)
+        closed: dict[str, Any] = _closed(root | definitions)
+        return closed
+
+    def from_text(self, text: str) -> Any:
+        """The value in a reply that is JSON, perhaps fenced or under `value`, or a bare word."""
+        try:
+            given = json.loads(_FENCED.sub(r"\1", text))
+        except ValueError:
+            return self.from_json(text.strip())
+        is_wrapped = isinstance(given, dict) and given.keys() == {"value"}
+        if is_wrapped and "properties" not in self.schema:
+            with suppress(ValueError):
+                return self.from_json(given["value"])
+        return self.from_json(text.strip() if self._returns is str and text[0] != '"' else given)
 
     def from_json(self, value: Any) -> Any:
         if isinstance(value, bool) and self._returns in (int, float):
@@ -73,34 +97,23 @@ class Delivery:
         self._workspace = workspace
 
     def instructions(self, *, with_tool: bool) -> str:
-        how = (
-            "End by calling the `answer` tool with" if with_tool else "Reply with only the JSON of"
+        shape = json.dumps(self.wanted.schema, separators=(",", ":"))
+        if not with_tool:
+            return f"Reply with only JSON that fits this schema: {shape}"
+        return (
+            f"End by calling the `answer` tool with a value of the Python type {self.wanted.name}. "
+            f"Its JSON Schema: {shape}"
         )
-        shape = json.dumps(self.wanted.schema)
-        return f"{how} a value of the Python type {self.wanted.name}. Its JSON Schema: {shape}"
-
-    def tool(self) -> Tool:
-        parameters = schema(
-            [],
-            # Untyped, because pi would coerce a typed one: null to 0, say.
-            value={"description": "The answer, as JSON that fits the schema"},
-            variable={"type": "string", "description": "Or the kernel variable that holds it"},
-        )
-        description = (
-            "Deliver the typed answer, which ends your turn. Never retype a table or a long "
-            f"value: name its variable. {self.instructions(with_tool=True)}"
-        )
-        return Tool("answer", description, parameters, self._take, safe=True)
 
     def take_text(self, text: str) -> bool:
         """Accept a reply that is itself the value. A reply that is not counts as an attempt."""
         try:
-            self.value, self.delivered = self.wanted.from_json(text.strip()), True
-        except Exception:
-            self.failures.append("The agent replied without calling `answer`.")
+            self.value, self.delivered = self.wanted.from_text(text), True
+        except Exception as error:
+            self.failures.append(f"The reply was no such value. {explain(error)}")
         return self.delivered
 
-    def _take(self, arguments: dict[str, Any], ledger: Ledger, _progress: Progress) -> Outcome:
+    def take(self, arguments: dict[str, Any], ledger: Ledger, _progress: Progress) -> Outcome:
         try:
             if name := arguments.get("variable"):
                 try:
@@ -118,6 +131,31 @@ class Delivery:
             return Outcome(f"Not a valid {self.wanted.name}:\n{self.failures[-1]}", failed=True)
         self.delivered = True
         return Outcome("Accepted.")
+
+
+def answer_tool(delivery: Delivery | None) -> Tool:
+    """The same on every turn, typed or not, so that the provider's cache stays warm."""
+    parameters = schema(
+        [],
+        value=ANY_JSON,
+        variable={"type": "string", "description": "In place of value: the variable that holds it"},
+    )
+    description = (
+        "Deliver a typed answer and end the turn. Only when the prompt asks for one. "
+        "Never retype a table: name its variable."
+    )
+    refusal = Outcome("No typed answer was asked for. Reply in words.", failed=True)
+    run = delivery.take if delivery else lambda *_: refusal
+    return Tool("answer", description, parameters, run, safe=True)
+
+
+def _closed(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_closed(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    closing = {"additionalProperties": False} if "properties" in node and "type" in node else {}
+    return closing | {key: _closed(value) for key, value in node.items()}
 
 
 def explain(error: Exception, *, quote: bool = True) -> str:

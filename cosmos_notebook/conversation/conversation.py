@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..agent.process import NO_MODEL, Agent
+from ..agent.process import Agent
 from ..client.connection import settle
 from ..client.turn import Notice, Turn
 from ..errors import AgentExited, CosmosError, SetupError, TurnFailed, UsageError
 from ..text import count
-from .answers import Delivery
+from .answers import Delivery, answer_tool
 from .approval import NOBODY_TO_APPROVE, consent_dialog
 from .gate import Gate, stale_module_note
 from .history import Exchange, History
@@ -28,10 +28,7 @@ from .recording import Recording
 from .replay import NoReplay, Replay
 from .workspace import Briefing, Workspace
 
-_EXTENSIONS_OFF = (
-    "This folder has agent extensions of its own, so none were loaded. "
-    "To run them: %config Auggie.trust_folder = True"
-)
+_DISTRUSTED = "This folder's own {} were not used. To use them: %config Auggie.trust_folder = True"
 
 
 @dataclass
@@ -77,7 +74,9 @@ class Conversation(JobQueue):
             self._rewind(question.cell, question.execution, turn)
         briefing = job.wait(
             job.errand(
-                lambda: self._workspace.briefing(question.prompt, history.mark, question.cell)
+                lambda: self._workspace.briefing(
+                    question.prompt, history.mark, question.cell, history.variables_told
+                )
             )
         )
         # The last answer to this very cell is no input.
@@ -110,7 +109,7 @@ class Conversation(JobQueue):
     def _gate_for(self, job: Job, question: Question) -> Gate:
         tools = job.wait(job.errand(self._workspace.tools))
         delivery = Delivery(question.returns, self._workspace) if question.returns else None
-        tools += [delivery.tool()] if delivery else []
+        tools.append(answer_tool(delivery))
         ledger, mode = Ledger(question.rules.profile.folder), question.rules.approve
         return Gate(job, self._workspace, tools, ledger, mode, self._consents.tools, delivery)
 
@@ -132,6 +131,7 @@ class Conversation(JobQueue):
         exchange.mark, exchange.variables = briefing.mark, {*recording.bound, *recording.mutated}
         exchange.output = question.output
         self.link.history.add(exchange)
+        self.link.history.variables_told = {}
         self._leftovers.variables -= {*gate.ledger.bound, question.output or ""}
         return turn
 
@@ -145,7 +145,8 @@ class Conversation(JobQueue):
                 agent = self.link.agent_for(job, question.rules.profile)
                 self._check(job, agent, question)
                 offset = history.file_size
-                wanted = gate.delivery and gate.delivery.instructions(with_tool=agent.bridged)
+                live.choose_tools(agent)
+                wanted = gate.delivery and gate.delivery.instructions(with_tool=live.has_tools)
                 turn.context = as_context(
                     *self._leftovers.news, briefing.text, question.attached, wanted or ""
                 )
@@ -162,6 +163,7 @@ class Conversation(JobQueue):
             gate.fold.finish(error=str(error))
         if live.briefed:
             self._leftovers.news.clear()
+            history.variables_told = {} if live.forgot else briefing.variables_told
         else:  # A /command that started no run: the next turn has the news instead.
             turn.context, briefing.mark = "", history.mark
         if live.sent:
@@ -176,15 +178,17 @@ class Conversation(JobQueue):
     def _check(self, job: Job, agent: Agent, question: Question) -> None:
         rules = question.rules
         if not agent.model and not question.prompt.startswith("/"):
-            raise SetupError(NO_MODEL)
+            raise agent.model_problem
+        if rules.tools != "all" and not agent.bridged:
+            raise SetupError("This agent cannot load the bridge, so its tools cannot be chosen.")
         if rules.max_cost is not None and agent.model and not agent.model.has_price:
             raise UsageError(
                 f"{agent.model.full_name} has no price, so a cost limit cannot be kept. "
                 "Choose another model, or drop the limit."
             )
-        if agent.launch.extensions_off and self._warned_about is not agent:
-            self._warned_about = agent
-            job.turn.blocks.append(Notice(_EXTENSIONS_OFF, "warning"))
+        if self._warned_about is not agent and (unused := agent.unused_from_folder()):
+            job.turn.blocks.append(Notice(_DISTRUSTED.format(" and ".join(unused)), "warning"))
+        self._warned_about = agent
         if not agent.bridged:
             self._get_consent(job, rules)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -11,7 +10,6 @@ from typing import Any
 from ..client.fold import TurnFold
 from ..client.turn import Proposal, ToolCall
 from ..errors import TurnFailed
-from ..protocol.framing import repair
 from ..text import one_line, well_formed, without_addresses
 from .answers import MAX_ATTEMPTS, Delivery
 from .approval import (
@@ -186,14 +184,6 @@ def stale_module_note(modules: list[str]) -> str:
         f"The kernel still holds the old {', '.join(modules)}. Use importlib.reload, or restart "
         "the kernel, to get the edited code."
     )
-
-
-def bridge_message(placeholder: object) -> dict[str, Any]:
-    try:
-        message = json.loads(repair(str(placeholder).encode(errors="replace")))
-    except (ValueError, RecursionError):
-        return {}
-    return message if isinstance(message, dict) else {}
 
 
 def _deny(call: ToolCall, send: Send, decision: str | None, reason: str) -> None:

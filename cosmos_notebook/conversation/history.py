@@ -44,6 +44,7 @@ class History:
         self.folder: Path | None = None
         self.title: str | None = None
         self.agrees = True
+        self.variables_told: dict[str, object] = {}
         self._rewound_to: int | None = None
 
     @classmethod
@@ -84,6 +85,8 @@ class History:
 
     def cut(self, start: int) -> list[Exchange]:
         self.exchanges, set_aside = self.exchanges[:start], self.exchanges[start:]
+        if set_aside:
+            self.variables_told = {}
         if set_aside and set_aside[0].offset is not None:
             self._rewound_to, self.agrees = set_aside[0].offset, False
         return set_aside

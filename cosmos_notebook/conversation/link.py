@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from ..agent.launch import Profile
-from ..agent.process import BRIDGE_TITLE, Agent, sessions_folder
+from ..agent.process import BRIDGE as BRIDGE_TITLE
+from ..agent.process import Agent, bridge_message, sessions_folder
 from ..client.connection import typed
 from ..client.fold import TurnFold
 from ..errors import AgentTimeout, SetupError, TurnFailed
@@ -22,7 +23,6 @@ from ..protocol.responses import Response, State
 from ..protocol.ui import DialogRequest, Notify, UIRequest
 from ..text import one_line
 from .approval import only_reads_inside
-from .gate import bridge_message
 from .history import Exchange, History
 from .job import Job
 from .live import relay_dialog
@@ -166,4 +166,10 @@ class Link:
         )
         refusal = "Denied: no cell is running, so nobody can approve this."
         allow = reads or self.allows_all()
-        return {"tools": [], "allow": allow, "reason": refusal, "error": refusal}
+        return {
+            "tools": [],
+            "refused": agent.model is None,
+            "allow": allow,
+            "reason": refusal,
+            "error": refusal,
+        }

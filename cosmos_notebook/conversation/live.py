@@ -8,17 +8,18 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from ..agent.process import BRIDGE_TITLE, NO_MODEL, Agent
+from ..agent.process import BRIDGE as BRIDGE_TITLE
+from ..agent.process import Agent, bridge_message, bridge_news
 from ..client.commands import message_fields
 from ..client.turn import Image, Notice
 from ..errors import AgentExited, AgentTimeout, CommandRefused, CosmosError, TurnFailed
 from ..protocol.events import Event, MessageEnd, MessageUpdate
 from ..protocol.ui import DialogRequest
 from ..sessions.redaction import CONTEXT_TAG
-from ..text import dollars, well_formed
+from ..text import count, dollars, well_formed
 from .answers import MAX_ATTEMPTS
 from .dialog import Dialog, Reply, Verdict
-from .gate import Gate, bridge_message, no_valid_answer
+from .gate import Gate, no_valid_answer
 from .job import Cancelled, Job
 from .question import Rules
 from .steering import Steering
@@ -28,6 +29,8 @@ _CHECK_PULSE = 15
 _PULSE_DEADLINE = 30
 _ABORT_DEADLINE = 3
 _START_DEADLINE = 5
+_BARE_PROMPT = "Answer briefly and directly."
+_AGENT_TOOLS = {"all": None, "kernel": ["read"], "none": []}
 
 
 class LiveTurn:
@@ -37,6 +40,8 @@ class LiveTurn:
         self.sent = False
         self.briefed = False
         self.left_steers_behind = False
+        self.forgot = False
+        self._tools = rules.tools
         self._job = job
         self._gate = gate
         self._rules = rules
@@ -50,6 +55,16 @@ class LiveTurn:
         self._streamed = False
         self._stopping = False
 
+    @property
+    def has_tools(self) -> bool:
+        return self._agent.bridged and self._tools != "none"
+
+    def choose_tools(self, agent: Agent) -> None:
+        self._agent = agent
+        if agent.served and not agent.served.tools and self._tools != "none":
+            self._tools = "none"
+            self._job.turn.footnotes.append("No tools: the server says that this model has none.")
+
     def run(self, agent: Agent, prompt: str, images: list[Image], context: str) -> None:
         """Raises Cancelled or a CosmosError, but only once the agent has stopped."""
         self._agent, self._context, self._heard = agent, context, time.monotonic()
@@ -59,6 +74,7 @@ class LiveTurn:
         try:
             self._prompt(prompt, images)
             self._insist_on_answer()
+            self._check_outcome(images)
         except BaseException:
             self._stop()
             raise
@@ -73,8 +89,13 @@ class LiveTurn:
         if isinstance(event, DialogRequest):
             self._take_dialog(agent, event, received)
             return
+        if news := bridge_news(event):
+            self._take_window_news(news)
+            return
         self._fold.apply(event)
-        if isinstance(event, MessageUpdate):
+        if event.type == "compaction_end":
+            self.forgot = True
+        elif isinstance(event, MessageUpdate):
             if not self._streamed and event.assistant_message_event.delta:
                 self._streamed = True
                 self._job.paint_soon()
@@ -99,7 +120,9 @@ class LiveTurn:
         try:
             job.wait(connection.request(command))
         except CommandRefused as refusal:
-            raise TurnFailed(refusal.reason if self._agent.model else NO_MODEL) from None
+            if not self._agent.model:
+                raise self._agent.model_problem from None
+            raise TurnFailed(refusal.reason) from None
         self._steering.begin(connection)
         job.wait(connection.idle())
         if self._run_to_come:  # One that a /command starts looks idle while we prepare it.
@@ -111,14 +134,65 @@ class LiveTurn:
             job.wait(connection.idle())
 
     def _insist_on_answer(self) -> None:
-        delivery, job = self._gate.delivery, self._job
+        delivery, job, agent = self._gate.delivery, self._job, self._agent
+        error = self._fold.error
+        if self._format and error and agent.explain(error).kind == "request":
+            agent.refuses_schemas = True
+            self._prompt("Answer that.", [])
         while delivery and not delivery.delivered and not self._fold.error:
             if job.wait(job.errand(lambda: delivery.take_text(job.turn.text))):
                 return
             if len(delivery.failures) >= MAX_ATTEMPTS:
                 raise no_valid_answer(delivery)
             self._context = ""
-            self._prompt(delivery.instructions(with_tool=self._agent.bridged), [])
+            wanted = delivery.instructions(with_tool=self.has_tools)
+            self._prompt(f"{delivery.failures[-1]}\n{wanted}", [])
+
+    @property
+    def _format(self) -> dict[str, Any] | None:
+        delivery = self._gate.delivery
+        usable = self._tools == "none" and not self._agent.refuses_schemas
+        return delivery.wanted.format if delivery and usable else None
+
+    def _check_outcome(self, images: list[Image]) -> None:
+        turn, model = self._job.turn, self._agent.model
+        if not model:
+            if self.briefed:
+                raise self._agent.model_problem
+            return
+        shown = len(images) + sum(len(call.images) for call in turn.tool_calls)
+        if shown and "image" not in model.get("input", ["image"]):
+            left_out = (
+                f"{model.full_name} cannot see images, so it got none of {count(shown, 'image')}."
+            )
+            turn.blocks.append(Notice(left_out, "warning"))
+        if not turn.model:
+            return
+        if self._fold.error:
+            failure = self._agent.explain(self._fold.error)
+            turn.blocks.append(Notice("What the provider said", detail=failure.said))
+            raise TurnFailed(failure.sentence)
+        if not turn.text.strip() and not turn.tool_calls:
+            raise TurnFailed(
+                f"{model.full_name} gave an empty answer. Run it again, add `--tools none` for a "
+                "small model, or choose another with `%auggie model`."
+            )
+
+    def _take_window_news(self, news: dict[str, Any]) -> None:
+        server, served, turn = self._agent.server, self._agent.served, self._job.turn
+        if not server or not served or self._stopping:
+            return
+        size = f"the model's context of {served.window:,} tokens"
+        if news.get("overflows"):
+            raise TurnFailed(
+                f"This turn needs about {news.get('tokens'):,} tokens and room to answer, more "
+                f"than {size}. {server.more_context} and connect again, or send less, as with "
+                "`--tools none`."
+            )
+        self.forgot = self.forgot or bool(news.get("leftOut"))
+        done = [f"left out {count(news['leftOut'], 'earlier turn')}"] if news.get("leftOut") else []
+        done += ["cut tool results"] if news.get("cut") else []
+        turn.panels["window"] = f"To fit {size}, the request {' and '.join(done)}."
 
     def _take_dialog(self, agent: Agent, request: DialogRequest, received: float) -> None:
         def send(reply: dict[str, Any]) -> None:
@@ -132,9 +206,19 @@ class LiveTurn:
             relay_dialog(self._job, agent, request, received)
         elif message.get("op") == "prepare":
             self._run_to_come = self._run_to_come or Future()
-            tools = [tool.to_wire() for tool in self._gate.tools.values()]
-            system, self.briefed = self._gate.workspace.system_prompt, True
-            send({"tools": tools, "system": system, "context": well_formed(self._context)})
+            bare, served, self.briefed = self._tools == "none", agent.served, True
+            send(
+                {
+                    "tools": [] if bare else [tool.to_wire() for tool in self._gate.tools.values()],
+                    "agentTools": _AGENT_TOOLS[self._tools],
+                    "bare": bare,
+                    "system": _BARE_PROMPT if bare else self._gate.workspace.system_prompt,
+                    "context": well_formed(self._context),
+                    "format": self._format,
+                    "window": served.window if served and served.slides else None,
+                    "refused": agent.model is None,
+                }
+            )
         elif message.get("op") == "gate":
             self._gate.decide(message, send)
         else:

@@ -5,6 +5,7 @@ import os
 from ..errors import UsageError
 
 APPROVE_MODES = ("ask", "auto", "read-only")
+TOOL_SETS = ("all", "kernel", "none")
 REPLAY_MODES = ("auto", "off", "only")
 
 

@@ -23,6 +23,7 @@ class Rules:
     max_cost: float | None = None
     silence_limit: float = 600
     shelf: Shelf | None = None
+    tools: str = "all"
 
 
 @dataclass

@@ -10,7 +10,7 @@ from ..agent.launch import Launch, Profile
 from ..agent.process import Agent, bridge_args, start_failure
 from ..client.connection import settle
 from ..client.transport import spawn
-from ..errors import AgentExited
+from ..errors import AgentExited, SetupError, UsageError
 from ..protocol.events import Event
 
 
@@ -61,20 +61,20 @@ class AgentSlot:
             self.agent.close()
 
     def _provide(self, launch: Launch, model: str, thinking: str, closings: int) -> Agent:
-        agent = self.ready
-        if agent is None or agent.launch != launch:
-            same = self._ready_for == (launch, model, thinking)
+        agent, same = self.ready, self._ready_for == (launch, model, thinking)
+        if agent is None or agent.launch != launch or (not model and "--model" in self._flags):
             agent = self._launch(launch, self._flags if same else [], closings)
         # Flags, not set_model: pi 0.74.2 would save that in the user's own settings.
-        flags = ["--thinking", thinking] if thinking else []
-        if model:
-            chosen = agent.find_model(model)
-            if (
-                "--model" in self._flags
-                or not agent.model
-                or agent.model.full_name != chosen.full_name
-            ):
+        flags = ["--thinking", agent.nearest_thinking(thinking)] if thinking else []
+        try:
+            chosen = agent.choose_model(model)
+        except (SetupError, UsageError) as problem:
+            agent.model, agent.model_problem, flags = None, problem, self._flags
+        else:
+            running = agent.model and agent.model.full_name
+            if "--model" in self._flags or running != chosen.full_name:
                 flags += ["--provider", chosen.provider, "--model", chosen.id]
+            agent.model = chosen
         if flags != self._flags:
             agent = self._launch(launch, flags, closings)
         self._ready_for = (launch, model, thinking)

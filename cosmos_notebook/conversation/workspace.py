@@ -59,17 +59,20 @@ class Briefing:
     inputs: dict[str, str] = field(default_factory=dict)
     mark: int = 0
     possible_inputs: dict[str, str] = field(default_factory=dict)
+    variables_told: dict[str, object] = field(default_factory=dict)
 
 
 class Workspace:
     """Every method but `imported_from` is called as an errand, on the user's own thread."""
 
-    system_prompt = ""
+    system_prompt = "You work for a Python program. Be brief, and keep to what was asked."
 
     def tools(self) -> list[Tool]:
         return []
 
-    def briefing(self, prompt: str, since: int, cell: str | None) -> Briefing:
+    def briefing(
+        self, prompt: str, since: int, cell: str | None, told: dict[str, object]
+    ) -> Briefing:
         return Briefing()
 
     def fingerprint(self, key: str) -> str:

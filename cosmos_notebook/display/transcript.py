@@ -6,7 +6,7 @@ import json
 import re
 
 from ..client.turn import Block, Notice, Proposal, Text, ToolCall, Turn
-from ..text import cut_middle, without_controls
+from ..text import cut_middle, one_line, without_controls
 from . import markup
 from .markdown import neutralised, to_html
 from .wording import SIGNS, call_line, call_state, call_subject, footer
@@ -49,7 +49,11 @@ def block_html(block: Block) -> str:
             return markup.line("Proposed cell:") + markup.code(block.code, "python")
         case _:
             sign, style = _NOTICES[block.level]
-            return markup.line(sign + cut_middle(block.text, MAX_SHOWN_OUTPUT), style)
+            words = sign + cut_middle(block.text, MAX_SHOWN_OUTPUT)
+            if not block.detail:
+                return markup.line(words, style)
+            summary = f'<span style="{style}">{markup.escape(words)}</span>'
+            return markup.folded(summary, markup.code(cut_middle(block.detail, MAX_SHOWN_OUTPUT)))
 
 
 def thinking_html(block: Text, limit: int = MAX_SHOWN_CODE) -> str:
@@ -91,7 +95,8 @@ def block_text(block: Block) -> str:
         case Proposal():
             return f"Proposed cell:\n{block.code}"
         case _:
-            return _NOTICES[block.level][0] + block.text
+            detail = f": {one_line(block.detail, 200)}" if block.detail else ""
+            return _NOTICES[block.level][0] + block.text + detail
 
 
 def _block_markdown(block: Block) -> str:

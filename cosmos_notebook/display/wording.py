@@ -42,5 +42,6 @@ def footer(turn: Turn) -> str:
     else:
         parts.append(f"{turn.seconds:.1f} s")
         if turn.usage.tokens:
-            parts += [f"{turn.usage.tokens:,} tokens", dollars(turn.cost)]
+            cached = f" ({turn.usage.cache_read:,} cached)" if turn.usage.cache_read else ""
+            parts += [f"{turn.usage.tokens:,} tokens{cached}", dollars(turn.cost)]
     return " · ".join(filter(None, parts))

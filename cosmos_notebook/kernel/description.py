@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import inspect
 import io
 import reprlib
@@ -14,16 +13,16 @@ from itertools import islice
 from typing import Any
 
 from ..client.turn import Image
+from ..images import SCALED_TO, picture, scaled
 from ..sessions.secrets import is_secret_name, mask_secrets
 from ..text import cut_middle, one_line
+from .charts import describe_chart
 
 MAX_DESCRIPTION = 8000
-MAX_IMAGE_BYTES = 3_500_000
 _MAX_COLUMNS = 60
 _MAX_COUNTED_CELLS = 20_000_000
 _ROWS = 5
 _MAX_WORD = 16
-_MAX_PIXELS = 1568
 
 
 @singledispatch
@@ -37,6 +36,8 @@ def describe(value: Any) -> str | Image:
         return f"{type_name(value)}, an iterator that has not been consumed"
     if hasattr(type(value), "__dask_graph__") or type(value).__module__.startswith(_LAZY):
         return f"{type_name(value)}, lazy and not computed"
+    if chart := describe_chart(value):
+        return chart
     if hasattr(type(value), "_repr_png_") and (png := value._repr_png_()):
         return picture(png[0] if isinstance(png, tuple) else png)
     size = f" of {len(value):,} items" if isinstance(value, list | tuple | dict | set) else ""
@@ -70,7 +71,7 @@ def safely_describe(value: Any, name: str = "", limit: int = MAX_DESCRIPTION) ->
     try:
         described = describe(value)
         if isinstance(described, Image):
-            return described
+            return picture(described.data)
         text = str(described)
     except (Exception, SystemExit) as error:
         text = f"{type_name(value)}, which could not be described: {type(error).__name__}"
@@ -86,16 +87,6 @@ def type_name(value: Any) -> str:
     kind = type(value)
     package = str(kind.__module__).partition(".")[0]
     return kind.__name__ if package in ("builtins", "__main__") else f"{package}.{kind.__name__}"
-
-
-def picture(data: bytes | str) -> Image:
-    raw = base64.b64decode(data) if isinstance(data, str) else data
-    kinds = {b"\x89PN": "png", b"\xff\xd8\xff": "jpeg", b"GIF": "gif", b"RIF": "webp"}
-    if raw[:3] not in kinds:
-        raise ValueError("it is not a PNG, JPEG, GIF or WebP image")
-    if len(raw) > MAX_IMAGE_BYTES:
-        raise ValueError(f"it is over {MAX_IMAGE_BYTES / 1e6:g} MB; scale it down")
-    return Image(base64.b64encode(raw).decode(), f"image/{kinds[raw[:3]]}")
 
 
 class _Brief(reprlib.Repr):
@@ -162,18 +153,13 @@ def _array(array: Any) -> str:
 
 def _figure(figure: Any) -> Image:
     buffer = io.BytesIO()
-    dpi = min(100, _MAX_PIXELS / max(figure.get_size_inches()))
+    dpi = min(100, SCALED_TO / max(figure.get_size_inches()))
     figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
     return picture(buffer.getvalue())
 
 
 def _pillow_image(image: Any) -> Image:
-    buffer, small = io.BytesIO(), image.convert("RGBA")
-    small.thumbnail((_MAX_PIXELS, _MAX_PIXELS))
-    small.save(buffer, "PNG")
-    if buffer.tell() > MAX_IMAGE_BYTES:
-        small.convert("RGB").save(buffer := io.BytesIO(), "JPEG")
-    return picture(buffer.getvalue())
+    return scaled(image)
 
 
 _BRIEF = _Brief()

@@ -18,9 +18,11 @@ from typing import TYPE_CHECKING, Any
 from ..client.turn import Image
 from ..conversation.ledger import Ledger, digest
 from ..conversation.workspace import Outcome, Progress
+from ..images import picture
 from ..sessions.secrets import mask_secrets
-from ..text import cut_middle, without_controls
-from .description import picture, safely_describe
+from ..text import cut_middle, html_as_text, without_controls
+from .charts import describe_chart
+from .description import safely_describe
 from .effects import watching
 from .printed import Printed, format_error
 
@@ -124,7 +126,8 @@ class Capture:
         if value is None or _is_open_figure(value):
             return
         if self._shell and not isinstance(value, str):
-            self._publish(self._shell.display_formatter.format(value)[0])  # type: ignore[union-attr]
+            data = self._shell.display_formatter.format(value)[0]  # type: ignore[union-attr]
+            self._publish({"text/plain": chart} if (chart := describe_chart(value)) else data)
         else:
             self._stdout.write(value if isinstance(value, str) else repr(value))
 
@@ -139,7 +142,7 @@ class Capture:
             self._html.append(mask_secrets(html))
         text = data.get("text/markdown") or data.get("text/latex") or data.get("text/plain") or ""
         if isinstance(html, str) and str(text).startswith("<IPython."):
-            text = html
+            text = html_as_text(html)
         self._stdout.write(f"{text}\n")
 
     def _collect_figures(self, before: set[int]) -> None:

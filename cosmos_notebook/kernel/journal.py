@@ -44,7 +44,8 @@ class Journal:
         shell.events.register("post_run_cell", self._end)
         last = shell.last_execution_result
         if last and last.info and not last.success:  # People load us to ask about this error.
-            self._keep(CellRun(1, last.info.raw_cell or "", Printed(0), last.info.cell_id), last)
+            cell_id = getattr(last.info, "cell_id", None)  # IPython 7 has none.
+            self._keep(CellRun(1, last.info.raw_cell or "", Printed(0), cell_id), last)
 
     def close(self) -> None:
         self._shell.events.unregister("pre_run_cell", self._begin)
@@ -55,7 +56,9 @@ class Journal:
     @property
     def cell_id(self) -> str | None:
         """From the request, because we have not seen the start of the cell that loads us."""
-        return str(cell_id) if (cell_id := self._metadata.get("cellId")) else None
+        metadata = self._metadata
+        cell_id = metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
+        return str(cell_id) if cell_id else None
 
     @property
     def _metadata(self) -> dict[str, Any]:

@@ -12,9 +12,10 @@ from ..client.turn import Image
 from ..conversation.ledger import digest
 from ..conversation.question import Question
 from ..errors import UsageError
+from ..images import MAX_FILE_BYTES, picture
 from ..sessions.secrets import mask_secrets
 from ..text import one_line, without_addresses
-from .description import MAX_IMAGE_BYTES, picture, safely_describe
+from .description import safely_describe
 from .fingerprints import fingerprint
 
 MAX_REFERENCES = 50
@@ -68,7 +69,7 @@ def _image_from(source: Any, namespace: dict[str, Any]) -> Image:
     try:
         if isinstance(source, str | os.PathLike):
             with Path(source).expanduser().open("rb") as file:
-                source = file.read(MAX_IMAGE_BYTES + 1)
+                source = file.read(MAX_FILE_BYTES + 1)
         image = picture(source) if isinstance(source, bytes) else safely_describe(source)
     except (OSError, ValueError) as error:
         raise UsageError(f"{label} cannot be sent as an image: {error}.") from None

@@ -10,6 +10,7 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from ..conversation.answers import ANY_JSON
 from ..errors import UsageError
 from ..text import one_line
 from .execution import finish
@@ -41,7 +42,11 @@ class UserTool:
                 # By alias, so that a parameter may have a name that pydantic keeps for itself.
                 fields[f"p{at}"] = (hints.get(each.name, Any), Field(default, alias=each.name))
             model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-            return cls(function, safe, model, model.model_json_schema())
+            parameters = model.model_json_schema()
+            for each_schema in parameters["properties"].values():
+                if not each_schema.keys() & {"type", "$ref", "anyOf", "oneOf", "allOf"}:
+                    each_schema |= ANY_JSON
+            return cls(function, safe, model, parameters)
         except Exception as error:
             raise UsageError(
                 f"{name} cannot be a tool: {one_line(str(error), 200)}. "

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..conversation.ledger import ABSENT, digest
 from ..sessions.secrets import is_secret_name
+from ..text import one_line
 from .description import type_name
 from .fingerprints import fingerprint
 
@@ -60,16 +61,34 @@ class Variables:
 
     def listing(self, budget: int) -> str:
         """Names and types, the newest first, as many as fit."""
-        names = [n for n in reversed(list(self.namespace)) if str(n)[:1] != "_" and str(n) in self]
+        return "\n".join(_within(list(self._lines().values()), budget))
+
+    def news(self, told: dict[str, object], budget: int) -> tuple[str, dict[str, object]]:
+        """What is new, changed or gone since `told`, and what has then been told."""
+        lines = self._lines()
+        now: dict[str, object] = {name: (lines[name], id(self.namespace[name])) for name in lines}
+        shown = _within([lines[name] for name in now if told.get(name) != now[name]], budget)
+        heading = "Variables that are new or changed:" if told else "Variables:"
+        text = [heading, *shown] if shown else []
+        if gone := sorted(told.keys() - now.keys()):
+            text.append(one_line(f"Variables that are gone: {', '.join(gone)}", budget))
+        return "\n".join(text), now
+
+    def _lines(self) -> dict[str, str]:
         shaped = tuple(k for m, name in _SHAPED if (k := getattr(sys.modules.get(m), name, None)))
-        lines: list[str] = []
-        for name in names:
-            value = self.namespace[name]
-            kind = f"module {value.__name__}" if inspect.ismodule(value) else type_name(value)
-            line = f"{name}: {kind}" + (f" {value.shape}" if type(value) in shaped else "")
-            budget -= len(line) + 1
-            if budget < 40:
-                lines.append(f"… and {len(names) - len(lines):,} more")
-                break
-            lines.append(line)
-        return "\n".join(lines)
+        lines = {}
+        for name, value in reversed(list(self.namespace.items())):
+            if str(name)[:1] != "_" and str(name) in self and name != "auggie":
+                kind = f"module {value.__name__}" if inspect.ismodule(value) else type_name(value)
+                lines[name] = f"{name}: {kind}" + (
+                    f" {value.shape}" if type(value) in shaped else ""
+                )
+        return lines
+
+
+def _within(lines: list[str], budget: int) -> list[str]:
+    for at, line in enumerate(lines):
+        budget -= len(line) + 1
+        if budget < 40:
+            return [*lines[:at], f"… and {len(lines) - at:,} more"]
+    return lines

@@ -35,6 +35,7 @@ class _Auggie:
         max_cost: float | None = None,
         fresh: bool = False,
         append: bool = False,
+        tools: str | None = None,
     ) -> Any:
         """Take one turn, and return its text, or with `returns` a validated value."""
         request = Request(
@@ -48,6 +49,7 @@ class _Auggie:
             max_cost=max_cost,
             fresh=fresh,
             append=append,
+            tools=tools,
         )
         return take_turn(current_notebook(), request)
 

@@ -8,15 +8,15 @@ import shlex
 from functools import cache
 from typing import Any, NoReturn
 
-from ..conversation.modes import APPROVE_MODES
+from ..conversation.modes import APPROVE_MODES, TOOL_SETS
 from ..errors import UsageError, suggest
 
 THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 SUBCOMMANDS = {
     "status": "Show each conversation, its model and its agent. This is the default.",
-    "doctor": "Check the agent, Node, the model, the bridge and dialogs, each with its fix.",
+    "doctor": "Check Node, the agent, the model and its key, the bridge and dialogs.",
     "install": "Install the pi that fits your Node, under COSMOS_HOME.",
-    "login": "Ask for a provider's key, without echo, and save it. An empty key forgets it.",
+    "login": "Ask for a provider's key, without echo, save it and use it. An empty key forgets it.",
     "connect": "Use an OpenAI-compatible server, such as Ollama, in this kernel.",
     "model": "Choose the conversation's model, by name or from a list.",
     "thinking": "Choose the conversation's thinking level.",
@@ -116,11 +116,14 @@ def amount(typed: Any) -> float:
 def cell_parser() -> Parser:
     parser = Parser("%%auggie", "Send the cell's text to the agent, and stream its work here.")
     add = parser.add_argument
+    thinking = f"Think this hard, for this cell only: {', '.join(THINKING_LEVELS)}."
+    tools = "What the model is offered: everything; no shell and no file writes; nothing."
     add("-o", dest="output", metavar="NAME", help="Bind the answer to this variable.")
     add("--as", dest="returns", metavar="TYPE", help="Validate the answer as this Python type.")
     add("--image", action="append", default=[], metavar="X", help="Attach a path or a figure.")
     add("--model", metavar="M", help="Use this model for this cell only.")
-    add("--thinking", type=str.lower, choices=THINKING_LEVELS, metavar="LEVEL", help="Likewise.")
+    add("--thinking", type=str.lower, choices=THINKING_LEVELS, metavar="LEVEL", help=thinking)
+    add("--tools", type=str.lower, choices=TOOL_SETS, help=tools)
     add("--session", metavar="NAME", help="Use a separate conversation of this name.")
     add("--approve", type=str.lower, choices=APPROVE_MODES, help="What tool calls need.")
     add("--max-cost", type=amount, metavar="USD", help="Abort the turn past this amount.")
@@ -139,7 +142,9 @@ def subcommand_parser(name: str) -> Parser:
     add("--session", metavar="NAME", help="Address the conversation of this name.")
     if name == "connect":
         add("--key", action="store_true", help="Ask for the server's key.")
-        add("--context-window", type=int, default=32_768, metavar="N", help="In tokens.")
+        add(
+            "--context-window", type=int, metavar="N", help="In tokens, if the server does not say."
+        )
         add("--max-tokens", type=int, default=4096, metavar="N", help="The longest answer.")
         add("--images", action="store_true", help="The models can see images.")
     elif name == "cost":

@@ -5,13 +5,14 @@ from __future__ import annotations
 import keyword
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from ..client.connection import settle
 from ..client.turn import Proposal, Turn
 from ..conversation.answers import AnswerType
 from ..conversation.job import Job
+from ..conversation.modes import TOOL_SETS, checked_mode
 from ..conversation.question import Question
 from ..display.interrupts import interrupts_held, one_interrupt_at_a_time
 from ..display.views import View, WidgetView
@@ -35,6 +36,7 @@ class Request:
     thinking: str | None = None
     session: str | None = None
     approve: str | None = None
+    tools: str | None = None
     max_cost: float | None = None
     fresh: bool = False
     append: bool = False
@@ -55,6 +57,7 @@ def run_cell(notebook: Notebook, line: str, prompt: str) -> Any:
         thinking=flags.thinking,
         session=flags.session,
         approve=flags.approve,
+        tools=flags.tools,
         max_cost=flags.max_cost,
         fresh=flags.fresh,
         append=flags.append,
@@ -120,7 +123,10 @@ def _question(notebook: Notebook, seat: Seat, request: Request) -> Question:
     rules = notebook.rules(
         profile, notebook.settings.approve_mode(request.approve), request.max_cost
     )
+    tools = checked_mode(request.tools or notebook.settings.tools or "", TOOL_SETS, "tools")
+    rules = replace(rules, tools=tools)
     options = {
+        "tools": request.tools and tools != "all" and tools,
         "model": request.model,
         "thinking": request.thinking,
         "session": seat.name != MAIN and seat.name,

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 from typing import Any
 
-from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
+from IPython.core import completer
 from IPython.core.getipython import get_ipython
 
-from ..conversation.modes import APPROVE_MODES
+from ..conversation.modes import APPROVE_MODES, TOOL_SETS
 from .arguments import SUBCOMMANDS, THINKING_LEVELS, cell_parser, subcommand_parser
 
 
-@context_matcher(priority=100)  # type: ignore[untyped-decorator]
-def complete(context: CompletionContext) -> Any:
+def complete(context: completer.CompletionContext) -> Any:
     line = context.text_until_cursor
     words = line.split()
     typed = words.pop() if words and not line[-1].isspace() else ""
     in_prompt = context.full_text.lstrip().startswith("%%auggie") and context.cursor_line > 0
     options = _options(words, typed, in_prompt)
-    matches = [SimpleCompletion(each, type="param") for each in options if each.startswith(typed)]
+    matches = [
+        completer.SimpleCompletion(each, type="param") for each in options if each.startswith(typed)
+    ]
     return {"completions": matches, "suppress": bool(matches), "matched_fragment": typed}
+
+
+def matchers() -> list[Any]:
+    """IPython 7 has no way to complete a cell's lines."""
+    decorator = getattr(completer, "context_matcher", None)
+    return [decorator(priority=100)(complete)] if decorator else []
 
 
 def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
@@ -36,6 +43,8 @@ def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
             return list(THINKING_LEVELS)
         case "approve":
             return list(APPROVE_MODES)
+        case "tools":
+            return list(TOOL_SETS)
         case "-o" | "as" | "image" | "mongo":
             return []  # Python's own completion knows these best.
     if words[0] == "%%auggie":
@@ -52,7 +61,7 @@ def _known(kind: str) -> list[str]:
     seats = magics.started.seats if magics and magics.started else {}
     agents = [agent for seat in seats.values() if (agent := seat.link.slot.agent)]
     known = {
-        "login": list(KEY_VARIABLES),
+        "login": [*KEY_VARIABLES, *(name for agent in agents for name in agent.providers)],
         "session": list(seats),
         "model": [model.full_name for agent in agents for model in agent.models],
         "commands": [f"/{each.name}" for agent in agents for each in agent.slash_commands],

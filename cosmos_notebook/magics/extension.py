@@ -11,7 +11,7 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 
 from ..kernel.journal import Journal
 from .arguments import cell_help
-from .completion import complete
+from .completion import complete, matchers
 from .settings import settings_of
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def load(shell: Any) -> None:
     shell.register_magics(magics)
     shell.configurables.append(magics.settings)
     shell.input_transformers_cleanup.insert(0, magics.keep_prompt)
-    shell.Completer.custom_matchers.append(complete)
+    shell.Completer.custom_matchers.extend(matchers())
     timer = threading.Timer(_PRESTART_DELAY, magics.prestart)
     timer.daemon = True
     timer.start()

@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import ipywidgets
+
 from ..agent.launch import Profile
 from ..agent.process import Agent
 from ..agent.servers import Server
@@ -54,9 +56,7 @@ class Notebook:
         self.kernel: Any = getattr(shell, "kernel", None)
         self.pump = Pump(self.kernel) if self.kernel else None
         self.folder = Path(getattr(shell, "starting_dir", None) or Path.cwd())
-        self.workspace = KernelWorkspace(
-            shell, journal, lambda: settings.context_budget if settings.context else 0
-        )
+        self.workspace = KernelWorkspace(shell, journal, self._context_budget)
         self.seats: dict[str, Seat] = {}
         self.servers: dict[str, Server] = {}
         self.stand_in: Server | None = None
@@ -132,9 +132,16 @@ class Notebook:
             return TextView(sys.stderr, attended=True) if attended else View()
         if not on_main or not self.attended:
             return SavedView(self.shell, quiet=quiet)
-        if self.settings.dialogs == "widgets" and self.pump and self.pump.works_here:
+        if self.has_widgets:
             return WidgetView(self.shell, quiet=quiet)
         return TextView(sys.stdout, attended=True, hide_typing=True)
+
+    @property
+    def has_widgets(self) -> bool:
+        """Not on Colab, which delivers no click to a running cell, nor on its ipywidgets 7."""
+        capable = ipywidgets.__version__ >= "8" and "google.colab" not in sys.modules
+        works = self.pump is not None and self.pump.works_here
+        return self.settings.dialogs == "widgets" and capable and works
 
     @property
     def attended(self) -> bool:
@@ -200,6 +207,13 @@ class Notebook:
             for job in list(seat.jobs):
                 job.end_early(Cancelled())
                 settle(job.done, Cancelled())
+
+    def _context_budget(self) -> int:
+        """In characters. A small model's whole context must not go on the notebook."""
+        chosen = self.seat().model or self.settings.model
+        served = {f"{s.name}/{m.id}": m.window for s in self.servers.values() for m in s.models}
+        budget = min(self.settings.context_budget, served.get(chosen, sys.maxsize) // 2)
+        return budget if self.settings.context else 0
 
     def _allows_all(self) -> bool:
         with suppress(UsageError):

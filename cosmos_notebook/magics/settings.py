@@ -7,7 +7,13 @@ from typing import Any
 from traitlets import Bool, CaselessStrEnum, Float, Int, TraitError, Unicode
 from traitlets.config import Config, Configurable
 
-from ..conversation.modes import APPROVE_MODES, REPLAY_MODES, checked_mode, mode_from_environment
+from ..conversation.modes import (
+    APPROVE_MODES,
+    REPLAY_MODES,
+    TOOL_SETS,
+    checked_mode,
+    mode_from_environment,
+)
 
 
 class Auggie(Configurable):
@@ -16,7 +22,7 @@ class Auggie(Configurable):
     agent = Unicode(help="The agent's command line, without --mode rpc. Default: COSMOS_AGENT.")
     cwd = Unicode(help="The agent's working folder. Default: the kernel's.")
     model = Unicode(help="The model for conversations that have chosen none. Default: the agent's.")
-    thinking = Unicode(help="The thinking level, likewise.")
+    thinking = Unicode(help="The thinking level for conversations that have chosen none.")
     approve = CaselessStrEnum(
         APPROVE_MODES,
         None,
@@ -29,13 +35,18 @@ class Auggie(Configurable):
         allow_none=True,
         help="Replay and record: auto, off or only. Default: COSMOS_REPLAY, else auto.",
     )
+    tools = CaselessStrEnum(
+        TOOL_SETS, "all", help="What the model is offered: all, kernel or none."
+    )
     max_cost = Float(None, min=0, allow_none=True, help="Abort any turn that passes these dollars.")
     context = Bool(True, help="Send recent cells, the last traceback and the variables' names.")
     context_budget = Int(8000, min=1000, help="The most characters of that for one turn.")
     dialogs = CaselessStrEnum(
         ("widgets", "input"), "widgets", help="Use input to stream text and ask through input()."
     )
-    trust_folder = Bool(False, help="Let the agent run the extensions in the folder's .pi.")
+    trust_folder = Bool(
+        False, help="Use the extensions, skills and shell settings in the folder's .pi."
+    )
     silence_limit = Float(600, min=10, help="Fail a turn whose provider is silent so many seconds.")
     max_idle_agents = Int(4, min=1, help="Close the oldest idle agent processes past this number.")
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ..agent.servers import Server
-from .scripted_model import ModelRequest, Reply, ScriptedModel
+from ..agent.servers import ServedModel, Server
+from .exchanges import ModelRequest, Reply
+from .scripted_model import ScriptedModel
 
 Script = Mapping[str, Sequence[Reply] | Callable[[ModelRequest], Reply]]
 _HOW_TO_CONNECT = """For a real model, run one of these in a cell:
@@ -25,8 +26,8 @@ def use_scripted_model_if_needed(script: Script) -> None:
     global _model
     _model = _model or ScriptedModel()
     _model.script = lambda request: _look_up(script, request)
-    notebook = current_notebook()
-    notebook.stand_in = Server(EXAMPLE_PROVIDER, _model.url, ("example",), images=True)
+    notebook, example = current_notebook(), ServedModel("example", 200_000, images=True)
+    notebook.stand_in = Server(EXAMPLE_PROVIDER, _model.url, (example,))
     if notebook.on_stand_in():
         print("No model is configured, so the model's words here are scripted.")
         print(f"The agent, its tools and the dialogs are real.\n{_HOW_TO_CONNECT}")

@@ -1,89 +1,37 @@
-"""A loopback server that speaks OpenAI's chat API from a script, and so drives a real agent."""
+"""A loopback server that speaks OpenAI's and Anthropic's APIs from a script, and so drives a real agent."""
 
 from __future__ import annotations
 
 import json
 import socket
 import threading
-import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
 
 from ..client.transport import spawn
+from .exchanges import ModelRequest, Reply
+from .strictness import refusals
+from .wires import anthropic_events, openai_events
 
 _MODELS = ("small", "large", "unpriced")
 _PRICE = {"input": 10, "output": 50, "cacheRead": 1, "cacheWrite": 10}
 
 
-@dataclass
-class Reply:
-    """What the model says to one request.
-
-    `text` streams in pieces of `chunk` characters, `delay` seconds apart. With `hold`, the reply
-    then stalls until that event is set. A `status` other than 200 fails with `text` as its error.
-    """
-
-    text: str = ""
-    tools: Sequence[tuple[str, Mapping[str, Any]]] = ()
-    thinking: str = ""
-    status: int = 200
-    chunk: int = 16
-    delay: float = 0.0
-    hold: threading.Event | None = None
-    input_tokens: int = 100
-    output_tokens: int = 20
-
-
-@dataclass
-class ModelRequest:
-    """One request from the agent. `body` is its JSON."""
-
-    body: dict[str, Any] = field(repr=False)
-
-    @property
-    def text(self) -> str:
-        """The text of every message, the system prompt included."""
-        return "\n".join(map(_text_of, self.body["messages"]))
-
-    @property
-    def prompt(self) -> str:
-        """The user's latest message."""
-        return _text_of(self._this_turn[0])
-
-    @property
-    def step(self) -> int:
-        """How many replies the model has given since that message."""
-        return sum(message["role"] == "assistant" for message in self._this_turn)
-
-    @property
-    def tool_results(self) -> list[str]:
-        """What tools have returned since that message."""
-        return [_text_of(message) for message in self._this_turn if message["role"] == "tool"]
-
-    @property
-    def _this_turn(self) -> list[dict[str, Any]]:
-        messages: list[dict[str, Any]] = self.body["messages"]
-        # This API has no images in tool results, so the agent sends those as the user's.
-        return next(
-            messages[at:]
-            for at in reversed(range(len(messages)))
-            if messages[at]["role"] == "user"
-            and not _text_of(messages[at]).startswith("Attached image(s) from tool result")
-        )
-
-
 class ScriptedModel:
     """Gives the replies queued by `say`, and after those whatever `script` returns.
 
-    `requests` holds the last 1,000 requests.
+    `requests` holds the last 1,000 requests. With `strict`, it refuses what real servers do: roles
+    that do not alternate, a huge image, altered thinking, and a tool whose schema is not whole.
     """
 
-    def __init__(self, script: Callable[[ModelRequest], Reply] | None = None) -> None:
+    def __init__(
+        self, script: Callable[[ModelRequest], Reply] | None = None, *, strict: bool = False
+    ) -> None:
+        self.strict = strict
         self.script = script or (lambda _: Reply("A scripted answer."))
         self.requests: deque[ModelRequest] = deque(maxlen=1000)
         self._queued: deque[Reply] = deque()
@@ -136,27 +84,29 @@ class ScriptedModel:
 
     def _reply_to(self, request: ModelRequest) -> Reply:
         self.requests.append(request)
+        if self.strict and (refusal := next(refusals(request.body), None)):
+            return Reply(refusal, status=400)
         try:
             return self._queued.popleft()
         except IndexError:
             return self.script(request)
 
-    def _deltas(self, reply: Reply) -> Iterator[dict[str, Any]]:
-        for key, text in (("reasoning_content", reply.thinking), ("content", reply.text)):
+    def _events(self, reply: Reply, path: str) -> Iterator[str]:
+        def pieces(text: str) -> Iterator[str]:
             for start in range(0, len(text), reply.chunk):
-                yield {key: text[start : start + reply.chunk]}
+                yield text[start : start + reply.chunk]
                 self._closed.wait(reply.delay)
-        while reply.hold and not reply.hold.wait(0.1) and not self._closed.is_set():
-            pass
-        for index, (name, arguments) in enumerate(reply.tools):
-            function = {"name": name, "arguments": json.dumps(arguments)}
-            call = {"index": index, "id": f"call_{uuid.uuid4().hex[:12]}", "function": function}
-            yield {"tool_calls": [call | {"type": "function"}]}
+
+        def stall() -> None:
+            while reply.hold and not reply.hold.wait(0.1) and not self._closed.is_set():
+                pass
+
+        return (anthropic_events if "/messages" in path else openai_events)(reply, pieces, stall)
 
 
 class _Server(ThreadingHTTPServer):
     model: ScriptedModel
-    request_queue_size = 64
+    request_queue_size = 1024
 
     def knock(self) -> None:
         socket.create_connection(("127.0.0.1", self.server_port), timeout=1).close()
@@ -174,39 +124,28 @@ class _Handler(BaseHTTPRequestHandler):
         """Keep requests out of the notebook's output."""
 
     def do_GET(self) -> None:
-        self._send_json(200, {"data": [{"id": name} for name in _MODELS]})
+        self._send_json(200, {"data": [{"id": name} for name in _MODELS]}, {})
 
     def do_POST(self) -> None:
         length = int(self.headers["Content-Length"])
         if len(body := self.rfile.read(length)) < length:
             return
         model = self.server.model
-        reply = model._reply_to(ModelRequest(json.loads(body)))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = model._reply_to(ModelRequest(json.loads(body), headers))
         if reply.status != 200:
-            self._send_json(reply.status, {"error": {"message": reply.text}})
+            self._send_json(reply.status, {"error": {"message": reply.text}}, reply.headers)
             return
-        self._begin(200, "text/event-stream")
-        envelope = {"id": f"scripted-{uuid.uuid4().hex[:12]}", "object": "chat.completion.chunk"}
-        for delta in model._deltas(reply):
-            self._send_event(envelope | {"choices": [{"index": 0, "delta": delta}]})
-        end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if reply.tools else "stop"}
-        usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": reply.output_tokens}
-        self._send_event(envelope | {"choices": [end], "usage": usage})
-        self.wfile.write(b"data: [DONE]\n\n")
+        self._begin(200, {"Content-Type": "text/event-stream", **reply.headers})
+        for event in model._events(reply, self.path):
+            self.wfile.write(event.encode())
 
-    def _begin(self, status: int, content_type: str) -> None:
+    def _begin(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
-        self.send_header("Content-Type", content_type)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
 
-    def _send_json(self, status: int, body: object) -> None:
-        self._begin(status, "application/json")
+    def _send_json(self, status: int, body: object, headers: Mapping[str, str]) -> None:
+        self._begin(status, {"Content-Type": "application/json", **headers})
         self.wfile.write(json.dumps(body).encode())
-
-    def _send_event(self, body: object) -> None:
-        self.wfile.write(f"data: {json.dumps(body)}\n\n".encode())
-
-
-def _text_of(message: dict[str, Any]) -> str:
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)

@@ -73,7 +73,7 @@ def test_turns_stand_together_by_execution_by_flag_and_without_an_id(kernel):
     kernel.run("%%auggie\nteal")
     kernel.run("%%auggie\nlime")
     asked = [m for m in kernel.model.requests[-1].body["messages"] if m["role"] == "user"]
-    words = [m["content"][0]["text"] for m in asked if "notebook-context" not in str(m)]
+    words = [m["content"][0]["text"].rpartition("\n")[2] for m in asked]
     assert words == ["cyan", "pink", "grey", "teal", "lime"]
 
 

@@ -62,10 +62,10 @@ class Cell:
 
 
 class Kernel:
-    def __init__(self, folder, env, stderr=None):
+    def __init__(self, folder, env, stderr=None, python=sys.executable):
         self.folder = folder
         self.manager = KernelManager(transport="ipc", ip=f"/tmp/cosmos-{uuid.uuid4().hex[:12]}")
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
         self.manager.start_kernel(cwd=str(folder), env={**os.environ, **env}, stderr=stderr)
         self.on_message = lambda message: None
@@ -160,6 +160,12 @@ class Kernel:
         """Enter in a text box. A browser sends the event first, and then the text."""
         self._tell(self.find(label), {"method": "custom", "content": {"event": "submit"}})
         self.set(label, value=text)
+
+    def log_in(self, line, key):
+        cell = self.start(f"%auggie {line}")
+        self.type_in(key)
+        assert cell.wait().status == "ok", cell.error
+        return cell
 
     def type_in(self, text):
         """Answer `input()`, and return the request."""

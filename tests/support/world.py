@@ -1,5 +1,6 @@
 """A user's machine in a temporary folder: a home, a scripted model, an agent and a project."""
 
+import json
 import os
 import re
 
@@ -26,7 +27,7 @@ def calls(name, /, **arguments):
 class World:
     def __init__(self, root, pi):
         self.root, self.pi = root, pi
-        self.model = ScriptedModel()
+        self.model = ScriptedModel(strict=True)
         self.folder = root / "my données"
         self.folder.mkdir()
         self.env = self.model.configure(root / "pi") | {
@@ -54,9 +55,18 @@ class World:
         return {"COSMOS_AGENT": self.pi.command_line(*flags)}
 
     def without_a_model(self):
-        return {"PI_CODING_AGENT_DIR": str(self.root / "empty")}
+        """No key and no default. Hosted providers lead to the scripted model, given a key."""
+        (folder := self.root / "empty").mkdir(exist_ok=True)
+        origin = self.model.url.removesuffix("/v1")
+        hosted = ("anthropic", "mistral", "openai", "zai", "huggingface", "amazon-bedrock")
+        providers = {name: {"baseUrl": origin} for name in hosted}
+        (folder / "models.json").write_text(json.dumps({"providers": providers}))
+        retry = {"baseDelayMs": 10, "provider": {"maxRetries": 0}}
+        (folder / "settings.json").write_text(json.dumps({"retry": retry}))
+        return {"PI_CODING_AGENT_DIR": str(folder)}
 
     def transport(self, *args, **env):
+        self.model.strict = False  # With no bridge, the agent's requests are its own affair.
         env = {**os.environ, **self.env, **env}
         return SubprocessTransport(self.pi.argv, args=[*map(str, args)], cwd=self.folder, env=env)
 

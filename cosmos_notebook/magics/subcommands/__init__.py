@@ -27,6 +27,8 @@ def run_subcommand(notebook: Notebook, line: str) -> Any:
         raise UsageError(f"%auggie has no subcommand {typed!r}.{hint}")
     if session and session not in (MAIN, *notebook.seats) and name not in _NEW_SEAT_ALLOWED:
         raise UsageError(f"There is no conversation {session!r}.{suggest(session, notebook.seats)}")
+    if name == "connect" and re.search(r"--key(?:=|\s+(?!-|\S+://|localhost\b)\S)", rest):
+        raise UsageError(f"--key takes no value: type the key when asked. {setup.KEY_IN_THE_CELL}")
     flags = subcommand_parser(name).read([] if name in _FREE_TEXT else split(rest))
     words = [rest.strip()] if name in _FREE_TEXT else getattr(flags, "words", [])
     handler = next(getattr(m, name) for m in (control, recorded, saved, setup) if hasattr(m, name))

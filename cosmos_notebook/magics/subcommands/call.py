@@ -48,6 +48,10 @@ class Call:
 
         return self.notebook.perform(self.seat, run, doing)
 
+    def in_background(self, work: Callable[[], T], doing: str) -> T:
+        """Run slow work so that the cell says what it waits for, and can be stopped."""
+        return self.notebook.perform(self.notebook.new_seat(), lambda _: work(), doing)
+
     def agent(self) -> Agent:
         """For reading what the agent has. It does not wait for a background turn."""
         running = self.seat.link.slot.ready if self.seat.jobs else None

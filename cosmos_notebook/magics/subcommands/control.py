@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ...agent.process import NO_MODEL, Agent
+from ...agent.models import NO_MODEL, find_model
+from ...agent.process import Agent
 from ...client.turn import Turn
 from ...conversation.history import History
 from ...conversation.job import Job
@@ -43,7 +44,7 @@ def model(call: Call) -> None:
     now = call.seat.model or (agent.model.full_name if agent.model else "")
     names = sorted((each.full_name for each in agent.models), key=lambda name: name != now)
     if typed := call.text or call.pick("Model", names):
-        call.seat.model = agent.find_model(typed).full_name
+        call.seat.model = find_model(agent.models, typed).full_name
         call.notebook.prestart(call.seat)
         call.say(f"The model is now {call.seat.model}.")
 
@@ -83,6 +84,7 @@ def compact(call: Call) -> None:
         call.say("Not compacted: COSMOS_REPLAY=only never calls a model.")
         return
     call.with_agent(work, "Compacting the conversation")
+    call.seat.link.history.variables_told = {}
     call.say("Compacted the conversation.")
 
 

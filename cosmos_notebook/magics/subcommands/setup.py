@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import getpass
-import os
 import re
 from collections.abc import Callable
-from urllib.parse import urlsplit
+from contextlib import suppress
+from dataclasses import replace
 
 from ...agent import install as managed
-from ...agent.keys import KEY_VARIABLES, keys_file, save_key
+from ...agent.discovery import discover
+from ...agent.keys import KEY_VARIABLES, keys_file, provider_for, save_login
 from ...agent.node import find_node, fitting_releases, node_version
-from ...agent.process import NO_MODEL
-from ...agent.servers import Server, api_root, list_models
+from ...agent.process import Agent
+from ...agent.servers import api_root
+from ...conversation.job import Job
 from ...display.reports import Report
 from ...errors import CosmosError, SetupError, UsageError, suggest
 from .call import Call
+
+KEY_IN_THE_CELL = (
+    "If you put a key on that line, it is in the notebook and in IPython's history: delete the "
+    "cell, and replace the key."
+)
+_ENOUGH_FOR_AN_AGENT = 16_384
+_PING_SECONDS = 120
 
 
 def install(call: Call) -> None:
@@ -24,46 +33,66 @@ def install(call: Call) -> None:
 
 
 def login(call: Call) -> None:
-    if len(call.words) > 1 or len(call.text) > 40 or re.search(r"[a-z]\d|\d[a-z]|-.*-", call.text):
-        raise UsageError(
-            "Give only the provider, and type the key when asked. If you put a key on that line, "
-            "it is in the notebook and in IPython's history: delete the cell, and replace the key."
-        )
-    typed = call.text or call.pick("Provider", list(KEY_VARIABLES))
+    providers = list(KEY_VARIABLES)
+    with suppress(SetupError):  # A key can be saved before there is an agent.
+        agent = call.agent()
+        providers = sorted({*agent.providers} - {s.name for s in agent.launch.servers}) or providers
+    typed = call.text or call.pick("Provider", providers)
     if not typed:
         return
-    named = typed if re.fullmatch(r"[A-Z][A-Z0-9_]*_(KEY|TOKEN)", typed) else None
-    if not (variable := KEY_VARIABLES.get(typed.lower(), named)):
-        raise UsageError(
-            f"That provider is not known.{suggest(typed, KEY_VARIABLES)} Give one of "
-            f"{', '.join(KEY_VARIABLES)}, or the name of its key's variable."
-        )
-    key = _ask_for_key(call, f"Key for {typed}: ", f"Set {variable} in the environment.")
-    save_key(variable, key)
-    if key:
-        os.environ.pop(variable, None)  # An older key there would win.
-    call.notebook.prestart(call.seat)
-    done = f"Saved the key in {keys_file()}, for you alone. `%auggie model` picks a model."
-    call.say(done if key else f"Forgot the saved key for {typed}.")
+    is_variable = re.fullmatch(r"[A-Z][A-Z0-9_]*_(KEY|TOKEN)", typed)
+    name = provider_for(typed) if is_variable else typed.lower()
+    if not is_variable and name not in providers:  # What was typed may be a key: never repeat it.
+        hint = suggest(name, providers) or " `%auggie login` alone lists them."
+        raise UsageError(f"Give only a provider that the agent knows.{hint} {KEY_IN_THE_CELL}")
+    variable = KEY_VARIABLES.get(name, name if is_variable else "its key")
+    key = _ask_for_key(call, f"Key for {name}: ", f"Set {variable} in the environment.")
+    save_login(name, key)
+    if not key:
+        call.say(f"Forgot the saved key for {name}.")
+        return
+    done = f"Saved the key in {keys_file()}, for you alone."
+    for holder in (call.seat, call.notebook.settings):
+        if name in providers and not holder.model.startswith(f"{name}/"):
+            holder.model = ""
+    with suppress(SetupError):
+        if model := call.agent().model:
+            done += f" The model is now {model.full_name}. `%auggie model` picks another."
+    call.say(done)
 
 
 def connect(call: Call) -> None:
     if not 1 <= len(call.words) <= 2:
         raise UsageError("Give the server's URL, as in `%auggie connect http://localhost:11434`.")
     url, flags, notebook = api_root(call.words[0]), call.flags, call.notebook
-    key = (
-        _ask_for_key(call, "The server's key: ", "Use the agent's models.json.")
-        if flags.key
-        else ""
+    if any(size is not None and size < 1 for size in (flags.context_window, flags.max_tokens)):
+        raise UsageError("--context-window and --max-tokens take a number of tokens above 0.")
+    otherwise = "Use the agent's models.json."
+    key = _ask_for_key(call, "The server's key: ", otherwise) if flags.key else ""
+    server = call.in_background(
+        lambda: discover(url, key, "".join(call.words[1:])),
+        "Asking the server, which may load a model",
     )
-    models = tuple(call.words[1:]) or list_models(url, key)
-    name = re.sub(r"\W+", "-", urlsplit(url).netloc).strip("-")
-    server = Server(name, url, models, key, flags.context_window, flags.max_tokens, flags.images)
-    notebook.servers[name] = server
-    call.seat.model = notebook.settings.model = f"{name}/{models[0]}"
+    models = [
+        replace(
+            each, window=flags.context_window or each.window, images=flags.images or each.images
+        )
+        for each in server.models
+    ]
+    notebook.servers[server.name] = replace(server, models=(*models,), max_tokens=flags.max_tokens)
+    call.seat.model = notebook.settings.model = f"{server.name}/{models[0].id}"
     notebook.prestart(call.seat)
-    report = Report().table([f"Models at {url}"], [[f"{name}/{each}"] for each in models])
-    call.show(report.say(f"The model is now {call.seat.model}. `%auggie model` picks another."))
+    words = {True: "yes", False: "no"}
+    rows = [[m.id, f"{m.window:,}", words[m.tools], words[m.images]] for m in models]
+    report = Report().table([f"Models at {url}", "Context", "Tools", "Images"], rows)
+    report.say(f"The model is now {call.seat.model}. `%auggie model` picks another.")
+    if models[0].window < _ENOUGH_FOR_AN_AGENT:
+        report.say(
+            f"A context of {models[0].window:,} tokens is too small for an agent, so earlier turns "
+            f"will be left out. {server.more_context} and connect again, or ask plain questions "
+            "with `--tools none`."
+        )
+    call.show(report)
 
 
 def doctor(call: Call) -> None:
@@ -78,9 +107,15 @@ def doctor(call: Call) -> None:
         return f"process {running.process.pid}: {' '.join(running.launch.command)}"
 
     def model() -> str:
-        if not (chosen := call.agent().model):
-            raise SetupError(NO_MODEL)
-        return chosen.full_name
+        running = call.agent()
+        if not running.model:
+            raise running.model_problem
+        found = f"{running.model.full_name}, with {running.key_in_use()}"
+        if not running.bridged or notebook.settings.replay_mode() == "only":
+            return f"{found}. It was not asked anything."
+        if problem := notebook.perform(notebook.new_seat(), lambda job: _ping(job, running)):
+            raise SetupError(f"{found}. {problem}")
+        return f"{found}. It answers."
 
     def bridge() -> str:
         if not call.agent().bridged:
@@ -93,7 +128,7 @@ def doctor(call: Call) -> None:
     def dialogs() -> str:
         if not notebook.attended:
             raise SetupError("Nobody is here to answer. Set COSMOS_APPROVE=auto or read-only.")
-        if notebook.settings.dialogs == "widgets" and notebook.pump and notebook.pump.works_here:
+        if notebook.has_widgets:
             return "widgets. If they do not respond: %config Auggie.dialogs = 'input'"
         return "input(), with streamed text"
 
@@ -101,6 +136,16 @@ def doctor(call: Call) -> None:
     if rows[-1][1] == "✓ ok":
         rows += [_check("Model", model), _check("Bridge", bridge)]
     call.show(Report().table(["Check", "Result", "Detail"], [*rows, _check("Dialogs", dialogs)]))
+
+
+def _ping(job: Job, agent: Agent) -> str:
+    """The cheapest request there is. Returns what is wrong."""
+    job.turn.activity, hello = "Asking the model", [{"role": "user", "content": "Hi"}]
+    asked = agent.ask_bridge(
+        "complete", messages=hello, maxTokens=16, timeoutMs=_PING_SECONDS * 1000
+    )
+    error = job.wait(asked, _PING_SECONDS + 5).get("errorMessage")
+    return agent.explain(error).sentence if error else ""
 
 
 def _check(subject: str, check: Callable[[], str]) -> list[str]:

@@ -1,0 +1,73 @@
+// A conversation as every provider accepts it. The session file is left as it is.
+
+const MAX_PIXELS = 8000;
+const MASKED = /\*\*\*|\[redacted\]/;
+
+const text = (words) => ({ type: "text", text: words });
+const partsOf = ({ content }) => (typeof content === "string" ? [text(content)] : (content ?? []));
+const callsTools = (message) => partsOf(message).some((part) => part.type === "toolCall");
+
+// Roles alternate: Mistral and strict chat templates refuse a user after a user or a tool.
+export function forTheModel(stored, contextType, model, withoutTools) {
+  const lastPrompt = stored.findLastIndex((message) => message.role === "user");
+  const messages = [];
+  for (const [at, each] of stored.entries()) {
+    const message = cleaned(each, at < lastPrompt, withoutTools);
+    const last = messages.at(-1);
+    if (!message) continue;
+    if (message.role === "custom" && last?.role === "user") {
+      // pi stores our context after the prompt. Models do better when the question comes last.
+      const pair = message.customType === contextType ? [message, last] : [last, message];
+      last.content = joined(pair);
+    } else if (message.role === "assistant" && last?.role === "assistant" && !callsTools(last)) {
+      last.content = [...last.content, ...message.content];
+    } else {
+      const fromUser = !["assistant", "toolResult"].includes(message.role);
+      if (fromUser && last && (last.role !== "assistant" || callsTools(last))) {
+        messages.push(filler(last.role === "user" ? "(No answer.)" : "OK.", model));
+      }
+      messages.push(message);
+    }
+  }
+  return messages;
+}
+
+function cleaned(message, isPast, withoutTools) {
+  if (message.excludeFromContext || (withoutTools && message.role === "toolResult")) return null;
+  if (message.content === undefined) return message;
+  let content = partsOf(message).map((part) => (isHuge(part) ? text("(Image too large.)") : part));
+  if (message.role !== "assistant") return { ...message, content };
+  // A thinking block that lost a secret no longer fits its signature.
+  content = content.filter(
+    (part) => !(isPast && part.type === "thinking" && MASKED.test(part.thinking + part.thinkingSignature)),
+  );
+  if (withoutTools) content = content.flatMap((part) => (part.type === "toolCall" ? asWords(part) : part));
+  const saysSomething = content.some((part) => part.type === "toolCall" || part.text?.trim());
+  const failed = ["error", "aborted"].includes(message.stopReason);
+  return saysSomething && !failed ? { ...message, content } : null;
+}
+
+function asWords(call) {
+  return call.name === "answer" ? [text(JSON.stringify(call.arguments?.value ?? call.arguments))] : [];
+}
+
+// One text part, because some servers turn each part into a message of its own.
+function joined(messages) {
+  const parts = messages.flatMap(partsOf);
+  const words = parts.filter((part) => part.type === "text").map((part) => part.text);
+  return [text(words.join("\n\n")), ...parts.filter((part) => part.type !== "text")];
+}
+
+// New images are scaled in Python. This is for those in an older conversation.
+function isHuge(part) {
+  if (part.type !== "image" || part.mimeType !== "image/png") return false;
+  const header = Buffer.from(part.data.slice(0, 32), "base64");
+  return header.length === 24 && Math.max(header.readUInt32BE(16), header.readUInt32BE(20)) > MAX_PIXELS;
+}
+
+function filler(words, { api, provider, id } = {}) {
+  const nothing = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  const usage = { ...nothing, totalTokens: 0, cost: { ...nothing, total: 0 } };
+  const content = [text(words)];
+  return { role: "assistant", content, api, provider, model: id, usage, stopReason: "stop", timestamp: 0 };
+}
