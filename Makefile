@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Bytecode is compiled on first use, which is quicker than at install if it is then kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test lint bench stress docs
+.PHONY: lab test lint bench stress docs real-model
 
 lab: $(VENV)/has-lab
 	$(BIN)/cosmos-notebook install
@@ -27,6 +27,9 @@ bench: $(VENV)/has-dev $(VENV)/has-bench
 
 stress: $(VENV)/has-dev
 	$(BIN)/python -m tests.support.stress
+
+real-model: $(VENV)/has-dev
+	$(BIN)/python -m benchmarks real_model
 
 docs: $(VENV)/has-dev
 	$(BIN)/python -m tests.support.reference

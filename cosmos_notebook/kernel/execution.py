@@ -143,7 +143,7 @@ class Capture:
         text = data.get("text/markdown") or data.get("text/latex") or data.get("text/plain") or ""
         if isinstance(html, str) and str(text).startswith("<IPython."):
             text = html_as_text(html)
-        self._stdout.write(f"{text}\n")
+        self._stdout.write(f"{text}\n" if text else "")
 
     def _collect_figures(self, before: set[int]) -> None:
         """Or the notebook would show them again at the end of the cell."""

@@ -65,7 +65,7 @@ class ModelRequest:
     def _this_turn(self) -> list[tuple[str, str]]:
         turn: list[tuple[str, str]] = []
         for role, text in self._said():
-            # OpenAI's API has no images in tool results, so they come as the user's, after a filler.
+            # OpenAI's API has no images in tool results, so they follow a filler, as the user's.
             if text.startswith("Attached image(s) from tool result"):
                 turn = turn[:-1] if turn[-1][0] == "assistant" else turn
             else:

@@ -1,4 +1,4 @@
-"""A loopback server that speaks OpenAI's and Anthropic's APIs from a script, and so drives a real agent."""
+"""A loopback server that speaks OpenAI's and Anthropic's APIs from a script, to a real agent."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ _TYPED = {"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const"}
 
 
 def refusals(body: dict[str, Any]) -> Iterator[str]:
-    roles = [each["role"] for each in body["messages"]]
+    roles = [each["role"] for each in body["messages"] if each["role"] != "system"]
     for pair in pairwise(roles):
         if pair in (("user", "user"), ("tool", "user")):
             yield f"Roles must alternate, and here user follows {pair[0]}."

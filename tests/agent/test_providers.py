@@ -12,6 +12,7 @@ from cosmos_notebook.agent.failures import explain_failure
 from cosmos_notebook.errors import SetupError
 from cosmos_notebook.testing import Reply, ScriptedModel
 from cosmos_notebook.testing.strictness import refusals
+from tests.support.tools import DELTA
 from tests.support.world import calls
 
 
@@ -32,7 +33,8 @@ def test_a_login_beats_old_keys_and_other_providers(both):
     assert "that `%auggie login` saved" in kernel.run("%auggie doctor").text
     assert both.model.requests[-1].body["max_tokens"] == 16
     kernel.run("%%auggie --thinking max\nThink")
-    assert both.model.requests[-1].body["output_config"]["effort"] in ("max", "xhigh")
+    highest = "max" if both.pi.release == DELTA else "xhigh"
+    assert f'"effort": "{highest}"' in json.dumps(both.model.requests[-1].body)
     both.model.script = lambda _: Reply("invalid x-api-key", status=401)
     assert "anthropic refused the key" in kernel.run("%auggie doctor").text
 

@@ -6,15 +6,18 @@ import { stripVTControlCharacters } from "node:util";
 import { forTheModel } from "./messages.js";
 import { patched } from "./payload.js";
 import { systemPrompt } from "./prompt.js";
-import { operations, useKeys } from "./providers.js";
+import { letFetchTakeRequests, operations, useKeys } from "./providers.js";
 import { fitted } from "./window.js";
 
 const NAME = "cosmos-notebook:bridge";
 const CONTEXT = "cosmos-context";
 
 // pi loads us again for each session. The settings hold keys, so no command may inherit them.
-globalThis[NAME] ??= { config: JSON.parse(process.env.COSMOS_BRIDGE ?? "{}") };
-delete process.env.COSMOS_BRIDGE;
+if (!globalThis[NAME]) {
+  globalThis[NAME] = { config: JSON.parse(process.env.COSMOS_BRIDGE ?? "{}") };
+  delete process.env.COSMOS_BRIDGE;
+  letFetchTakeRequests();
+}
 const kept = globalThis[NAME];
 
 async function ask(ctx, signal, message) {

@@ -10,6 +10,17 @@ export async function useKeys({ modelRegistry }, keys) {
   for (const [provider, key] of Object.entries(keys)) await store?.setRuntimeApiKey(provider, key);
 }
 
+// pi 0.74.2 installs a fetch that cannot read a Request, and Mistral's library passes it one.
+export function letFetchTakeRequests() {
+  const { fetch } = globalThis;
+  globalThis.fetch = async (input, init) => {
+    if (!(input instanceof Request)) return fetch(input, init);
+    const { url, method, headers, signal } = input;
+    const body = input.body ? await input.arrayBuffer() : undefined;
+    return fetch(url, { method, headers: [...headers], body, signal, ...init });
+  };
+}
+
 async function send({ model, modelRegistry }, context, options) {
   if (modelRegistry.complete) return modelRegistry.complete(model, context, options); // pi 1.10
   const { complete } = await import("@earendil-works/pi-ai");
