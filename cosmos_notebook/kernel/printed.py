@@ -12,6 +12,7 @@ from ..text import cut_middle, join_cut
 
 _MAX_TRACEBACK = 4000
 _CELL_FILE = re.compile(r'File "[^"\n]*(?:ipykernel_\d+[^"\n]*|<ipython-input[^"\n]*)"')
+_NO_HELP = re.compile(r'(?<=File ")[^"\n]*[/\\](?:site|dist)-packages[/\\]|\n *+[~^]++(?=\n)')
 _PLUMBING = (str(Path(__file__).parent), "interactiveshell.py", "nest_asyncio")
 
 
@@ -40,6 +41,11 @@ class Printed(io.TextIOBase):
     def getvalue(self) -> str:
         dropped = self._size - len(self._head) - len(self._tail)
         return join_cut(self._head, dropped, self._tail) if dropped else self._head + self._tail
+
+
+def brief_traceback(traceback_text: str) -> str:
+    """Without the carets, and without the folders that libraries are installed in."""
+    return _NO_HELP.sub("", traceback_text).strip()
 
 
 def format_error(error: BaseException) -> str:

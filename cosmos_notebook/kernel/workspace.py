@@ -17,6 +17,7 @@ from .description import safely_describe
 from .fingerprints import is_users_file
 from .journal import CellRun, Journal
 from .names import words_in
+from .printed import brief_traceback
 from .tools import LISTING_INPUT, KernelTools
 from .variables import Variables
 
@@ -74,7 +75,7 @@ class KernelWorkspace(Workspace):
             return briefing
         runs, sections = self._journal.since(since), []
         if failed := next((run for run in reversed(runs) if run.traceback), None):
-            shown = cut_middle(mask_secrets(failed.traceback), budget // 3)
+            shown = cut_middle(mask_secrets(brief_traceback(failed.traceback)), budget // 3)
             inputs["the traceback"] = digest(without_addresses(failed.traceback))
             sections.append(f"The latest error, from In [{failed.count}]:\n{shown}")
         news, briefing.variables_told = self.variables.news(told, budget // 4)

@@ -8,7 +8,7 @@ from cosmos_notebook import AgentClient, SubprocessTransport
 from cosmos_notebook.testing import Reply, ScriptedModel
 
 from .kernel import Kernel
-from .tools import TOOLS, ipykernel_6
+from .tools import ROOT, TOOLS, ipykernel_6
 
 _PRIVATE = re.compile(
     r"_API_KEY$|_TOKEN$|^(AWS|AZURE|GOOGLE|PI)_|^COSMOS_(AGENT|HOME|APPROVE|REPLAY)"
@@ -74,7 +74,9 @@ class World:
         return self.keep(AgentClient(self.transport(*args, **env or {}), **options))
 
     def kernel(self, *, ipykernel=7, folder=None, load=True, stderr=None, **env):
-        env = self.env | env | ({"PYTHONPATH": str(ipykernel_6())} if ipykernel == 6 else {})
+        env = self.env | env
+        if ipykernel == 6:
+            env["PYTHONPATH"] = os.pathsep.join([str(ipykernel_6()), str(ROOT)])
         kernel = self.keep(Kernel(folder or self.folder, env, stderr))
         kernel.model, kernel.world = self.model, self
         if load:
