@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from .client.transport import SubprocessTransport as SubprocessTransport
     from .client.turn import Image as Image
     from .client.turn import Turn as Turn
-    from .conversation.pool import AgentPool as AgentPool
     from .errors import CosmosError as CosmosError
     from .kernel.description import describe as describe
     from .magics.api import auggie as auggie
+    from .mapping.pool import AgentPool as AgentPool
 
 _HOMES = {
     "AgentClient": "client.blocking",
-    "AgentPool": "conversation.pool",
+    "AgentPool": "mapping.pool",
     "AsyncAgentClient": "client.awaiting",
     "CosmosError": "errors",
     "Image": "client.turn",

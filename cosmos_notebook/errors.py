@@ -1,7 +1,5 @@
 """Every error that the package raises on purpose."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any

@@ -1,7 +1,5 @@
 """Pictures at a size that every provider accepts."""
 
-from __future__ import annotations
-
 import base64
 import io
 from typing import Any

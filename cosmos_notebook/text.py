@@ -6,6 +6,7 @@ import re
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|[@-_])")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]")
+_FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+|\$\$(?=\s*$))")
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
 
 
@@ -51,6 +52,15 @@ def html_as_text(page: str) -> str:
     import nh3
 
     return html.unescape(nh3.clean(page, tags=set())).strip()
+
+
+def fence_after(line: str, fence: str, *, math: bool = False) -> str:
+    """The Markdown fence that is open after a line, given the one that was open before it."""
+    marker = _FENCE.match(line)
+    if not marker or (marker[1] == "$$" and not math):
+        return fence
+    closes = marker[1].startswith(fence) and line.strip() == marker[1]
+    return ("" if closes else fence) if fence else marker[1]
 
 
 def count(number: int, noun: str) -> str:

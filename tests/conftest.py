@@ -13,13 +13,13 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 _RESET = """
-from cosmos_notebook.magics.notebook import current_notebook
+from cosmos_notebook.magics.current import current_notebook
 notebook = current_notebook()
-notebook._consents.tools.clear()
-notebook.journal.runs.clear()
+notebook.consents.rights.clear()
+notebook.cell_log.runs.clear()
 notebook.workspace.kernel_tools.user_tools.clear()
-notebook.seat()._leftovers.variables.clear()
-notebook.journal._first_marks.clear()
+notebook.conversation().rewound.variables.clear()
+notebook.cell_log._first_marks.clear()
 for setting, default in notebook.settings.trait_defaults(config=True).items():
     setattr(notebook.settings, setting, default)
 %auggie new

@@ -1,1 +1,1 @@
-"""Finding, installing and launching the agent, with our bridge inside it."""
+"""All that knows pi. The rest of the package goes by `interface.Agent`."""

@@ -1,7 +1,5 @@
 """Asks a model server what it has: its chat models, their real context, tools and vision."""
 
-from __future__ import annotations
-
 import json
 import re
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A provider's error as one plain sentence, with the next step."""
 
-from __future__ import annotations
-
 import json
 import re
 from contextlib import suppress

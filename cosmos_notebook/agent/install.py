@@ -3,8 +3,6 @@
 A release is built in a side folder and renamed into place, so its folder is whole or absent.
 """
 
-from __future__ import annotations
-
 import json
 import shutil
 import subprocess
@@ -77,19 +75,12 @@ def _run_npm(release: str, folder: Path) -> None:
     npm = shutil.which("npm")
     if not npm:
         raise SetupError("There is no `npm` on PATH. Install it with Node, then try again.")
+    command = [npm, "install", "--prefix", str(folder), "--loglevel=http"]
     quiet = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
     last_lines: deque[str] = deque(maxlen=8)
     with (
         subprocess.Popen(
-            [
-                npm,
-                "install",
-                "--prefix",
-                folder,
-                "--loglevel=http",
-                *quiet,
-                f"{_PACKAGE}@{release}",
-            ],
+            [*command, *quiet, f"{_PACKAGE}@{release}"],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

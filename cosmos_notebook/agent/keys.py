@@ -1,7 +1,5 @@
 """What `%auggie login` has saved. Keys reach the agent, and never the kernel."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from pathlib import Path

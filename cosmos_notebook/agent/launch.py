@@ -63,10 +63,6 @@ class Launch:
             env["no_proxy"] = env["NO_PROXY"] = ",".join(filter(None, [direct, *local]))
         return cls(find_agent(profile.agent), profile.folder, env, logins, servers, distrusted)
 
-    @property
-    def extensions_off(self) -> bool:
-        return "extensions" in self.distrusted
-
 
 def _brought_by(folder: Path) -> tuple[str, ...]:
     """What a folder would have the agent run. pi 0.74.2 does so without asking."""

@@ -1,7 +1,5 @@
 """Which of the agent's models to use."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The user's Node, and the pi that fits it."""
 
-from __future__ import annotations
-
 import re
 import shutil
 import subprocess

@@ -1,7 +1,5 @@
 """A running agent, with the bridge if it can load it."""
 
-from __future__ import annotations
-
 import itertools
 import json
 from collections.abc import Sequence
@@ -29,26 +27,27 @@ from .servers import ServedModel, Server
 
 BRIDGE = "cosmos-notebook:bridge"
 _BRIDGE_COMMAND = "cosmos-notebook"
-_BRIDGE_FILE = Path(__file__).with_name("bridge") / "main.js"
+BRIDGE_ARGS = ("-e", str(Path(__file__).with_name("bridge") / "main.js"))
 _BRIDGE_DEADLINE = 60
 
 
-class Agent(AgentClient):
+class AgentProcess(AgentClient):
     """A client whose events go to `listener`, with what it learned at start.
 
     `model` is the one that turns will use. Without one, `model_problem` says why.
+    Its supervisor sets it up, and after that the conversation's running job owns it.
     """
 
     def __init__(self, launch: Launch, args: Sequence[str], listener: Listener) -> None:
         if not launch.cwd.is_dir():
             raise SetupError(f"The agent's folder {launch.cwd} does not exist. Check `cwd`.")
-        guard = ["--no-extensions"] if launch.extensions_off else []
+        guard = ["--no-extensions"] if "extensions" in launch.distrusted else []
         self.launch = launch
         self.process = SubprocessTransport(
             launch.command, args=[*guard, *args], cwd=launch.cwd, env=launch.env
         )
         super().__init__(self.process)
-        self.connection = self._connection
+        self.connection, self.runs = self._connection, self._runs
         self._stop_handling_ui()
         self.connection.subscribe(self._take_event)
         self.connection.ended.add_done_callback(self._fail_bridge_requests)
@@ -57,9 +56,7 @@ class Agent(AgentClient):
         self.models: list[Model] = []
         self.providers: dict[str, dict[str, Any]] = {}
         self.slash_commands: list[SlashCommand] = []
-        self.bridged = False
-        self.used = False
-        self.refuses_schemas = False
+        self.bridged = self.is_ready = self.used = self.refuses_schemas = False
         self._listener = listener
         self._bridge_ids = itertools.count(1)
         self._bridge_requests: dict[int, Future[Any]] = {}
@@ -93,6 +90,7 @@ class Agent(AgentClient):
         model = self.get_state().data.model
         # With no key, pi reports a placeholder.
         self.model = model if model and model.id != "unknown" else None
+        self.is_ready = True
 
     def choose_model(self, typed: str) -> Model:
         """The named model; else the latest login's; else one that the user meant for models."""
@@ -146,6 +144,11 @@ class Agent(AgentClient):
         address = str(model.get("baseUrl", ""))
         return explain_failure(error, model.full_name, address, connected=self.server is not None)
 
+    def ping(self, seconds: float) -> Future[Any]:
+        """The cheapest request there is."""
+        hello = [{"role": "user", "content": "Hi"}]
+        return self.ask_bridge("complete", messages=hello, maxTokens=16, timeoutMs=seconds * 1000)
+
     def ask_bridge(self, operation: str, **fields: Any) -> Future[Any]:
         """Run one of the operations in bridge/providers.js."""
         number, future = next(self._bridge_ids), Future[Any]()
@@ -194,10 +197,6 @@ def bridge_news(event: Event) -> dict[str, Any] | None:
 
 def sessions_folder(state: State) -> Path:
     return Path(state.session_file).parent if state.session_file else cosmos_home() / "sessions"
-
-
-def bridge_args() -> list[str]:
-    return ["-e", str(_BRIDGE_FILE)]
 
 
 def start_failure(error: AgentExited) -> SetupError:

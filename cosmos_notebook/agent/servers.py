@@ -1,7 +1,5 @@
 """OpenAI-compatible model servers, which the bridge offers to the agent as providers."""
 
-from __future__ import annotations
-
 import ipaddress
 from contextlib import suppress
 from dataclasses import dataclass, field

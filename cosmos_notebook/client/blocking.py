@@ -1,7 +1,5 @@
 """The client for scripts and threads."""
 
-from __future__ import annotations
-
 import queue
 import threading
 import time

@@ -1,7 +1,5 @@
 """Every command, written once. A blocking client returns its reply; an async one, a coroutine."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ Nothing here blocks. Every wait is a Future, so each client waits in its own way
 Future callbacks run on the reader thread under the lock, and must only hand their work on.
 """
 
-from __future__ import annotations
-
 import itertools
 import logging
 import threading

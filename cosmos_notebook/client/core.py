@@ -1,7 +1,5 @@
 """What the blocking and the async client share: all but the waiting itself."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future

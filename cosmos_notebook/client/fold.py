@@ -1,7 +1,5 @@
 """Folds events into a Turn, in either dialect."""
 
-from __future__ import annotations
-
 import time
 from typing import Any
 
@@ -72,10 +70,13 @@ class TurnFold:
             turn.status = "aborted"
         if self._streaming:
             turn.text = "\n\n".join(b.text for b in self._streaming.values() if b.kind == "text")
-        for call in turn.tool_calls:
+        self.stop_calls()
+        return turn
+
+    def stop_calls(self) -> None:
+        for call in self.turn.tool_calls:
             if call.status in ("running", "waiting"):
                 call.status = "stopped"
-        return turn
 
     @property
     def error(self) -> str | None:

@@ -1,7 +1,5 @@
 """Follows one prompt to its end, for either client."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -14,20 +12,30 @@ from .turn import Turn
 
 
 class Run:
-    """One prompt. `done` gives its Turn; `on_event` hears each event, and None at the end."""
+    """One prompt. `done` gives its Turn, which stays empty unless it `folds` the events.
+
+    `on_event` hears each event, and None at the end.
+    """
 
     def __init__(
-        self, command: Mapping[str, Any], on_event: Callable[[Event | None], None] | None = None
+        self,
+        command: Mapping[str, Any],
+        on_event: Callable[[Event | None], None] | None = None,
+        *,
+        folds: bool = True,
     ) -> None:
         self.command = command
         self.fold = TurnFold(Turn(prompt=command["message"]))
         self.done: Future[Turn] = Future()
+        self.accepted: Future[None] = Future()
         self._on_event = on_event
+        self._folds = folds
         if on_event:
             self.done.add_done_callback(lambda _: on_event(None))
 
     def take(self, event: Event) -> None:
-        self.fold.apply(event)
+        if self._folds:
+            self.fold.apply(event)
         if self._on_event and not self.done.done():
             self._on_event(event)
 
@@ -46,15 +54,15 @@ class RunQueue:
                 self._start(run)
         return run
 
-    def abandon(self, run: Run) -> None:
-        """Abort a run that its caller has left, so that it spends no more."""
+    def abandon(self, run: Run) -> bool:
+        """Abort a run that its caller has left, so that it spends no more. Says if it did."""
         with self._connection.lock:
-            if not run.done.done() or run.done.cancelled():
-                run.done.cancel()
-                if self._runs and self._runs[0] is run:
-                    self._connection.request({"type": "abort"})
-                elif run in self._runs:
-                    self._runs.remove(run)
+            if run.done.cancel() and self._runs and self._runs[0] is run:
+                self._connection.request({"type": "abort"})
+                return True
+            if run.done.cancelled() and run in self._runs:
+                self._runs.remove(run)
+            return False
 
     def _start(self, run: Run) -> None:
         connection = self._connection
@@ -73,6 +81,7 @@ class RunQueue:
                 self._start(following)
 
         def accepted(reply: Future[Any]) -> None:
+            settle(run.accepted, reply.exception())
             (reply if reply.exception() else connection.idle()).add_done_callback(end)
 
         unsubscribe = connection.subscribe(take)

@@ -3,8 +3,6 @@
 Threads, not asyncio: asyncio cannot start a child under Jupyter on Windows.
 """
 
-from __future__ import annotations
-
 import atexit
 import os
 import queue

@@ -1,7 +1,5 @@
 """The one model of a turn. Every view, result and recording is read from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, Literal
 

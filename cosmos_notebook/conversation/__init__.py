@@ -1,1 +1,1 @@
-"""Turns with approval, tools and typed answers; rewind, record and replay; the pool."""
+"""A conversation: its history, a live turn and a replayed turn."""

@@ -1,278 +1,156 @@
-"""Drives the agent through one live turn."""
+"""A turn that the agent answers: approval, our tools and the typed answer."""
 
-from __future__ import annotations
-
-import json
-import time
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
-from typing import Any
 
-from ..agent.process import BRIDGE as BRIDGE_TITLE
-from ..agent.process import Agent, bridge_message, bridge_news
-from ..client.commands import message_fields
-from ..client.turn import Image, Notice
-from ..errors import AgentExited, AgentTimeout, CommandRefused, CosmosError, TurnFailed
-from ..protocol.events import Event, MessageEnd, MessageUpdate
-from ..protocol.ui import DialogRequest
+from ..agent.interface import Abilities, Permission, Prompt
+from ..client.turn import Proposal, ToolCall
+from ..errors import SetupError, TurnFailed, UsageError
+from ..jobs.dialog import Reply, Verdict
+from ..jobs.job import Cancelled
 from ..sessions.redaction import CONTEXT_TAG
-from ..text import count, dollars, well_formed
-from .answers import MAX_ATTEMPTS
-from .dialog import Dialog, Reply, Verdict
-from .gate import Gate, no_valid_answer
-from .job import Cancelled, Job
-from .question import Rules
-from .steering import Steering
+from ..text import one_line
+from ..tools.approval import approval_dialog, consent_dialog
+from ..tools.effects import OPAQUE, READ_ONLY_INPUT
+from ..tools.policy import NOBODY_TO_APPROVE, READING_TOOLS, WRITING_TOOLS, plain_path
+from ..tools.tool import Outcome, stale_module_note
+from .question import Attempt
 
-_MENTION_SILENCE = 10
-_CHECK_PULSE = 15
-_PULSE_DEADLINE = 30
-_ABORT_DEADLINE = 3
-_START_DEADLINE = 5
 _BARE_PROMPT = "Answer briefly and directly."
-_AGENT_TOOLS = {"all": None, "kernel": ["read"], "none": []}
+Answer = Callable[[Permission], None]
 
 
 class LiveTurn:
-    """`take` hears the agent's events, on the job's thread, from before `run` until it ends."""
+    """The agent's Host, on the job's thread.
 
-    def __init__(self, job: Job, gate: Gate, rules: Rules) -> None:
-        self.sent = False
-        self.briefed = False
-        self.left_steers_behind = False
-        self.forgot = False
-        self._tools = rules.tools
-        self._job = job
-        self._gate = gate
-        self._rules = rules
-        self._fold = gate.fold
-        self._steering = Steering(job, gate.fold, gate.ledger)
-        self._context = ""
-        self._heard = time.monotonic()
-        self._activity = ""
-        self._pulse: tuple[Future[Any], float] | None = None
-        self._run_to_come: Future[None] | None = None
-        self._streamed = False
-        self._stopping = False
+    `results` holds a digest for each call that a replay runs again, by its place in the turn.
+    """
 
-    @property
-    def has_tools(self) -> bool:
-        return self._agent.bridged and self._tools != "none"
-
-    def choose_tools(self, agent: Agent) -> None:
-        self._agent = agent
-        if agent.served and not agent.served.tools and self._tools != "none":
-            self._tools = "none"
+    def __init__(self, attempt: Attempt, abilities: Abilities) -> None:
+        self.results: dict[int, str] = {}
+        self._attempt, self._job, self._question = attempt, attempt.job, attempt.question
+        self._tool_set = self._question.tools
+        self._check(abilities)
+        if abilities.gated and not abilities.tools and self._tool_set != "none":
+            self._tool_set = "none"
             self._job.turn.footnotes.append("No tools: the server says that this model has none.")
+        self._has_tools = abilities.tools and self._tool_set != "none"
 
-    def run(self, agent: Agent, prompt: str, images: list[Image], context: str) -> None:
-        """Raises Cancelled or a CosmosError, but only once the agent has stopped."""
-        self._agent, self._context, self._heard = agent, context, time.monotonic()
-        if context and not agent.bridged and not prompt.startswith("/"):
-            prompt, self.briefed = f"{context}\n\n{prompt}", True
-        self._job.on_tick = self._watch_silence
-        try:
-            self._prompt(prompt, images)
-            self._insist_on_answer()
-            self._check_outcome(images)
-        except BaseException:
-            self._stop()
-            raise
-        finally:
-            self._job.on_tick = lambda: None
-            self.left_steers_behind = self._steering.end()
+    def prompt(self, news: list[str]) -> Prompt:
+        attempt, question, collector = self._attempt, self._question, self._attempt.collector
+        wanted = collector.instructions(with_tool=self._has_tools) if collector else ""
+        body = "\n\n".join(filter(None, [*news, attempt.briefing.text, question.attached, wanted]))
+        body = body.replace(f"</{CONTEXT_TAG}", f"</ {CONTEXT_TAG}")
+        bare = self._tool_set == "none"
+        return Prompt(
+            question.prompt,
+            question.images,
+            f"<{CONTEXT_TAG}>\n{body}\n</{CONTEXT_TAG}>" if body else "",
+            _BARE_PROMPT if bare else attempt.workspace.system_prompt,
+            self._tool_set,
+            [] if bare else [tool.to_wire() for tool in attempt.tools.values()],
+            collector.wanted.format if collector and bare else None,
+            question.max_cost,
+            question.silence_limit,
+        )
 
-    def take(self, agent: Agent, event: Event, received: float) -> None:
-        self._heard, turn = time.monotonic(), self._job.turn
-        if self._activity:
-            turn.activity, self._activity = self._activity, ""
-        if isinstance(event, DialogRequest):
-            self._take_dialog(agent, event, received)
-            return
-        if news := bridge_news(event):
-            self._take_window_news(news)
-            return
-        self._fold.apply(event)
-        if event.type == "compaction_end":
-            self.forgot = True
-        elif isinstance(event, MessageUpdate):
-            if not self._streamed and event.assistant_message_event.delta:
-                self._streamed = True
-                self._job.paint_soon()
-        elif event.type == "agent_start":
-            if self._run_to_come:
-                self._run_to_come.set_result(None)
-                self._run_to_come = None
-            if self._stopping:  # The first abort came before there was a run.
-                agent.connection.request({"type": "abort"})
-        elif isinstance(event, MessageEnd) and not self._stopping:
-            limit = self._rules.max_cost
-            if limit is not None and (turn.cost or 0) > limit:
-                raise TurnFailed(
-                    f"The turn was stopped at {dollars(turn.cost)}, past its limit of "
-                    f"{dollars(limit)}. Raise --max-cost, or the max_cost setting, to go on."
-                )
-
-    def _prompt(self, prompt: str, images: list[Image]) -> None:
-        job, connection = self._job, self._agent.connection
-        command = {"type": "prompt", **message_fields(well_formed(prompt), images)}
-        self.sent = True
-        try:
-            job.wait(connection.request(command))
-        except CommandRefused as refusal:
-            if not self._agent.model:
-                raise self._agent.model_problem from None
-            raise TurnFailed(refusal.reason) from None
-        self._steering.begin(connection)
-        job.wait(connection.idle())
-        if self._run_to_come:  # One that a /command starts looks idle while we prepare it.
-            with suppress(AgentTimeout):
-                job.wait(self._run_to_come, _START_DEADLINE)
-            job.wait(connection.idle())
-        while job.dialogs:  # An extension need not wait for the dialog that it opens.
-            job.wait(job.dialogs[0].answer)
-            job.wait(connection.idle())
-
-    def _insist_on_answer(self) -> None:
-        delivery, job, agent = self._gate.delivery, self._job, self._agent
-        error = self._fold.error
-        if self._format and error and agent.explain(error).kind == "request":
-            agent.refuses_schemas = True
-            self._prompt("Answer that.", [])
-        while delivery and not delivery.delivered and not self._fold.error:
-            if job.wait(job.errand(lambda: delivery.take_text(job.turn.text))):
-                return
-            if len(delivery.failures) >= MAX_ATTEMPTS:
-                raise no_valid_answer(delivery)
-            self._context = ""
-            wanted = delivery.instructions(with_tool=self.has_tools)
-            self._prompt(f"{delivery.failures[-1]}\n{wanted}", [])
-
-    @property
-    def _format(self) -> dict[str, Any] | None:
-        delivery = self._gate.delivery
-        usable = self._tools == "none" and not self._agent.refuses_schemas
-        return delivery.wanted.format if delivery and usable else None
-
-    def _check_outcome(self, images: list[Image]) -> None:
-        turn, model = self._job.turn, self._agent.model
-        if not model:
-            if self.briefed:
-                raise self._agent.model_problem
-            return
-        shown = len(images) + sum(len(call.images) for call in turn.tool_calls)
-        if shown and "image" not in model.get("input", ["image"]):
-            left_out = (
-                f"{model.full_name} cannot see images, so it got none of {count(shown, 'image')}."
-            )
-            turn.blocks.append(Notice(left_out, "warning"))
-        if not turn.model:
-            return
-        if self._fold.error:
-            failure = self._agent.explain(self._fold.error)
-            turn.blocks.append(Notice("What the provider said", detail=failure.said))
-            raise TurnFailed(failure.sentence)
-        if not turn.text.strip() and not turn.tool_calls:
-            raise TurnFailed(
-                f"{model.full_name} gave an empty answer. Run it again, add `--tools none` for a "
-                "small model, or choose another with `%auggie model`."
-            )
-
-    def _take_window_news(self, news: dict[str, Any]) -> None:
-        server, served, turn = self._agent.server, self._agent.served, self._job.turn
-        if not server or not served or self._stopping:
-            return
-        size = f"the model's context of {served.window:,} tokens"
-        if news.get("overflows"):
-            raise TurnFailed(
-                f"This turn needs about {news.get('tokens'):,} tokens and room to answer, more "
-                f"than {size}. {server.more_context} and connect again, or send less, as with "
-                "`--tools none`."
-            )
-        self.forgot = self.forgot or bool(news.get("leftOut"))
-        done = [f"left out {count(news['leftOut'], 'earlier turn')}"] if news.get("leftOut") else []
-        done += ["cut tool results"] if news.get("cut") else []
-        turn.panels["window"] = f"To fit {size}, the request {' and '.join(done)}."
-
-    def _take_dialog(self, agent: Agent, request: DialogRequest, received: float) -> None:
-        def send(reply: dict[str, Any]) -> None:
-            agent.connection.answer(request.id, json.dumps(reply))
-
-        message = bridge_message(request.get("placeholder"))
-        if self._stopping:
-            agent.connection.answer(request.id, None)
-        elif request.title != BRIDGE_TITLE:
-            self._gate.ledger.cannot_repeat("asked you a question")
-            relay_dialog(self._job, agent, request, received)
-        elif message.get("op") == "prepare":
-            self._run_to_come = self._run_to_come or Future()
-            bare, served, self.briefed = self._tools == "none", agent.served, True
-            send(
-                {
-                    "tools": [] if bare else [tool.to_wire() for tool in self._gate.tools.values()],
-                    "agentTools": _AGENT_TOOLS[self._tools],
-                    "bare": bare,
-                    "system": _BARE_PROMPT if bare else self._gate.workspace.system_prompt,
-                    "context": well_formed(self._context),
-                    "format": self._format,
-                    "window": served.window if served and served.slides else None,
-                    "refused": agent.model is None,
-                }
-            )
-        elif message.get("op") == "gate":
-            self._gate.decide(message, send)
+    def permit(self, call: ToolCall, reply: Answer) -> None:
+        attempt, job = self._attempt, self._job
+        if (decision := attempt.decide(call)) == "allow":
+            self._allow(call, reply)
+        elif decision == "deny":
+            attempt.effects.inputs[READ_ONLY_INPUT] = self._question.approve
+            _deny(call, reply, "read-only", "Denied: this turn is read-only.")
+        elif not job.view.attended:
+            _deny(call, reply, "nobody here", "Denied: nobody is there to approve this.")
+            raise TurnFailed(NOBODY_TO_APPROVE.format(what=f"The agent's {call.name} call"))
         else:
-            self._gate.run(message, send)
+            dialog = approval_dialog(call, attempt.folder, ours=call.name in attempt.tools)
+            call.status = "waiting"
+            job.then(dialog.answer, lambda done: self._obey(call, done.result(), reply))
+            job.open(dialog)
 
-    def _watch_silence(self) -> None:
-        now, turn = time.monotonic(), self._job.turn
-        if self._job.dialogs or self._gate.calls_under_way or self._stopping:
-            self._heard, self._pulse = now, None
-        silence = now - self._heard
-        if self._pulse and not self._pulse[0].done() and now - self._pulse[1] > _PULSE_DEADLINE:
-            raise AgentTimeout("The agent froze, and was ended. The next turn restarts it.")
-        if silence > _CHECK_PULSE and (not self._pulse or self._pulse[0].done()):
-            self._pulse = (self._agent.connection.request({"type": "get_state"}), now)
-        if silence < _MENTION_SILENCE:
-            return
-        self._activity = self._activity or turn.activity
-        turn.activity = f"{self._activity} (silent for {silence:.0f} s)"
-        in_a_tool = any(call.status == "running" for call in turn.tool_calls)
-        if silence > self._rules.silence_limit and not in_a_tool:
-            raise AgentTimeout(
-                f"The model's provider was silent for {silence:.0f} s. Run the cell again, or "
-                "raise the silence_limit setting."
+    def run(self, call: ToolCall, reply: Callable[[bool], None]) -> None:
+        def report(done: Future[Outcome]) -> None:
+            if isinstance(done.exception(), Cancelled):
+                return
+            outcome, blocks = done.result(), self._job.turn.blocks
+            if not outcome.acted:
+                self.results[next(at for at, b in enumerate(blocks) if b is call)] = outcome.digest
+            if outcome.proposal:
+                blocks.append(Proposal(outcome.proposal))
+            collector = self._attempt.collector if call.name == "answer" else None
+            if collector and outcome.failed:
+                collector.check_attempts()
+            reply(collector is not None)
+
+        self._job.then(self._attempt.start(call), report)
+
+    def follow_up(self) -> str | None:
+        collector, job = self._attempt.collector, self._job
+        if not collector or job.wait(job.on_main(lambda: collector.take_text(job.turn.text))):
+            return None
+        collector.check_attempts()
+        return f"{collector.failures[-1]}\n{collector.instructions(with_tool=self._has_tools)}"
+
+    def _check(self, abilities: Abilities) -> None:
+        question, consents = self._question, self._attempt.consents
+        if question.max_cost is not None and not abilities.priced:
+            raise UsageError(
+                f"{abilities.model} has no price, so a cost limit cannot be kept. "
+                "Choose another model, or drop the limit."
             )
+        if abilities.gated:
+            return
+        if question.approve == "read-only" or question.tools != "all":
+            limit = "read-only" if question.tools == "all" else "--tools"
+            raise SetupError(f"This agent cannot load the bridge, so {limit} cannot be enforced.")
+        if question.approve == "auto" or consents.ungated:
+            return
+        if not self._job.view.attended:
+            raise TurnFailed(NOBODY_TO_APPROVE.format(what="An agent without the bridge"))
+        if self._job.ask(consent_dialog()) is not True:
+            raise TurnFailed("The agent was not run, because it cannot ask for approval.")
+        consents.ungated = True
 
-    def _stop(self) -> None:
-        """Abort the run, and end an agent that will not stop."""
-        job, connection = self._job, self._agent.connection
-        self._stopping = True
-        job.drop_dialogs()
-        for call in job.turn.tool_calls:
-            if call.status in ("running", "waiting"):
-                call.status = "stopped"
-        connection.request({"type": "abort"})
-        with suppress(AgentExited):
-            try:
-                job.wait(connection.idle(), _ABORT_DEADLINE, firm=True)
-            except (CosmosError, Cancelled):
-                self._agent.close()
+    def _obey(self, call: ToolCall, verdict: Reply, reply: Answer) -> None:
+        if not isinstance(verdict, Verdict) or self._job.cancelled:
+            call.status = "stopped"
+            reply(Permission(False, "Denied: the user gave no answer."))
+        elif verdict.allowed:
+            call.decision = "always allowed" if verdict.always else "allowed"
+            if verdict.always:
+                self._attempt.consents.rights.add(call.name)
+            self._allow(call, reply)
+        else:
+            reason = f" Their reason: {verdict.reason}" if verdict.reason else ""
+            _deny(call, reply, one_line(verdict.reason) or None, f"Denied by the user.{reason}")
+
+    def _allow(self, call: ToolCall, reply: Answer) -> None:
+        call.status = "running"
+        reply(Permission(True, None if call.name in self._attempt.tools else self._note(call)))
+
+    def _note(self, call: ToolCall) -> str | None:
+        """Take note of what one of the agent's own tools does. Returns words for its result."""
+        effects = self._attempt.effects
+        path = plain_path(call.arguments, effects.folder)
+        if call.name in ("read", "ls") and path:
+            effects.read_file(path)
+            if any(key.startswith("file ") and v == OPAQUE for key, v in effects.inputs.items()):
+                effects.cannot_repeat("read a file that has no fingerprint")
+        elif call.name in WRITING_TOOLS:
+            effects.wrote_file(path := path or effects.folder / str(call.arguments.get("path")))
+            if module := self._attempt.workspace.imported_from(path):
+                return stale_module_note([module])
+        elif call.name in READING_TOOLS:
+            effects.cannot_repeat("searched files")
+        else:
+            effects.cannot_repeat(
+                "ran shell commands" if call.name == "bash" else f"used {call.name}"
+            )
+        return None
 
 
-def relay_dialog(job: Job, agent: Agent, request: DialogRequest, received: float) -> None:
-    """Put an extension's dialog to the user, and leave a line about it in the transcript."""
-    dialog = Dialog.of(request, received)
-
-    def send(answer: Future[Reply]) -> None:
-        reply = answer.result()
-        agent.connection.answer(request.id, None if isinstance(reply, Verdict) else reply)
-
-    job.then(dialog.answer, lambda _: job.turn.blocks.append(Notice(dialog.summary())))
-    dialog.answer.add_done_callback(send)
-    job.open(dialog)
-
-
-def as_context(*sections: str) -> str:
-    body = "\n\n".join(filter(None, sections)).replace(f"</{CONTEXT_TAG}", f"</ {CONTEXT_TAG}")
-    return f"<{CONTEXT_TAG}>\n{body}\n</{CONTEXT_TAG}>" if body else ""
+def _deny(call: ToolCall, reply: Answer, decision: str | None, reason: str) -> None:
+    call.status, call.decision = "denied", decision
+    reply(Permission(False, reason))

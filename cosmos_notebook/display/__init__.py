@@ -1,1 +1,1 @@
-"""A Turn as HTML and as text, the live view, dialogs and the comm pump."""
+"""A Turn as HTML and as text, the live view and dialogs."""

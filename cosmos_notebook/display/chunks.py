@@ -1,14 +1,12 @@
 """Cuts growing markdown into chunks that never change again, so that each is sent only once."""
 
-from __future__ import annotations
-
 import re
 
+from ..text import fence_after
 from .markup import MAX_HIGHLIGHTED
 
 _ENOUGH = 600
 _TOO_LONG = 1500
-_FENCE = re.compile(r" *+(`{3,}+(?!.*`)|~{3,}+|\$\$(?=\s*$))")
 _TABLE_RULE = re.compile(r" *+\|?[ :]*+-[-|: ]*+\n")
 
 
@@ -40,7 +38,7 @@ class Chunker:
         return text.rfind(" ", at + 1, at + _TOO_LONG) + 1 or at + _TOO_LONG + 1
 
     def _take(self, line: str) -> None:
-        marker = _FENCE.match(line)
+        fence = fence_after(line, self._fence, math=True)
         if not self._fence and not line.strip():
             self._opening = ""
         at_block_start = not self._fence and not self._previous.strip() and not line[0].isspace()
@@ -50,10 +48,10 @@ class Chunker:
             self._pending = f"{self._fence}\n" if plain else self._opening
         if self._fence:
             self._fenced_size += len(line)
-            if marker and marker[1].startswith(self._fence) and line.strip() == marker[1]:
+            if not fence:
                 self._fence = self._opening = ""
-        elif marker:
-            self._fence, self._opening, self._fenced_size = marker[1], line[:80].strip() + "\n", 0
+        elif fence:
+            self._fence, self._opening, self._fenced_size = fence, line[:80].strip() + "\n", 0
         elif (
             "|" in self._previous and len(self._previous) < _ENOUGH and _TABLE_RULE.fullmatch(line)
         ):

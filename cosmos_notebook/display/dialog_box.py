@@ -1,14 +1,12 @@
 """A Dialog as widgets. Their callbacks only settle its answer."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import Any
 
 import ipywidgets
 
-from ..conversation.dialog import Dialog, Verdict
+from ..jobs.dialog import Dialog, Verdict
 from ..text import reveal_hidden, well_formed, without_controls
 from . import markup
 from .widgets import Kit

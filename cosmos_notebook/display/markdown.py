@@ -1,7 +1,5 @@
 """A model's markdown, made safe: as HTML, and as markdown for converters."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import cache

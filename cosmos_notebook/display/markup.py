@@ -4,8 +4,6 @@ An untrusted notebook keeps only literal inline styles, so these are mid-tones a
 greys that read on a light and on a dark page.
 """
 
-from __future__ import annotations
-
 import html
 import re
 from functools import lru_cache

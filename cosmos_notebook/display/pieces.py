@@ -4,8 +4,6 @@ Redrawing a piece closes its `<details>`. So what still grows lies in the piece 
 live view's stylesheet hides that piece while the `<details>` is closed.
 """
 
-from __future__ import annotations
-
 from ..client.turn import Block, Text, ToolCall, Turn
 from . import markup
 from .chunks import Chunker

@@ -1,16 +1,14 @@
 """A turn as streamed text, with `input()` for its dialogs."""
 
-from __future__ import annotations
-
 import getpass
 from functools import partial
 from typing import TextIO
 
 from ..client.turn import Text, ToolCall, Turn
-from ..conversation.dialog import Dialog, Reply, Verdict
+from ..jobs.dialog import Dialog, Reply, Verdict
+from ..jobs.job import View
 from ..text import reveal_hidden, without_controls
 from .transcript import block_text
-from .views import View
 from .wording import footer
 
 
@@ -29,10 +27,10 @@ class TextView(View):
         self._open_line: int | None = None
 
     def show(self, turn: Turn) -> None:
-        self.job.errand(partial(self._catch_up, turn))
+        self.job.on_main(partial(self._catch_up, turn))
 
     def open(self, dialog: Dialog) -> None:
-        self.job.errand(partial(self._ask, dialog))
+        self.job.on_main(partial(self._ask, dialog))
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         self._catch_up(turn)

@@ -1,15 +1,14 @@
 """A Turn's blocks as HTML, and the whole Turn in the three forms that a notebook saves."""
 
-from __future__ import annotations
-
 import json
 import re
 
 from ..client.turn import Block, Notice, Proposal, Text, ToolCall, Turn
 from ..text import cut_middle, one_line, without_controls
+from ..tools.wording import call_subject
 from . import markup
 from .markdown import neutralised, to_html
-from .wording import SIGNS, call_line, call_state, call_subject, footer
+from .wording import SIGNS, call_line, call_state, footer
 
 MAX_SHOWN_OUTPUT = 6000
 MAX_SHOWN_CODE = 20_000

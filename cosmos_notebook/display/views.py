@@ -10,8 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..client.turn import Turn
-from ..conversation.dialog import Dialog
-from ..conversation.job import Job, Nobody
+from ..jobs.dialog import Dialog
+from ..jobs.job import View
 from . import markup
 from .dialog_box import DialogBox
 from .pieces import PAGE, STYLESHEET, Pieces
@@ -23,15 +23,6 @@ if TYPE_CHECKING:
 
 _WIDGETS_AFTER = 0.07  # They take 15 ms to make, and a very short turn can do without.
 _CHANGES_PER_FRAME = 30  # The server drops messages past 1,000 a second.
-
-
-class View(Nobody):
-    """An audience that shows nothing. `close` is called once, with the turn as it ended."""
-
-    job: Job
-
-    def close(self, turn: Turn, *, show_error: bool = False) -> None:
-        """There is nothing to leave behind."""
 
 
 class SavedView(View):
@@ -56,7 +47,9 @@ class SavedView(View):
 
 
 class WidgetView(SavedView):
-    attended = True
+    """Its job draws it and the main thread may close it, so its state is under a lock."""
+
+    attended = outlives_its_cell = True
 
     def __init__(self, shell: InteractiveShell, *, quiet: bool = False) -> None:
         super().__init__(shell, quiet=quiet)

@@ -1,7 +1,5 @@
 """Makes widgets that are closed together."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from typing import Any

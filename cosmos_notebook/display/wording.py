@@ -1,22 +1,10 @@
 """The words that every form of a turn shares."""
 
-from __future__ import annotations
-
-import json
-
 from ..client.turn import ToolCall, Turn
-from ..text import dollars, one_line
+from ..text import dollars
+from ..tools.wording import call_subject
 
 SIGNS = {"running": "◌", "waiting": "?", "done": "✓", "failed": "✗", "denied": "⊘", "stopped": "■"}
-_MAIN_ARGUMENTS = ("command", "code", "pattern", "path", "name", "variable")
-
-
-def call_subject(call: ToolCall) -> str:
-    main = next((call.arguments[key] for key in _MAIN_ARGUMENTS if key in call.arguments), None)
-    if isinstance(main, str):
-        return one_line(main.strip().replace("\n", " ↵ "), 80)
-    shown = call.arguments["value"] if call.arguments.keys() == {"value"} else call.arguments
-    return one_line(json.dumps(shown, ensure_ascii=False), 80) if call.arguments else ""
 
 
 def call_state(call: ToolCall) -> str:
@@ -28,10 +16,8 @@ def call_state(call: ToolCall) -> str:
 
 
 def call_line(call: ToolCall) -> str:
-    state = call_state(call)
-    return f"{SIGNS[call.status]} {call.name} {call_subject(call)}".strip() + f" ({state})" * bool(
-        state
-    )
+    line = f"{SIGNS[call.status]} {call.name} {call_subject(call)}".strip()
+    return f"{line} ({state})" if (state := call_state(call)) else line
 
 
 def footer(turn: Turn) -> str:

@@ -1,7 +1,5 @@
 """Interactive charts in a line or two. Their own text forms hold all their data."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Bounded descriptions of values, for a model to read."""
 
-from __future__ import annotations
-
 import inspect
 import io
 import reprlib

@@ -16,14 +16,14 @@ from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdo
 from typing import TYPE_CHECKING, Any
 
 from ..client.turn import Image
-from ..conversation.ledger import Ledger, digest
-from ..conversation.workspace import Outcome, Progress
 from ..images import picture
 from ..sessions.secrets import mask_secrets
 from ..text import cut_middle, html_as_text, without_controls
+from ..tools.effects import TurnEffects, digest
+from ..tools.tool import Outcome, Progress
+from .audit import run_watched
 from .charts import describe_chart
 from .description import safely_describe
-from .effects import watching
 from .printed import Printed, format_error
 
 if TYPE_CHECKING:
@@ -85,14 +85,12 @@ class Capture:
         self._images: list[Image] = []
         self._html: list[str] = []
 
-    def run_agent_code(self, work: Callable[[], Any], ledger: Ledger) -> Outcome:
+    def run_agent_code(self, work: Callable[[], Any], effects: TurnEffects) -> Outcome:
         failure = ""
         with self._redirected():
             figures_before = _open_figures()
             try:
-                with watching(ledger):
-                    value = work()
-                self._show(value)
+                self._show(run_watched(work, effects))
             except (Exception, SystemExit, asyncio.CancelledError) as error:
                 failure = format_error(error)
             finally:

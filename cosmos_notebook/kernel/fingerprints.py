@@ -16,8 +16,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..conversation.ledger import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
 from ..text import without_addresses
+from ..tools.effects import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
 from .description import describe, type_name
 from .names import names_read
 

@@ -1,7 +1,5 @@
 """Which of the user's variables a piece of code reads."""
 
-from __future__ import annotations
-
 import dis
 import re
 import types

@@ -1,7 +1,5 @@
 """What code prints and raises, as bounded text."""
 
-from __future__ import annotations
-
 import io
 import re
 import traceback

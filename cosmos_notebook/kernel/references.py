@@ -1,7 +1,5 @@
 """$`expr` in a prompt, and `--image`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -9,19 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from ..client.turn import Image
-from ..conversation.ledger import digest
 from ..conversation.question import Question
 from ..errors import UsageError
 from ..images import MAX_FILE_BYTES, picture
 from ..sessions.secrets import mask_secrets
-from ..text import one_line, without_addresses
+from ..text import fence_after, one_line, without_addresses
+from ..tools.effects import digest
 from .description import safely_describe
 from .fingerprints import fingerprint
 
 MAX_REFERENCES = 50
 # Inline code is matched too, only to be passed over: `US$` or `EUR`.
 _REFERENCE = re.compile(r"\$`([^`]++)`|``.{1,200}?``|`[^`]++`")
-_FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)(.*)")
 
 
 def references_in(prompt: str) -> list[str]:
@@ -85,10 +82,6 @@ def _is_file(text: str) -> bool:
 def _unfenced(prompt: str) -> Iterator[str]:
     fence = ""
     for line in prompt.split("\n"):
-        marker = _FENCE.match(line)
-        if not fence and marker:
-            fence = marker[1]
-        elif not fence:
+        before, fence = fence, fence_after(line, fence)
+        if not before and not fence:
             yield line
-        elif marker and marker[1].startswith(fence) and not marker[2].strip():
-            fence = ""

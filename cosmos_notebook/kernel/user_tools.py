@@ -10,9 +10,9 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from ..conversation.answers import ANY_JSON
 from ..errors import UsageError
 from ..text import one_line
+from ..tools.answers import ANY_JSON
 from .execution import finish
 
 _TAKEN = {"python", "inspect", "add_cell", "answer"} | {
@@ -55,9 +55,7 @@ class UserTool:
 
     @property
     def description(self) -> str:
-        return (
-            inspect.getdoc(self.function) or f"Call the user's function {self.function.__name__}."
-        )
+        return inspect.getdoc(self.function) or f"Call the user's {self.function.__name__}."
 
     def call(self, valid: BaseModel) -> Any:
         fields = self.arguments.model_fields

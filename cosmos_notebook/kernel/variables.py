@@ -8,9 +8,10 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..conversation.ledger import ABSENT, digest
 from ..sessions.secrets import is_secret_name
 from ..text import one_line
+from ..tools.effects import ABSENT, digest
+from ..tools.tool import Ours
 from .description import type_name
 from .fingerprints import fingerprint
 
@@ -48,8 +49,7 @@ class Variables:
         if name not in self:
             return ABSENT
         value = self.namespace[name]
-        is_ours = str(type(value).__module__).startswith("cosmos_notebook.magics")
-        return digest(type_name(value)) if is_ours else fingerprint(value)
+        return digest(value.label) if issubclass(type(value), Ours) else fingerprint(value)
 
     def without_secrets(self, text: str) -> str:
         """Mask what a secret's name holds, here or in the environment, even standing bare."""
@@ -65,7 +65,7 @@ class Variables:
 
     def news(self, told: dict[str, object], budget: int) -> tuple[str, dict[str, object]]:
         """What is new, changed or gone since `told`, and what has then been told."""
-        lines = self._lines()
+        lines = {name: line for name, line in self._lines().items() if name != "auggie"}
         now: dict[str, object] = {name: (lines[name], id(self.namespace[name])) for name in lines}
         shown = _within([lines[name] for name in now if told.get(name) != now[name]], budget)
         heading = "Variables that are new or changed:" if told else "Variables:"
@@ -78,8 +78,9 @@ class Variables:
         shaped = tuple(k for m, name in _SHAPED if (k := getattr(sys.modules.get(m), name, None)))
         lines = {}
         for name, value in reversed(list(self.namespace.items())):
-            if str(name)[:1] != "_" and str(name) in self and name != "auggie":
+            if str(name)[:1] != "_" and str(name) in self:
                 kind = f"module {value.__name__}" if inspect.ismodule(value) else type_name(value)
+                kind = value.label if issubclass(type(value), Ours) else kind
                 lines[name] = f"{name}: {kind}" + (
                     f" {value.shape}" if type(value) in shaped else ""
                 )

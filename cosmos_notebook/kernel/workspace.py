@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..conversation.ledger import ABSENT, Ledger, digest
-from ..conversation.workspace import Briefing, Tool, Workspace
 from ..sessions.secrets import mask_secrets
 from ..text import cut_middle, without_addresses, without_controls
+from ..tools.effects import ABSENT, TurnEffects, digest
+from ..tools.tool import Briefing, Tool, Workspace
+from .cell_log import CellLog, CellRun
 from .description import safely_describe
 from .fingerprints import is_users_file
-from .journal import CellRun, Journal
 from .names import words_in
 from .printed import brief_traceback
 from .tools import LISTING_INPUT, KernelTools
@@ -50,13 +50,13 @@ class KernelWorkspace(Workspace):
     """`budget` gives the characters of notebook context that a turn may carry."""
 
     def __init__(
-        self, shell: InteractiveShell | None, journal: Journal | None, budget: Callable[[], int]
+        self, shell: InteractiveShell | None, cell_log: CellLog | None, budget: Callable[[], int]
     ) -> None:
         self.variables = Variables(shell)
         self.kernel_tools = KernelTools(shell, self.variables)
         if shell:
             self.system_prompt = _SYSTEM_PROMPT
-        self._journal = journal
+        self._cell_log = cell_log
         self._budget = budget
 
     def tools(self) -> list[Tool]:
@@ -67,23 +67,23 @@ class KernelWorkspace(Workspace):
     ) -> Briefing:
         named = [word for word in words_in(prompt) if word in self.variables]
         inputs = {f"variable {name}": self.variables.fingerprint(name) for name in named}
-        if self._journal is None:
+        if self._cell_log is None:
             return Briefing(inputs=inputs)
         # The running cell is not finished, so it belongs to the next briefing.
-        briefing = Briefing("", inputs, self._journal.mark - self._journal.running)
+        briefing = Briefing("", inputs, self._cell_log.mark - self._cell_log.running)
         if (budget := self._budget()) <= 0:
             return briefing
-        runs, sections = self._journal.since(since), []
+        runs, sections = self._cell_log.since(since), []
         if failed := next((run for run in reversed(runs) if run.traceback), None):
             shown = cut_middle(mask_secrets(brief_traceback(failed.traceback)), budget // 3)
             inputs["the traceback"] = digest(without_addresses(failed.traceback))
             sections.append(f"The latest error, from In [{failed.count}]:\n{shown}")
-        news, briefing.variables_told = self.variables.news(told, budget // 4)
+        news, briefing.told = self.variables.news(told, budget // 4)
         sections += [news] if news else []
         if cells := self._recent_cells(runs, budget - sum(map(len, sections)) - 60):
             sections.insert(0, f"Cells run since the last turn:\n{cells}")
         briefing.text = self.variables.without_secrets(without_controls("\n\n".join(sections)))
-        above = [run for run in runs if self._journal.is_above(run, cell)]
+        above = [run for run in runs if self._cell_log.is_above(run, cell)]
         if above and _POINTS_ABOVE.search(prompt):
             pairs = [(run.code, self._steady_output_of(run)) for run in above]
             inputs["the cells above"] = digest(sorted(pairs))
@@ -99,8 +99,8 @@ class KernelWorkspace(Workspace):
             return self.kernel_tools.tool_fingerprint(name)
         return self.kernel_tools.listing_fingerprint() if key == LISTING_INPUT else ABSENT
 
-    def variable(self, name: str, ledger: Ledger) -> Any:
-        self.kernel_tools.depend_on(name, ledger)
+    def variable(self, name: str, effects: TurnEffects) -> Any:
+        self.kernel_tools.depend_on(name, effects)
         if name not in self.variables:
             raise KeyError(name)
         return self.variables.namespace[name]

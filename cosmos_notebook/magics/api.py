@@ -1,26 +1,27 @@
 """The notebook's agent, from Python."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import Any, TypeVar, overload
 
 from ..client.blocking import AgentClient
 from ..client.turn import Turn
-from ..conversation.pool import Pool
 from ..errors import UsageError
 from ..kernel.references import references_in
 from ..kernel.user_tools import UserTool
-from .cell import SCRIPTED, Request, take_turn
-from .notebook import current_notebook
+from ..mapping.pool import Pool
+from ..tools.tool import Ours
+from .cell import SCRIPTED, take_turn
+from .current import current_notebook
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Auggie:
+class _Auggie(Ours):
     """The same conversations as `%%auggie`. It also works in a plain script."""
+
+    label = "cosmos_notebook._Auggie"
 
     def ask(
         self,
@@ -38,20 +39,12 @@ class _Auggie:
         tools: str | None = None,
     ) -> Any:
         """Take one turn, and return its text, or with `returns` a validated value."""
-        request = Request(
-            prompt,
-            returns=returns,
-            images=images,
-            model=model,
-            thinking=thinking,
-            session=session,
-            approve=approve,
-            max_cost=max_cost,
-            fresh=fresh,
-            append=append,
-            tools=tools,
-        )
-        return take_turn(current_notebook(), request)
+        notebook = current_notebook()
+        conversation = notebook.conversation(session)
+        given = {"model": model, "thinking": thinking, "approve": approve, "max_cost": max_cost}
+        question = notebook.question(conversation, prompt, returns=returns, tools=tools, **given)
+        question.fresh, question.append = fresh, append
+        return take_turn(notebook, conversation, question, images)
 
     def map(
         self,
@@ -72,15 +65,13 @@ class _Auggie:
             prompts = list(prompts)
         if any(isinstance(each, str) and references_in(each) for each in prompts):
             raise UsageError("Workers cannot see variables, so put the value in place of $`…`.")
-        profile = notebook.profile(notebook.seat(), model, thinking)
-        rules = notebook.rules(profile, approve, max_cost, many=True)
-        scripted = notebook.on_stand_in(model=model)
-        options = {"model": model, "thinking": thinking, "scripted": scripted}
-        if scripted:
+        settings = {"model": model, "thinking": thinking, "approve": approve, "max_cost": max_cost}
+        template = notebook.question(notebook.conversation(), "map", **settings)
+        if template.options.get("scripted"):
             print(SCRIPTED)
-        with Pool(workers, rules, options) as pool:
+        with Pool(workers, template, notebook.folder) as pool:
             return pool.map(
-                prompts, returns=returns, max_cost=rules.max_cost, fresh=fresh, executor=executor
+                prompts, returns=returns, max_cost=template.max_cost, fresh=fresh, executor=executor
             )
 
     @overload
@@ -106,7 +97,7 @@ class _Auggie:
     def client(self) -> AgentClient:
         """The client of the main conversation's agent, which is started if need be."""
         notebook = current_notebook()
-        return notebook.agent(notebook.seat())
+        return notebook.agent(notebook.conversation())
 
     def __repr__(self) -> str:
         return "<auggie: ask, map, tool, last, client>"

@@ -1,15 +1,13 @@
 """The magics' arguments. Help, completion and the reference are all read from these parsers."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import shlex
 from functools import cache
 from typing import Any, NoReturn
 
-from ..conversation.modes import APPROVE_MODES, TOOL_SETS
 from ..errors import UsageError, suggest
+from ..modes import APPROVE_MODES, TOOL_SETS
 
 THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 SUBCOMMANDS = {

@@ -1,13 +1,11 @@
 """Tab completion for subcommands, flags, models and the agent's /commands."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from IPython.core import completer
 from IPython.core.getipython import get_ipython
 
-from ..conversation.modes import APPROVE_MODES, TOOL_SETS
+from ..modes import APPROVE_MODES, TOOL_SETS
 from .arguments import SUBCOMMANDS, THINKING_LEVELS, cell_parser, subcommand_parser
 
 
@@ -55,14 +53,17 @@ def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
 def _known(kind: str) -> list[str]:
     """Only what has already been learnt: completion never waits for the agent."""
     from ..agent.keys import KEY_VARIABLES
-    from .extension import magics_of
 
-    magics = magics_of(get_ipython())
-    seats = magics.started.seats if magics and magics.started else {}
-    agents = [agent for seat in seats.values() if (agent := seat.link.slot.agent)]
+    magics = get_ipython().magics_manager.registry.get("AuggieMagics")  # type: ignore[union-attr]
+    conversations = magics.started.conversations if magics and magics.started else {}
+    agents = [
+        agent
+        for conversation in conversations.values()
+        if (agent := conversation.agent.supervisor.agent)
+    ]
     known = {
         "login": [*KEY_VARIABLES, *(name for agent in agents for name in agent.providers)],
-        "session": list(seats),
+        "session": list(conversations),
         "model": [model.full_name for agent in agents for model in agent.models],
         "commands": [f"/{each.name}" for agent in agents for each in agent.slash_commands],
     }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
-from ..kernel.journal import Journal
+from ..kernel.cell_log import CellLog
 from .arguments import cell_help
 from .completion import complete, matchers
 from .settings import settings_of
@@ -27,7 +27,7 @@ class AuggieMagics(Magics):
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
         self.settings = settings_of(shell)
-        self.journal = Journal(shell)
+        self.cell_log = CellLog(shell)
         self.started: Notebook | None = None
         self.unloaded = False
         self._making = threading.Lock()
@@ -37,7 +37,7 @@ class AuggieMagics(Magics):
         from .notebook import Notebook
 
         with self._making:
-            self.started = self.started or Notebook(self.shell, self.settings, self.journal)
+            self.started = self.started or Notebook(self.shell, self.settings, self.cell_log)
             return self.started
 
     @no_var_expand
@@ -104,5 +104,5 @@ def unload(shell: Any) -> None:
     shell.Completer.custom_matchers[:] = [
         matcher for matcher in shell.Completer.custom_matchers if matcher is not complete
     ]
-    magics.journal.close()
+    magics.cell_log.close()
     magics.notebook.close()

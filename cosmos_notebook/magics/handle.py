@@ -1,22 +1,23 @@
 """What `--bg -o NAME` binds."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
 from typing import Any
 
 from ..client.turn import Turn
-from ..conversation.job import Cancelled, Job
 from ..errors import AgentTimeout, TurnFailed
-from .main_thread import Errands
+from ..jobs.job import Cancelled, Job
+from ..jobs.main_thread import MainThreadExecutor
+from ..tools.tool import Ours
 
 
-class Handle:
+class Handle(Ours):
     """A background turn. It can be awaited. Interrupting a wait leaves the turn running."""
 
-    def __init__(self, job: Job, errands: Errands) -> None:
+    label = "cosmos_notebook.Handle"
+
+    def __init__(self, job: Job, main_thread: MainThreadExecutor) -> None:
         self._job = job
-        self._errands = errands
+        self._main_thread = main_thread
 
     @property
     def turn(self) -> Turn:
@@ -35,7 +36,7 @@ class Handle:
 
     def result(self, timeout: float | None = None) -> Any:
         """Wait for the answer, serving the turn's dialogs and kernel calls meanwhile."""
-        self._errands.serve_until(self._job.done, timeout)
+        self._main_thread.serve_until(self._job.done, timeout)
         if not self.done():
             raise AgentTimeout(f"The turn is still running after {timeout:g} s. Wait again.")
         if isinstance(self._job.done.exception(), Cancelled):
@@ -43,7 +44,7 @@ class Handle:
         return self._job.done.result()
 
     def __await__(self) -> Generator[Any, None, Any]:
-        yield from self._errands.serve_async(self._job.done).__await__()
+        yield from self._main_thread.serve_async(self._job.done).__await__()
         return self.result()
 
     def __repr__(self) -> str:

@@ -1,129 +1,159 @@
 """All that one kernel, or one script, has: settings, conversations and who is there."""
 
-from __future__ import annotations
-
 import re
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import ipywidgets
 
 from ..agent.launch import Profile
-from ..agent.process import Agent
+from ..agent.process import AgentProcess
 from ..agent.servers import Server
+from ..agent.session import AgentSession
 from ..client.connection import settle
-from ..client.turn import Turn
-from ..conversation.conversation import Consents, Conversation
-from ..conversation.job import Cancelled, Job
-from ..conversation.question import Rules
-from ..conversation.shelf import Recordings
-from ..display.interrupts import interrupts_held, one_interrupt_at_a_time
-from ..display.pump import Pump
+from ..client.turn import ToolCall, Turn
+from ..conversation.conversation import MAIN, Conversation
+from ..conversation.question import Question
 from ..display.terminal import TextView
-from ..display.views import SavedView, View, WidgetView
+from ..display.views import SavedView, WidgetView
 from ..errors import Interrupted, SetupError, UsageError
-from ..kernel.journal import Journal
+from ..jobs.interrupts import interrupts_held, one_interrupt_at_a_time
+from ..jobs.job import Cancelled, Job, View
+from ..jobs.main_thread import MainThreadExecutor
+from ..jobs.pump import Pump
+from ..kernel.cell_log import CellLog
 from ..kernel.workspace import KernelWorkspace
-from .arguments import amount
-from .main_thread import Errands
+from ..modes import TOOL_SETS, checked_mode
+from ..recordings.store import RecordingStore
+from ..tools.policy import Consents, decide, right_needed
+from .arguments import THINKING_LEVELS, amount
 from .settings import Auggie
 
 T = TypeVar("T")
-MAIN = "main"
+Chat = Conversation[AgentSession]
+MAX_PROMPT = 2_000_000
 EXAMPLE_PROVIDER = "scripted-example"
 _STOP_SECONDS = 0.15
 
 
-class Seat(Conversation):
-    """A named conversation, with the model that it has chosen."""
-
-    name = MAIN
-    model = ""
-    thinking = ""
-    errands: Errands
-
-
 class Notebook:
-    def __init__(self, shell: Any, settings: Auggie, journal: Journal | None) -> None:
+    """The main thread owns it. Conversations are added under a lock, because any thread can ask."""
+
+    def __init__(self, shell: Any, settings: Auggie, cell_log: CellLog | None) -> None:
         self.shell = shell
         self.settings = settings
-        self.journal = journal
+        self.cell_log = cell_log
         self.kernel: Any = getattr(shell, "kernel", None)
         self.pump = Pump(self.kernel) if self.kernel else None
         self.folder = Path(getattr(shell, "starting_dir", None) or Path.cwd())
-        self.workspace = KernelWorkspace(shell, journal, self._context_budget)
-        self.seats: dict[str, Seat] = {}
+        self.workspace = KernelWorkspace(shell, cell_log, self._context_budget)
+        self.conversations: dict[str, Chat] = {}
         self.servers: dict[str, Server] = {}
         self.stand_in: Server | None = None
         self.last: Turn | None = None
-        self._consents = Consents()
+        self.consents = Consents()
         self._closed = False
-        self._seating = threading.RLock()
-        if journal:
-            journal.after_cell = self._after_cell
+        self._opening = threading.RLock()
+        if cell_log:
+            cell_log.after_cell = self._after_cell
 
-    def seat(self, name: str | None = None) -> Seat:
+    def conversation(self, name: str | None = None) -> Chat:
         name = name or MAIN
         if not re.fullmatch(r"[\w.-]{1,64}", name):
             raise UsageError("A conversation's name is up to 64 letters, digits, dots and dashes.")
-        with self._seating:
-            if name not in self.seats:
-                self.seats[name] = self.new_seat(name)
-            return self.seats[name]
+        with self._opening:
+            if name not in self.conversations:
+                self.conversations[name] = self.new_conversation(name)
+            return self.conversations[name]
 
-    def new_seat(self, name: str = MAIN) -> Seat:
-        seat = Seat(self.workspace, self._consents)
-        seat.name, seat.errands = name, Errands(self.kernel, self.pump, self._in_a_cell)
-        seat.link.allows_all = self._allows_all
-        seat.link.history.title = None if name == MAIN else name
-        return seat
+    def new_conversation(self, name: str = MAIN) -> Chat:
+        log = self.cell_log
+        agent, main_thread = (
+            AgentSession(self._permits),
+            MainThreadExecutor(self.kernel, self.pump, lambda: not log or log.running),
+        )
+        agent.file.title = None if name == MAIN else name
+        return Conversation(agent, self.workspace, self.consents, name, main_thread)
 
-    def profile(self, seat: Seat, model: str | None = None, thinking: str | None = None) -> Profile:
+    def profile(
+        self, conversation: Chat, model: str | None = None, thinking: str | None = None
+    ) -> Profile:
         settings = self.settings
         return Profile(
             agent=settings.agent,
             cwd=settings.cwd or str(_working_folder()),
-            model=model or seat.model or settings.model,
-            thinking=thinking or seat.thinking or settings.thinking,
+            model=model or conversation.model or settings.model,
+            thinking=thinking or conversation.thinking or settings.thinking,
             servers=(*self.servers.values(), *filter(None, [self.stand_in])),
             trust_folder=settings.trust_folder,
         )
 
-    def rules(self, profile: Profile, approve: str, max_cost: Any, *, many: bool = False) -> Rules:
-        settings, replay = self.settings, self.settings.replay_mode()
-        shelf = None if replay == "off" else Recordings(self.folder, many=many)
+    def question(self, conversation: Chat, prompt: str, **given: Any) -> Question:
+        """`given` has the flags or arguments, and None where the settings decide."""
+        settings, model, thinking = self.settings, given.pop("model"), given.pop("thinking")
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise UsageError("The prompt is empty. Write it on the lines below %%auggie.")
+        if len(prompt) > MAX_PROMPT:
+            raise UsageError(
+                f"The prompt is over {MAX_PROMPT:,} characters. Put the text in a file."
+            )
+        if thinking and thinking not in THINKING_LEVELS:
+            raise UsageError(f"thinking must be one of: {', '.join(THINKING_LEVELS)}.")
+        question = Question(prompt.replace("\r\n", "\n").strip("\n").rstrip(), **given)
+        question.profile = self.profile(conversation, model, thinking)
+        question.approve, question.replay = (
+            settings.approve_mode(given["approve"]),
+            settings.replay_mode(),
+        )
+        question.tools = checked_mode(
+            given.get("tools") or settings.tools or "", TOOL_SETS, "tools"
+        )
+        question.store = None if question.replay == "off" else RecordingStore(self.folder)
+        question.silence_limit, limit = settings.silence_limit, question.max_cost
         try:
-            limit = settings.max_cost if max_cost is None else amount(max_cost)
+            question.max_cost = settings.max_cost if limit is None else amount(limit)
         except ValueError:
-            raise UsageError(f"max_cost is {max_cost!r}. Give dollars, such as 0.50.") from None
-        return Rules(profile, approve, replay, limit, settings.silence_limit, shelf)
+            raise UsageError(f"max_cost is {limit!r}. Give dollars, such as 0.50.") from None
+        options = {
+            "model": model,
+            "thinking": thinking,
+            "tools": given.get("tools") and question.tools != "all" and question.tools,
+            "session": conversation.name != MAIN and conversation.name,
+            "scripted": self.on_stand_in(conversation, model),
+        }
+        question.options = {name: value for name, value in options.items() if value}
+        if self.cell_log:
+            question.cell, question.execution = self.cell_log.cell_id, self.cell_log.mark
+        return question
 
-    def prestart(self, seat: Seat | None = None) -> None:
-        with self._seating, suppress(SetupError):  # The next turn says what is missing.
-            seat = seat or self.seat()
-            if not self._closed and not seat.jobs and self.settings.replay_mode() != "only":
-                seat.link.slot.start(self.profile(seat))
+    def prestart(self, conversation: Chat | None = None) -> None:
+        with self._opening, suppress(SetupError):  # The next turn says what is missing.
+            conversation = conversation or self.conversation()
+            if (
+                not self._closed
+                and not conversation.queue.jobs
+                and self.settings.replay_mode() != "only"
+            ):
+                conversation.agent.supervisor.start(self.profile(conversation))
 
-    def on_stand_in(self, seat: Seat | None = None, model: str | None = None) -> bool:
+    def on_stand_in(self, conversation: Chat | None = None, model: str | None = None) -> bool:
         """Whether an example notebook's scripted model would answer."""
-        seat = seat or self.seat()
+        conversation = conversation or self.conversation()
         if self.stand_in is None:
             return False
-        if model := self.profile(seat, model).model:
+        if model := self.profile(conversation, model).model:
             return model.startswith(EXAMPLE_PROVIDER)
         with suppress(SetupError):
-            agent = seat.link.slot.ready if seat.jobs else None
-            chosen = (agent or self.agent(seat)).model
+            agent = conversation.agent.supervisor.ready if conversation.queue.jobs else None
+            chosen = (agent or self.agent(conversation)).model
             return chosen is None or chosen.provider == EXAMPLE_PROVIDER
         return True
 
     def view(self, *, quiet: bool = False) -> View:
-        self._refuse_nesting()
         on_main = threading.current_thread() is threading.main_thread()
         if self.kernel is None:
             attended = on_main and self.attended
@@ -149,18 +179,42 @@ class Notebook:
             return bool(sys.stdin and sys.stdin.isatty())
         return bool(self.kernel.get_parent("shell").get("content", {}).get("allow_stdin"))
 
-    def begin(self, seat: Seat, turn: Turn, view: View, work: Callable[[Job], Any]) -> Job:
-        view.job = job = Job(turn, view, seat.errands.add)
-        seat.submit(job, lambda: work(job))
-        job.done.add_done_callback(lambda _: self._close_idle_agents())
-        return job
+    def run(
+        self,
+        conversation: Chat,
+        turn: Turn,
+        work: Callable[[Job], Any],
+        *,
+        view: Callable[[], View] | None = None,
+        leave_if: Callable[[Job], bool] = lambda _: False,
+    ) -> Job:
+        """Run work as a job, so that it can ask, wait its turn and be stopped.
 
-    def wait(self, seat: Seat, job: Job) -> None:
-        """Block the cell until a job ends. An interrupt stops the job."""
-        try:
-            seat.errands.serve_until(job.done)
-        except KeyboardInterrupt:
-            self.stop(job)
+        The cell blocks until it ends, or until `leave_if` sends it to the background.
+        """
+        self._refuse_nesting()
+        job = None
+        with one_interrupt_at_a_time(in_a_kernel=self.kernel is not None):
+            try:
+                with interrupts_held():
+                    job = started = Job(turn, (view or self.view)(), conversation.main_thread.add)
+                    conversation.queue.submit(job, lambda: work(started))
+                    job.done.add_done_callback(lambda _: self._close_idle_agents())
+                if leave_if(job):
+                    job.in_background = True
+                    job.done.add_done_callback(lambda _: started.view.close(turn, show_error=True))
+                else:
+                    conversation.main_thread.serve_until(job.done)
+            except BaseException as error:
+                if job:
+                    self.stop(job)
+                if not (job and isinstance(error, KeyboardInterrupt)):
+                    raise
+            finally:
+                if job and not job.in_background:
+                    with interrupts_held():
+                        job.view.close(turn)
+        return job
 
     def stop(self, job: Job) -> None:
         """Free the cell quickly. The job goes on stopping the agent, and the next one waits."""
@@ -171,70 +225,71 @@ class Notebook:
 
     def stop_jobs_of(self, cell: str) -> None:
         """Running a cell again clears its output, so nobody could answer its background turn."""
-        for seat in list(self.seats.values()):
-            for job in list(seat.jobs):
+        for conversation in list(self.conversations.values()):
+            for job in list(conversation.queue.jobs):
                 if job.cell == cell:
                     self.stop(job)
 
-    def perform(self, seat: Seat, work: Callable[[Job], T], doing: str = "Working") -> T:
-        """Run a subcommand's work as a job, so that it can ask, wait its turn and be stopped."""
-        with one_interrupt_at_a_time(in_a_kernel=self.kernel is not None):
-            view = self.view(quiet=True)
-            job = self.begin(seat, Turn(activity=doing), view, work)
-            try:
-                self.wait(seat, job)
-            finally:
-                with interrupts_held():
-                    view.close(job.turn)
+    def perform(self, conversation: Chat, work: Callable[[Job], T], doing: str = "Working") -> T:
+        """A subcommand's work, which leaves no output of its own."""
+        job = self.run(conversation, Turn(activity=doing), work, view=lambda: self.view(quiet=True))
         result: T = outcome_of(job)
         return result
 
-    def agent(self, seat: Seat) -> Agent:
+    def agent(self, conversation: Chat) -> AgentProcess:
         """The conversation's running agent, on its present session."""
-        self._refuse_nesting()
-        profile = self.profile(seat)
-        job = Job(Turn(), errands=seat.errands.add)
-        seat.submit(job, lambda: seat.link.agent_for(job, profile))
-        self.wait(seat, job)
-        agent: Agent = outcome_of(job)
-        return agent
+        profile = self.profile(conversation)
+
+        def start(job: Job) -> None:
+            conversation.agent.start(job, profile)
+            conversation.remind_agent(job)
+
+        outcome_of(self.run(conversation, Turn(), start, view=View))
+        return conversation.agent.process
 
     def close(self) -> None:
-        with self._seating:
+        with self._opening:
             self._closed = True
-        for seat in self.seats.values():
-            seat.close()
-            for job in list(seat.jobs):
+        for conversation in self.conversations.values():
+            conversation.close()
+            for job in list(conversation.queue.jobs):
                 job.end_early(Cancelled())
                 settle(job.done, Cancelled())
 
     def _context_budget(self) -> int:
         """In characters. A small model's whole context must not go on the notebook."""
-        chosen = self.seat().model or self.settings.model
+        chosen = self.conversation().model or self.settings.model
         served = {f"{s.name}/{m.id}": m.window for s in self.servers.values() for m in s.models}
         budget = min(self.settings.context_budget, served.get(chosen, sys.maxsize) // 2)
         return budget if self.settings.context else 0
 
-    def _allows_all(self) -> bool:
+    def _permits(self, call: ToolCall, folder: Path) -> bool:
+        """For a call between turns, which only `auggie.client` can cause."""
         with suppress(UsageError):
-            return self.settings.approve_mode(None) == "auto"
+            return (
+                decide(right_needed(call, folder), self.settings.approve_mode(None), set())
+                == "allow"
+            )
         return False
 
     def _refuse_nesting(self) -> None:
         if self.workspace.kernel_tools.running:
             raise UsageError("The agent's own code cannot start another turn. Do the work here.")
 
-    def _in_a_cell(self) -> bool:
-        return self.journal is None or self.journal.running
-
     def _after_cell(self) -> None:
-        for seat in list(self.seats.values()):
-            seat.errands.run_between_cells()
+        for conversation in list(self.conversations.values()):
+            conversation.main_thread.run_between_cells()
 
     def _close_idle_agents(self) -> None:
-        idle = [s for s in list(self.seats.values()) if s.link.slot.ready and not s.jobs]
-        for seat in sorted(idle, key=lambda s: -s.last_used)[self.settings.max_idle_agents :]:
-            seat.submit(Job(Turn()), seat.link.slot.close)
+        idle = [
+            s
+            for s in list(self.conversations.values())
+            if s.agent.supervisor.ready and not s.queue.jobs
+        ]
+        for conversation in sorted(idle, key=lambda s: -s.queue.last_used)[
+            self.settings.max_idle_agents :
+        ]:
+            conversation.queue.submit(Job(Turn()), conversation.agent.close)
 
 
 def outcome_of(job: Job) -> Any:
@@ -242,25 +297,6 @@ def outcome_of(job: Job) -> Any:
     if stopped:
         raise Interrupted("Stopped. The conversation can go on.") from None
     return job.done.result()
-
-
-def current_notebook() -> Notebook:
-    """The running IPython's, loading the extension if need be. Else the script's."""
-    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
-    if not shell:
-        return _script_notebook()
-    from .extension import magics_of
-
-    if magics_of(shell) is None:
-        shell.extension_manager.load_extension("cosmos_notebook")
-    magics = magics_of(shell)
-    assert magics
-    return magics.notebook
-
-
-@cache
-def _script_notebook() -> Notebook:
-    return Notebook(None, Auggie(), None)
 
 
 def _working_folder() -> Path:

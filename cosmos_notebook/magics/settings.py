@@ -1,13 +1,11 @@
 """The settings, as in `%config Auggie.approve = "auto"`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from traitlets import Bool, CaselessStrEnum, Float, Int, TraitError, Unicode
 from traitlets.config import Config, Configurable
 
-from ..conversation.modes import (
+from ..modes import (
     APPROVE_MODES,
     REPLAY_MODES,
     TOOL_SETS,

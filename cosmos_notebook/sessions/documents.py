@@ -1,7 +1,5 @@
 """The MongoDB documents for an entry and for a session's totals."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The lines of a session file."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

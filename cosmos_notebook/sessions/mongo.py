@@ -1,7 +1,5 @@
 """Exports sessions to MongoDB. Needs the `[mongo]` extra."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import logging

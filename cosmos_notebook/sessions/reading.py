@@ -1,7 +1,5 @@
 """Session files of versions 1 to 3, read as version 3."""
 
-from __future__ import annotations
-
 import codecs
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Removes from a session what the agent read, and keeps what it did and spent."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """What one session or many have spent."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime

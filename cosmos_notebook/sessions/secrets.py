@@ -4,8 +4,6 @@ Every pattern starts at a literal or at the start of a word, and repeats possess
 bound, so no stretch of text is scanned more than a fixed number of times.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The one place that decides an entry's model, tokens and cost."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass
 

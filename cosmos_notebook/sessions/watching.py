@@ -1,7 +1,5 @@
 """Follows a session file as the agent writes it."""
 
-from __future__ import annotations
-
 import os
 import threading
 import time

@@ -1,7 +1,5 @@
 """Lets the example notebooks run for someone who has no model yet."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 
 from ..agent.servers import ServedModel, Server
@@ -21,7 +19,8 @@ def use_scripted_model_if_needed(script: Script) -> None:
 
     A prompt that holds one of `script`'s keys gets that key's replies, one for each request.
     """
-    from ..magics.notebook import EXAMPLE_PROVIDER, current_notebook
+    from ..magics.current import current_notebook
+    from ..magics.notebook import EXAMPLE_PROVIDER
 
     global _model
     _model = _model or ScriptedModel()

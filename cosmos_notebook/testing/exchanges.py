@@ -1,7 +1,5 @@
 """What the scripted model is asked, and what it replies."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """A transport that replays wire messages through the real client."""
 
-from __future__ import annotations
-
 import json
 import queue
 from collections import deque

@@ -1,7 +1,5 @@
 """A loopback server that speaks OpenAI's and Anthropic's APIs from a script, to a real agent."""
 
-from __future__ import annotations
-
 import json
 import socket
 import threading

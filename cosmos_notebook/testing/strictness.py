@@ -1,7 +1,5 @@
 """What real servers refuse."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A reply as the server-sent events of OpenAI's chat API, or of Anthropic's."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import uuid

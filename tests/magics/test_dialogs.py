@@ -107,7 +107,7 @@ def test_the_setting_that_forces_input(any_kernel):
 
 def test_a_kernel_without_the_pumps_parts_falls_back_to_input(world):
     kernel = world.kernel(load=False, **world.with_extensions(DIALOGS))
-    kernel.run("import cosmos_notebook.display.pump as p; p._KERNEL_PARTS += ('a_new_name',)")
+    kernel.run("import cosmos_notebook.jobs.pump as p; p._KERNEL_PARTS += ('a_new_name',)")
     kernel.run("%load_ext cosmos_notebook")
     cell = kernel.start("%%auggie\n/select")
     kernel.type_in("2")

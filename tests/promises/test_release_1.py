@@ -70,7 +70,7 @@ def rows():
             yield pytest.param(section.split("\n")[0].strip("`"), name, rest, id=name[:40])
 
 
-@pytest.mark.parametrize(("section", "name", "rest"), rows())
+@pytest.mark.parametrize(("section", "name", "rest"), list(rows()))
 def test_every_name_and_argument_of_its_reference_is_still_there(section, name, rest):
     if section == "%%auggie":
         flag, *value = name.split()
@@ -84,7 +84,7 @@ def test_every_name_and_argument_of_its_reference_is_still_there(section, name, 
         ]
         subcommand_parser(name.split()[0]).read([*name.split()[1:], *flags, "--session", "s"])
     elif section == "Settings":
-        assert repr(getattr(Auggie(), name)) == rest.split("`")[1]
+        assert getattr(Auggie(), name) == eval(rest.split("`")[1])
     else:
         path, _, parameters = name.partition("(")
         owner, _, attribute = path.rpartition(".")

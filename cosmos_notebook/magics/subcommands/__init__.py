@@ -1,19 +1,18 @@
 """`%auggie SUBCOMMAND`. Each is a function of its name, in the module for its subject."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
+from ...conversation.conversation import MAIN
 from ...errors import UsageError, suggest
 from ..arguments import SUBCOMMANDS, cell_help, split, subcommand_parser
-from ..notebook import MAIN, Notebook
+from ..notebook import Notebook
 from . import control, recorded, saved, setup
 from .call import Call
 
 _FREE_TEXT = ("steer", "compact", "name")
 _SESSION_FLAG = re.compile(r"(?:^|\s)--session[ =]\s*(\S+)")
-_NEW_SEAT_ALLOWED = ("model", "thinking", "resume", "fork", "connect", "new", "name")
+_MAY_OPEN_A_CONVERSATION = ("model", "thinking", "resume", "fork", "connect", "new", "name")
 
 
 def run_subcommand(notebook: Notebook, line: str) -> Any:
@@ -25,11 +24,17 @@ def run_subcommand(notebook: Notebook, line: str) -> Any:
     if name not in SUBCOMMANDS:
         hint = suggest(name, SUBCOMMANDS) or " A prompt goes below %%auggie, with two % signs."
         raise UsageError(f"%auggie has no subcommand {typed!r}.{hint}")
-    if session and session not in (MAIN, *notebook.seats) and name not in _NEW_SEAT_ALLOWED:
-        raise UsageError(f"There is no conversation {session!r}.{suggest(session, notebook.seats)}")
+    if (
+        session
+        and session not in (MAIN, *notebook.conversations)
+        and name not in _MAY_OPEN_A_CONVERSATION
+    ):
+        raise UsageError(
+            f"There is no conversation {session!r}.{suggest(session, notebook.conversations)}"
+        )
     if name == "connect" and re.search(r"--key(?:=|\s+(?!-|\S+://|localhost\b)\S)", rest):
         raise UsageError(f"--key takes no value: type the key when asked. {setup.KEY_IN_THE_CELL}")
     flags = subcommand_parser(name).read([] if name in _FREE_TEXT else split(rest))
     words = [rest.strip()] if name in _FREE_TEXT else getattr(flags, "words", [])
     handler = next(getattr(m, name) for m in (control, recorded, saved, setup) if hasattr(m, name))
-    return handler(Call(notebook, notebook.seat(session), list(filter(None, words)), flags))
+    return handler(Call(notebook, notebook.conversation(session), list(filter(None, words)), flags))

@@ -1,7 +1,5 @@
 """One use of a subcommand."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,12 +7,15 @@ from typing import TypeVar
 
 from IPython.display import display
 
-from ...agent.process import Agent
-from ...conversation.dialog import Dialog, Reply
-from ...conversation.job import Job
+from ...agent.process import AgentProcess
+from ...agent.session import AgentSession
+from ...agent.session_file import SessionFile
+from ...conversation.history import PastTurn
 from ...display.reports import Report
 from ...errors import UsageError
-from ..notebook import Notebook, Seat
+from ...jobs.dialog import Dialog, Reply
+from ...jobs.job import Job
+from ..notebook import Chat, Notebook
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ T = TypeVar("T")
 @dataclass
 class Call:
     notebook: Notebook
-    seat: Seat
+    conversation: Chat
     words: list[str]
     flags: Namespace
 
@@ -36,32 +37,37 @@ class Call:
     def show(self, report: Report) -> None:
         display(report)
 
-    def with_agent(self, work: Callable[[Job, Agent], T], doing: str = "Working") -> T:
+    def with_agent(self, work: Callable[[Job, AgentSession], T]) -> T:
         """Use the agent when the conversation is free, showing whatever its extensions ask."""
-        link, profile = self.seat.link, self.notebook.profile(self.seat)
+        conversation, profile = self.conversation, self.notebook.profile(self.conversation)
 
         def run(job: Job) -> T:
-            with link.attended_by(job):
-                agent = link.agent_for(job, profile)
-                job.turn.activity = doing
-                return work(job, agent)
+            conversation.agent.start(job, profile)
+            conversation.remind_agent(job)
+            return work(job, conversation.agent)
 
-        return self.notebook.perform(self.seat, run, doing)
+        return self.notebook.perform(conversation, run)
 
-    def in_background(self, work: Callable[[], T], doing: str) -> T:
-        """Run slow work so that the cell says what it waits for, and can be stopped."""
-        return self.notebook.perform(self.notebook.new_seat(), lambda _: work(), doing)
+    def continue_in(self, file: SessionFile, *turns: PastTurn) -> None:
+        def switch(_job: Job) -> None:
+            self.conversation.agent.file = file
+            self.conversation.continue_with(*turns)
 
-    def agent(self) -> Agent:
+        self.notebook.perform(self.conversation, switch)
+
+    def aside(self, work: Callable[[Job], T], doing: str = "Working") -> T:
+        """Run work in a conversation of its own, so that it waits for no background turn."""
+        return self.notebook.perform(self.notebook.new_conversation(), work, doing)
+
+    def agent(self) -> AgentProcess:
         """For reading what the agent has. It does not wait for a background turn."""
-        running = self.seat.link.slot.ready if self.seat.jobs else None
-        return running or self.notebook.agent(self.seat)
+        running = self.conversation.agent.supervisor.ready if self.conversation.queue.jobs else None
+        return running or self.notebook.agent(self.conversation)
 
     def ask(self, dialog: Dialog, unattended: str) -> Reply:
         if not self.notebook.attended:
             raise UsageError(f"Nobody is here to answer. {unattended}")
-        # A conversation of its own, so that the question does not wait for a background turn.
-        return self.notebook.perform(self.notebook.new_seat(), lambda job: job.ask(dialog))
+        return self.aside(lambda job: job.ask(dialog))
 
     def pick(self, title: str, options: Sequence[str]) -> str | None:
         """With nobody there, list the options."""

@@ -1,19 +1,17 @@
 """Subcommands on the recordings in `.auggie`."""
 
-from __future__ import annotations
-
 import json
 
-from ...conversation.dialog import Dialog
-from ...conversation.shelf import Recordings, read_recording, write_recording
 from ...display.reports import Report
 from ...errors import UsageError
+from ...jobs.dialog import Dialog
+from ...recordings.store import RecordingStore, read_recording, write_recording
 from ...text import count, one_line
 from .call import Call
 
 
 def trust(call: Call) -> None:
-    files = Recordings(call.notebook.folder).files()
+    files = RecordingStore(call.notebook.folder).files()
     unsigned = [s for path in files if (s := read_recording(path, call.say)) and not s.signed]
     if not unsigned:
         call.say("Every recording here is already signed.")
@@ -45,8 +43,10 @@ def forget(call: Call) -> None:
     which = "all" if call.flags.all else call.text.lower() or "last"
     if which not in ("last", "all"):
         raise UsageError("Use `%auggie forget` for the last turn, or `%auggie forget all`.")
-    last = call.seat.last_recording
-    paths = Recordings(call.notebook.folder).files() if which == "all" else [last] if last else []
+    last = call.conversation.last_recording
+    paths = (
+        RecordingStore(call.notebook.folder).files() if which == "all" else [last] if last else []
+    )
     paths = [path for path in paths if path.exists()]
     try:
         for path in paths:

@@ -1,20 +1,17 @@
 """Subcommands on the agent's session files."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
-from ...agent.process import Agent, sessions_folder
-from ...conversation.crew import MAP_TITLE
-from ...conversation.history import History
-from ...conversation.job import Job
-from ...conversation.past_sessions import Saved, find_saved, saved_in
+from ...agent.saved import Saved, find_saved, saved_by
+from ...conversation.history import PastTurn
 from ...display.reports import Report, cost_tables
 from ...errors import SetupError, UsageError
 from ...files import write_atomically
 from ...kernel.references import evaluate
+from ...mapping.workers import MAP_TITLE
 from ...sessions import CostReport, Session, cost_report, read_session, redact
 from ...text import count, dollars
+from ...tools.effects import digest
 from .call import Call
 
 
@@ -33,23 +30,24 @@ def sessions(call: Call) -> None:
 
 def resume(call: Call) -> None:
     if chosen := _choose(call):
-        for other in call.notebook.seats.values():
-            if other is not call.seat and other.link.history.file == chosen.path:
+        for other in call.notebook.conversations.values():
+            if other is not call.conversation and other.agent.file.path == chosen.path:
                 raise UsageError(f"The conversation {other.name} has that one open. Use fork.")
-        _continue(call, History.of(chosen.session, chosen.path), f"Resumed {chosen.name}.")
+        _continue(call, chosen, f"Resumed {chosen.name}.", copy=False)
 
 
 def fork(call: Call) -> None:
     if chosen := _choose(call):
-        _continue(call, History.of(chosen.session, None), f"Continuing a copy of {chosen.name}.")
+        _continue(call, chosen, f"Continuing a copy of {chosen.name}.", copy=True)
 
 
 def cost(call: Call) -> CostReport:
     if call.flags.all:
-        counted = [each.session for each in _everything_saved(call)]
+        counted = [each.session for each in saved_by(call.agent())]
     else:
-        history = call.seat.link.history
-        counted = [read_session(file) for file in history.files if file.exists()]
+        counted = [
+            read_session(file) for file in call.conversation.agent.file.paths if file.exists()
+        ]
     return _ShownCostReport(cost_report(counted).rows)
 
 
@@ -61,11 +59,10 @@ def export(call: Call) -> None:
     if path.suffix.lower() not in (".html", ".jsonl"):
         raise UsageError("Give a path that ends in .html, or in .jsonl for a redacted session.")
     session = _this_session(call)
-    if path == call.seat.link.history.file:
+    if path == call.conversation.agent.file.path:
         raise UsageError("That is the agent's own session file. Give another path.")
     if path.suffix.lower() == ".html":
-        link = call.seat.link
-        call.with_agent(lambda job, a: link.command(job, a, "export_html", outputPath=str(path)))
+        call.with_agent(lambda job, agent: agent.export_html(job, path))
         call.say(f"Wrote {path}. It is not redacted: to share, export a .jsonl.")
         return
     try:
@@ -87,22 +84,14 @@ def _export_to_mongo(call: Call) -> None:
 
 
 def _this_session(call: Call) -> Session:
-    def read(_job: Job, _agent: Agent) -> Session:
-        file = call.seat.link.history.file
-        if not file or not file.exists():
-            raise UsageError("The conversation is empty, so there is nothing to export.")
-        return read_session(file)
-
-    return call.with_agent(read)
-
-
-def _everything_saved(call: Call) -> list[Saved]:
-    agent = call.agent()
-    return saved_in(sessions_folder(agent.get_state().data), agent.launch.cwd)
+    file = call.with_agent(lambda _, agent: agent.file.path)
+    if not file or not file.exists():
+        raise UsageError("The conversation is empty, so there is nothing to export.")
+    return read_session(file)
 
 
 def _conversations(call: Call) -> list[Saved]:
-    return [each for each in _everything_saved(call) if each.name != MAP_TITLE]
+    return [each for each in saved_by(call.agent()) if each.name != MAP_TITLE]
 
 
 def _choose(call: Call) -> Saved | None:
@@ -117,8 +106,9 @@ def _choose(call: Call) -> Saved | None:
     return labelled.get(call.pick("Conversation", list(labelled)) or "")
 
 
-def _continue(call: Call, history: History, done: str) -> None:
-    call.notebook.perform(call.seat, lambda _: call.seat.continue_with(history))
+def _continue(call: Call, saved: Saved, done: str, *, copy: bool) -> None:
+    file, said = saved.open(copy=copy)
+    call.continue_in(file, PastTurn(said, digest(said.messages)))
     call.say(done)
 
 

@@ -1,7 +1,5 @@
 """Subcommands that get an agent and a model working."""
 
-from __future__ import annotations
-
 import getpass
 import re
 from collections.abc import Callable
@@ -12,9 +10,7 @@ from ...agent import install as managed
 from ...agent.discovery import discover
 from ...agent.keys import KEY_VARIABLES, keys_file, provider_for, save_login
 from ...agent.node import find_node, fitting_releases, node_version
-from ...agent.process import Agent
 from ...agent.servers import api_root
-from ...conversation.job import Job
 from ...display.reports import Report
 from ...errors import CosmosError, SetupError, UsageError, suggest
 from .call import Call
@@ -29,7 +25,7 @@ _PING_SECONDS = 120
 
 def install(call: Call) -> None:
     call.say(managed.install())
-    call.notebook.prestart(call.seat)
+    call.notebook.prestart(call.conversation)
 
 
 def login(call: Call) -> None:
@@ -52,7 +48,7 @@ def login(call: Call) -> None:
         call.say(f"Forgot the saved key for {name}.")
         return
     done = f"Saved the key in {keys_file()}, for you alone."
-    for holder in (call.seat, call.notebook.settings):
+    for holder in (call.conversation, call.notebook.settings):
         if name in providers and not holder.model.startswith(f"{name}/"):
             holder.model = ""
     with suppress(SetupError):
@@ -69,8 +65,8 @@ def connect(call: Call) -> None:
         raise UsageError("--context-window and --max-tokens take a number of tokens above 0.")
     otherwise = "Use the agent's models.json."
     key = _ask_for_key(call, "The server's key: ", otherwise) if flags.key else ""
-    server = call.in_background(
-        lambda: discover(url, key, "".join(call.words[1:])),
+    server = call.aside(
+        lambda _: discover(url, key, "".join(call.words[1:])),
         "Asking the server, which may load a model",
     )
     models = [
@@ -80,12 +76,12 @@ def connect(call: Call) -> None:
         for each in server.models
     ]
     notebook.servers[server.name] = replace(server, models=(*models,), max_tokens=flags.max_tokens)
-    call.seat.model = notebook.settings.model = f"{server.name}/{models[0].id}"
-    notebook.prestart(call.seat)
+    call.conversation.model = notebook.settings.model = f"{server.name}/{models[0].id}"
+    notebook.prestart(call.conversation)
     words = {True: "yes", False: "no"}
     rows = [[m.id, f"{m.window:,}", words[m.tools], words[m.images]] for m in models]
     report = Report().table([f"Models at {url}", "Context", "Tools", "Images"], rows)
-    report.say(f"The model is now {call.seat.model}. `%auggie model` picks another.")
+    report.say(f"The model is now {call.conversation.model}. `%auggie model` picks another.")
     if models[0].window < _ENOUGH_FOR_AN_AGENT:
         report.say(
             f"A context of {models[0].window:,} tokens is too small for an agent, so earlier turns "
@@ -113,8 +109,10 @@ def doctor(call: Call) -> None:
         found = f"{running.model.full_name}, with {running.key_in_use()}"
         if not running.bridged or notebook.settings.replay_mode() == "only":
             return f"{found}. It was not asked anything."
-        if problem := notebook.perform(notebook.new_seat(), lambda job: _ping(job, running)):
-            raise SetupError(f"{found}. {problem}")
+        ping = running.ping(_PING_SECONDS)
+        reply = call.aside(lambda job: job.wait(ping, _PING_SECONDS + 5), "Asking the model")
+        if error := reply.get("errorMessage"):
+            raise SetupError(f"{found}. {running.explain(error).sentence}")
         return f"{found}. It answers."
 
     def bridge() -> str:
@@ -136,16 +134,6 @@ def doctor(call: Call) -> None:
     if rows[-1][1] == "✓ ok":
         rows += [_check("Model", model), _check("Bridge", bridge)]
     call.show(Report().table(["Check", "Result", "Detail"], [*rows, _check("Dialogs", dialogs)]))
-
-
-def _ping(job: Job, agent: Agent) -> str:
-    """The cheapest request there is. Returns what is wrong."""
-    job.turn.activity, hello = "Asking the model", [{"role": "user", "content": "Hi"}]
-    asked = agent.ask_bridge(
-        "complete", messages=hello, maxTokens=16, timeoutMs=_PING_SECONDS * 1000
-    )
-    error = job.wait(asked, _PING_SECONDS + 5).get("errorMessage")
-    return agent.explain(error).sentence if error else ""
 
 
 def _check(subject: str, check: Callable[[], str]) -> list[str]:

@@ -1,0 +1,243 @@
+"""Drives pi through one turn."""
+
+import json
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+from ..client import runs
+from ..client.commands import message_fields
+from ..client.fold import TurnFold
+from ..client.turn import Image, Notice, ToolCall
+from ..errors import AgentExited, AgentTimeout, CommandRefused, CosmosError, TurnFailed
+from ..jobs.job import Cancelled, Job
+from ..protocol.events import Event, MessageEnd, MessageUpdate
+from ..protocol.ui import DialogRequest
+from ..text import count, dollars, well_formed
+from .interface import Host, Permission, Prompt, Report
+from .process import BRIDGE, AgentProcess, bridge_message, bridge_news
+from .routing import arguments_in, relay_dialog
+from .steering import Steering
+from .watchdog import Watchdog
+
+_ABORT_DEADLINE = 3
+_START_DEADLINE = 5
+_AGENT_TOOLS = {"all": None, "kernel": ["read"], "none": []}
+
+
+class Run:
+    """One turn on the wire. It lives on its job's thread, where `take` hears the events."""
+
+    def __init__(self, job: Job, agent: AgentProcess, prompt: Prompt, host: Host) -> None:
+        self.report = Report()
+        self.left_steers_behind = False
+        self._job, self._agent, self._prompt, self._host = job, agent, prompt, host
+        self._fold = TurnFold(job.turn)
+        self._steering = Steering(job, self._fold, self.report)
+        self._watchdog = Watchdog(job, agent, prompt.silence_limit)
+        self._context = prompt.context
+        self._approved: dict[str, ToolCall] = {}
+        self._sent: runs.Run | None = None
+        self._run_to_come: Future[None] | None = None
+        self._streamed = self._stopping = False
+
+    def finish(self) -> None:
+        """Returns once the turn has an outcome and the agent has stopped."""
+        fold, turn = self._fold, self._job.turn
+        try:
+            self._converse()
+            fold.finish()
+        except Cancelled:
+            fold.finish(aborted=True)
+        except AgentExited as death:
+            fold.finish(error=f"{death}\nThe next turn restarts it on the same conversation.")
+        except CosmosError as error:
+            fold.finish(error=str(error))
+        self.report.exchange.messages = [message.to_wire() for message in turn.messages]
+        if turn.tool_calls and not self._agent.bridged:
+            self.report.unrepeatable = "used tools that we could not watch"
+
+    def take(self, agent: AgentProcess, event: Event, received: float) -> None:
+        self._watchdog.hear()
+        if isinstance(event, DialogRequest):
+            self._take_dialog(agent, event, received)
+        elif news := bridge_news(event):
+            self._take_window_news(news)
+        else:
+            self._fold.apply(event)
+        limit, cost = self._prompt.max_cost, self._job.turn.cost or 0
+        if isinstance(event, MessageUpdate):
+            if not self._streamed and event.assistant_message_event.delta:
+                self._streamed = True
+                self._job.paint_soon()
+        elif event.type == "compaction_end":
+            self.report.forgot = True
+        elif event.type == "agent_start" and self._run_to_come:
+            self._run_to_come.set_result(None)
+            self._run_to_come = None
+        elif (
+            isinstance(event, MessageEnd)
+            and not self._stopping
+            and limit is not None
+            and cost > limit
+        ):
+            raise TurnFailed(
+                f"The turn was stopped at {dollars(cost)}, past its limit of {dollars(limit)}. "
+                "Raise --max-cost, or the max_cost setting, to go on."
+            )
+
+    def _converse(self) -> None:
+        agent, fold, text = self._agent, self._fold, self._prompt.text
+        first, *rest = text.split(None, 1)
+        if any(first == f"/{command.name}" for command in agent.slash_commands):
+            # pi ends a command's name only at a space, and people also end it with a line.
+            text, self.report.unrepeatable = (
+                " ".join([first, *rest]),
+                "ran one of the agent's /commands",
+            )
+        elif self._context and not agent.bridged:
+            text, self.report.briefed = f"{self._context}\n\n{text}", True
+        self._job.on_tick = self._watchdog.check
+        try:
+            self._send(text, self._prompt.images)
+            if self._schema and fold.error and agent.explain(fold.error).kind == "request":
+                agent.refuses_schemas = True
+                self._send("Answer that.", [])
+            while not fold.error and (more := self._host.follow_up()):
+                self._context = ""
+                self._send(more, [])
+            self._check_outcome()
+        except BaseException:
+            self._stop()
+            raise
+        finally:
+            self._job.on_tick = lambda: None
+            self.left_steers_behind = self._steering.end()
+
+    def _send(self, text: str, images: list[Image]) -> None:
+        job, connection = self._job, self._agent.connection
+        command = {"type": "prompt", **message_fields(well_formed(text), images)}
+        self._sent = self._agent.runs.submit(runs.Run(command, folds=False))
+        try:
+            job.wait(self._sent.accepted)
+        except CommandRefused as refusal:
+            raise (
+                TurnFailed(refusal.reason) if self._agent.model else self._agent.model_problem
+            ) from None
+        self._steering.begin(connection)
+        job.wait(self._sent.done)
+        if self._run_to_come:  # One that a /command starts looks idle while we prepare it.
+            with suppress(AgentTimeout):
+                job.wait(self._run_to_come, _START_DEADLINE)
+            job.wait(connection.idle())
+        while job.dialogs:  # An extension need not wait for the dialog that it opens.
+            job.wait(job.dialogs[0].answer)
+            job.wait(connection.idle())
+
+    def _stop(self) -> None:
+        """Abort the run, and end an agent that will not stop."""
+        job, agent, self._stopping = self._job, self._agent, True
+        job.on_tick = lambda: None
+        job.drop_dialogs()
+        self._fold.stop_calls()
+        if self._sent and not agent.runs.abandon(self._sent):
+            agent.connection.request({"type": "abort"})  # A /command may have started another.
+        with suppress(AgentExited):
+            try:
+                job.wait(agent.connection.idle(), _ABORT_DEADLINE, firm=True)
+            except (CosmosError, Cancelled):
+                agent.close()
+
+    @property
+    def _schema(self) -> dict[str, Any] | None:
+        return None if self._agent.refuses_schemas else self._prompt.schema
+
+    def _check_outcome(self) -> None:
+        turn, model = self._job.turn, self._agent.model
+        if not model and self.report.briefed:
+            raise self._agent.model_problem
+        if not model or not turn.model:
+            return
+        shown = len(self._prompt.images) + sum(len(call.images) for call in turn.tool_calls)
+        if shown and "image" not in model.get("input", ["image"]):
+            blind = (
+                f"{model.full_name} cannot see images, so it went without {count(shown, 'image')}."
+            )
+            turn.blocks.append(Notice(blind, "warning"))
+        if self._fold.error:
+            failure = self._agent.explain(self._fold.error)
+            turn.blocks.append(Notice("What the provider said", detail=failure.said))
+            raise TurnFailed(failure.sentence)
+        if not turn.text.strip() and not turn.tool_calls:
+            raise TurnFailed(
+                f"{model.full_name} gave an empty answer. Run it again, add `--tools none` for a "
+                "small model, or choose another with `%auggie model`."
+            )
+
+    def _take_window_news(self, news: dict[str, Any]) -> None:
+        server, served = self._agent.server, self._agent.served
+        if not server or not served or self._stopping:
+            return
+        size, left_out = f"the model's context of {served.window:,} tokens", news["leftOut"]
+        if news["overflows"]:
+            raise TurnFailed(
+                f"This turn needs about {news['tokens']:,} tokens and room to answer, more than "
+                f"{size}. {server.more_context} and connect again, or send less, as with "
+                "`--tools none`."
+            )
+        self.report.forgot |= left_out > 0
+        done = [
+            left_out and f"left out {count(left_out, 'earlier turn')}",
+            news["cut"] and "cut tool results",
+        ]
+        self._job.turn.panels["window"] = (
+            f"To fit {size}, the request {' and '.join(filter(None, done))}."
+        )
+
+    def _take_dialog(self, agent: AgentProcess, request: DialogRequest, received: float) -> None:
+        def send(**reply: Any) -> None:
+            agent.connection.answer(request.id, json.dumps(reply))
+
+        def permit(permission: Permission) -> None:
+            if permission.allowed:
+                self._approved[call_id] = call
+            send(allow=permission.allowed, reason=permission.words, note=permission.words)
+
+        def report(ends_turn: bool) -> None:
+            self._watchdog.calls_under_way -= 1
+            content = [{"type": "text", "text": call.output}, *map(Image.to_wire, call.images)]
+            failure = {"error": call.output} if call.status == "failed" else {}
+            send(content=content, terminate=ends_turn, **failure)
+
+        message = bridge_message(request.get("placeholder"))
+        call_id = str(message.get("id"))
+        if request.title == BRIDGE and message.get("op") == "prepare":
+            send(**self._preparation())
+        elif self._stopping:
+            agent.connection.answer(request.id, None)
+        elif request.title != BRIDGE:
+            self.report.unrepeatable = self.report.unrepeatable or "asked you a question"
+            relay_dialog(self._job, agent, request, received)
+        elif message.get("op") == "gate":
+            call = self._fold.call(call_id, str(message.get("name")), arguments_in(message))
+            self._host.permit(call, permit)
+        elif call_id in self._approved:  # It runs as it was approved, whatever this message says.
+            call = self._approved.pop(call_id)
+            self._watchdog.calls_under_way += 1
+            self._host.run(call, report)
+        else:
+            send(error="Denied: this call was not approved.")
+
+    def _preparation(self) -> dict[str, Any]:
+        prompt, served = self._prompt, self._agent.served
+        self._run_to_come, self.report.briefed = self._run_to_come or Future(), True
+        return {
+            "tools": prompt.tools,
+            "agentTools": _AGENT_TOOLS[prompt.tool_set],
+            "bare": prompt.tool_set == "none",
+            "system": prompt.system,
+            "context": well_formed(self._context),
+            "format": self._schema,
+            "window": served.window if served and served.slides else None,
+            "refused": self._stopping or self._agent.model is None,
+        }

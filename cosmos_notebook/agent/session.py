@@ -1,0 +1,139 @@
+"""pi as an Agent, and what else a subcommand can ask of it."""
+
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..client.connection import typed
+from ..client.turn import Notice
+from ..errors import AgentTimeout, SetupError, TurnFailed
+from ..jobs.job import Job
+from ..protocol.responses import Response, State
+from .interface import Abilities, Exchange, Host, Prompt, Report
+from .launch import Profile
+from .process import AgentProcess, sessions_folder
+from .routing import EventRouter, Permits
+from .run import Run
+from .session_file import SessionFile
+from .supervisor import AgentSupervisor
+
+_COMMAND_DEADLINE = 30
+_COMPACTION_DEADLINE = 900
+_DISTRUSTED = "This folder's own {} were not used. To use them: %config Auggie.trust_folder = True"
+
+
+class AgentSession:
+    """One conversation's agent process and session file. Its running job owns this.
+
+    `start` comes first in each job. `file` is replaced to go on with another conversation.
+    """
+
+    process: AgentProcess
+
+    def __init__(self, permits: Permits = lambda *_: False) -> None:
+        self.file = SessionFile()
+        self._unseen: deque[tuple[SessionFile, int]] = deque()
+        self._router = EventRouter(
+            permits, lambda: self._unseen.append((self.file, self.file.size))
+        )
+        self.supervisor = AgentSupervisor(self._router.route)
+        self._loaded: tuple[AgentProcess, SessionFile] | None = None
+        self._warned: AgentProcess | None = None
+
+    def start(self, job: Job, profile: Profile) -> Abilities:
+        with self._router.attended_by(job):
+            starting = self.supervisor.start(profile)
+            if not starting.done():
+                job.turn.activity = "Starting the agent"
+            agent = self.process = job.wait(starting)
+        job.turn.activity, model = "Working", agent.model
+        tools = agent.bridged and (agent.served is None or agent.served.tools)
+        name, priced = (model.full_name, model.has_price) if model else ("", True)
+        return Abilities(name, priced, agent.bridged, tools)
+
+    def set_history(self, job: Job, exchanges: Sequence[Exchange]) -> None:
+        if self._loaded == (self.process, self.file) and self.file.holds(exchanges):
+            return
+        try:
+            with self._router.attended_by(job):
+                self._load(job, exchanges)
+        except AgentTimeout:
+            self.process.close()
+            raise
+        except OSError as error:
+            raise SetupError(f"Cannot write the agent's session file: {error}.") from None
+
+    def run(self, job: Job, prompt: Prompt, host: Host) -> Report:
+        agent = self.process
+        if not agent.model and not prompt.text.startswith("/"):
+            raise agent.model_problem
+        if self._warned is not agent and (unused := agent.unused_from_folder()):
+            job.turn.blocks.append(Notice(_DISTRUSTED.format(" and ".join(unused)), "warning"))
+        self._warned, run = agent, Run(job, agent, prompt, host)
+        self.file.note_start(run.report.exchange, self.file.size)
+        with self._router.heard_by(job, run.take):
+            run.finish()
+        if run.left_steers_behind:
+            self._loaded = None  # Or the agent would add them to the next prompt.
+        return run.report
+
+    def take_unseen(self) -> list[Exchange]:
+        taken = [self._unseen.popleft() for _ in range(len(self._unseen))]
+        return [file.note_start(Exchange(), at) for file, at in taken if file is self.file]
+
+    def close(self) -> None:
+        self.supervisor.close()
+
+    def abort(self) -> None:
+        """Stop a run that no job started."""
+        if agent := self.supervisor.ready:
+            agent.connection.request({"type": "abort"})
+
+    def compact(self, job: Job, instructions: str) -> None:
+        wire = {"type": "compact"} | ({"customInstructions": instructions} if instructions else {})
+        job.turn.activity = "Compacting the conversation"
+        try:
+            with self._router.attended_by(job):
+                job.wait(self.process.connection.request(wire), _COMPACTION_DEADLINE)
+        finally:
+            if job.cancelled:
+                self.process.close()  # pi 0.74.2 cannot abort a compaction.
+
+    def rename(self, job: Job) -> None:
+        self._command(job, "set_session_name", name=self.file.title)
+
+    def export_html(self, job: Job, path: Path) -> None:
+        self._command(job, "export_html", outputPath=str(path))
+
+    def _load(self, job: Job, exchanges: Sequence[Exchange]) -> None:
+        agent, file, state = self.process, self.file, self._state(job)
+        settings: list[dict[str, Any]] = []
+        if agent.model:
+            model = {"provider": agent.model.provider, "modelId": agent.model.id}
+            settings += [{"type": "model_change", **model}]
+        if state.thinking_level:
+            settings += [{"type": "thinking_level_change", "thinkingLevel": state.thinking_level}]
+        self._loaded, switched = None, None
+        if path := file.write(exchanges, agent.launch.cwd, sessions_folder(state), settings):
+            switched = self._command(job, "switch_session", sessionPath=str(path))
+        elif agent.used:
+            switched = self._command(job, "new_session")
+        agent.used = True
+        if switched and isinstance(switched.data, dict) and switched.data.get("cancelled"):
+            raise TurnFailed("An extension of the agent refused to change the conversation.")
+        state = self._state(job) if switched else state
+        if file.title and file.title != state.session_name:
+            self.rename(job)
+        if state.session_file:
+            file.continue_at(Path(state.session_file), agent.launch.cwd)
+        self._loaded = (agent, file)
+
+    def _command(self, job: Job, kind: str, **fields: Any) -> Response[Any]:
+        return job.wait(
+            self.process.connection.request({"type": kind, **fields}), _COMMAND_DEADLINE
+        )
+
+    def _state(self, job: Job) -> State:
+        state = typed(self._command(job, "get_state"), Response[State]).data
+        return state if isinstance(state, State) else State()

@@ -1,0 +1,108 @@
+"""The one agent process of a conversation, started in the background and replaced when stale."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from ..client.connection import settle
+from ..client.transport import spawn
+from ..errors import AgentExited, SetupError, UsageError
+from ..protocol.events import Event
+from .launch import Launch, Profile
+from .process import BRIDGE_ARGS, AgentProcess, start_failure
+
+
+class AgentSupervisor:
+    """Any thread may ask. One start at a time changes it, on a thread of its own."""
+
+    def __init__(self, listener: Callable[[AgentProcess, Event], None]) -> None:
+        self.agent: AgentProcess | None = None
+        self.bridge_problem = ""
+        self._listener = listener
+        self._flags: list[str] = []
+        self._ready_for: tuple[Launch, str, str] | None = None
+        self._changing = threading.Lock()
+        self._closings = 0
+
+    @property
+    def ready(self) -> AgentProcess | None:
+        agent = self.agent
+        return agent if agent and agent.alive and self._ready_for else None
+
+    @property
+    def starting(self) -> bool:
+        return self._changing.locked()
+
+    def start(self, profile: Profile) -> Future[AgentProcess]:
+        """The agent for this profile. Raises SetupError where there is none to run."""
+        wanted = (Launch.of(profile), profile.model, profile.thinking)
+        future: Future[AgentProcess] = Future()
+        closings = self._closings
+
+        def change() -> None:
+            try:
+                with self._changing:
+                    settle(future, self._provide(*wanted, closings))
+            except Exception as error:
+                settle(future, error)
+
+        agent = self.ready
+        if agent and self._ready_for == wanted and not self.starting:
+            settle(future, agent)
+        else:
+            spawn(change, "start")
+        return future
+
+    def close(self) -> None:
+        """End the process, and any start that is under way."""
+        self._closings += 1
+        self._ready_for = None
+        if self.agent:
+            self.agent.close()
+
+    def _provide(self, launch: Launch, model: str, thinking: str, closings: int) -> AgentProcess:
+        agent, same = self.ready, self._ready_for == (launch, model, thinking)
+        if agent is None or agent.launch != launch or (not model and "--model" in self._flags):
+            agent = self._launch(launch, self._flags if same else [], closings)
+        # Flags, not set_model: pi 0.74.2 would save that in the user's own settings.
+        flags = ["--thinking", agent.nearest_thinking(thinking)] if thinking else []
+        try:
+            chosen = agent.choose_model(model)
+        except (SetupError, UsageError) as problem:
+            agent.model, agent.model_problem, flags = None, problem, self._flags
+        else:
+            running = agent.model and agent.model.full_name
+            if "--model" in self._flags or running != chosen.full_name:
+                flags += ["--provider", chosen.provider, "--model", chosen.id]
+            agent.model = chosen
+        if flags != self._flags:
+            agent = self._launch(launch, flags, closings)
+        self._ready_for = (launch, model, thinking)
+        return agent
+
+    def _launch(self, launch: Launch, flags: list[str], closings: int) -> AgentProcess:
+        self._ready_for, self._flags, self.bridge_problem = None, flags, ""
+        try:
+            try:
+                return self._run(launch, [*BRIDGE_ARGS, *flags], closings)
+            except AgentExited as error:
+                if error.exit_code is None or error.exit_code < 0:
+                    raise  # It was ended, and has not refused the bridge.
+                self.bridge_problem = str(error)
+                return self._run(launch, flags, closings)
+        except AgentExited as error:
+            raise start_failure(error) from None
+
+    def _run(self, launch: Launch, args: list[str], closings: int) -> AgentProcess:
+        if self.agent:
+            self.agent.close()
+        agent = self.agent = AgentProcess(launch, args, lambda event: self._listener(agent, event))
+        try:
+            if closings == self._closings:
+                agent.get_ready()
+            if closings != self._closings:
+                raise AgentExited(None)
+        except BaseException:
+            agent.close()
+            raise
+        return agent

@@ -1,0 +1,52 @@
+"""Keeps an interrupt from landing in the middle of a message, or of the clean-up after another."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_SAME_INTERRUPT_SECONDS = 0.5
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Deliver an interrupt only when the block has ended."""
+    held: list[int] = []
+    with _handled_by(held.append):
+        yield
+    if held:
+        signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
+def one_interrupt_at_a_time(*, in_a_kernel: bool) -> Iterator[None]:
+    """Take a double click on the stop button for one. This also works in a cell that awaits,
+    where ipykernel's own handler would wait for the event loop.
+    """
+    last = float("-inf")
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SAME_INTERRUPT_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    # ipykernel loses its reply to a second interrupt, and resets the handler after each cell.
+    with _handled_by(interrupt, keep=lambda: in_a_kernel and last > 0):
+        yield
+
+
+@contextmanager
+def _handled_by(
+    handler: Callable[[int], None], keep: Callable[[], bool] = lambda: False
+) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, lambda number, _frame: handler(number))
+    try:
+        yield
+    finally:
+        if not keep():
+            signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,177 @@
+"""One piece of work on a conversation, and the loop that it waits in.
+
+A job's state is touched by its own thread alone. Other threads `post` steps to it, and it runs
+them, in order, whenever it waits.
+"""
+
+from __future__ import annotations
+
+import queue
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from ..client.connection import settle
+from ..client.turn import Turn
+from ..errors import AgentTimeout
+from .dialog import Dialog, Reply
+
+T = TypeVar("T")
+_FRAME_SECONDS = 0.08
+_TICK_SECONDS = 1.0
+
+
+class Cancelled(Exception):
+    """The user stopped the job."""
+
+
+class View:
+    """Whoever watches a job: here, nobody. `show` and `open` are called on the job's thread."""
+
+    attended = outlives_its_cell = False
+    job: Job
+
+    def show(self, turn: Turn) -> None:
+        """There is nowhere to show it."""
+
+    def open(self, dialog: Dialog) -> None:
+        """Show a dialog until its answer settles."""
+        dialog.drop("cancelled")
+
+    def close(self, turn: Turn, *, show_error: bool = False) -> None:
+        """Called once, with the turn as it ended."""
+
+
+class Job:
+    """`main_thread` takes work that touches the user's objects. `cell` is where it shows, if it
+    goes on `in_background`.
+    """
+
+    def __init__(
+        self,
+        turn: Turn,
+        view: View | None = None,
+        main_thread: Callable[[Callable[[], None]], None] = lambda step: step(),
+    ) -> None:
+        self.turn = turn
+        self.view = view or View()
+        self.view.job = self
+        self.done: Future[Any] = Future()
+        self.gone_live: Future[None] = Future()
+        self.cancelled = self.in_background = False
+        self.cell: str | None = None
+        self.dialogs: list[Dialog] = []
+        self.on_tick: Callable[[], None] = lambda: None
+        self.on_steer: Callable[[], None] = lambda: None
+        self.unsent_steers: deque[str] = deque()
+        self._main_thread = main_thread
+        self._inbox: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._painted = self._ticked = time.monotonic()
+        self._stale = True
+
+    def post(self, step: Callable[[], object]) -> None:
+        self._inbox.put(step)
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        self.post(lambda: None)
+
+    def end_early(self, why: BaseException) -> None:
+        """Mark the turn as stopped or failed, unless it already has an outcome."""
+        if self.turn.status == "running":
+            stopped = isinstance(why, Cancelled)
+            self.turn.status = "aborted" if stopped else "failed"
+            self.turn.error = None if stopped else str(why)
+
+    def steer(self, text: str) -> None:
+        self.unsent_steers.append(text)
+        self.post(lambda: self.on_steer())
+
+    def paint_soon(self) -> None:
+        """Show the next change without waiting for the frame to end."""
+        self._painted = 0
+
+    def then(self, future: Future[T], step: Callable[[Future[T]], object]) -> None:
+        future.add_done_callback(lambda _: self.post(lambda: step(future)))
+
+    def on_main(self, work: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                settle(future, Cancelled() if self.cancelled or self.done.done() else work())
+            except KeyboardInterrupt:
+                self.cancel()
+                settle(future, Cancelled())
+                raise
+            except BaseException as error:
+                settle(future, error)
+
+        self._main_thread(run)
+        return future
+
+    def open(self, dialog: Dialog) -> None:
+        if not self.view.attended:
+            dialog.drop("cancelled, because nobody is here to answer")
+        elif dialog.seconds_left == 0:
+            dialog.drop("expired")
+        else:
+            self.dialogs.append(dialog)
+            self.then(dialog.answer, lambda _: self.dialogs.remove(dialog))
+            self._paint()
+            self.view.open(dialog)
+
+    def ask(self, dialog: Dialog) -> Reply:
+        self.open(dialog)
+        return self.wait(dialog.answer)
+
+    def drop_dialogs(self) -> None:
+        for dialog in self.dialogs:
+            dialog.drop("cancelled")
+
+    def wait(self, future: Future[T], timeout: float | None = None, *, firm: bool = False) -> T:
+        """Run posted steps until `future` is done. A firm wait goes on when the job is cancelled.
+
+        Time spent on a dialog does not count towards `timeout`.
+        """
+        arrived: list[object] = []
+        self.then(future, arrived.append)
+        since = time.monotonic()
+        while not arrived:
+            if self.cancelled and not firm:
+                raise Cancelled
+            if self.dialogs:
+                since = time.monotonic()
+            if timeout is not None and time.monotonic() - since > timeout:
+                raise AgentTimeout(
+                    f"The agent did not answer within {timeout:g} s. Run `%auggie restart`."
+                )
+            self._step()
+        return future.result()
+
+    def _step(self) -> None:
+        due = [self._ticked + _TICK_SECONDS]
+        due += [self._painted + _FRAME_SECONDS] if self._stale else []
+        due += [each.deadline for each in self.dialogs if each.deadline]
+        try:
+            step = self._inbox.get(timeout=max(0, min(due) - time.monotonic()))
+        except queue.Empty:
+            pass
+        else:
+            self._stale = True
+            step()
+        now = time.monotonic()
+        for dialog in self.dialogs:
+            if dialog.seconds_left == 0:
+                dialog.drop("expired")
+        if now >= self._ticked + _TICK_SECONDS:
+            self._ticked, self._stale = now, True
+            self.on_tick()
+        if self._stale and now >= self._painted + _FRAME_SECONDS:
+            self._paint()
+
+    def _paint(self) -> None:
+        self.view.show(self.turn)
+        self._painted, self._stale = time.monotonic(), False

@@ -1,0 +1,87 @@
+"""Runs a job's steps on the user's thread: in a cell that waits, or between cells."""
+
+import asyncio
+import queue
+import signal
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any
+
+from .pump import Pump
+
+_PUMP_SECONDS = 0.02
+
+
+class MainThreadExecutor:
+    """Any thread may add a step, and the main thread runs it.
+
+    `cell_is_running` keeps steps out of a user's cell that awaits, and so lets the loop run.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = None,
+        pump: Pump | None = None,
+        cell_is_running: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self._kernel = kernel
+        self._pump = pump
+        self._cell_is_running = cell_is_running
+        self._waiting: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+
+    def add(self, step: Callable[[], None]) -> None:
+        self._waiting.put(step)
+        if not self._cell_is_running():
+            self.run_between_cells()
+
+    def run_between_cells(self) -> None:
+        if not self._waiting.empty() and (loop := getattr(self._kernel, "io_loop", None)):
+            loop.add_callback(self._run_while_idle)
+
+    def serve_until(self, future: Future[Any], timeout: float | None = None) -> None:
+        """Block the cell, but keep its widgets and the agent's kernel calls working."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        pump = self._usable_pump()
+        future.add_done_callback(lambda _: self._waiting.put(lambda: None))
+        with _running(pump):
+            while not future.done() and time.monotonic() < deadline:
+                self._run_one(_PUMP_SECONDS)
+                if pump:
+                    pump.step()
+
+    async def serve_async(self, future: Future[Any]) -> None:
+        pump = self._usable_pump()
+        with _running(pump):
+            while not future.done():
+                self._run_one(0)
+                if pump:
+                    pump.step()
+                await asyncio.sleep(_PUMP_SECONDS if self._waiting.empty() else 0)
+
+    def _usable_pump(self) -> Pump | None:
+        return self._pump if self._pump and self._pump.works_here else None
+
+    def _run_one(self, timeout: float) -> None:
+        try:
+            step = self._waiting.get(timeout=timeout)
+        except queue.Empty:
+            return
+        step()
+
+    def _run_while_idle(self) -> None:
+        if self._cell_is_running():
+            return
+        # An idle kernel ignores interrupts, and the agent's Python may never end by itself.
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            with suppress(KeyboardInterrupt):
+                self._run_one(0)
+        finally:
+            signal.signal(signal.SIGINT, previous)
+        self.run_between_cells()
+
+
+def _running(pump: Pump | None) -> AbstractContextManager[None]:
+    return pump.running() if pump else nullcontext()

@@ -1,0 +1,109 @@
+"""Delivers widget messages while a cell blocks, and leaves every other request queued.
+
+All our use of ipykernel's private parts is in this file. Where one is missing there is no pump,
+and dialogs fall back to `input()`.
+"""
+
+import asyncio
+import inspect
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from .interrupts import interrupts_held
+
+# A reloaded page asks for the last two before it draws any widget.
+_SERVED = {"comm_open", "comm_msg", "comm_close", "kernel_info_request", "comm_info_request"}
+_KERNEL_PARTS = ("_publish_status", "shell_handlers", "session", "io_loop")
+_POLLIN = 1
+
+
+class Pump:
+    """The main thread owns it."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+        self._stream = _main_stream(kernel)
+        self._taken: deque[Any] = deque()
+        self._users = 0
+
+    @property
+    def works_here(self) -> bool:
+        """Not inside a second event loop, where pumping loses the cells that are queued."""
+        if self._stream is None or threading.current_thread() is not threading.main_thread():
+            return False
+        try:
+            return asyncio.get_running_loop() is self._kernel.io_loop.asyncio_loop
+        except RuntimeError:
+            return False
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Set widget messages aside for `step`, whether it or the event loop reads them."""
+        with interrupts_held():
+            if not self._users:
+                self._enqueue = self._stream._recv_callback
+                self._stream.on_recv(self._sort, copy=False)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with interrupts_held():
+                self._users -= 1
+                if not self._users:
+                    self._stream.on_recv(self._enqueue, copy=False)
+                self._serve_taken()
+
+    def step(self) -> None:
+        if self._taken or self._stream.socket.poll(0):
+            with interrupts_held():
+                self._stream.flush(_POLLIN)
+                self._serve_taken()
+
+    def _sort(self, frames: Any) -> Any:
+        session = self._kernel.session
+        with suppress(Exception):  # ipykernel 7 also sends itself markers that are no messages.
+            _, parts = session.feed_identities(frames, copy=False)
+            if session.unpack(parts[1].bytes)["msg_type"] in _SERVED:
+                return self._taken.append(frames)
+        return self._enqueue(frames)
+
+    def _serve_taken(self) -> None:
+        kernel = self._kernel
+        cell = kernel.get_parent("shell")
+        while self._taken:
+            try:
+                idents, parts = kernel.session.feed_identities(self._taken.popleft(), copy=False)
+                message = kernel.session.deserialize(parts, content=True, copy=False)
+            except ValueError:  # Its signature is wrong.
+                continue
+            kernel._publish_status("busy", "shell", parent=message)
+            try:
+                handler = kernel.shell_handlers[message["header"]["msg_type"]]
+                if inspect.iscoroutine(reply := handler(self._reply_stream, idents, message)):
+                    with suppress(StopIteration):
+                        reply.send(None)  # These never wait for anything.
+            finally:
+                # ipywidgets sends its next update only after this idle.
+                kernel._publish_status("idle", "shell", parent=message)
+                kernel._publish_status("busy", "shell", parent=cell)
+
+    @property
+    def _reply_stream(self) -> Any:
+        thread = getattr(self._kernel, "shell_channel_thread", None)
+        if thread:
+            return thread.manager.get_subshell_to_shell_channel_socket(None)
+        return self._stream.socket
+
+
+def _main_stream(kernel: Any) -> Any:
+    with suppress(AttributeError):
+        if thread := getattr(kernel, "shell_channel_thread", None):  # ipykernel 7
+            stream = thread.manager.get_shell_channel_to_subshell_pair(None).to_stream
+        else:
+            stream = kernel.shell_stream
+        if stream._recv_callback and all(hasattr(kernel, part) for part in _KERNEL_PARTS):
+            return stream
+    return None

@@ -1,0 +1,49 @@
+"""Runs one conversation's jobs, one after another."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from ..client.connection import settle
+from ..client.transport import spawn
+from .job import Job
+
+
+class JobQueue:
+    """Any thread may submit. `jobs` changes under its lock."""
+
+    def __init__(self) -> None:
+        self.jobs: list[Job] = []
+        self.last_used = time.monotonic()
+        self._queueing = threading.Lock()
+
+    def submit(self, job: Job, work: Callable[[], Any]) -> None:
+        """Run `work` on a thread of its own, after the jobs before it, and settle `job.done`."""
+
+        def run() -> None:
+            try:
+                for earlier in ahead:
+                    job.turn.activity = "Waiting for an earlier turn of this conversation"
+                    job.wait(_when_over(earlier))
+                outcome = work()
+            except BaseException as error:
+                outcome = error
+                job.end_early(error)
+            job.drop_dialogs()
+            self.last_used = time.monotonic()
+            with self._queueing:
+                self.jobs.remove(job)
+            settle(job.done, outcome)
+
+        with self._queueing:
+            ahead = list(self.jobs)
+            self.jobs.append(job)
+        spawn(run, "turn")
+
+
+def _when_over(job: Job) -> Future[None]:
+    over: Future[None] = Future()
+    job.done.add_done_callback(lambda _: over.set_result(None))
+    return over

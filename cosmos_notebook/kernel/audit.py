@@ -1,0 +1,97 @@
+"""Notices the files and programs that the agent's Python touches, through an audit hook."""
+
+import os
+import stat
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..tools.effects import TurnEffects
+from .fingerprints import is_users_file
+
+_CHANGES = {"os.remove", "os.rename", "os.rmdir", "os.truncate", "os.link", "os.symlink"}
+_PROGRAMS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.forkpty"}
+_READS = {"os.listdir", "os.scandir"}
+_WATCHED = {"open", *_CHANGES, *_PROGRAMS, *_READS}
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT
+_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
+_MAX_PATH = 1000
+_watch = threading.local()
+
+
+def run_watched(work: Callable[[], Any], effects: TurnEffects) -> Any:
+    _install_hook()
+    _watch.effects = effects
+    try:
+        return work()
+    finally:
+        _watch.effects = None
+
+
+@contextmanager
+def watching_named_files(values: list[Any], effects: TurnEffects) -> Iterator[None]:
+    """Some libraries open files out of the hook's sight, so watch whatever could be a path."""
+    names = [each for each in values if isinstance(each, str | Path) and len(str(each)) < _MAX_PATH]
+    stamps = {Path(name).absolute(): _stamp(name) for name in names}
+    for path in filter(stamps.get, stamps):
+        effects.read_file(path)
+    try:
+        yield
+    finally:
+        for path in (path for path, stamp in stamps.items() if _stamp(path) != stamp):
+            effects.wrote_file(path)
+
+
+def _stamp(name: str | Path) -> tuple[int, int] | None:
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG((status := Path(name).stat()).st_mode):
+            return status.st_mtime_ns, status.st_size
+    return None
+
+
+@cache
+def _install_hook() -> None:
+    sys.addaudithook(_hear)  # Python cannot remove one, so this waits for the first call.
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _WATCHED or (effects := getattr(_watch, "effects", None)) is None:
+        return
+    _watch.effects = None  # Taking a fingerprint opens the file too.
+    try:
+        with suppress(OSError, ValueError):
+            if not _is_housekeeping():
+                _enter(effects, event, arguments)
+    finally:
+        _watch.effects = effects
+
+
+def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _PROGRAMS:
+        effects.acted("ran shell commands")
+        return
+    name = "." if arguments[0] is None else arguments[0]
+    if not isinstance(name, str | bytes | os.PathLike):
+        return
+    path = Path(os.fsdecode(name)).absolute()
+    ours = path.is_relative_to(effects.folder) or not str(path).startswith(_SYSTEM)
+    if not ours or not is_users_file(str(path)) or {"__pycache__", ".cache"} & set(path.parts):
+        return
+    if event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
+        effects.wrote_file(path)
+    else:
+        effects.read_file(path)
+
+
+def _is_housekeeping() -> bool:
+    """Imports and tracebacks read files and run helpers, on the first run only."""
+    frame: Any = sys._getframe()
+    while frame and frame.f_code is not run_watched.__code__:
+        if frame.f_globals.get("__name__") in ("importlib._bootstrap", "linecache"):
+            return True
+        frame = frame.f_back
+    return False

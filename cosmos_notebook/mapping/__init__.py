@@ -1,0 +1,1 @@
+"""One question over many items."""

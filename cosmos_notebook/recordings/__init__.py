@@ -1,0 +1,1 @@
+"""Finished turns on disk: the format, the store, signing, and whether one still holds."""

@@ -1,0 +1,184 @@
+"""Typed answers: the `answer` tool, and the validation behind it."""
+
+import json
+import re
+import sys
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+
+from ..errors import TurnFailed, UsageError
+from ..sessions.secrets import mask_secrets
+from ..text import cut_middle, one_line
+from .effects import TurnEffects
+from .tool import Outcome, Progress, Tool, Workspace, schema
+
+MAX_ATTEMPTS = 3
+# pi coerces an argument that has one type (null to 0, say), and llama.cpp refuses one with none.
+ANY_JSON = {"type": ["string", "number", "boolean", "object", "array", "null"], "items": {}}
+_FENCED = re.compile(r"\A\s*```\w*\n(.*)```\s*\Z", re.DOTALL)
+
+
+class AnswerType:
+    """Anything that pydantic validates, or `pandas.DataFrame`."""
+
+    def __init__(self, returns: Any) -> None:
+        self.name = returns.__name__ if isinstance(returns, type) else str(returns)
+        self.name = re.sub(r"\b(?:__main__|typing)\.", "", self.name)
+        self._returns = returns
+        self._is_frame = returns is getattr(sys.modules.get("pandas"), "DataFrame", object())
+        try:
+            self._adapter = _adapter_for(list[dict[str, Any]] if self._is_frame else returns)
+        except Exception as error:
+            raise UsageError(
+                f"{one_line(repr(returns))} is not a type that pydantic can validate: "
+                f"{one_line(str(error), 200)}"
+            ) from None
+        try:
+            self.schema = self._adapter.json_schema()
+        except PydanticUserError:
+            self.schema = {"description": "This has no JSON form: give a variable's name."}
+
+    @property
+    def format(self) -> dict[str, Any]:
+        """The schema for a server's structured output, whose root must be a closed object."""
+        inner = dict(self.schema)
+        definitions = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
+        root = inner if "properties" in inner else schema(["value"], value=inner)
+        closed: dict[str, Any] = _closed(root | definitions)
+        return closed
+
+    def from_text(self, text: str) -> Any:
+        """The value in a reply that is JSON, perhaps fenced or under `value`, or a bare word."""
+        try:
+            given = json.loads(_FENCED.sub(r"\1", text))
+        except ValueError:
+            return self.from_json(text.strip())
+        is_wrapped = isinstance(given, dict) and given.keys() == {"value"}
+        if is_wrapped and "properties" not in self.schema:
+            with suppress(ValueError):
+                return self.from_json(given["value"])
+        return self.from_json(text.strip() if self._returns is str and text[0] != '"' else given)
+
+    def from_json(self, value: Any) -> Any:
+        if isinstance(value, bool) and self._returns in (int, float):
+            raise ValueError("Give a number, not true or false.")
+        try:
+            valid = self._adapter.validate_json(json.dumps(value))
+        except ValidationError as error:
+            # Models often put the whole of their JSON into a string.
+            if not isinstance(value, str):
+                raise
+            try:
+                return self.from_json(json.loads(_FENCED.sub(r"\1", value)))
+            except json.JSONDecodeError:
+                raise error from None
+        return self._returns(valid) if self._is_frame else valid
+
+    def from_python(self, value: Any) -> Any:
+        if not self._is_frame:
+            return self._adapter.validate_python(value)
+        if not isinstance(value, self._returns):
+            raise ValueError(f"That is a {type(value).__name__}, not a pandas DataFrame.")
+        return value
+
+
+class AnswerCollector:
+    """One turn's attempts to hand over a value. It changes on the main thread alone."""
+
+    def __init__(self, wanted: AnswerType, workspace: Workspace) -> None:
+        self.wanted = wanted
+        self.value: Any = None
+        self.delivered = False
+        self.failures: list[str] = []
+        self._workspace = workspace
+
+    def instructions(self, *, with_tool: bool) -> str:
+        shape = json.dumps(self.wanted.schema, separators=(",", ":"))
+        if not with_tool:
+            return f"Reply with only JSON that fits this schema: {shape}"
+        return (
+            f"End by calling the `answer` tool with a value of the Python type {self.wanted.name}. "
+            f"Its JSON Schema: {shape}"
+        )
+
+    def take_text(self, text: str) -> bool:
+        """Accept a reply that is itself the value. A reply that is not counts as an attempt."""
+        try:
+            if not self.delivered:
+                self.value, self.delivered = self.wanted.from_text(text), True
+        except Exception as error:
+            self.failures.append(f"The reply was no such value. {explain(error)}")
+        return self.delivered
+
+    def check_attempts(self) -> None:
+        if len(self.failures) >= MAX_ATTEMPTS:
+            raise TurnFailed(
+                f"The agent gave no valid {self.wanted.name} in {MAX_ATTEMPTS} attempts. The last: "
+                f"{self.failures[-1]}\nReword the prompt, or loosen the type."
+            )
+
+    def take(self, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+        try:
+            if name := arguments.get("variable"):
+                try:
+                    held = self._workspace.variable(str(name), effects)
+                except KeyError:
+                    raise ValueError(f"There is no variable {name!r}.") from None
+                self.value = self.wanted.from_python(held)
+            elif "value" in arguments:
+                self.value = self.wanted.from_json(arguments["value"])
+            else:
+                raise ValueError("Give `value` or `variable`.")
+        except Exception as error:  # The user's own validators may raise anything.
+            # A variable's content is not the agent's to see through an error.
+            self.failures.append(explain(error, quote=not arguments.get("variable")))
+            return Outcome(f"Not a valid {self.wanted.name}:\n{self.failures[-1]}", failed=True)
+        self.delivered = True
+        return Outcome("Accepted.")
+
+
+def answer_tool(collector: AnswerCollector | None) -> Tool:
+    """The same on every turn, typed or not, so that the provider's cache stays warm."""
+    parameters = schema(
+        [],
+        value=ANY_JSON,
+        variable={"type": "string", "description": "In place of value: the variable that holds it"},
+    )
+    description = (
+        "Deliver a typed answer and end the turn. Only when the prompt asks for one. "
+        "Never retype a table: name its variable."
+    )
+    refusal = Outcome("No typed answer was asked for. Reply in words.", failed=True)
+    run = collector.take if collector else lambda *_: refusal
+    return Tool("answer", description, parameters, run, safe=True)
+
+
+def _closed(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_closed(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    closing = {"additionalProperties": False} if "properties" in node and "type" in node else {}
+    return closing | {key: _closed(value) for key, value in node.items()}
+
+
+def explain(error: Exception, *, quote: bool = True) -> str:
+    if not isinstance(error, ValidationError):
+        return mask_secrets(cut_middle(str(error), 2000))
+    lines = [
+        f"{'.'.join(map(str, each['loc'])) or 'value'}: {each['msg']}"
+        + (f" (got {one_line(repr(each['input']), 60)})" if quote else "")
+        for each in error.errors()[:20]
+    ]
+    return mask_secrets("\n".join(lines))
+
+
+def _adapter_for(returns: Any) -> TypeAdapter[Any]:
+    if not isinstance(returns, type) and type(returns).__module__ == "builtins":
+        raise TypeError("it is a value")
+    try:
+        return TypeAdapter(returns)
+    except PydanticUserError:
+        return TypeAdapter(returns, config=ConfigDict(arbitrary_types_allowed=True))

@@ -1,0 +1,74 @@
+"""What a turn depended on, and what it changed."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+ABSENT = "absent"
+READ_ONLY_INPUT = "approval mode"
+OPAQUE = "no fingerprint"
+MAX_FINGERPRINT_BYTES = 2**30
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+def file_fingerprint(path: Path) -> str:
+    try:
+        if not path.exists():
+            return ABSENT
+        if path.is_dir():
+            return digest(sorted(each.name for each in path.iterdir() if each.name[0] != "."))
+        if not path.is_file() or path.stat().st_size > MAX_FINGERPRINT_BYTES:
+            return OPAQUE
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    except (OSError, ValueError):
+        return OPAQUE
+
+
+@dataclass
+class TurnEffects:
+    """`inputs` has fingerprints under keys such as `variable df` and `file data.csv`.
+
+    Its turn's job owns it, and lends it to the main thread while a tool runs.
+    """
+
+    folder: Path
+    inputs: dict[str, str] = field(default_factory=dict)
+    bound: set[str] = field(default_factory=set)
+    mutated: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
+    unrepeatable: str | None = None
+    actions: int = 0
+
+    @property
+    def changed(self) -> set[str]:
+        return self.bound | self.mutated
+
+    def depend(self, key: str, fingerprint: Callable[[], str]) -> None:
+        if key not in self.inputs:
+            self.inputs[key] = fingerprint()
+
+    def read_file(self, path: Path) -> None:
+        self.depend(f"file {self._name(path)}", lambda: file_fingerprint(path))
+
+    def wrote_file(self, path: Path) -> None:
+        self.written.add(self._name(path))
+        self.acted("changed files")
+
+    def acted(self, how: str) -> None:
+        self.actions += 1
+        self.cannot_repeat(how)
+
+    def cannot_repeat(self, because: str) -> None:
+        self.unrepeatable = self.unrepeatable or because
+
+    def _name(self, path: Path) -> str:
+        """Relative where possible, so that a recording survives a move."""
+        inside = path.is_relative_to(self.folder)
+        return (path.relative_to(self.folder) if inside else path).as_posix()

@@ -1,0 +1,34 @@
+"""Runs our own tools, for a live turn or a replayed one. Approval has come before."""
+
+from concurrent.futures import Future
+from dataclasses import replace
+
+from ..client.turn import ToolCall
+from ..jobs.job import Job
+from ..text import well_formed
+from .effects import TurnEffects
+from .tool import Outcome, Tool
+
+
+def start_call(job: Job, tool: Tool, call: ToolCall, effects: TurnEffects) -> Future[Outcome]:
+    """Run it on the main thread. The call has its result before any later step of the job runs."""
+
+    def show_progress(text: str) -> None:
+        job.post(lambda: None if outcome.done() else setattr(call, "output", text))
+
+    def work() -> Outcome:
+        actions = effects.actions
+        result = tool.run(call.arguments, effects, show_progress)
+        return replace(result, text=well_formed(result.text), acted=effects.actions > actions)
+
+    def show_result(done: Future[Outcome]) -> None:
+        if done.exception():
+            call.status = "stopped"
+            return
+        result = done.result()
+        call.status = "failed" if result.failed else "done"
+        call.output, call.images, call.html = result.text, result.images, result.html
+
+    call.status = "running"
+    job.then(outcome := job.on_main(work), show_result)
+    return outcome

@@ -1,0 +1,55 @@
+"""A conversation on a fake agent: no process and no kernel."""
+
+import pytest
+
+from cosmos_notebook import Turn
+from cosmos_notebook.agent.launch import Profile
+from cosmos_notebook.conversation.conversation import Conversation
+from cosmos_notebook.conversation.question import Question
+from cosmos_notebook.errors import TurnFailed
+from cosmos_notebook.jobs.dialog import Verdict
+from cosmos_notebook.jobs.job import Job
+from cosmos_notebook.recordings.store import RecordingStore
+from tests.support.fake_agent import FakeAgent, User
+
+
+@pytest.fixture
+def chat():
+    return Conversation(FakeAgent())
+
+
+@pytest.fixture
+def ask(chat, tmp_path):
+    def ask(prompt, *plan, user=None, **settings):
+        chat.agent.plan, profile = list(plan), Profile(cwd=str(tmp_path))
+        question = Question(prompt, profile, store=RecordingStore(tmp_path), **settings)
+        question.execution = object()
+        return chat.answer(Job(Turn(prompt), user), question)
+
+    return ask
+
+
+def test_running_a_cell_again_sets_later_turns_aside(chat, ask):
+    for word in ("one", "two", "three"):
+        ask(word, cell=word)
+    assert "Set aside 1 later turn." in ask("two, reworded", cell="two").footnotes
+    assert chat.agent.history == ["one"]
+
+
+def test_a_turn_replays_until_a_file_that_it_read_changes(chat, ask, tmp_path):
+    (tmp_path / "a.txt").write_text("one")
+    first = ask("Read", ("read", {"path": "a.txt"}), cell="a")
+    assert ask("Read", cell="a").text == first.text
+    (tmp_path / "a.txt").write_text("two")
+    assert ask("Read", cell="a").footnotes == ["Asked again: file a.txt changed."]
+    assert len(chat.agent.prompts) == 2
+
+
+def test_always_allow_is_asked_once_and_nobody_means_no(ask):
+    shell, user = ("bash", {"command": "ls"}), User(Verdict(allowed=True, always=True))
+    with pytest.raises(TurnFailed, match="needs approval"):
+        ask("Go", shell)
+    assert [call.status for call in ask("Go on", shell, shell, user=user).tool_calls] == [
+        "done"
+    ] * 2
+    assert len(user.asked) == 1

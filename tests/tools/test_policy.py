@@ -1,0 +1,11 @@
+import pytest
+
+from cosmos_notebook.tools.policy import decide
+
+
+@pytest.mark.parametrize(
+    ("mode", "decisions"),
+    [("ask", "allow allow ask"), ("auto", "allow allow allow"), ("read-only", "allow deny deny")],
+)
+def test_looking_an_allowed_tool_and_another(mode, decisions):
+    assert [decide(right, mode, {"bash"}) for right in (None, "bash", "new")] == decisions.split()
