@@ -38,6 +38,7 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+# The front-end extension is copied at install, even at an editable one.
+$(VENV)/has-%: pyproject.toml constraints.txt cosmos_notebook/document/frontend/static/entry.js | $(BIN)/pip
 	$(BIN)/pip install --disable-pip-version-check --no-compile -c constraints.txt -e '.[$*]'
 	touch $@

@@ -6,7 +6,7 @@ from .errors import UsageError
 
 APPROVE_MODES = ("ask", "auto", "read-only")
 TOOL_SETS = ("all", "kernel", "none")
-REPLAY_MODES = ("auto", "off", "only")
+REPLAY_MODES = ("auto", "off", "only", "strict")
 
 
 def mode_from_environment(variable: str, modes: tuple[str, ...]) -> str:

@@ -2,12 +2,23 @@
 
 import html
 import re
+from collections.abc import Iterable
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|[@-_])")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+|\$\$(?=\s*$))")
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
+# MathJax can link, style, load packages and define macros. Any other command is mere notation.
+ACTIVE_TEX = re.compile(
+    r"\\(?=(?:href|url|style|class|cssId|data|require|unicode|bbox|mmlToken|[gex]?def|let|csname"
+    r"|(?:re)?new[a-z]*|Declare[A-Za-z]*|[a-z]*[cC]olor[a-z]*|toggle|[a-z]*tip|setOptions"
+    r"|[rl]lap|math[rlc]lap|rule|Rule|[mh]?kern|[mh]skip|[mh]space|Space|raise|lower"
+    r"|move(?:left|right)|smash|includegraphics|input|include)(?![A-Za-z]))"
+)
+_ACTIVE_MARKDOWN = re.compile(
+    r"(?<=<)(?=[A-Za-z/!?])|(?<=!)(?=\[)|(?<=\])(?=\((?!https?://))|(?<=\])(?=:(?! ?https?://))"
+)
 
 
 def cut_middle(text: str, limit: int) -> str:
@@ -37,6 +48,11 @@ def without_controls(text: str) -> str:
     return well_formed(_CONTROLS.sub("", _ANSI.sub("", text)))
 
 
+def neutralised(text: str) -> str:
+    """Markdown with its tags, images and odd links broken up. In code too: parsers differ on that."""
+    return ACTIVE_TEX.sub(r"\\ ", _ACTIVE_MARKDOWN.sub(" ", without_controls(text)))
+
+
 def reveal_hidden(text: str) -> str:
     """Spell out characters that could make code look like something else."""
     return well_formed(_HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text))
@@ -61,6 +77,17 @@ def fence_after(line: str, fence: str, *, math: bool = False) -> str:
         return fence
     closes = marker[1].startswith(fence) and line.strip() == marker[1]
     return ("" if closes else fence) if fence else marker[1]
+
+
+def fenced(source: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
+    return f"{fence}{language}\n{source}\n{fence}"
+
+
+def some_of(names: Iterable[str], most: int = 5) -> str:
+    listed = list(dict.fromkeys(names))
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
 
 
 def count(number: int, noun: str) -> str:

@@ -16,10 +16,9 @@ _RESET = """
 from cosmos_notebook.magics.current import current_notebook
 notebook = current_notebook()
 notebook.consents.rights.clear()
-notebook.cell_log.runs.clear()
-notebook.workspace.kernel_tools.user_tools.clear()
+notebook.live_kernel.user_tools.clear()
+notebook.live_kernel.modules._loaded.clear()
 notebook.conversation().rewound.variables.clear()
-notebook.cell_log._first_marks.clear()
 for setting, default in notebook.settings.trait_defaults(config=True).items():
     setattr(notebook.settings, setting, default)
 %auggie new

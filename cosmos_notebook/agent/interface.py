@@ -45,10 +45,13 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Permission:
-    """`words` are the reason for a refusal, or a note to add to the call's result."""
+    """`words` are the reason for a refusal, or a note to add to the call's result. `result` takes
+    that result's place.
+    """
 
     allowed: bool
     words: str | None = None
+    result: str | None = None
 
 
 @dataclass
@@ -64,7 +67,10 @@ class Report:
 class Host(Protocol):
     """Our side of a running turn. Each is called on the job's thread, and may raise to end it."""
 
-    def permit(self, call: ToolCall, reply: Callable[[Permission], None]) -> None: ...
+    def permit(
+        self, call: ToolCall, later: Sequence[ToolCall], reply: Callable[[Permission], None]
+    ) -> None:
+        """`later` are the calls that follow this one in the same message of the model."""
 
     def run(self, call: ToolCall, reply: Callable[[bool], None]) -> None:
         """Run one of our tools, fill in the call, and reply whether that ends the turn."""
@@ -82,7 +88,10 @@ class Agent(Protocol):
     def run(self, job: Job, prompt: Prompt, host: Host) -> Report:
         """Fill the job's turn to its end. `job.cancel` stops it, and `job.steer` steers it."""
 
-    def take_unseen(self) -> list[Exchange]:
-        """The turns that it has taken since the last call, outside any conversation's job."""
+    def take_unseen(self) -> Sequence[Exchange | None]:
+        """The turns that it has taken since the last call, outside any conversation's job.
+
+        None stands where it left its conversation for another.
+        """
 
     def close(self) -> None: ...

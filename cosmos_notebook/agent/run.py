@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import Future
 from contextlib import suppress
+from itertools import dropwhile
 from typing import Any
 
 from ..client import runs
@@ -201,7 +202,8 @@ class Run:
         def permit(permission: Permission) -> None:
             if permission.allowed:
                 self._approved[call_id] = call
-            send(allow=permission.allowed, reason=permission.words, note=permission.words)
+            words, result = permission.words, permission.result
+            send(allow=permission.allowed, reason=words, note=words, result=result)
 
         def report(ends_turn: bool) -> None:
             self._watchdog.calls_under_way -= 1
@@ -220,13 +222,22 @@ class Run:
             relay_dialog(self._job, agent, request, received)
         elif message.get("op") == "gate":
             call = self._fold.call(call_id, str(message.get("name")), arguments_in(message))
-            self._host.permit(call, permit)
+            self._host.permit(call, self._calls_after(call_id), permit)
         elif call_id in self._approved:  # It runs as it was approved, whatever this message says.
             call = self._approved.pop(call_id)
             self._watchdog.calls_under_way += 1
             self._host.run(call, report)
         else:
             send(error="Denied: this call was not approved.")
+
+    def _calls_after(self, call_id: str) -> list[ToolCall]:
+        said = next((m for m in reversed(self._job.turn.messages) if m.role == "assistant"), None)
+        calls = [
+            ToolCall(str(part.get("id")), str(part.get("name")), arguments)
+            for part in (said.parts if said else ())
+            if part.type == "toolCall" and isinstance(arguments := part.get("arguments"), dict)
+        ]
+        return list(dropwhile(lambda call: call.id != call_id, calls))[1:]
 
     def _preparation(self) -> dict[str, Any]:
         prompt, served = self._prompt, self._agent.served

@@ -126,6 +126,8 @@ class TurnFold:
         turn.text = message.text or turn.text
         if message.model:
             turn.model = f"{message.provider}/{message.model}"
+        if message.stop_reason in ("stop", "length"):
+            turn.activity = "Waiting for the agent and its extensions to end the turn"
         if message.stop_reason == "length":
             turn.blocks.append(Notice("The model reached its output limit here.", "warning"))
 

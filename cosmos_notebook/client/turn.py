@@ -28,6 +28,10 @@ class Text:
 
 @dataclass
 class ToolCall:
+    """`displays` are what its code showed, by MIME type. `cell` is the id of the cell that it
+    changed, and `code` the source of one that it ran.
+    """
+
     id: str
     name: str
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -38,6 +42,9 @@ class ToolCall:
     diff: str | None = None
     decision: str | None = None
     kind: Literal["tool"] = "tool"
+    displays: list[dict[str, Any]] = field(default_factory=list)
+    cell: str | None = None
+    code: str | None = None
 
 
 @dataclass
@@ -52,10 +59,12 @@ class Notice:
 
 @dataclass
 class Proposal:
-    """Code offered as the next cell."""
+    """A cell that is offered to the user. `place` says where it is meant to go."""
 
     code: str
     kind: Literal["proposal"] = "proposal"
+    language: str = "python"
+    place: str = ""
 
 
 Block = Text | ToolCall | Notice | Proposal
@@ -85,6 +94,7 @@ class Turn:
     context: str = ""
     footnotes: list[str] = field(default_factory=list)
     replayed_from: str | None = None
+    context_images: list[Image] = field(default_factory=list)
 
     @property
     def tool_calls(self) -> list[ToolCall]:
@@ -94,6 +104,12 @@ class Turn:
     def cost(self) -> float | None:
         """US dollars, or None for a model with no price."""
         return self.usage.dollars
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether the model's last message ended at its limit on output tokens."""
+        said = [message for message in self.messages if message.role == "assistant"]
+        return bool(said) and said[-1].stop_reason == "length"
 
     def __repr__(self) -> str:
         return f"<Turn {self.status}: {one_line(self.error or self.text, 60)!r}>"

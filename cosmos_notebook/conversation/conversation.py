@@ -1,27 +1,29 @@
 """A conversation: each question replays or goes live, and is remembered."""
 
-import time
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from typing import Generic, TypeVar
 
 from ..agent.interface import Agent, Exchange
 from ..client.connection import settle
-from ..client.turn import Turn
-from ..errors import TurnFailed
+from ..client.turn import Notice, Text, Turn
+from ..errors import SetupError, TurnFailed, UsageError
 from ..jobs.job import Cancelled, Job
 from ..jobs.main_thread import MainThreadExecutor
 from ..jobs.queue import JobQueue
-from ..recordings.recording import Recording
-from ..text import count
-from ..tools.effects import ABSENT
+from ..recordings.ownership import Owner
+from ..recordings.store import remove
+from ..text import count, one_line, some_of
 from ..tools.policy import Consents
-from ..tools.tool import Briefing, Workspace, stale_module_note
+from ..tools.undo import Undone, note_files, undo
+from ..tools.workspace import Briefing, Difference
+from . import recorder
+from .candidates import Candidate, Candidates
 from .history import History, PastTurn
-from .live import LiveTurn
+from .live import LiveTurn, check_whole
 from .question import Attempt, Question
-from .replay import NoReplay, Replay
+from .replay import NoReplay, Replay, out_of_date
 from .rewound import RewoundEffects
 
 MAIN = "main"
@@ -32,10 +34,11 @@ A = TypeVar("A", bound=Agent)
 class Conversation(Generic[A]):
     """Turns with one agent. The running job of its `queue` owns all its state, but for `model` and
     `thinking`, the user's choices, which the main thread owns.
+
+    `marked` has, for each turn that may be out of date, the way to accept it.
     """
 
     agent: A
-    workspace: Workspace = field(default_factory=Workspace)
     consents: Consents = field(default_factory=Consents)
     name: str = MAIN
     main_thread: MainThreadExecutor = field(default_factory=MainThreadExecutor)
@@ -44,8 +47,9 @@ class Conversation(Generic[A]):
         self.model = self.thinking = ""
         self.queue, self.history, self.rewound = JobQueue(), History(), RewoundEffects()
         self.last: Turn | None = None
-        self.recording: Recording | None = None
-        self.last_recording: Path | None = None
+        self.marked: dict[PastTurn, Callable[[], None]] = {}
+        self.latest: tuple[PastTurn, Attempt] | None = None
+        self._ran: set[str] = set()
 
     def close(self) -> None:
         for job in list(self.queue.jobs):
@@ -53,7 +57,7 @@ class Conversation(Generic[A]):
         self.agent.close()
 
     def continue_with(self, *turns: PastTurn) -> None:
-        self.history, self.last_recording = History(list(turns)), None
+        self.history, self.latest = History(list(turns)), None
         self.rewound.news.clear()
 
     def remind_agent(self, job: Job) -> None:
@@ -62,101 +66,179 @@ class Conversation(Generic[A]):
 
     def answer(self, job: Job, question: Question) -> Turn:
         """Fill the job's turn. Raises Cancelled, or a CosmosError, unless it completes."""
-        self.last, self.last_recording, history = job.turn, None, self.history
+        if self.latest:  # Or a turn that is marked would hold its copies for good.
+            self.latest[1].effects.undo.clear()
+        self.last, self.latest = job.turn, None
         self._catch_up()
-        if question.cell and not question.append:
-            self._rewind(question.cell, question.execution, job.turn)
-        since = (question.prompt, history.mark, question.cell, history.told)
-        briefing = job.wait(job.on_main(lambda: self.workspace.briefing(*since)))
-        if question.output in self.rewound.variables:  # This very cell's last answer is no input.
-            briefing.inputs.pop(f"variable {question.output}", None)
-        replay = Replay(self._attempt(job, question, briefing), self.rewound.variables)
+        owner, briefing = job.wait(job.on_main(partial(self._find_place, question, job.turn)))
+        attempt = partial(Attempt, job, question, owner, briefing, self.consents)
+        candidates = Candidates(replaying := attempt(), self.history, self.rewound.variables)
+        best = next(iter(candidates.ranked), None)
         if question.replay == "only" or (question.store and not question.fresh):
             try:
-                return self._replay(replay)
+                if not (best and best.holds):
+                    raise NoReplay(candidates.why_none())
+                return self._replay(replaying, best)
             except NoReplay as why:
                 if question.replay == "only":
                     raise TurnFailed(why.refusal) from None
                 if str(why):
                     job.turn.footnotes.append(f"Asked again: {why}.")
-        superseded = [each.path for each in replay.matches if each.recording.cell == question.cell]
-        self._ask(self._attempt(job, question, briefing))
-        # Or an answer that the user has turned down could come back when an input changes.
-        for path in set(superseded) - {self.last_recording}:
-            with suppress(OSError):
-                path.unlink()
+        try:
+            self._ask(attempt(), candidates)
+        except SetupError as error:
+            raise _with_saved_answer(error, job.turn, best) from None
         return job.turn
 
-    def _attempt(self, job: Job, question: Question, briefing: Briefing) -> Attempt:
-        key = question.key_after(self.history.digest)
-        return Attempt(job, question, key, briefing, self.workspace, self.consents)
+    def undo(self, job: Job) -> Undone:
+        """Take back the latest turn."""
+        if not self.latest:
+            raise UsageError("There is no turn to undo. Only the latest can be, and only once.")
+        (past, attempt), self.latest = self.latest, None
+        undone = job.wait(job.on_main(partial(undo, attempt.effects)))
+        self.history.drop([past])
+        self.marked.pop(past, None)
+        remove(filter(None, [past.recording]))
+        if left := [*undone.kept, *undone.lasting]:
+            self.rewound.news.append(f"The user undid a turn. Not restored: {some_of(left, 50)}.")
+        turn = attempt.job.turn
+        turn.blocks.insert(
+            0, Notice(" ".join(["This turn was undone.", *undone.lines()]), "warning")
+        )
+        attempt.job.view.amend(turn)
+        return undone
+
+    def accept(self, turns: list[PastTurn]) -> None:
+        """Take these answers for current, from now on."""
+        try:
+            for each in [each for each in turns if each in self.marked]:
+                self.marked.pop(each)()
+        except OSError as error:
+            raise UsageError(f"Cannot write the recording: {error}.") from None
 
     def _catch_up(self) -> None:
-        self.history.turns += [PastTurn(each) for each in self.agent.take_unseen()]
+        for exchange in self.agent.take_unseen():
+            if exchange:
+                self.history.turns.append(PastTurn(exchange))
+            else:
+                self.continue_with()
 
-    def _rewind(self, cell: str, execution: object, turn: Turn) -> None:
-        set_aside = self.history.rewind(cell, execution)
-        if later := sum(each.cell != cell for each in set_aside):
+    def _find_place(self, question: Question, turn: Turn) -> tuple[Owner, Briefing]:
+        """On the main thread, while the job waits: make the history what the notebook shows."""
+        history, workspace, origin = self.history, question.workspace, question.origin
+        set_aside = history.relocate(workspace.locate([each.origin for each in history.turns]))
+        if set_aside:
+            turn.footnotes.append(f"Forgot {count(len(set_aside), 'turn')} that left the notebook.")
+        rewound = history.rewind(origin) if origin.cell and not question.append else []
+        if later := sum(each.origin.cell != origin.cell for each in rewound):
             turn.footnotes.append(f"Set aside {count(later, 'later turn')}.")
-        turn.footnotes += self.rewound.from_set_aside(set_aside)
+        turn.footnotes += self.rewound.from_set_aside([*set_aside, *rewound])
+        for each in [*set_aside, *rewound]:
+            self.marked.pop(each, None)
+        past = history.before(origin)
+        briefing = workspace.briefing(past, with_tools=question.tools != "none")
+        return Owner(workspace.notebook, origin.cell, past.occurrence), briefing
 
-    def _replay(self, replay: Replay) -> Turn:
-        attempt, turn = replay.attempt, replay.attempt.job.turn
+    def _replay(self, attempt: Attempt, candidate: Candidate) -> Turn:
+        replay, turn = Replay(attempt, candidate, self._ran), attempt.job.turn
         try:
-            stored = replay.run()
+            replay.run()
         except BaseException:
             turn.footnotes += self.rewound.from_abandoned_replay(attempt.effects)
             raise
-        recording, self.last_recording, self.history.told = stored.recording, stored.path, {}
-        past = self._remember(attempt, Exchange(recording.messages))
+        recording, history = candidate.stored.recording, [d for d, _ in self.history.digests]
+        self._ran.add(recording.recorded)
+        past, self.history.told = self._remember(attempt, Exchange(recording.messages)), {}
         past.digest, past.variables = recording.digest, {*recording.bound, *recording.mutated}
+        past.seen, past.recording = (
+            candidate.found.seen or past.seen,
+            recorder.note_use(attempt, candidate),
+        )
+        if mark := replay.mark:
+            now = {"history": history, "seen": past.seen, "results": replay.results}
+
+            def accept() -> None:
+                recorder.accept(
+                    attempt, recording.model_copy(update=vars(attempt.owner)), past.recording, now
+                )
+                turn.blocks.remove(mark)
+                attempt.job.view.amend(turn)
+
+            self.marked[past] = accept
         return turn
 
-    def _ask(self, attempt: Attempt) -> None:
-        job, question, briefing, turn = (
-            attempt.job,
-            attempt.question,
-            attempt.briefing,
-            attempt.job.turn,
-        )
-        began, effects = time.time(), attempt.effects
+    def _ask(self, attempt: Attempt, candidates: Candidates) -> None:
+        job, question, briefing = attempt.job, attempt.question, attempt.briefing
+        turn, effects = job.turn, attempt.effects
         settle(job.gone_live, None)
         live = LiveTurn(attempt, self.agent.start(job, question.profile))
         self.remind_agent(job)
-        prompt = live.prompt(self.rewound.news)
+        turn.context_images = attempt.workspace.pictures()
+        prompt, history = live.prompt(self.rewound.news), [d for d, _ in self.history.digests]
         report = self.agent.run(job, prompt, live)
         if report.briefed:
             self.rewound.news.clear()
             turn.context, self.history.told = prompt.context, {} if report.forgot else briefing.told
         else:  # A /command that started no run: the next turn has the news instead.
-            briefing.mark = self.history.mark
+            briefing.mark, turn.context_images = self.history.mark, []
         effects.unrepeatable = effects.unrepeatable or report.unrepeatable
-        if effects.unrepeatable and (modules := self.workspace.modules_edited_since(began)):
-            self.rewound.news.append(stale_module_note(modules))
-            attempt.warn(stale_module_note(modules))
-        remade = {f"variable {name}" for name in self.rewound.variables & effects.bound}
         past = self._remember(attempt, report.exchange)
         if turn.status != "completed":
             raise TurnFailed(turn.error) if turn.error else Cancelled
-        shown = {k: v for k, v in briefing.inputs.items() if k not in remade and v != ABSENT}
-        effects.inputs |= shown | question.inputs
-        if set(effects.inputs.values()) <= {ABSENT}:
-            effects.inputs |= briefing.possible_inputs
-        recording = self.recording = Recording.of(
-            turn, attempt.key, question.cell, effects, live.results
-        )
+        if turn.cut_off:  # Half an answer is neither recorded nor bound.
+            return check_whole(turn) if question.binds else None
+        recording = recorder.recording_of(attempt, live, history, past.seen)
+        self._ran.add(recording.recorded)
         past.digest = recording.digest
-        if question.store:
-            self.last_recording = question.store.save(question.prompt, recording, attempt.warn)
+        past.recording = recorder.save(attempt, recording, candidates.superseded())
+        return None
 
     def _remember(self, attempt: Attempt, exchange: Exchange) -> PastTurn:
-        question, effects, turn = attempt.question, attempt.effects, attempt.job.turn
-        past = PastTurn(exchange, cell=question.cell, execution=question.execution)
+        question, effects, job, turn = (
+            attempt.question,
+            attempt.effects,
+            attempt.job,
+            attempt.job.turn,
+        )
+        past = PastTurn(exchange, prompt=one_line(question.prompt, 80), origin=question.origin)
         past.mark, past.output = attempt.briefing.mark, question.output
         past.variables, past.files = effects.changed, effects.written
+        cell_calls = [c.arguments for c in turn.tool_calls if c.name in ("add_cell", "edit_cell")]
+        past.proposed = {str(each.get("code") or each.get("source")).strip() for each in cell_calls}
         self.history.turns.append(past)
+        self.latest = (past, attempt)
         self.rewound.variables -= effects.bound
         if turn.status == "completed":
             self.rewound.variables.discard(question.output or "")
             turn.value = attempt.collector.value if attempt.collector else None
+        if turn.tool_calls:
+            self._conclude(attempt)
+        past.seen = attempt.workspace.seen()
+        if effects.changes:
+            changes = some_of(effects.changes, 8)
+            job.turn.footnotes.append(f"This turn {changes}.")
         return past
+
+    def _conclude(self, attempt: Attempt) -> None:
+        """A turn that was stopped must not wait for the main thread, which may have moved on."""
+        job, turn = attempt.job, attempt.job.turn
+        live = turn.status == "completed" and not turn.replayed_from
+        conclude = partial(attempt.workspace.conclude, attempt.effects, answered_live=live)
+        for warning in conclude() if job.cancelled else job.wait(job.on_main(conclude)):
+            attempt.warn(warning)
+        note_files(attempt.effects)
+
+
+def _with_saved_answer(error: SetupError, turn: Turn, best: Candidate | None) -> SetupError:
+    """Someone with no agent or model still gets to read the answer, and why it did not replay."""
+    why = next((note for note in turn.footnotes if note.startswith("Asked again: ")), "")
+    if not best or not why:
+        return error
+    turn.footnotes.remove(why)
+    why = why.removeprefix("Asked again: ")
+    differences = best.found.differences or [Difference(why.rstrip("."))]
+    turn.blocks += [
+        out_of_date(differences, "Nothing of it was run."),
+        Text(best.stored.recording.text),
+    ]
+    return SetupError(f"This turn cannot replay: {why} {error}")

@@ -1,5 +1,6 @@
 """A prompt with all its settings, and the turn in which it is answered."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,13 +8,17 @@ from typing import Any
 
 from ..agent.launch import Profile
 from ..client.turn import Image, Notice, ToolCall
+from ..jobs.dialog import Preview, Verdict
 from ..jobs.job import Job
+from ..recordings.ownership import Owner
 from ..recordings.store import RecordingStore
 from ..tools.answers import AnswerCollector, AnswerType, answer_tool
-from ..tools.effects import TurnEffects, digest
-from ..tools.policy import Consents, Decision, decide, right_needed
+from ..tools.approval import preview_of
+from ..tools.effects import Refusal, TurnEffects, digest
+from ..tools.policy import Consents, Decision, decide, likely_path
 from ..tools.runner import start_call
-from ..tools.tool import Briefing, Outcome, Workspace
+from ..tools.tool import Outcome
+from ..tools.workspace import Briefing, Origin, Workspace
 
 
 @dataclass
@@ -21,7 +26,8 @@ class Question:
     """A prompt and its settings. Its maker fills it in, and then its job only reads it.
 
     `options` are the explicit settings that make it a different question. `inputs` fingerprint the
-    `attached` text and the `images`. Turns from one `execution` of a `cell` stand together.
+    `attached` text and the `images`, and `old_inputs` does that for a recording of format 1. It
+    `binds` if its answer flows into code.
     """
 
     prompt: str
@@ -37,8 +43,9 @@ class Question:
     attached: str = ""
     images: list[Image] = field(default_factory=list)
     inputs: dict[str, str] = field(default_factory=dict)
-    cell: str | None = None
-    execution: object = None
+    old_inputs: Callable[[], dict[str, str]] = dict
+    origin: Origin = field(default_factory=Origin)
+    workspace: Workspace = field(default_factory=Workspace)
     binds: bool = True
     output: str | None = None
     fresh: bool = False
@@ -48,7 +55,8 @@ class Question:
     def answer_type(self) -> AnswerType | None:
         return None if self.returns is None else AnswerType(self.returns)
 
-    def key_after(self, history: str) -> str:
+    def key_after(self, history: str | None = None) -> str:
+        """Format 1 counted the history as part of the question."""
         wanted = self.answer_type and (self.answer_type.name, self.answer_type.schema)
         return digest(history, self.prompt, self.options, wanted)
 
@@ -62,25 +70,38 @@ class Attempt:
 
     job: Job
     question: Question
-    key: str
+    owner: Owner
     briefing: Briefing
-    workspace: Workspace
     consents: Consents
 
     def __post_init__(self) -> None:
         wanted, self.folder = self.question.answer_type, self.question.profile.folder
-        self.effects = TurnEffects(self.folder)
+        self.workspace, self.effects = self.question.workspace, TurnEffects(self.folder)
         self.collector = AnswerCollector(wanted, self.workspace) if wanted else None
         offered = [*self.workspace.tools(), answer_tool(self.collector)]
         self.tools = {tool.name: tool for tool in offered}
+        self._approve = self.question.approve
 
-    def decide(self, call: ToolCall) -> Decision:
-        safe = call.name in self.tools and self.tools[call.name].safe
-        right = right_needed(call, self.folder, safe=safe)
-        return decide(right, self.question.approve, self.consents.rights)
+    def preview(self, call: ToolCall, before: Sequence[ToolCall] = ()) -> Preview | None:
+        """None for a call that needs no approval. Raises Refusal for one that cannot be made."""
+        tool = self.tools.get(call.name)
+        if tool and (tool.safe or tool.preview):
+            return tool.preview(call.arguments, before) if tool.preview else None
+        if refusal := self.workspace.refusal_of(call, likely_path(call.arguments, self.folder)):
+            raise Refusal(refusal)
+        return preview_of(call, self.folder)
+
+    def decide(self, preview: Preview | None) -> Decision:
+        return decide(preview.rights if preview else set(), self._approve, self.consents.rights)
+
+    def grant(self, verdict: Verdict, previews: Sequence[Preview]) -> None:
+        if verdict.always:
+            self.consents.rights |= {right for each in previews for right in each.rights}
+        if verdict.for_turn:
+            self._approve = "auto"
 
     def start(self, call: ToolCall) -> Future[Outcome]:
-        return start_call(self.job, self.tools[call.name], call, self.effects)
+        return start_call(self.job, self.tools[call.name], call, self.effects, self.workspace.mask)
 
     def warn(self, text: str) -> None:
         self.job.turn.blocks.append(Notice(text, "warning"))

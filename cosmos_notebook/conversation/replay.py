@@ -1,21 +1,25 @@
-"""Answers a question from its recording, where that is still the same answer."""
+"""Answers a question from its recording, under a mark where that may not be current."""
 
-from functools import cache, cached_property, partial
+from collections.abc import Set
+from dataclasses import replace
+from functools import partial
 
-from ..client.turn import ToolCall
+from ..client.turn import Notice, ToolCall
 from ..errors import TurnFailed
-from ..jobs.dialog import Dialog, Verdict
-from ..jobs.job import Cancelled
-from ..recordings.judgement import changed_inputs
+from ..jobs.dialog import Verdict
+from ..recordings.ownership import place_of
 from ..recordings.recording import Recording
-from ..recordings.store import Stored
+from ..text import cut_middle, some_of
 from ..tools.approval import approval_dialog
-from ..tools.effects import READ_ONLY_INPUT, file_fingerprint
 from ..tools.policy import NOBODY_TO_APPROVE
+from ..tools.previews import diff
 from ..tools.wording import call_subject
+from ..tools.workspace import Difference
+from .candidates import Candidate
 from .question import Attempt
 
-_KEEP, _ASK_AGAIN = "Keep the recorded answer", "Ask again"
+OUT_OF_DATE = "May be out of date"
+_ADVICE = "Add --fresh to ask again, or run %auggie accept to keep it as current."
 
 
 class NoReplay(Exception):
@@ -31,139 +35,117 @@ class NoReplay(Exception):
 
 
 class Replay:
-    """It lives on its job's thread. `rewound` are the variables that set-aside turns have left."""
+    """It lives on its job's thread. `ran` has what this kernel has already answered.
 
-    def __init__(self, attempt: Attempt, rewound: set[str]) -> None:
-        self.attempt, self._job, self._question = attempt, attempt.job, attempt.question
-        self._inputs = attempt.briefing.inputs | self._question.inputs
-        self._rewound = rewound
+    Afterwards `doubts` are the reasons for its `mark`, and `results` what its calls gave now.
+    """
+
+    def __init__(self, attempt: Attempt, candidate: Candidate, ran: Set[str]) -> None:
+        self._attempt, self._job, self._question = attempt, attempt.job, attempt.question
+        self._stored, self._recording, self._ran = candidate.stored, candidate.stored.recording, ran
         self._only = self._question.replay == "only"
-        self._fingerprint = cache(self._fingerprint_now)
+        self._may_mark = not self._question.binds and self._question.replay != "strict"
+        self.doubts, self.results = list(candidate.found.differences), dict(self._recording.results)
+        self.mark: Notice | None = None
+        # With no model to fall back on, nothing may be written or run that was so before.
+        skipped = self._recording.acted if self._only else []
+        self._calls = {at: c for at, c in self._recording.calls.items() if at not in skipped}
 
-    @property
-    def matches(self) -> list[Stored]:
-        """The recordings of this question on the present inputs, newest first."""
-        return [stored for stored, changed in self._candidates if not changed]
-
-    def run(self) -> Stored:
-        """Fill the job's turn from a recording, or raise NoReplay."""
-        job, turn = self._job, self._job.turn
-        stored = self._match()
-        recording = stored.recording
-        self._check_repeatable(recording)
-        self._approve(stored)
-        before = dict(vars(turn))
+    def run(self) -> None:
+        """Fill the job's turn, or raise NoReplay."""
+        job, turn, recording = self._job, self._job.turn, self._recording
+        self._check()
+        self._approve()
+        self._attempt.effects.recording_format, before = recording.format, dict(vars(turn))
         try:
             recording.fill(turn)
             turn.activity = "Replaying"
             turn.blocks += before["blocks"]
-            self._run_calls(recording)
-            collector = self.attempt.collector
+            self._run_calls()
+            collector = self._attempt.collector
             if collector and not job.wait(job.on_main(partial(collector.take_text, turn.text))):
                 raise NoReplay(f"the recorded answer is no longer a valid {collector.wanted.name}")
         except BaseException:
             vars(turn).update(before)  # A half-checked answer must not stay on screen.
             raise
         if recording.unrepeatable:
-            turn.footnotes.append(
-                f"Not repeated: when recorded, this turn {recording.unrepeatable}."
-            )
-            if unset := ", ".join(sorted({*recording.bound} - self.attempt.effects.bound)):
-                turn.footnotes.append(f"So these variables were not set: {unset}.")
-        if not stored.signed:
+            again = "" if self._only else " Run the cell again to ask anew."
+            words = f"Not repeated: when recorded, this turn {recording.unrepeatable}.{again}"
+            turn.blocks.insert(0, Notice(words, "warning"))
+            if self._only and (unset := {*recording.bound} - self._attempt.effects.bound):
+                turn.footnotes.append(f"These variables were not set: {', '.join(sorted(unset))}.")
+        if self.doubts:
+            self.mark = out_of_date(self.doubts, _ADVICE)
+            turn.blocks.insert(0, self.mark)
+        if not self._stored.signed:
             turn.footnotes.append("The recording was not made here, or has been altered.")
         turn.status = "completed"
-        return stored
 
-    @cached_property
-    def _candidates(self) -> list[tuple[Stored, list[str]]]:
-        question, job, attempt = self._question, self._job, self.attempt
-        store, now = (
-            question.store,
-            (self._inputs.keys(), self._fingerprint, self._rewound, self._only),
-        )
-        found = (
-            store.find(question.prompt, attempt.key, question.cell, attempt.warn) if store else []
-        )
-        return [
-            (s, job.wait(job.on_main(partial(changed_inputs, s.recording, *now)))) for s in found
-        ]
-
-    def _match(self) -> Stored:
-        if self.matches:
-            return self.matches[0]
-        if not self._candidates:
-            question = self._question
-            known = question.store and question.store.knows_prompt(question.prompt, question.cell)
-            raise NoReplay("the conversation before it, or an option, changed" if known else "")
-        nearest = min((changed for _, changed in self._candidates), key=len)
-        more = f" and {len(nearest) - 5} more" if len(nearest) > 5 else ""
-        raise NoReplay(f"{', '.join(nearest[:5])}{more} changed")
-
-    def _fingerprint_now(self, key: str) -> str:
-        if known := self._inputs.get(key) or self.attempt.briefing.possible_inputs.get(key):
-            return known
-        if key == READ_ONLY_INPUT:
-            return self._question.approve
-        if key.startswith("file "):
-            return file_fingerprint(self.attempt.folder / key.removeprefix("file "))
-        return self.attempt.workspace.fingerprint(key)
-
-    def _check_repeatable(self, recording: Recording) -> None:
-        if recording.unrepeatable and not self._only:
+    def _check(self) -> None:
+        recording = self._recording
+        if recording.unrepeatable and not (self._only or self._may_keep_unrepeated(recording)):
             raise NoReplay(f"last time it {recording.unrepeatable}")
+        if self.doubts and not self._may_mark:
+            raise NoReplay(some_of(each.what for each in self.doubts))
         if "calls" in recording.masked or ("answer" in recording.masked and self._question.binds):
             raise NoReplay("a secret in it was masked when it was recorded")
-        if missing := {call.name for call in recording.calls.values()} - self.attempt.tools.keys():
+        if missing := {call.name for call in self._calls.values()} - self._attempt.tools.keys():
             raise NoReplay(f"the tool {min(missing)} is not available")
 
-    def _approve(self, stored: Stored) -> None:
+    def _may_keep_unrepeated(self, recording: Recording) -> bool:
+        folder = self._attempt.folder
+        return (
+            self._may_mark
+            and self._job.view.attended
+            and recording.recorded not in self._ran
+            and self._stored.signed
+            and recording.place == place_of(folder)
+            and all((folder / name).exists() for name in recording.written)
+        )
+
+    def _approve(self) -> None:
         """Ask about every call before the first one runs."""
-        attempt, job = self.attempt, self._job
-        for call in stored.recording.calls.values():
-            if (decision := attempt.decide(call)) == "deny":
-                raise NoReplay("its recording runs code, and this turn is read-only")
-            if decision == "allow" or stored.signed:
+        attempt, job = self._attempt, self._job
+        previews = [p for call in self._calls.values() if (p := attempt.preview(call))]
+        if any(attempt.decide(each) == "deny" for each in previews):
+            raise NoReplay("its recording runs code, and this turn is read-only")
+        previews = [each for each in previews if attempt.decide(each) == "ask"]
+        if self._stored.signed or not previews:
+            return
+        if not job.view.attended:
+            what = "Code in a recording that was not made here, or has been altered,"
+            advice = " `%auggie trust` shows the code and signs it."
+            raise TurnFailed(NOBODY_TO_APPROVE.format(what=what) + advice)
+        caution = "This comes from a recording that was not made here, or was altered."
+        verdict = job.ask(approval_dialog(previews, caution))
+        if not isinstance(verdict, Verdict) or not verdict.allowed:
+            raise NoReplay("you denied the code in its recording")
+        attempt.grant(verdict, previews)
+
+    def _run_calls(self) -> None:
+        job, recording = self._job, self._recording
+        for place, recorded in self._calls.items():
+            shown = job.turn.blocks[place]
+            assert isinstance(shown, ToolCall)
+            call, then = replace(recorded) if shown.code else shown, shown.output
+            self.results[place] = job.wait(self._attempt.start(call)).digest(recording.format)
+            # Format 1 has another wording of these, and the variable among its inputs.
+            reworded = recording.format == 1 and call.name == "inspect"
+            if self.results[place] == recording.results[place] or reworded:
                 continue
-            if not job.view.attended:
-                what = "Code in a recording that was not made here, or has been altered,"
-                advice = " `%auggie trust` shows the code and signs it."
-                raise TurnFailed(NOBODY_TO_APPROVE.format(what=what) + advice)
-            dialog = approval_dialog(call, attempt.folder, ours=False)
-            dialog.message = "This comes from a recording that was not made here, or was altered."
-            verdict = job.ask(dialog)
-            if not isinstance(verdict, Verdict) or not verdict.allowed:
-                raise NoReplay("you denied the code in its recording")
-            if verdict.always:
-                attempt.consents.rights.add(call.name)
-
-    def _run_calls(self, recording: Recording) -> None:
-        job, kept = self._job, False
-        for place in recording.calls:
-            call = job.turn.blocks[place]
-            assert isinstance(call, ToolCall)
-            if job.wait(self.attempt.start(call)).digest != recording.results[place] and not kept:
-                if call.name == "answer":
-                    raise NoReplay("the recorded answer is validated differently now")
-                self._ask_to_keep(call)
-                kept = True
-
-    def _ask_to_keep(self, call: ToolCall) -> None:
-        problem = (
-            f"A replayed {call.name} call gave a different result, so the answer may be stale: "
-            f"{call_subject(call)}"
-        )
-        if not self._job.view.attended:
-            raise TurnFailed(
-                f"{problem}\nAdd --fresh to ask again. If it is random, ask for a seed."
+            what = f"a replayed {call.name} call gave a different result"
+            if call.name == "inspect" and not call.arguments.get("name"):
+                what = "the list of variables changed"
+            if not self._may_mark or (self._only and call.name != "inspect"):
+                raise NoReplay(what)
+            change = (
+                "Its figure or its data differ." if then == call.output else diff(then, call.output)
             )
-        changed = ", ".join(sorted(self.attempt.effects.mutated))
-        caution = (
-            changed and f"It has changed {changed} in place, which asking again does not undo."
-        )
-        reply = self._job.ask(Dialog("select", problem, caution, [_ASK_AGAIN, _KEEP]))
-        if reply is None:
-            raise Cancelled
-        if reply != _KEEP:
-            raise NoReplay(f"a replayed {call.name} call gave a different result")
-        self._job.turn.footnotes.append("You kept this answer, although a result has changed.")
+            detail = f"{call_subject(call)}\n{cut_middle(change, 2000)}".strip()
+            self.doubts.append(Difference(what, False, detail))
+
+
+def out_of_date(differences: list[Difference], advice: str) -> Notice:
+    parts = [f"{d.what[0].upper()}{d.what[1:]}.\n{d.detail}".strip() for d in differences[:20]]
+    why = some_of((each.what for each in differences), 2)
+    return Notice(f"{OUT_OF_DATE}: {why}.", "warning", detail="\n\n".join([*parts, advice]))

@@ -27,6 +27,7 @@ class DialogBox:
             padding="6px 10px",
             margin="4px 0",
         )
+        self.widget.add_class("auggie-dialog")
 
     def tick(self) -> None:
         if (left := self._dialog.seconds_left) is not None:
@@ -39,13 +40,16 @@ class DialogBox:
         dialog = self._dialog
         title = markup.escape(reveal_hidden(without_controls(dialog.title)))
         parts = [f'<div role="alert" style="font-weight:600;white-space:pre-wrap">{title}</div>']
-        if dialog.kind == "approval":
-            shown = markup.code(reveal_hidden(dialog.text), dialog.language)
-            lines = dialog.text.count("\n") + 1
+        for preview in dialog.previews:
+            if len(dialog.previews) > 1:
+                parts.append(
+                    markup.line(reveal_hidden(preview.title), "font-weight:600;margin-top:6px")
+                )
+            shown = markup.code(reveal_hidden(preview.text), preview.language)
             parts.append(f'<div tabindex="0" style="max-height:32em;overflow-y:auto">{shown}</div>')
-            parts += (
-                [markup.line(f"{lines:,} lines: scroll to see them all.")] if lines > 20 else []
-            )
+            lines = preview.text.count("\n") + 1
+            notes = [f"{lines:,} lines: scroll to see them all." * (lines > 20), preview.message]
+            parts += map(markup.line, filter(None, notes))
         style = markup.MUTED if dialog.kind == "approval" else "font-size:13px"
         return "".join(parts) + (markup.line(dialog.message, style) if dialog.message else "")
 
@@ -91,10 +95,12 @@ class DialogBox:
         def deny() -> None:
             reply(Verdict(allowed=False, reason=reason.value.strip()))
 
-        reason = kit.text("Reason", "optional: tell the agent why you deny it", deny)
+        reason = kit.text("Reason", "why you deny it (optional)", deny)
+        for_turn = partial(reply, Verdict(allowed=True, for_turn=True))
         always = partial(reply, Verdict(allowed=True, always=True))
         return kit.row(
             kit.button("Allow", partial(reply, Verdict(allowed=True)), button_style="primary"),
+            kit.button("Allow for this turn", for_turn, tooltip="Every call, until this turn ends"),
             kit.button("Always allow", always, tooltip="This tool, until the kernel restarts"),
             kit.button("Deny", deny),
             reason,

@@ -9,19 +9,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from ..text import without_controls
+from ..text import ACTIVE_TEX, without_controls
 from . import markup
 
-# MathJax can link, style, load packages and define macros. Any other command is mere notation.
-_ACTIVE_TEX = re.compile(
-    r"\\(?=(?:href|url|style|class|cssId|data|require|unicode|bbox|mmlToken|[gex]?def|let|csname"
-    r"|(?:re)?new[a-z]*|Declare[A-Za-z]*|[a-z]*[cC]olor[a-z]*|toggle|[a-z]*tip|setOptions"
-    r"|[rl]lap|math[rlc]lap|rule|Rule|[mh]?kern|[mh]skip|[mh]space|Space|raise|lower"
-    r"|move(?:left|right)|smash|includegraphics|input|include)(?![A-Za-z]))"
-)
-_ACTIVE_MARKDOWN = re.compile(
-    r"(?<=<)(?=[A-Za-z/!?])|(?<=!)(?=\[)|(?<=\])(?=\((?!https?://))|(?<=\])(?=:(?! ?https?://))"
-)
 _TABLE_STYLE = "margin:8px 0;border-collapse:collapse"
 
 
@@ -30,14 +20,9 @@ def to_html(text: str) -> str:
     return rendered
 
 
-def neutralised(text: str) -> str:
-    """Breaks up tags, images and odd links with a space. Code too: parsers differ on what is."""
-    return _ACTIVE_TEX.sub(r"\\ ", _ACTIVE_MARKDOWN.sub(" ", without_controls(text)))
-
-
 def _math(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
     tex, inline = tokens[at].content, tokens[at].type == "math_inline"
-    if _ACTIVE_TEX.search(tex) or re.search(r"\\[)\]]|\$", tex):
+    if ACTIVE_TEX.search(tex) or re.search(r"\\[)\]]|\$", tex):
         return f"<code>{markup.escape(tex)}</code>"
     wrapped = markup.escape(f"\\({tex}\\)" if inline else f"\\[{tex}\\]")
     return f'<span class="mathjax_process tex2jax_process">{wrapped}</span>'

@@ -4,6 +4,7 @@ An untrusted notebook keeps only literal inline styles, so these are mid-tones a
 greys that read on a light and on a dark page.
 """
 
+import base64
 import html
 import re
 from functools import lru_cache
@@ -22,6 +23,8 @@ MUTED = "color:#808080"
 GREEN, RED, AMBER, BLUE = "#2f9e4f", "#e5484d", "#bf7d0a", "#3584e4"
 RULE = "rgba(128,128,128,0.35)"
 MAX_HIGHLIGHTED = 20_000
+_LINE = "margin:2px 0;font-size:12px;white-space:pre-wrap"
+_CODE_SPAN = re.compile(r"`([^`\n]{1,300})`")
 _CODE_BOX = (
     "margin:4px 0;padding:6px 10px;border-radius:4px;background-color:rgba(128,128,128,0.1);"
     "white-space:pre-wrap;word-break:break-word;font-size:13px;line-height:1.4"
@@ -58,8 +61,22 @@ def frame(content: str) -> str:
 
 
 def line(text: str, style: str = MUTED) -> str:
-    style = f"margin:2px 0;font-size:12px;white-space:pre-wrap;{style}"
-    return f'<div style="{style}">{escape(text)}</div>'
+    return f'<div style="{_LINE};{style}">{escape(text)}</div>'
+
+
+def words(text: str) -> str:
+    """A message of ours, whose backticks mark code."""
+    return _CODE_SPAN.sub(r'<code style="font-size:inherit">\1</code>', escape(text))
+
+
+def note(text: str, style: str = MUTED) -> str:
+    return f'<div style="{_LINE};{style}">{words(text)}</div>'
+
+
+def drawing(svg: str) -> str:
+    """As an image, in which no script runs and nothing loads."""
+    data = base64.b64encode(svg.encode(errors="replace")).decode()
+    return _image(f"data:image/svg+xml;base64,{data}")
 
 
 def folded(summary_html: str, body_html: str) -> str:
@@ -86,7 +103,10 @@ def code(source: str, language: str = "") -> str:
 def image(picture: Image) -> str:
     if not re.fullmatch(r"image/(png|jpeg|gif|webp)", picture.mime_type):
         return line("An image of a kind that is not shown.")
-    source = f"data:{picture.mime_type};base64,{escape(picture.data)}"
+    return _image(f"data:{picture.mime_type};base64,{escape(picture.data)}")
+
+
+def _image(source: str) -> str:
     return f'<div><img alt="An image from a tool" style="max-width:100%" src="{source}"></div>'
 
 

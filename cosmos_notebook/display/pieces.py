@@ -15,6 +15,7 @@ STYLESHEET = """<style>
 .auggie-piece:has(details:not([open])) + .auggie-piece:has(.auggie-growing) {display: none}
 .auggie-piece > .widget-htmlmath-content {flex: 1; min-width: 0; line-height: 1.5}
 .auggie-piece .jp-RenderedHTMLCommon > .auggie {margin: 0}
+.auggie-piece .auggie table {margin-left: 0}
 .auggie-piece .auggie > details {margin-top: 0 !important}
 </style>"""
 _GROWING_LIMIT = 2000

@@ -24,7 +24,7 @@ class Report:
     text: list[str] = field(default_factory=list)
 
     def say(self, text: str) -> Report:
-        self.html.append(markup.line(text, "font-size:13px"))
+        self.html.append(markup.note(text, "font-size:13px"))
         self.text.append(text)
         return self
 
@@ -41,7 +41,7 @@ class Report:
         lines = []
         for at, row in enumerate(cells):
             tag = "td" if at else "th"
-            content = [*map(markup.escape, row), *([_bar(lengths[at])] if bars else [])]
+            content = [*map(markup.words, row), *([_bar(lengths[at])] if bars else [])]
             styled = zip(content, _CHART_COLUMNS if bars else repeat(""), strict=False)
             lines.append("".join(f'<{tag} style="{_CELL};{s}">{c}</{tag}>' for c, s in styled))
         body = "".join(f"<tr>{line}</tr>" for line in lines[1:])

@@ -67,7 +67,13 @@ class TextView(View):
     def _ask(self, dialog: Dialog) -> None:
         if dialog.answer.done():
             return
-        lines = [dialog.title, dialog.text, dialog.message]
+        calls = [(p.title * (p.title != dialog.title), p.text, p.message) for p in dialog.previews]
+        lines = [
+            dialog.title,
+            dialog.text,
+            *(line for call in calls for line in call),
+            dialog.message,
+        ]
         lines += [f"  {number}. {option}" for number, option in enumerate(dialog.options, 1)]
         if (left := dialog.seconds_left) is not None:
             lines.append(f"This expires in {left:.0f} s.")
@@ -95,7 +101,9 @@ class TextView(View):
             while (typed := input("Number (Enter cancels): ").strip()) and typed not in numbered:
                 self._line(f"Give a number from 1 to {len(numbered)}.")
             return numbered.get(typed)
-        typed = input("Allow? [y]es, [a]lways, [N]o, or a reason to deny: ").strip()
-        if typed.lower() in ("y", "yes", "a", "always"):
-            return Verdict(allowed=True, always=typed[0] in "aA")
+        typed = input(
+            "Allow? [y]es, for this [t]urn, [a]lways, [N]o, or a reason to deny: "
+        ).strip()
+        if typed.lower() in ("y", "yes", "t", "turn", "a", "always"):
+            return Verdict(allowed=True, always=typed[0] in "aA", for_turn=typed[0] in "tT")
         return Verdict(allowed=False, reason="" if typed.lower() in ("n", "no") else typed)

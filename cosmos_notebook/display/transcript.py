@@ -2,12 +2,15 @@
 
 import json
 import re
+from typing import Any
+from urllib.parse import quote
 
 from ..client.turn import Block, Notice, Proposal, Text, ToolCall, Turn
-from ..text import cut_middle, one_line, without_controls
+from ..outputs import CHARTS
+from ..text import cut_middle, fenced, neutralised, one_line, without_controls
 from ..tools.wording import call_subject
 from . import markup
-from .markdown import neutralised, to_html
+from .markdown import to_html
 from .wording import SIGNS, call_line, call_state, footer
 
 MAX_SHOWN_OUTPUT = 6000
@@ -25,7 +28,7 @@ def saved_forms(turn: Turn, *, show_error: bool = False) -> dict[str, str]:
     """`show_error` is for a turn whose error no cell will raise."""
     blocks = [*turn.blocks, *([Notice(turn.error, "error")] if show_error and turn.error else [])]
     notes = [*filter(None, turn.panels.values()), *turn.footnotes, footer(turn)]
-    page = [*map(block_html, blocks), _context_html(turn), *map(markup.line, notes)]
+    page = [*map(block_html, blocks), _context_html(turn), *map(markup.note, notes)]
     markdown = [*map(_block_markdown, blocks), *notes]
     plain = [*map(block_text, blocks), *notes]
     return {
@@ -43,15 +46,16 @@ def block_html(block: Block) -> str:
             return markup.folded(_muted("Thinking"), thinking_html(block))
         case ToolCall():
             pictures = "".join(map(markup.image, block.images))
-            return call_html(block, output_html(block)) + pictures
+            displays = "".join(map(_display_html, block.displays))
+            return call_html(block, output_html(block)) + displays + pictures
         case Proposal():
-            return markup.line("Proposed cell:") + markup.code(block.code, "python")
+            return markup.line(_offer(block)) + markup.code(block.code, block.language)
         case _:
             sign, style = _NOTICES[block.level]
             words = sign + cut_middle(block.text, MAX_SHOWN_OUTPUT)
             if not block.detail:
-                return markup.line(words, style)
-            summary = f'<span style="{style}">{markup.escape(words)}</span>'
+                return markup.note(words, style)
+            summary = f'<span style="{style}">{markup.words(words)}</span>'
             return markup.folded(summary, markup.code(cut_middle(block.detail, MAX_SHOWN_OUTPUT)))
 
 
@@ -68,6 +72,9 @@ def call_html(call: ToolCall, below_arguments: str) -> str:
         f'<span style="font-family:monospace">{markup.escape(call_subject(call))}</span>'
     )
     summary += _muted(f" · {state}") if state else ""
+    if call.cell:
+        link = f'<a href="#cell-id={quote(call.cell, safe="", errors="replace")}" style="color:{markup.BLUE}">go to cell</a>'
+        summary += _muted(" · ") + link
     return markup.folded(summary, _arguments_html(call) + below_arguments)
 
 
@@ -81,8 +88,38 @@ def output_html(call: ToolCall, limit: int = MAX_SHOWN_OUTPUT) -> str:
 def _context_html(turn: Turn) -> str:
     if not turn.context:
         return ""
-    summary = _muted(f"Sent from the notebook: {len(turn.context):,} characters")
-    return markup.folded(summary, markup.code(turn.context))
+    chart = " and a picture" if turn.context_images else ""
+    summary = _muted(f"Sent from the notebook: {len(turn.context):,} characters{chart}")
+    return markup.folded(
+        summary, markup.code(turn.context) + "".join(map(markup.image, turn.context_images))
+    )
+
+
+def _display_html(data: dict[str, Any]) -> str:
+    """An interactive chart is an output of its own."""
+    if "text/html" in data:
+        return markup.rich(str(data["text/html"]))
+    if "image/svg+xml" in data:
+        return markup.drawing(str(data["image/svg+xml"]))
+    if "text/markdown" in data:
+        return to_html(str(data["text/markdown"]))
+    return "" if data.keys() & {*CHARTS} else markup.code(str(data.get("text/plain", "")))
+
+
+def charts_of(turn: Turn) -> list[dict[str, Any]]:
+    """Only their data, which a front end draws with its own code."""
+    return [
+        {mime: data[mime], "text/plain": without_controls(str(data.get("text/plain", "")))}
+        for call in turn.tool_calls
+        for data in call.displays
+        for mime in CHARTS
+        if isinstance(data.get(mime), dict)
+    ]
+
+
+def _offer(proposal: Proposal) -> str:
+    kind = "Markdown cell" if proposal.language == "markdown" else "cell"
+    return f"Proposed {kind}{', ' * bool(proposal.place)}{proposal.place}:"
 
 
 def block_text(block: Block) -> str:
@@ -92,7 +129,7 @@ def block_text(block: Block) -> str:
         case ToolCall():
             return call_line(block)
         case Proposal():
-            return f"Proposed cell:\n{block.code}"
+            return f"{_offer(block)}\n{block.code}"
         case _:
             detail = f": {one_line(block.detail, 200)}" if block.detail else ""
             return _NOTICES[block.level][0] + block.text + detail
@@ -100,8 +137,8 @@ def block_text(block: Block) -> str:
 
 def _block_markdown(block: Block) -> str:
     if isinstance(block, Proposal):
-        return f"Proposed cell:\n\n{_fenced(block.code, 'python')}"
-    return _fenced(call_line(block)) if isinstance(block, ToolCall) else block_text(block)
+        return f"{_offer(block)}\n\n{fenced(block.code, block.language)}"
+    return fenced(call_line(block)) if isinstance(block, ToolCall) else block_text(block)
 
 
 def _arguments_html(call: ToolCall) -> str:
@@ -110,18 +147,13 @@ def _arguments_html(call: ToolCall) -> str:
         source, language = call.diff, "diff"
     elif call.name == "write" and isinstance(arguments.get("content"), str):
         source, language = "\n".join(f"+{s}" for s in arguments["content"].splitlines()), "diff"
-    elif isinstance(arguments.get("code"), str):
-        source, language = arguments["code"], "python"
+    elif isinstance(code := call.code or arguments.get("code"), str):
+        source, language = code, "markdown" if arguments.get("kind") == "markdown" else "python"
     elif call.name == "bash" and isinstance(arguments.get("command"), str):
         source, language = arguments["command"], "bash"
     else:
         source, language = json.dumps(arguments, indent=1, ensure_ascii=False), "json"
     return markup.code(cut_middle(source, MAX_SHOWN_CODE), language) if arguments else ""
-
-
-def _fenced(source: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
-    return f"{fence}{language}\n{source}\n{fence}"
 
 
 def _muted(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import ipywidgets
 
 _WAIT_FOR_TEXT_SECONDS = 0.7
+_WAIT_FOR_KEYS_SECONDS = 0.25
 _CLOSED_AT_ONCE = 100
 _CLOSING_PAUSE = 0.3
 
@@ -42,12 +43,15 @@ class Kit:
         button.on_click(lambda _: action())
         return button
 
-    def text(self, label: str, hint: str, on_enter: Callable[[], object]) -> Any:
+    def text(
+        self, label: str, hint: str, on_enter: Callable[[], object], *, as_typed: bool = False
+    ) -> Any:
+        """With `as_typed`, the kernel has the text before Enter is pressed."""
         layout = {"flex": "1 1 240px", "width": "auto", "max_width": "560px"}
         box = self.make(
-            ipywidgets.Text, layout, description=label, placeholder=hint, continuous_update=False
+            ipywidgets.Text, layout, description=label, placeholder=hint, continuous_update=as_typed
         )
-        _when_entered(box, on_enter)
+        _when_entered(box, on_enter, _WAIT_FOR_KEYS_SECONDS if as_typed else _WAIT_FOR_TEXT_SECONDS)
         return box
 
     def close(self) -> None:
@@ -73,7 +77,7 @@ def _close_gradually(widgets: list[Any]) -> None:
         timer.start()
 
 
-def _when_entered(box: Any, action: Callable[[], object]) -> None:
+def _when_entered(box: Any, action: Callable[[], object], patience: float) -> None:
     """The browser sends Enter first, and then the text, but only if that has changed."""
     enters: list[threading.Timer] = []
 
@@ -86,7 +90,7 @@ def _when_entered(box: Any, action: Callable[[], object]) -> None:
 
     def hear(_box: object, content: dict[str, Any], _buffers: object) -> None:
         if content.get("event") == "submit" and not enters:
-            enters.append(timer := threading.Timer(_WAIT_FOR_TEXT_SECONDS, act))
+            enters.append(timer := threading.Timer(patience, act))
             timer.start()
 
     box.on_msg(hear)

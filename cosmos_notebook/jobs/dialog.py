@@ -15,11 +15,24 @@ from ..text import one_line
 
 @dataclass(frozen=True)
 class Verdict:
-    """The answer to an approval."""
+    """The answer to an approval. With `for_turn`, the turn asks no more."""
 
     allowed: bool
     always: bool = False
     reason: str = ""
+    for_turn: bool = False
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a call would do, and the `rights` that it needs. A yes holds only for this `code`."""
+
+    rights: frozenset[str]
+    title: str
+    text: str
+    language: str
+    message: str = ""
+    code: str = ""
 
 
 Reply = str | bool | Verdict | None
@@ -34,7 +47,7 @@ class Dialog:
     message: str = ""
     options: Sequence[str] = ()
     text: str = ""
-    language: str = "text"
+    previews: Sequence[Preview] = ()
     deadline: float | None = None
     answer: Future[Reply] = field(default_factory=Future)
     why_unanswered: str = "cancelled"

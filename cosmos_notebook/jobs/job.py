@@ -43,6 +43,9 @@ class View:
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         """Called once, with the turn as it ended."""
 
+    def amend(self, turn: Turn) -> None:
+        """Show a turn again that has changed since it ended."""
+
 
 class Job:
     """`main_thread` takes work that touches the user's objects. `cell` is where it shows, if it
@@ -60,7 +63,7 @@ class Job:
         self.view.job = self
         self.done: Future[Any] = Future()
         self.gone_live: Future[None] = Future()
-        self.cancelled = self.in_background = False
+        self.cancelled = self.in_background = self.holds_main_thread = False
         self.cell: str | None = None
         self.dialogs: list[Dialog] = []
         self.on_tick: Callable[[], None] = lambda: None
@@ -101,6 +104,7 @@ class Job:
 
         def run() -> None:
             try:
+                self.holds_main_thread = True
                 settle(future, Cancelled() if self.cancelled or self.done.done() else work())
             except KeyboardInterrupt:
                 self.cancel()
@@ -108,6 +112,8 @@ class Job:
                 raise
             except BaseException as error:
                 settle(future, error)
+            finally:
+                self.holds_main_thread = False
 
         self._main_thread(run)
         return future

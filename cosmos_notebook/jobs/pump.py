@@ -8,7 +8,7 @@ import asyncio
 import inspect
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -23,8 +23,8 @@ _POLLIN = 1
 class Pump:
     """The main thread owns it."""
 
-    def __init__(self, kernel: Any) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Any, cell_is_running: Callable[[], bool]) -> None:
+        self._kernel, self._cell_is_running = kernel, cell_is_running
         self._stream = _main_stream(kernel)
         self._taken: deque[Any] = deque()
         self._users = 0
@@ -56,8 +56,8 @@ class Pump:
                     self._stream.on_recv(self._enqueue, copy=False)
                 self._serve_taken()
 
-    def step(self) -> None:
-        if self._taken or self._stream.socket.poll(0):
+    def step(self, wait: float = 0) -> None:
+        if self._taken or self._stream.socket.poll(wait * 1000):
             with interrupts_held():
                 self._stream.flush(_POLLIN)
                 self._serve_taken()
@@ -88,7 +88,8 @@ class Pump:
             finally:
                 # ipywidgets sends its next update only after this idle.
                 kernel._publish_status("idle", "shell", parent=message)
-                kernel._publish_status("busy", "shell", parent=cell)
+                if self._cell_is_running():
+                    kernel._publish_status("busy", "shell", parent=cell)
 
     @property
     def _reply_stream(self) -> Any:

@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,11 +21,16 @@ _WATCHED = {"open", *_CHANGES, *_PROGRAMS, *_READS}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
 _MAX_PATH = 1000
+_PATHS = (str, type(Path()))
+# These read files and run helpers for their own ends, and mostly on the first run only.
+_HOUSEKEEPERS = ("importlib._bootstrap", "linecache", "ctypes.util", "platform", "uuid", "zoneinfo")
+_HOUSEKEEPERS += ("threadpoolctl", "joblib.externals", "matplotlib.font_manager", "multiprocessing")
 _watch = threading.local()
 
 
 def run_watched(work: Callable[[], Any], effects: TurnEffects) -> Any:
     _install_hook()
+    tempfile.gettempdir()  # Its first call writes a file.
     _watch.effects = effects
     try:
         return work()
@@ -35,7 +41,7 @@ def run_watched(work: Callable[[], Any], effects: TurnEffects) -> Any:
 @contextmanager
 def watching_named_files(values: list[Any], effects: TurnEffects) -> Iterator[None]:
     """Some libraries open files out of the hook's sight, so watch whatever could be a path."""
-    names = [each for each in values if isinstance(each, str | Path) and len(str(each)) < _MAX_PATH]
+    names = [each for each in values if type(each) in _PATHS and len(str(each)) < _MAX_PATH]
     stamps = {Path(name).absolute(): _stamp(name) for name in names}
     for path in filter(stamps.get, stamps):
         effects.read_file(path)
@@ -72,7 +78,7 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None:
     if event in _PROGRAMS:
-        effects.acted("ran shell commands")
+        effects.ran_program()
         return
     name = "." if arguments[0] is None else arguments[0]
     if not isinstance(name, str | bytes | os.PathLike):
@@ -82,16 +88,17 @@ def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None
     if not ours or not is_users_file(str(path)) or {"__pycache__", ".cache"} & set(path.parts):
         return
     if event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
-        effects.wrote_file(path)
+        effects.will_write(path)
+        if event == "os.rename":
+            _enter(effects, "os.remove", arguments[1:])
     else:
         effects.read_file(path)
 
 
 def _is_housekeeping() -> bool:
-    """Imports and tracebacks read files and run helpers, on the first run only."""
     frame: Any = sys._getframe()
     while frame and frame.f_code is not run_watched.__code__:
-        if frame.f_globals.get("__name__") in ("importlib._bootstrap", "linecache"):
+        if str(frame.f_globals.get("__name__")).startswith(_HOUSEKEEPERS):
             return True
         frame = frame.f_back
     return False

@@ -1,20 +1,23 @@
 """Bounded descriptions of values, for a model to read."""
 
+import ast
 import inspect
 import io
+import linecache
 import reprlib
-import sys
 import types
 from collections.abc import Callable, Iterator
 from functools import singledispatch
 from itertools import islice
 from typing import Any
 
+from ..charts import describe_chart
 from ..client.turn import Image
 from ..images import SCALED_TO, picture, scaled
-from ..sessions.secrets import is_secret_name, mask_secrets
+from ..sessions.secrets import is_secret, is_secret_name, mask_secrets
 from ..text import cut_middle, one_line
-from .charts import describe_chart
+from .caution import is_a, module_of, tried
+from .databases import describe_database
 
 MAX_DESCRIPTION = 8000
 _MAX_COLUMNS = 60
@@ -27,9 +30,10 @@ _MAX_WORD = 16
 def describe(value: Any) -> str | Image:
     """What the agent is told about a value. Add your own types with `@describe.register`."""
     for module, name, describer in _LIBRARY_TYPES:
-        # Only libraries that the user has imported can have made the value.
-        if isinstance(value, getattr(sys.modules.get(module), name, ())):
+        if is_a(value, module, name):
             return describer(value)
+    if tables := describe_database(value):
+        return tables
     if isinstance(value, Iterator):
         return f"{type_name(value)}, an iterator that has not been consumed"
     if hasattr(type(value), "__dask_graph__") or type(value).__module__.startswith(_LAZY):
@@ -59,19 +63,45 @@ def _source(value: Any) -> str:
     try:
         return inspect.getsource(value)
     except (OSError, TypeError):
-        return f"{value.__qualname__}{inspect.signature(value)}\n{inspect.getdoc(value) or ''}"
+        return _class_in_a_cell(value) or signature_of(value)
 
 
-def safely_describe(value: Any, name: str = "", limit: int = MAX_DESCRIPTION) -> str | Image:
+def signature_of(value: Any) -> str:
+    return f"{value.__qualname__}{inspect.signature(value)}\n{inspect.getdoc(value) or ''}"
+
+
+def _class_in_a_cell(kind: Any) -> str | None:
+    """Python keeps no file for a class of `__main__`, so take the latest cell that defines it."""
+    if not isinstance(kind, type) or kind.__module__ != "__main__":
+        return None
+    for entry in reversed(list(linecache.cache.values())):
+        is_cell = len(entry) == 4 and entry[1] is None
+        lines: list[str] = entry[2] if is_cell and len(entry) == 4 else []
+        if any(f"class {kind.__name__}" in line for line in lines):
+            for node in reversed(list(ast.walk(ast.parse("".join(lines))))):
+                if isinstance(node, ast.ClassDef) and node.name == kind.__name__:
+                    first = min(each.lineno for each in [node, *node.decorator_list])
+                    return "".join(lines[first - 1 : node.end_lineno])
+    return None
+
+
+def safely_describe(
+    value: Any,
+    name: str = "",
+    limit: int = MAX_DESCRIPTION,
+    describer: Callable[[Any], str | Image] = describe,
+) -> str | Image:
     """`describe`, bounded and masked. It raises only an interrupt."""
-    if isinstance(value, str | bytes | int) and is_secret_name(name.rstrip("'\"])")):
+    if type(value) in (str, bytes, int) and is_secret(name.rstrip("'\"])"), value):
         return "*** (masked, because it looks like a secret)"
     try:
-        described = describe(value)
+        described = describer(value)
         if isinstance(described, Image):
             return picture(described.data)
         text = str(described)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         text = f"{type_name(value)}, which could not be described: {type(error).__name__}"
     if len(text) > 100 * limit:
         half, cut = limit // 2, f"\n… cut from {len(text):,} characters …\n"
@@ -82,9 +112,11 @@ def safely_describe(value: Any, name: str = "", limit: int = MAX_DESCRIPTION) ->
 
 
 def type_name(value: Any) -> str:
-    kind = type(value)
-    package = str(kind.__module__).partition(".")[0]
-    return kind.__name__ if package in ("builtins", "__main__") else f"{package}.{kind.__name__}"
+    name, package = (
+        tried(lambda: type(value).__name__, "object"),
+        module_of(value).partition(".")[0],
+    )
+    return name if package in ("builtins", "__main__") else f"{package}.{name}"
 
 
 class _Brief(reprlib.Repr):

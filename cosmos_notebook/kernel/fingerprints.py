@@ -18,6 +18,8 @@ from typing import Any
 
 from ..text import without_addresses
 from ..tools.effects import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
+from .caution import is_a, tried
+from .columns import format_1_content, pandas_content, polars_content
 from .description import describe, type_name
 from .names import names_read
 
@@ -27,16 +29,20 @@ _MAX_NESTING = 50
 _MAX_OPENED = 200
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: Any, recording_format: int = 2) -> str:
+    budget = _Budget()
+    budget.recording_format = recording_format
     with warnings.catch_warnings(action="ignore"):
-        return _whole_or_by_parts(value, _Budget(), set())
+        return tried(
+            lambda: _whole_or_by_parts(value, budget, set()), f"{OPAQUE}: {type_name(value)}"
+        )
 
 
 def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
     """A connection inside a dict must not hide a change to the rest of that dict."""
     with suppress(Exception):  # Pickling runs the value's own code.
         return _Hasher(budget, ()).digest_of(value)
-    parts = getattr(value, "__dict__", value) if _is_users_class(type(value)) else value
+    parts = getattr(value, "__dict__", value) if is_users_class(type(value)) else value
     affordable = budget.bytes_left > 0 and budget.objects_left > 0 and len(opened) < _MAX_OPENED
     if isinstance(parts, dict | list | tuple) and affordable and id(value) not in opened:
         opened.add(id(value))
@@ -45,7 +51,7 @@ def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
     return f"{OPAQUE}: {type_name(value)}"
 
 
-def _is_users_class(kind: type) -> bool:
+def is_users_class(kind: type) -> bool:
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return kind.__module__ == "__main__" or kind is types.SimpleNamespace or is_users_file(file)
 
@@ -63,6 +69,7 @@ def _library_folders() -> tuple[str, ...]:
 class _Budget:
     bytes_left = MAX_FINGERPRINT_BYTES
     objects_left = MAX_OBJECTS
+    recording_format = 2
 
 
 class _Sink:
@@ -111,7 +118,6 @@ class _Hasher(pickle.Pickler):
         return _Hasher(self._budget, (*self._within, id(owner))).digest_of(content)
 
     def _content_of(self, value: Any) -> Any:
-        pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
         if isinstance(value, set | frozenset):
             return ("set", sorted(self._inner(item, value) for item in value))
         if isinstance(value, types.ModuleType):
@@ -126,16 +132,17 @@ class _Hasher(pickle.Pickler):
             return str(describe(value))
         if isinstance(value, Iterator | io.IOBase):
             raise TypeError("Looking at it would consume it.")
-        if pandas and isinstance(value, pandas.DataFrame):
-            return ("frame", value.columns, value.index, [_column(c) for _, c in value.items()])
-        if pandas and isinstance(value, pandas.Series):
-            return ("series", value.name, value.index, _column(value))
-        if polars and isinstance(value, polars.DataFrame | polars.Series):
-            frame = value.to_frame() if isinstance(value, polars.Series) else value
-            return (
-                str(frame.schema),
-                frame.hash_rows().to_frame().write_csv() if frame.width else "",
+        is_polars = is_a(value, "polars", "DataFrame", "Series")
+        is_table = is_polars or is_a(value, "pandas", "DataFrame", "Series")
+        if is_table and self._budget.recording_format == 1:
+            return format_1_content(value)
+        if is_polars:
+            return polars_content(value.to_frame() if hasattr(value, "to_frame") else value)
+        if is_table:
+            columns = (
+                [value] if value.ndim == 1 else [value.columns, *(c for _, c in value.items())]
             )
+            return [pandas_content(each) for each in (value.index, *columns)]
         return None
 
     def _definition_content(self, value: Any) -> Any:
@@ -180,11 +187,3 @@ class _Hasher(pickle.Pickler):
 def _module_content(module: types.ModuleType) -> tuple[str, str]:
     path = vars(module).get("__file__")
     return module.__name__, file_fingerprint(Path(str(path))) if is_users_file(path) else ""
-
-
-def _column(column: Any) -> tuple[str, Any]:
-    """By value, because the layout of a frame's blocks depends on its history."""
-    if type(column.dtype).__module__.startswith("numpy") and column.dtype.kind in "biufcmM":
-        values = sys.modules["numpy"].ascontiguousarray(column.to_numpy())
-        return str(column.dtype), pickle.PickleBuffer(values.view("uint8").data.toreadonly())
-    return repr(column.dtype), column.tolist()

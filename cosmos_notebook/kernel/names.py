@@ -3,7 +3,7 @@
 import dis
 import re
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -34,6 +34,31 @@ def names_read(code: types.CodeType) -> set[str]:
 def names_bound(code: types.CodeType) -> set[str]:
     stores = ("STORE_NAME", "STORE_GLOBAL")
     return {step.argval for step in dis.get_instructions(code) if step.opname in stores}
+
+
+def names_used(codes: Iterable[types.CodeType]) -> set[str]:
+    """Attributes too."""
+    inner = [c for code in codes for c in code.co_consts if isinstance(c, types.CodeType)]
+    return {name for code in codes for name in code.co_names} | (
+        names_used(inner) if inner else set()
+    )
+
+
+def names_reached(values: Iterable[Any], namespace: dict[str, Any]) -> set[str]:
+    """The globals that the notebook's own functions and classes among these may read."""
+    waiting, names, seen = list(values), set[str](), set[int]()
+    while waiting:
+        if id(value := waiting.pop()) in seen:
+            continue
+        seen.add(id(value))
+        if type(value) is types.FunctionType and value.__globals__ is namespace:
+            names |= (read := names_read(value.__code__) & namespace.keys())
+            waiting += [*map(namespace.get, read), getattr(value, "__wrapped__", None)]
+        elif issubclass(type(value), type):
+            waiting += vars(value).values() if vars(value).get("__module__") == "__main__" else ()
+        else:
+            waiting.append(type(value))
+    return names
 
 
 def literals_in(code: types.CodeType) -> Iterator[str]:

@@ -10,10 +10,11 @@ from ..client.turn import Image
 from ..conversation.question import Question
 from ..errors import UsageError
 from ..images import MAX_FILE_BYTES, picture
+from ..noise import without_noise
 from ..sessions.secrets import mask_secrets
 from ..text import fence_after, one_line, without_addresses
-from ..tools.effects import digest
-from .description import safely_describe
+from ..tools.effects import OPAQUE, digest
+from .description import safely_describe, signature_of, type_name
 from .fingerprints import fingerprint
 
 MAX_REFERENCES = 50
@@ -28,25 +29,50 @@ def references_in(prompt: str) -> list[str]:
 
 def attach(question: Question, images: list[Any], namespace: dict[str, Any]) -> None:
     """Evaluate each reference once, and put what it shows into the question."""
-    expressions = references_in(question.prompt)
+    expressions, mask = references_in(question.prompt), question.workspace.mask
     if len(expressions) + len(images) > MAX_REFERENCES:
         raise UsageError(f"A prompt can have {MAX_REFERENCES} references and images. Use fewer.")
-    sections = []
+    sections, shown = [], []
     for expression in expressions:
         value = evaluate(expression, namespace, f"$`{expression}`")
-        described = safely_describe(value, expression)
+        shown.append((expression, value, described := safely_describe(value, expression)))
         if isinstance(described, Image):
             question.images.append(described)
-            seen, described = digest(described.data), f"See attached image {len(question.images)}."
-        else:
-            seen = digest(fingerprint(value), without_addresses(described))
-        key = f"reference {mask_secrets(expression)}"
-        question.inputs[key] = digest(question.inputs.get(key), seen)
-        sections.append(f"The value of $`{expression}`:\n{described}")
+            described = f"See attached image {len(question.images)}."
+        sections.append(f"The value of $`{expression}`:\n{mask(described)}")
     for number, source in enumerate(images, 1):
         question.images.append(_image_from(source, namespace))
         question.inputs[f"image {number}"] = digest(question.images[-1].data)
+    pictures = dict(question.inputs)
+    question.old_inputs = lambda: pictures | _inputs(shown, 1)
+    question.inputs |= _inputs(shown, 2)
     question.attached = "\n\n".join(sections)
+
+
+def _inputs(shown: list[tuple[str, Any, str | Image]], recording_format: int) -> dict[str, str]:
+    inputs: dict[str, str] = {}
+    for expression, value, described in shown:
+        if isinstance(described, Image):
+            seen = digest(described.data)
+        elif recording_format == 1:
+            seen = digest(
+                fingerprint(value, 1), without_addresses(_as_in_format_1(value, described))
+            )
+        else:
+            content = fingerprint(value)
+            seen = digest(content, without_noise(described) if content.startswith(OPAQUE) else "")
+        key = f"reference {mask_secrets(expression)}"
+        inputs[key] = digest(inputs.get(key), seen)
+    return inputs
+
+
+def _as_in_format_1(value: Any, described: str) -> str:
+    if described.startswith("A DuckDB connection"):
+        return f"{type_name(value)}, lazy and not computed"
+    if described.startswith(("A SQLite connection", "A SQLAlchemy connection")):
+        return f"{type_name(value)}: {value!r}"
+    in_a_cell = issubclass(type(value), type) and value.__module__ == "__main__"
+    return str(safely_describe(value, describer=signature_of)) if in_a_cell else described
 
 
 def evaluate(expression: str, namespace: dict[str, Any], written_as: str) -> Any:

@@ -1,137 +1,158 @@
 """The tools through which the agent works in the kernel."""
 
-from __future__ import annotations
-
+import ast
 import json
+import threading
 import types
-from dataclasses import replace
+from collections.abc import Callable, Set
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
 from ..client.turn import Image
 from ..errors import suggest
+from ..outputs import Outputs
+from ..printed import format_error
 from ..text import without_addresses
 from ..tools.answers import explain
 from ..tools.effects import OPAQUE, TurnEffects, digest
 from ..tools.tool import Outcome, Progress, Tool, schema
 from .audit import watching_named_files
+from .capture import MAX_OUTPUT, Capture
+from .caution import module_of
+from .changes import VariableChanges
 from .description import MAX_DESCRIPTION, safely_describe
-from .execution import Capture, compile_cell, run_code
+from .execution import compile_cell, run_code
 from .fingerprints import fingerprint
-from .names import literals_in, names_bound, names_read, words_in
-from .printed import format_error
+from .inspection import follow, steps_in, with_summary
+from .modules import Modules, imports_in, local_files
+from .names import literals_in, names_bound, names_reached, names_read, names_used, words_in
 from .user_tools import UserTool
 from .variables import Variables
 
-if TYPE_CHECKING:
-    from IPython.core.interactiveshell import InteractiveShell
-
-LISTING_INPUT = "the list of variables"
 _CODE = schema(["code"], code={"type": "string", "description": "Python; IPython magics work"})
+# With one of these, a string that is just a name may stand for the variable.
+_TAKE_NAMES = {"get_ipython", "globals", "locals", "vars", "eval", "exec", "table"}
+
+
+@dataclass
+class Kernel:
+    """What lasts from turn to turn. `running` has the threads that run a tool's code."""
+
+    shell: Any
+    user_tools: dict[str, UserTool] = field(default_factory=dict)
+    modules: Modules = field(default_factory=Modules)
+    running: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.variables = Variables(self.shell)
+
+    def tool_fingerprint(self, name: str, recording_format: int) -> str:
+        tool = self.user_tools.get(name)
+        return digest(tool and fingerprint(tool.function, recording_format))
+
+    def listing(self) -> str:
+        return self.variables.listing(MAX_DESCRIPTION)
 
 
 class KernelTools:
-    """`running` is true while one of them runs the user's or the agent's code."""
+    """One turn's. They run on the main thread."""
 
-    def __init__(self, shell: InteractiveShell | None, variables: Variables) -> None:
-        self.user_tools: dict[str, UserTool] = {}
-        self.running = False
-        self._shell = shell
-        self._variables = variables
+    def __init__(self, kernel: Kernel) -> None:
+        self.changes = VariableChanges(kernel.variables)
+        self._kernel, self._variables = kernel, kernel.variables
 
-    def all(self) -> list[Tool]:
-        tools = [
-            Tool(name, tool.description, tool.parameters, partial(self._call, name), tool.safe)
-            for name, tool in self.user_tools.items()
-        ]
-        if self._shell is None:
-            return tools
+    def built_in(self) -> list[Tool]:
         run = (
             "Run Python in the user's live kernel, on their variables. Returns what it prints, its "
             "last value and its figures. Variables that it makes stay for the user."
         )
-        look = "Describe one of the user's variables by its name, or with no name list them all."
-        propose = "Propose code as a new notebook cell, for the user to run. It is not run now."
+        look = (
+            "Describe a variable, or its column, key or attribute: a frame's statistics and "
+            "commonest values, a database connection's tables. With no name, list all variables."
+        )
+        name = {"type": "string", "description": "As in df, df['total'] or model.coef_"}
         return [
-            Tool("python", run, _CODE, self._python),
-            Tool("inspect", look, schema([], name={"type": "string"}), self._inspect, safe=True),
-            Tool("add_cell", propose, _CODE, _add_cell, safe=True),
-            *tools,
+            Tool(
+                "python",
+                run,
+                _CODE,
+                lambda given, *rest: self.run(str(given.get("code", "")), *rest),
+            ),
+            Tool("inspect", look, schema([], name=name), self._inspect, safe=True),
+        ]
+
+    def the_users(self) -> list[Tool]:
+        return [
+            Tool(name, tool.description, tool.parameters, partial(self._call, name), tool.safe)
+            for name, tool in self._kernel.user_tools.items()
         ]
 
     def depend_on(self, name: str, effects: TurnEffects) -> None:
         if name not in effects.bound:
-            effects.depend(f"variable {name}", partial(self._variables.fingerprint, name))
+            now = partial(self._variables.fingerprint, name, effects.recording_format)
+            effects.depend(f"variable {name}", now)
 
-    def tool_fingerprint(self, name: str) -> str:
-        return digest((tool := self.user_tools.get(name)) and fingerprint(tool.function))
-
-    def listing_fingerprint(self) -> str:
-        return digest(sorted(self._variables.listing(MAX_DESCRIPTION).split("\n")))
-
-    def _python(
-        self, arguments: dict[str, Any], effects: TurnEffects, progress: Progress
-    ) -> Outcome:
-        assert self._shell
-        namespace = self._variables.namespace
+    def run(self, source: str, effects: TurnEffects, progress: Progress) -> Outcome:
+        namespace, shell = self._variables.namespace, self._kernel.shell
         try:
-            parts = compile_cell(self._shell, str(arguments.get("code", "")))
+            parts = compile_cell(shell, source)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            return Outcome(format_error(error.with_traceback(None)), failed=True)
+            (outputs := Outputs(MAX_OUTPUT)).error(error.with_traceback(None))
+            return Outcome(format_error(error), failed=True, outputs=outputs)
         literals = {text for part in parts for text in literals_in(part)}
-        read = self._note_variables(parts, literals, effects)
-        before = {name: id(value) for name, value in namespace.items()}
-        try:
-            with watching_named_files([*literals, *map(namespace.get, read)], effects):
-                outcome = self._capture(
-                    lambda: [run_code(part, namespace) for part in parts][-1], effects, progress
-                )
-        finally:
-            stored = names_bound(parts[0])
-            changed = {n for n, v in namespace.items() if before.get(n) != id(v) or n in stored}
-            effects.bound |= {name for name in changed if name in self._variables}
-            effects.bound |= before.keys() - namespace.keys()
-            unsure = read - effects.changed
-            effects.mutated |= {name for name in unsure if self._differs(name, effects)}
-        if any(each.startswith(OPAQUE) for each in effects.inputs.values()):
-            # What it fetched through a connection is part of its result, printed or not.
-            data = sorted(n for n in changed & effects.bound if _is_data(namespace[n]))
-            outcome.steady = digest(
-                without_addresses(outcome.steady or ""), [*map(self._variables.fingerprint, data)]
-            )
-        return outcome
-
-    def _note_variables(
-        self, parts: list[types.CodeType], literals: set[str], effects: TurnEffects
-    ) -> set[str]:
-        made = names_bound(parts[0])
-        read = names_read(parts[0]) | {n for last in parts[1:] for n in names_read(last)} - made
-        read |= {w for text in literals for w in words_in(text) - made if w in self._variables}
+        read = self._names_read(parts, literals)
         for name in read:
             self.depend_on(name, effects)
-        return read
+        used = [namespace[name] for name in read if name in namespace]
+        reached = read | names_reached(used, namespace)
+        with (
+            self.changes.watching(reached, names_bound(parts[0]), effects) as bound,
+            watching_named_files([*literals, *used], effects),
+        ):
+            outcome = self._capture(
+                lambda: [run_code(p, namespace) for p in parts][-1], effects, progress
+            )
+        modules = {*imports_in(ast.parse(shell.transform_cell(source))), *map(_home_of, used)}
+        for file in local_files(modules):
+            if file.is_relative_to(effects.folder):
+                effects.read_file(file)
+        self._add_fetched_data(outcome, bound, effects)
+        return outcome
 
-    def _differs(self, name: str, effects: TurnEffects) -> bool:
-        return self._variables.fingerprint(name) != effects.inputs.get(f"variable {name}")
+    def _names_read(self, parts: list[types.CodeType], literals: set[str]) -> set[str]:
+        made = names_bound(parts[0])
+        read = names_read(parts[0]) | {n for last in parts[1:] for n in names_read(last)} - made
+        texts = (
+            literals
+            if names_used(parts) & _TAKE_NAMES
+            else {t for t in literals if not t.isidentifier()}
+        )
+        return read | {w for text in texts for w in words_in(text) - made if w in self._variables}
 
-    def _inspect(
-        self, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress
-    ) -> Outcome:
-        name = str(arguments.get("name") or "").strip()
-        if not name:
-            if not effects.bound:  # Else the replay's own comparison of results has to do.
-                effects.depend(LISTING_INPUT, self.listing_fingerprint)
-            listing = self._variables.listing(MAX_DESCRIPTION) or "There are no variables."
-            return Outcome(listing, steady=self.listing_fingerprint())
-        if not name.isidentifier():
-            return Outcome("inspect takes a plain name. For more, use python.", failed=True)
+    def _add_fetched_data(self, outcome: Outcome, bound: Set[str], effects: TurnEffects) -> None:
+        """What code fetched through a connection is part of its result, printed or not."""
+        if any(each.startswith(OPAQUE) for each in effects.inputs.values()):
+            namespace, version = self._variables.namespace, effects.recording_format
+            data = sorted(n for n in bound if n in namespace and _is_data(namespace[n]))
+            contents = [self._variables.fingerprint(name, version) for name in data]
+            if version == 1:
+                outcome.steady = digest(without_addresses(outcome.steady or ""), contents)
+            outcome.evidence = contents
+
+    def _inspect(self, arguments: dict[str, Any], effects: TurnEffects, _: Progress) -> Outcome:
+        if not (path := str(arguments.get("name") or "").strip()):
+            listing = self._kernel.listing() or "There are no variables."
+            return Outcome(listing, steady="\n".join(sorted(listing.split("\n"))))
+        name, steps = steps_in(path)
         self.depend_on(name, effects)
         if name not in self._variables:
             hint = suggest(name, [n for n in self._variables.namespace if n in self._variables])
             return Outcome(f"There is no variable {name}.{hint}", failed=True, steady="")
-        described = safely_describe(self._variables.namespace[name], name)
+        value = follow(self._variables.namespace[name], steps)
+        described = safely_describe(value, path, describer=with_summary)
         if isinstance(described, Image):
             return Outcome("See the image.", images=[described])
         return Outcome(described or "An empty string.")
@@ -139,30 +160,34 @@ class KernelTools:
     def _call(
         self, name: str, arguments: dict[str, Any], effects: TurnEffects, progress: Progress
     ) -> Outcome:
-        tool = self.user_tools[name]
-        effects.depend(f"tool {name}", partial(self.tool_fingerprint, name))
+        tool, version = self._kernel.user_tools[name], effects.recording_format
+        effects.depend(f"tool {name}", partial(self._kernel.tool_fingerprint, name, version))
         try:
             valid = tool.arguments.model_validate_json(json.dumps(arguments))
         except ValidationError as error:
             return Outcome(f"Wrong arguments:\n{explain(error)}", failed=True)
-        return self._capture(partial(tool.call, valid), effects, progress)
+        with self.changes.watching(
+            names_reached([tool.function], self._variables.namespace), set(), effects
+        ):
+            return self._capture(partial(tool.call, valid), effects, progress)
 
-    def _capture(self, work: Any, effects: TurnEffects, progress: Progress) -> Outcome:
-        self.running = True
+    def _capture(
+        self, work: Callable[[], Any], effects: TurnEffects, progress: Progress
+    ) -> Outcome:
+        kernel = self._kernel
+        kernel.running.add(thread := threading.get_ident())
+        kernel.modules.note()
         try:
-            outcome = Capture(self._shell, progress).run_agent_code(work, effects)
+            return Capture(kernel.shell, progress).run_agent_code(work, effects)
         finally:
-            self.running = False
-        mask = self._variables.without_secrets
-        return replace(outcome, text=mask(outcome.text), html=[*map(mask, outcome.html)])
+            kernel.running.discard(thread)
 
 
 def _is_data(value: Any) -> bool:
-    return str(type(value).__module__).startswith(("builtins", "pandas", "polars", "numpy"))
+    return module_of(value).startswith(("builtins", "pandas", "polars", "numpy"))
 
 
-def _add_cell(arguments: dict[str, Any], _ledger: TurnEffects, _progress: Progress) -> Outcome:
-    code = str(arguments.get("code") or "").strip()
-    if not code:
-        return Outcome("Give the cell's code.", failed=True)
-    return Outcome("Proposed to the user. It has not been run.", proposal=code)
+def _home_of(value: Any) -> str:
+    if type(value) is types.ModuleType:
+        return value.__name__
+    return str(value.__module__) if type(value) in (types.FunctionType, type) else module_of(value)

@@ -15,6 +15,7 @@ from ..text import one_line
 from ..tools.answers import ANY_JSON
 from .execution import finish
 
+# The cell tools are not here: a function that has had one of their names keeps it.
 _TAKEN = {"python", "inspect", "add_cell", "answer"} | {
     *("read", "bash", "edit", "write", "grep", "find", "ls")
 }

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import re
 import sys
+import types
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, quote_plus
 
-from ..sessions.secrets import is_secret_name
+from ..sessions.secrets import is_secret, is_secret_name, mask_secrets
 from ..text import one_line
 from ..tools.effects import ABSENT, digest
 from ..tools.tool import Ours
+from .caution import is_a, tried
 from .description import type_name
 from .fingerprints import fingerprint
 
@@ -20,12 +24,7 @@ if TYPE_CHECKING:
 
 _HISTORY_NAME = re.compile(r"_+|_i+|_i?\d+|_[dio]h|__\w+__|In|Out")
 _MIN_SECRET = 8
-_SHAPED = (
-    ("pandas", "DataFrame"),
-    ("pandas", "Series"),
-    ("polars", "DataFrame"),
-    ("numpy", "ndarray"),
-)
+_SHOWN_ROWS = 60
 
 
 class Variables:
@@ -41,23 +40,37 @@ class Variables:
 
     def __contains__(self, name: str) -> bool:
         """IPython's own names, such as `Out` and `exit`, are not the user's."""
-        if self._shell is None or name not in self.namespace or _HISTORY_NAME.fullmatch(name):
+        if self._shell is None or type(name) is not str or name not in self.namespace:
+            return False
+        if _HISTORY_NAME.fullmatch(name):
             return False
         return self._shell.user_ns_hidden.get(name, self) is not self.namespace[name]
 
-    def fingerprint(self, name: str) -> str:
+    def fingerprint(self, name: str, recording_format: int = 2) -> str:
         if name not in self:
             return ABSENT
         value = self.namespace[name]
-        return digest(value.label) if issubclass(type(value), Ours) else fingerprint(value)
+        is_ours = issubclass(type(value), Ours)
+        return digest(value.label) if is_ours else fingerprint(value, recording_format)
 
-    def without_secrets(self, text: str) -> str:
-        """Mask what a secret's name holds, here or in the environment, even standing bare."""
-        for name, value in [*self.namespace.items(), *os.environ.items()]:
-            long_enough = type(value) is str and _MIN_SECRET <= len(value) <= len(text)
-            if long_enough and is_secret_name(str(name)):
-                text = text.replace(value, "***")
-        return text
+    def secrets(self) -> list[str]:
+        """What a secret's name holds, here or in the environment, the longest first."""
+        named = [*list(self.namespace.items()), *os.environ.items()]
+        for _, value in list(named):
+            if type(value) is dict and len(value) < 1000:
+                named += list(value.items())
+            elif type(value) not in (str, int, float, list) and is_a(value, "pandas", "DataFrame"):
+                named += tried(partial(_secret_cells, value), [])
+        found = {
+            value
+            for name, value in named
+            if type(name) is str and type(value) is str and _MIN_SECRET <= len(value) < 10_000
+            if is_secret(name, value)
+        }
+        for value in list(found):
+            with suppress(UnicodeError):
+                found |= {repr(value)[1:-1], quote(value, safe=""), quote_plus(value)}
+        return sorted(found, key=len, reverse=True)
 
     def listing(self, budget: int) -> str:
         """Names and types, the newest first, as many as fit."""
@@ -75,16 +88,42 @@ class Variables:
         return "\n".join(text), now
 
     def _lines(self) -> dict[str, str]:
-        shaped = tuple(k for m, name in _SHAPED if (k := getattr(sys.modules.get(m), name, None)))
-        lines = {}
-        for name, value in reversed(list(self.namespace.items())):
-            if str(name)[:1] != "_" and str(name) in self:
-                kind = f"module {value.__name__}" if inspect.ismodule(value) else type_name(value)
-                kind = value.label if issubclass(type(value), Ours) else kind
-                lines[name] = f"{name}: {kind}" + (
-                    f" {value.shape}" if type(value) in shaped else ""
-                )
-        return lines
+        return {
+            name: f"{name}: {tried(partial(_kind_of, value), 'object')}"
+            for name, value in reversed(list(self.namespace.items()))
+            if name in self and name[:1] != "_"
+        }
+
+
+def masked(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return mask_secrets(text)
+
+
+def shape_of(value: Any) -> tuple[int, ...] | None:
+    """Of a table or an array."""
+    shaped = type(value).__name__ in ("DataFrame", "Series", "ndarray") and (
+        is_a(value, "pandas", "DataFrame", "Series")
+        or is_a(value, "polars", "DataFrame")
+        or is_a(value, "numpy", "ndarray")
+    )
+    return tuple(value.shape) if shaped else None
+
+
+def _kind_of(value: Any) -> str:
+    if issubclass(type(value), Ours):
+        return str(value.label)
+    if issubclass(type(value), types.ModuleType):
+        return f"module {value.__name__}"
+    return type_name(value) + ("" if (shape := shape_of(value)) is None else f" {shape}")
+
+
+def _secret_cells(frame: Any) -> list[tuple[Any, Any]]:
+    """Those in the rows that printing it would show."""
+    names = [name for name in frame.columns[:200] if type(name) is str and is_secret_name(name)]
+    ends = [frame.head(_SHOWN_ROWS), frame.tail(_SHOWN_ROWS)] if names else []
+    return [(name, cell) for end in ends for name in names for cell in end[name].tolist()]
 
 
 def _within(lines: list[str], budget: int) -> list[str]:

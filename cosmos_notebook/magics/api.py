@@ -83,7 +83,7 @@ class _Auggie(Ours):
 
         def offer(function: F) -> F:
             tool = UserTool.of(function, safe=safe)
-            current_notebook().workspace.kernel_tools.user_tools[function.__name__] = tool
+            current_notebook().live_kernel.user_tools[function.__name__] = tool
             return function
 
         return offer if function is None else offer(function)

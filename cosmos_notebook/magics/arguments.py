@@ -12,7 +12,7 @@ from ..modes import APPROVE_MODES, TOOL_SETS
 THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 SUBCOMMANDS = {
     "status": "Show each conversation, its model and its agent. This is the default.",
-    "doctor": "Check Node, the agent, the model and its key, the bridge and dialogs.",
+    "doctor": "Check Node, the agent, the model and its key, the bridge, dialogs and the notebook.",
     "install": "Install the pi that fits your Node, under COSMOS_HOME.",
     "login": "Ask for a provider's key, without echo, save it and use it. An empty key forgets it.",
     "connect": "Use an OpenAI-compatible server, such as Ollama, in this kernel.",
@@ -32,6 +32,10 @@ SUBCOMMANDS = {
     "restart": "Start a new agent process on the same conversation.",
     "logs": "Show the end of the agent's log.",
     "code": "Put the last turn's successful Python into a new cell.",
+    "undo": "Take back the last turn: its variables, files, cells, words and recording.",
+    "revoke": "Ask again for a tool that is always allowed, or with no name for all.",
+    "accept": "Take the last answer that may be out of date for current.",
+    "freeze": "Write a copy of the notebook with no agent in it.",
     "trust": "Show the code in recordings that were made elsewhere, and sign them.",
     "forget": "Delete the last turn's recording.",
 }
@@ -46,6 +50,8 @@ _WORDS = {
     "name": "NAME",
     "export": "PATH",
     "steer": "MESSAGE",
+    "revoke": "TOOL",
+    "freeze": "PATH",
     "forget": "last|all",
 }
 
@@ -151,8 +157,12 @@ def subcommand_parser(name: str) -> Parser:
         add("--mongo", metavar="HANDLE", help="A pymongo client, database or collection.")
     elif name == "forget":
         add("--all", action="store_true", help="Every recording in this folder.")
+    elif name == "accept":
+        add("--all", action="store_true", help="Every such answer of the conversation.")
     elif name == "trust":
         add("--yes", action="store_true", help="Sign without asking.")
+    if name in ("export", "freeze"):
+        add("--force", action="store_true", help="Replace a file that is there.")
     return parser
 
 

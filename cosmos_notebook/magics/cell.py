@@ -10,10 +10,13 @@ from ..client.turn import Proposal, Turn
 from ..conversation.question import Question
 from ..errors import UsageError
 from ..jobs.job import Job
+from ..kernel.changes import VariableChanges
 from ..kernel.references import attach, evaluate
+from ..tools.effects import TurnEffects
 from .arguments import cell_parser, split
+from .chat import Chat
 from .handle import Handle
-from .notebook import Chat, Notebook, outcome_of
+from .notebook import Notebook, outcome_of
 
 SCRIPTED = "The model's words are scripted. For a real one: %auggie login, or %auggie connect URL"
 
@@ -26,11 +29,24 @@ def run_cell(notebook: Notebook, line: str, prompt: str) -> Any:
     if typed := flags["returns"]:
         flags["returns"] = evaluate(typed, namespace, f"--as {typed}")
     conversation, images = notebook.conversation(flags.pop("session")), flags.pop("image")
-    question = notebook.question(conversation, prompt, binds=name is not None, **flags)
+    question = notebook.question(conversation, prompt, binds=bool(name or typed), **flags)
     answer = take_turn(notebook, conversation, question, images, background=background)
     if name:
-        namespace[name] = answer
+        _bind(notebook, conversation, question, name, answer)
     return answer if typed and not name and not background else None
+
+
+def _bind(
+    notebook: Notebook, conversation: Chat, question: Question, name: str, answer: Any
+) -> None:
+    """As part of the turn, so that an undo takes it back too."""
+    changes, latest = VariableChanges(notebook.live_kernel.variables), conversation.latest
+    effects = TurnEffects(question.profile.folder)
+    with changes.watching(set(), {name}, effects):
+        notebook.shell.user_ns[name] = answer
+    changes.conclude(effects)
+    if latest and latest[1].question is question:
+        latest[1].effects.undo += effects.undo
 
 
 def take_turn(
@@ -44,7 +60,11 @@ def take_turn(
     """The answer, or for a background turn its handle."""
 
     def answer(job: Job) -> Any:
-        conversation.answer(job, question)
+        try:
+            conversation.answer(job, question)
+        finally:
+            if actions and place:
+                actions.offer(conversation, question, place)
         return turn.text if question.returns is None else turn.value
 
     def goes_on(job: Job) -> bool:
@@ -56,19 +76,29 @@ def take_turn(
             each.add_done_callback(lambda _: settle(decided, None))
         if not queued:
             conversation.main_thread.serve_until(decided)
-        job.cell = question.cell
+        job.cell = question.origin.cell
         return queued or job.gone_live.done()
 
-    attach(question, list(images), notebook.workspace.variables.namespace)
+    notebook.situate(question)
+    attach(question, list(images), notebook.live_kernel.variables.namespace)
     notebook.last = turn = Turn(prompt=question.prompt)
+    notebook.last_conversation, actions, place = conversation, notebook.actions, notebook.place
+    if actions:
+        actions.withdraw_undo()
+        question.fresh |= place in actions.fresh
     if question.options.get("scripted"):
         turn.footnotes.append(SCRIPTED)
-    if question.cell and not question.append:
-        notebook.stop_jobs_of(question.cell)
+    if question.origin.cell and not question.append:
+        notebook.stop_jobs_of(question.origin.cell)
     queued = bool(conversation.queue.jobs)
     job = notebook.run(conversation, turn, answer, leave_if=goes_on)
-    proposals = [block.code for block in turn.blocks if isinstance(block, Proposal)]
+    proposals = [b for b in turn.blocks if isinstance(b, Proposal) and b.language == "python"]
     if proposals and notebook.shell and not turn.replayed_from:
-        notebook.shell.set_next_input("\n\n".join(proposals))  # A front end takes only one.
+        # A front end takes only one.
+        sources = [
+            f"# Proposed {p.place}\n" * (bool(p.place) and p.code[:2] != "%%") + p.code
+            for p in proposals
+        ]
+        notebook.shell.set_next_input("\n\n".join(sources))
     result = None if job.in_background else outcome_of(job)
     return Handle(job, conversation.main_thread) if background else result

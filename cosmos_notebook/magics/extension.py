@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 import threading
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
-from ..kernel.cell_log import CellLog
+from ..document.cell_log import CellRun
+from ..document.front_end import FrontEnd
 from .arguments import cell_help
 from .completion import complete, matchers
 from .settings import settings_of
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from .notebook import Notebook
 
 _PRESTART_DELAY = 0.05
+_FIX = "%%auggie\nFix the cell above, and run it."
 
 
 @magics_class
@@ -27,7 +30,8 @@ class AuggieMagics(Magics):
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
         self.settings = settings_of(shell)
-        self.cell_log = CellLog(shell)
+        self.front_end = FrontEnd(shell)
+        self.front_end.log.after_cell.append(self._offer_fix)
         self.started: Notebook | None = None
         self.unloaded = False
         self._making = threading.Lock()
@@ -37,7 +41,7 @@ class AuggieMagics(Magics):
         from .notebook import Notebook
 
         with self._making:
-            self.started = self.started or Notebook(self.shell, self.settings, self.cell_log)
+            self.started = self.started or Notebook(self.shell, self.settings, self.front_end)
             return self.started
 
     @no_var_expand
@@ -48,7 +52,8 @@ class AuggieMagics(Magics):
             from .subcommands import run_subcommand
 
         if cell is None:
-            return run_subcommand(self.notebook, line)
+            with self.front_end.log.deaf():
+                return run_subcommand(self.notebook, line)
         return run_cell(self.notebook, line, cell)
 
     auggie.__doc__ = cell_help()
@@ -64,6 +69,12 @@ class AuggieMagics(Magics):
             line = lines[start].strip().removeprefix("%auggie")  # Not a request for help.
             return [f"get_ipython().run_line_magic('auggie', {line!r})\n"]
         return lines
+
+    def _offer_fix(self, run: CellRun) -> None:
+        front = self.front_end
+        if run.failed and self.settings.offer_fix and front.page and not run.as_cell().is_prompt:
+            fix = partial(front.add_and_run, after=run.id, source=_FIX)
+            front.presence.offer((front.log.notebook, run.id), {"Fix with Auggie": fix})
 
     def prestart(self) -> None:
         with suppress(Exception):  # The first turn meets the same problem, and explains it.
@@ -83,7 +94,7 @@ def load(shell: Any) -> None:
     magics = AuggieMagics(shell)
     shell.register_magics(magics)
     shell.configurables.append(magics.settings)
-    shell.input_transformers_cleanup.insert(0, magics.keep_prompt)
+    shell.input_transformers_cleanup.insert(1, magics.keep_prompt)
     shell.Completer.custom_matchers.extend(matchers())
     timer = threading.Timer(_PRESTART_DELAY, magics.prestart)
     timer.daemon = True
@@ -104,5 +115,5 @@ def unload(shell: Any) -> None:
     shell.Completer.custom_matchers[:] = [
         matcher for matcher in shell.Completer.custom_matchers if matcher is not complete
     ]
-    magics.cell_log.close()
+    magics.front_end.close()
     magics.notebook.close()

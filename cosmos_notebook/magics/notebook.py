@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,21 +20,25 @@ from ..conversation.conversation import MAIN, Conversation
 from ..conversation.question import Question
 from ..display.terminal import TextView
 from ..display.views import SavedView, WidgetView
+from ..document.front_end import FrontEnd
+from ..document.presence import Place
 from ..errors import Interrupted, SetupError, UsageError
 from ..jobs.interrupts import interrupts_held, one_interrupt_at_a_time
 from ..jobs.job import Cancelled, Job, View
 from ..jobs.main_thread import MainThreadExecutor
-from ..jobs.pump import Pump
-from ..kernel.cell_log import CellLog
-from ..kernel.workspace import KernelWorkspace
+from ..kernel.tools import Kernel
 from ..modes import TOOL_SETS, checked_mode
 from ..recordings.store import RecordingStore
-from ..tools.policy import Consents, decide, right_needed
+from ..tools.policy import Consents, decide, rights_needed
+from ..tools.workspace import Origin, Workspace
+from ..workspace.notebook import NotebookWorkspace
+from ..workspace.script import ScriptWorkspace
+from .actions import PageMirror, TurnActions
 from .arguments import THINKING_LEVELS, amount
+from .chat import Chat
 from .settings import Auggie
 
 T = TypeVar("T")
-Chat = Conversation[AgentSession]
 MAX_PROMPT = 2_000_000
 EXAMPLE_PROVIDER = "scripted-example"
 _STOP_SECONDS = 0.15
@@ -43,23 +47,42 @@ _STOP_SECONDS = 0.15
 class Notebook:
     """The main thread owns it. Conversations are added under a lock, because any thread can ask."""
 
-    def __init__(self, shell: Any, settings: Auggie, cell_log: CellLog | None) -> None:
+    def __init__(self, shell: Any, settings: Auggie, front_end: FrontEnd | None) -> None:
         self.shell = shell
         self.settings = settings
-        self.cell_log = cell_log
+        self.front_end, self.cell_log = front_end, front_end.log if front_end else None
+        self.actions = TurnActions(front_end) if front_end else None
         self.kernel: Any = getattr(shell, "kernel", None)
-        self.pump = Pump(self.kernel) if self.kernel else None
+        self.pump = front_end.pump if front_end else None
         self.folder = Path(getattr(shell, "starting_dir", None) or Path.cwd())
-        self.workspace = KernelWorkspace(shell, cell_log, self._context_budget)
-        self.conversations: dict[str, Chat] = {}
+        self.live_kernel = Kernel(shell)
+        self.last_conversation: Chat | None = None
+        self._conversations: dict[str, dict[str, Chat]] = {}
         self.servers: dict[str, Server] = {}
         self.stand_in: Server | None = None
         self.last: Turn | None = None
         self.consents = Consents()
         self._closed = False
         self._opening = threading.RLock()
-        if cell_log:
-            cell_log.after_cell = self._after_cell
+        if front_end:
+            front_end.log.after_cell.append(self._after_cell)
+
+    @property
+    def conversations(self) -> dict[str, Chat]:
+        """Each notebook on this kernel has its own."""
+        return self._conversations.setdefault(self.cell_log.notebook if self.cell_log else "", {})
+
+    @property
+    def every_conversation(self) -> list[Chat]:
+        return [
+            each for named in list(self._conversations.values()) for each in list(named.values())
+        ]
+
+    @property
+    def place(self) -> Place | None:
+        """Of the running cell, if its front end gives one."""
+        log = self.cell_log
+        return (log.notebook, log.run.id) if log and log.run.as_cell().lasting_id else None
 
     def conversation(self, name: str | None = None) -> Chat:
         name = name or MAIN
@@ -77,7 +100,7 @@ class Notebook:
             MainThreadExecutor(self.kernel, self.pump, lambda: not log or log.running),
         )
         agent.file.title = None if name == MAIN else name
-        return Conversation(agent, self.workspace, self.consents, name, main_thread)
+        return Conversation(agent, self.consents, name, main_thread)
 
     def profile(
         self, conversation: Chat, model: str | None = None, thinking: str | None = None
@@ -126,9 +149,27 @@ class Notebook:
             "scripted": self.on_stand_in(conversation, model),
         }
         question.options = {name: value for name, value in options.items() if value}
-        if self.cell_log:
-            question.cell, question.execution = self.cell_log.cell_id, self.cell_log.mark
         return question
+
+    def situate(self, question: Question) -> None:
+        """Give a question its cell and its workspace."""
+        if front := self.front_end:
+            run, place = front.log.run, self.place
+            question.origin = Origin(place and place[1], run.source, run.mark)
+        question.workspace = self.workspace(question.prompt)
+
+    def workspace(self, prompt: str) -> Workspace:
+        if not self.front_end:
+            return ScriptWorkspace(self.live_kernel)
+        document = self.front_end.document(
+            self.settings.notebook, self.folder, attended=self.attended
+        )
+        return NotebookWorkspace(self.live_kernel, document, prompt, self._context_budget())
+
+    def quietly(self) -> AbstractContextManager[None]:
+        """What we print meanwhile is no output of the user's cell."""
+        on_main = threading.current_thread() is threading.main_thread()
+        return self.cell_log.deaf() if self.cell_log and on_main else nullcontext()
 
     def prestart(self, conversation: Chat | None = None) -> None:
         with self._opening, suppress(SetupError):  # The next turn says what is missing.
@@ -163,7 +204,7 @@ class Notebook:
         if not on_main or not self.attended:
             return SavedView(self.shell, quiet=quiet)
         if self.has_widgets:
-            return WidgetView(self.shell, quiet=quiet)
+            return WidgetView(self.shell, quiet=quiet, mirror=self._mirror())
         return TextView(sys.stdout, attended=True, hide_typing=True)
 
     @property
@@ -194,7 +235,7 @@ class Notebook:
         """
         self._refuse_nesting()
         job = None
-        with one_interrupt_at_a_time(in_a_kernel=self.kernel is not None):
+        with one_interrupt_at_a_time(in_a_kernel=self.kernel is not None), self.quietly():
             try:
                 with interrupts_held():
                     job = started = Job(turn, (view or self.view)(), conversation.main_thread.add)
@@ -250,7 +291,7 @@ class Notebook:
     def close(self) -> None:
         with self._opening:
             self._closed = True
-        for conversation in self.conversations.values():
+        for conversation in self.every_conversation:
             conversation.close()
             for job in list(conversation.queue.jobs):
                 job.end_early(Cancelled())
@@ -267,25 +308,30 @@ class Notebook:
         """For a call between turns, which only `auggie.client` can cause."""
         with suppress(UsageError):
             return (
-                decide(right_needed(call, folder), self.settings.approve_mode(None), set())
+                decide(rights_needed(call, folder), self.settings.approve_mode(None), set())
                 == "allow"
             )
         return False
 
     def _refuse_nesting(self) -> None:
-        if self.workspace.kernel_tools.running:
+        if threading.get_ident() in self.live_kernel.running:
             raise UsageError("The agent's own code cannot start another turn. Do the work here.")
 
-    def _after_cell(self) -> None:
-        for conversation in list(self.conversations.values()):
+    def _mirror(self) -> PageMirror | None:
+        front, place = self.front_end, self.place
+        if not (front and place and front.page):
+            return None
+        front.presence.begin(place, front.page, front.log.run.source)
+        return PageMirror(front.presence, place)
+
+    def _after_cell(self, _run: object) -> None:
+        if self.actions:
+            self.actions.fresh.discard(self.place or ("", ""))
+        for conversation in self.every_conversation:
             conversation.main_thread.run_between_cells()
 
     def _close_idle_agents(self) -> None:
-        idle = [
-            s
-            for s in list(self.conversations.values())
-            if s.agent.supervisor.ready and not s.queue.jobs
-        ]
+        idle = [s for s in self.every_conversation if s.agent.supervisor.ready and not s.queue.jobs]
         for conversation in sorted(idle, key=lambda s: -s.queue.last_used)[
             self.settings.max_idle_agents :
         ]:

@@ -31,14 +31,16 @@ class Auggie(Configurable):
         REPLAY_MODES,
         None,
         allow_none=True,
-        help="Replay and record: auto, off or only. Default: COSMOS_REPLAY, else auto.",
+        help="Replay and record: auto, strict, off or only. Default: COSMOS_REPLAY, else auto.",
     )
     tools = CaselessStrEnum(
         TOOL_SETS, "all", help="What the model is offered: all, kernel or none."
     )
     max_cost = Float(None, min=0, allow_none=True, help="Abort any turn that passes these dollars.")
-    context = Bool(True, help="Send recent cells, the last traceback and the variables' names.")
+    context = Bool(True, help="Send the notebook's cells, their outputs and the variables' names.")
     context_budget = Int(8000, min=1000, help="The most characters of that for one turn.")
+    notebook = Unicode(help="The notebook's file, for a front end that does not give its path.")
+    offer_fix = Bool(True, help='Offer "Fix with Auggie" under a cell that has failed.')
     dialogs = CaselessStrEnum(
         ("widgets", "input"), "widgets", help="Use input to stream text and ask through input()."
     )

@@ -7,18 +7,23 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from ..client.turn import Block, ToolCall, Turn
+from ..client.turn import Block, Image, ToolCall, Turn
 from ..protocol.messages import Message, Usage
 from ..sessions.secrets import mask_values
 from ..text import well_formed
 from ..tools.effects import TurnEffects, digest
+from ..tools.workspace import Seen
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Recording(BaseModel):
     """`question` is a digest. `results` has one for each call to run again, by its place
     in `blocks`. `masked` names the parts that lost a secret: `answer` and `calls`.
+
+    Format 1 has none of the fields from `notebook` on, and its `question` covers the history.
+    `occurrence` counts the turns of one execution. `history` has a digest of each earlier turn, and
+    `place` one of the machine and folder. The calls in `acted` wrote files or ran programs.
     """
 
     format: int = FORMAT
@@ -39,22 +44,22 @@ class Recording(BaseModel):
     blocks: list[Annotated[Block, Field(discriminator="kind")]]
     results: dict[int, str]
     messages: list[dict[str, Any]]
+    notebook: str = ""
+    occurrence: int = 0
+    history: list[str] = []
+    seen: Seen | None = None
+    place: str = ""
+    written: list[str] = []
+    acted: list[int] = []
+    context_images: list[Image] = []
 
     @classmethod
     def of(
-        cls,
-        turn: Turn,
-        question: str,
-        cell: str | None,
-        effects: TurnEffects,
-        results: dict[int, str],
+        cls, turn: Turn, effects: TurnEffects, results: dict[int, str], **rest: Any
     ) -> Recording:
         plain = cls.model_construct(
             recorded=datetime.now(UTC).isoformat(timespec="milliseconds"),
             prompt=well_formed(turn.prompt),
-            question=question,
-            cell=cell,
-            inputs={},
             unrepeatable=effects.unrepeatable,
             masked=[],
             bound=sorted(effects.bound),
@@ -64,23 +69,25 @@ class Recording(BaseModel):
             usage=turn.usage.to_wire(),
             seconds=round(turn.seconds, 3),
             context=turn.context,
+            context_images=turn.context_images,
             blocks=turn.blocks,
-            results={},
             messages=[m.to_wire() for m in turn.messages if m.role != "system"],
         ).model_dump()
         safe = mask_values(plain)
         if safe["text"] != plain["text"]:
             safe["masked"].append("answer")
-        if any(
-            safe["blocks"][at]["arguments"] != plain["blocks"][at]["arguments"] for at in results
-        ):
+        run_again = [(safe["blocks"][at], plain["blocks"][at]) for at in results]
+        if any(a[part] != b[part] for a, b in run_again for part in ("arguments", "code")):
             safe["masked"].append("calls")
         # Fingerprints go in after masking, which would take `variable token` for a secret's name.
-        return cls.model_validate(safe | {"inputs": effects.inputs, "results": results})
+        return cls.model_validate(safe | {"inputs": effects.inputs, "results": results, **rest})
 
     @property
     def digest(self) -> str:
-        """All that the next turn can have learnt from this one."""
+        """What the next turn can have learnt from this one."""
+        if self.format > 1:
+            calls = [(b.name, b.arguments) for b in self.blocks if isinstance(b, ToolCall)]
+            return digest(self.question, self.text, calls)
         said = [
             (block.name, block.arguments, block.status, self.results.get(at, block.output))
             if isinstance(block, ToolCall)
@@ -92,12 +99,12 @@ class Recording(BaseModel):
 
     @property
     def calls(self) -> dict[int, ToolCall]:
-        """The calls that a replay runs again."""
+        """The calls that a replay runs again. A cell that was run becomes a call of `python`."""
         return {
-            at: block
+            at: ToolCall(block.id, "python", {"code": block.code}) if block.code else block
             for at, block in enumerate(self.blocks)
             if at in self.results and isinstance(block, ToolCall)
-            if block.status in ("done", "failed")
+            if block.status in ("done", "failed") and block.name != "add_cell"
         }
 
     def fill(self, turn: Turn) -> None:
@@ -105,4 +112,6 @@ class Recording(BaseModel):
         turn.messages = [Message.model_validate(message) for message in self.messages]
         turn.text, turn.model, turn.context = self.text, self.model, self.context
         turn.usage, turn.seconds = Usage.model_validate(self.usage), self.seconds
-        turn.replayed_from = self.recorded
+        turn.replayed_from, turn.context_images = self.recorded, self.context_images
+        for call in turn.tool_calls:  # Whoever reads a replay has made no such choice.
+            call.decision = call.decision if call.status == "denied" else None

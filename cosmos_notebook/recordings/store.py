@@ -1,9 +1,11 @@
-"""The `.auggie` folder. A file's name holds digests of its prompt, question, cell and inputs."""
+"""The `.auggie` folder. A file's name holds digests of its prompt, question, cell, and of its owner
+and inputs.
+"""
 
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,7 @@ from ..client.turn import Turn
 from ..files import write_atomically
 from ..text import one_line
 from ..tools.effects import digest
+from .ownership import Owner
 from .recording import FORMAT, Recording
 from .signing import is_signed, sign
 
@@ -32,49 +35,54 @@ class Stored:
 
 
 class RecordingStore:
-    """With `many`, files lie in subfolders, so that thousands stay quick to find."""
+    """With `many`, it is that of the maps of format 1, whose files lie in subfolders."""
 
     def __init__(self, notebook_folder: Path, *, many: bool = False) -> None:
-        self.root = notebook_folder / _FOLDER_NAME
+        self.folder, self.root = notebook_folder, notebook_folder / _FOLDER_NAME
         self._many = many
 
-    def find(self, prompt: str, question: str, cell: str | None, warn: Warn) -> list[Stored]:
-        """This question's recordings, newest first."""
-        paths = [p for p in self._paths(prompt, cell) if p.name.split("-")[1] == question[:12]]
-        found = [stored for path in paths if (stored := read_recording(path, warn))]
-        found = [each for each in found if each.recording.question == question]
-        return sorted(found, key=lambda each: each.recording.recorded, reverse=True)
+    def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
+        """The files of a prompt, and if any are given, of these questions."""
+        start = digest(prompt)[:8]
+        starts = tuple(f"{start}-{each[:12]}" for each in questions) or start
+        folder = self.root / "map" / start[:2] if self._many else self.root
+        return [folder / name for name in _names_in(folder) if name.startswith(starts)]
 
-    def knows_prompt(self, prompt: str, cell: str | None) -> bool:
-        return any(self._paths(prompt, cell))
+    def of_owner(self, owner: Owner) -> list[Path]:
+        tag = f"-{_owner_tag(owner)}"
+        return [self.root / name for name in _names_in(self.root) if tag in name]
+
+    def is_of(self, path: Path, owner: Owner) -> bool:
+        return f"-{_owner_tag(owner)}" in path.name
+
+    def of_cell(self, prompt: str, cell: str | None) -> list[Path]:
+        return [p for p in self.of_prompt(prompt) if p.name.split("-")[2] == _cell_tag(cell)]
 
     def save(self, prompt: str, recording: Recording, warn: Warn) -> Path | None:
-        parts = [recording.question[:12], _cell_tag(recording.cell), digest(recording.inputs)[:12]]
-        path = self._folder(prompt) / ("-".join([digest(prompt)[:8], *parts]) + ".json")
+        owner = Owner(recording.notebook, recording.cell, recording.occurrence)
+        state = digest(recording.inputs, recording.history, recording.seen)[:12]
+        parts = [digest(prompt)[:8], recording.question[:12], _owner_tag(owner) + state]
+        path = self.root / ("-".join(parts) + ".json")
         try:
-            if not self.root.exists():
-                write_atomically(self.root / ".gitignore", _IGNORE)
+            self.prepare()
             write_recording(path, recording)
         except (OSError, ValueError) as error:
             warn(f"This turn was not recorded, so it will be asked again: {error}")
             return None
         return path
 
+    def prepare(self) -> None:
+        if not self.root.exists():
+            write_atomically(self.root / ".gitignore", _IGNORE)
+
     def files(self) -> list[Path]:
         return sorted(path for path in self.root.rglob("*.json") if _NAME.fullmatch(path.name))
 
-    def _folder(self, prompt: str) -> Path:
-        return self.root / "map" / digest(prompt)[:2] if self._many else self.root
 
-    def _paths(self, prompt: str, cell: str | None) -> Iterator[Path]:
-        folder, prefix = self._folder(prompt), digest(prompt)[:8]
-        tags = (_cell_tag(cell), _cell_tag(None))
+def remove(paths: Iterable[Path]) -> None:
+    for path in paths:
         with suppress(OSError):
-            # Names, not paths: a folder can hold thousands.
-            for name in os.listdir(folder):  # noqa: PTH208
-                ours = name.startswith(prefix) and _NAME.fullmatch(name)
-                if ours and (cell is None or name.split("-")[2] in tags):
-                    yield folder / name
+            path.unlink()
 
 
 def read_recording(path: Path, warn: Warn) -> Stored | None:
@@ -82,7 +90,7 @@ def read_recording(path: Path, warn: Warn) -> Stored | None:
         if path.stat().st_size > MAX_RECORDING_BYTES:
             raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
         content = from_json(path.read_text(encoding="utf-8-sig"), allow_inf_nan=False)
-        if content["format"] != FORMAT:
+        if content["format"] not in range(1, FORMAT + 1):
             raise ValueError(f"its format is {content['format']}; upgrade cosmos-notebook")
         signature = content.pop("signature", None)
         recording = Recording.model_validate(content)
@@ -93,14 +101,27 @@ def read_recording(path: Path, warn: Warn) -> Stored | None:
     return Stored(recording, path, is_signed(content, signature))
 
 
-def write_recording(path: Path, recording: Recording) -> None:
-    """Write it signed: call this only for a turn that the user ran, or has looked at."""
+def write_recording(path: Path, recording: Recording, *, signed: bool = True) -> None:
+    """Sign only a turn that the user ran, or has looked at."""
     text = json.dumps(recording.model_dump(), ensure_ascii=False, allow_nan=False)
     content = from_json(text.encode(errors="replace"))
-    text = json.dumps(content | {"signature": sign(content)}, indent=1, ensure_ascii=False)
+    text = json.dumps(
+        content | {"signature": sign(content) if signed else None}, indent=1, ensure_ascii=False
+    )
     if len(text) > MAX_RECORDING_BYTES:
         raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
     write_atomically(path, text + "\n")
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return list(filter(_NAME.fullmatch, os.listdir(folder)))  # noqa: PTH208 (paths are slow)
+    except OSError:
+        return []
+
+
+def _owner_tag(owner: Owner) -> str:
+    return f"{_cell_tag(owner.cell)}-{digest(owner.notebook, owner.occurrence)[:8]}"
 
 
 def _cell_tag(cell: str | None) -> str:

@@ -18,10 +18,21 @@ _HAS_A_PASSWORD = (
     "smtp|mail|ftp|ssh|ldap|proxy|store"
 )
 _NAME = (
-    rf"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?:(?-i:PASS)|pwd)|(?:{_HAS_A_PASSWORD})[_.-]?pass|"
-    r"secret|token|credentials?|authorization"
-    r"|(?:api|access|secret|private|account|signing|encryption|auth|license)[_-]?key)"
+    rf"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?-i:PASS)|(?<![a-z])pwd|(?:{_HAS_A_PASSWORD})[_.-]?pass|"
+    r"secret|token|credentials?|authorization|(?<=(?-i:[A-Z0-9])_)(?-i:KEY)"
+    r"|(?:api|access|secret|private|account|signing|encryption|auth|license|subscription|master"
+    r"|openai|anthropic)[_-]?key)"
+    # As in API_KEY_2 and db_password_prod. Other endings, such as _file, say that it is no secret.
+    r"(?:[_-]?v?\d{1,3}|[_-](?:prod(?:uction)?|dev|test|stag(?:e|ing)|qa|uat|live|local|old|new"
+    r"|backup|admin|primary|secondary|ro|rw|us|eu|value|b64|base64)){0,3}"
 )
+# These names hold ordinary data too, so their value must look like a key.
+_WEAK_NAME = re.compile(
+    r"(?:(?:^|[\W]|(?:pad|eos|bos|unk|sep|cls|mask|next|last|first|top|current)_)token"
+    r"|(?<!API)(?<!ACCESS)(?<!SECRET)(?<!PRIVATE)(?<!AUTH)(?<!OPENAI)(?-i:_KEY))(?:_?\d+)?$",
+    re.IGNORECASE,
+)
+_WORDS = re.compile(r"(?:[\W_]*+(?:[^\W\d_]{1,15}+|\d{1,6}+)(?![^\W_]))*+[\W_]*+")
 _SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
 
 _PRIVATE_KEY = re.compile(
@@ -44,13 +55,21 @@ _KEY_SHAPE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:\"']{0,256}+:(?P<secret>[^\s/\"']{1,512})@")
+_USER_FLAG = re.compile(
+    r"(?<=\s)(?:-u ?|--user[ =])[\"']?[^\s:\"'/]{1,128}+:(?!//|\$|\d+\s)(?P<secret>[^\s\"']{1,512}+)"
+)
+_ODBC = re.compile(
+    r"(?i:(?<=[;\s\"'])(?:pwd|password))=\{(?P<secret>[^}\n]{0,200}[^\w}\n.\[\]'\"()][^}\n]{0,200})\}"
+)
 _HEADER = re.compile(
     r"(?:Bearer\s(?=[\w.~+/-]{0,64}\d)|[Aa]uthorization[\"']?:\s?[\"']?(?:Bearer|Basic|[Tt]oken)\s)"
     r"(?P<secret>[\w.~+/=:-]{8,}+)"
 )
 _ASSIGNMENT = re.compile(
     rf"""(?P<name>{_NAME})(?:\\?["'])?\]?
-        (?P<sign>(?::[ ]?str)?[^\S\n]{{0,40}}+(?::=|=>|=(?!=)|:)[^\S\n]{{0,40}}+|(?<=--password)[ ])
+        (?P<sign>(?::[ ]?str)?[^\S\n]{{0,40}}+(?::=|=>|=(?!=)|:)[^\S\n]{{0,40}}+|(?<=--password)[ ]
+          |(?:(?<=--api-key)|(?<=--token)|(?<=--secret)|(?<=-secret)|(?<=-token)|(?<=-password))[ ]
+          |(?<=["']),[ ]?(?:default=)?(?=[bru]?["'][^\n]{{1,200}}?["']\)))
         (?: [bru]?(?P<quote>\"\"\"|'''|\\?["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n]))*+)
           | (?=(?P<bare>[^\s"'`]{{1,512}}+)(?P<rest>[^\n]{{0,80}})) )""",
     re.VERBOSE | re.IGNORECASE,
@@ -58,8 +77,12 @@ _ASSIGNMENT = re.compile(
 _NOT_A_LITERAL = re.compile(
     r"(?:None|null|true|false|str|Bearer|Basic)\b|[$<{\[(|>*]|[A-Za-z_][\w.]*+[(\[]", re.IGNORECASE
 )
-_NOT_A_SECRET = re.compile(r"[${]|(?:<[\w|/ -]{1,40}>|\[[A-Z]{1,8}\])\Z")  # As in "<pad>".
+# As in "$DB_PASSWORD", "{password}" and "<pad>".
+_NOT_A_SECRET = re.compile(
+    r"\$[{(]|(?:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\{.*\}|<[\w|/ -]{1,40}>|\[[A-Z]{1,8}\])\Z"
+)
 _YAML_KEY_START = re.compile(r"(?:\A|[\n{,])[ \t-]*+[\w.-]*+\Z")
+_LOOK_UP = re.compile(r"(?:getenv|get|setdefault|env|config)\(\s?[\"'][\w.-]*+\Z")
 _SHELL_WORD = re.compile(r"[^&;]*")
 _ATTRIBUTE = re.compile(r"[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++")
 # Looking for a word is many times as fast as a pattern, and most text has none of these.
@@ -67,6 +90,8 @@ _CLUES = {
     _PRIVATE_KEY: ("private key",),
     _KEY_SHAPE: ("-", "_", "kia", "sia", "aiza", "ya29.", "sg.", "eyj"),
     _URL_PASSWORD: ("://",),
+    _USER_FLAG: ("curl", "wget", "http"),
+    _ODBC: ("pwd={", "password={"),
     _HEADER: ("bearer", "authorization"),
 }
 _NAME_CLUES = ("pass", "pwd", "secret", "token", "credential", "authorization", "key")
@@ -75,6 +100,16 @@ _NAME_CLUES = ("pass", "pwd", "secret", "token", "credential", "authorization", 
 @lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name[-40:]) is not None
+
+
+def is_secret(name: str, value: object) -> bool:
+    """Whether a value under this name is one: the token `hello` and the `PWD` /home are not."""
+    if not is_secret_name(name):
+        return False
+    if name.lower() in ("pwd", "oldpwd"):
+        return not re.match(r"/|[A-Za-z]:\\", str(value))
+    is_words = len(text := str(value)) < 24 and _WORDS.fullmatch(text)
+    return not (is_words and _WEAK_NAME.search(name[-40:]))
 
 
 def mask_secrets(text: str, hide: Hide = lambda _: "***") -> str:
@@ -95,7 +130,8 @@ def mask_secrets(text: str, hide: Hide = lambda _: "***") -> str:
     pieces, done = [], 0
     for found in _ASSIGNMENT.finditer(text):
         start, end = _assigned_literal(found)
-        if done <= start < end:
+        name = text[max(0, found.start() - 20) : found.end("name")].rpartition(" ")[2]
+        if done <= start < end and is_secret(name.lstrip("\"'{(;"), text[start:end]):
             pieces += [text[done:start], once(text[start:end])]
             done = end
     return "".join([*pieces, text[done:]])
@@ -103,6 +139,10 @@ def mask_secrets(text: str, hide: Hide = lambda _: "***") -> str:
 
 def _assigned_literal(found: re.Match[str]) -> tuple[int, int]:
     """Where the value lies, or an empty span for prose and for code that computes it."""
+    if found["sign"].startswith(",") and not _LOOK_UP.search(
+        found.string, max(0, found.start() - 80), found.start()
+    ):
+        return 0, 0
     if found["quote"]:
         return (0, 0) if _NOT_A_SECRET.match(found["quoted"]) else found.span("quoted")
     bare, sign, start = found["bare"], found["sign"], found.start("bare")
@@ -139,7 +179,7 @@ def mask_values(value: Any, hide: Hide = lambda _: "***") -> Any:
     for key, item in value.items():
         if key == "data" and "image" in str(value.get("mimeType") or value.get("mime_type")):
             masked[key] = item
-        elif type(item) in (str, int) and item != "" and is_secret_name(key):
+        elif type(item) in (str, int) and item != "" and is_secret(key, item):
             masked[key] = item if PLACEHOLDER.fullmatch(str(item)) else hide(str(item))
         else:
             masked[mask_values(key, hide) if len(key) > 19 else key] = mask_values(item, hide)

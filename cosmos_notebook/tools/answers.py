@@ -12,7 +12,8 @@ from ..errors import TurnFailed, UsageError
 from ..sessions.secrets import mask_secrets
 from ..text import cut_middle, one_line
 from .effects import TurnEffects
-from .tool import Outcome, Progress, Tool, Workspace, schema
+from .tool import Outcome, Progress, Tool, schema
+from .workspace import Workspace
 
 MAX_ATTEMPTS = 3
 # pi coerces an argument that has one type (null to 0, say), and llama.cpp refuses one with none.
@@ -120,10 +121,11 @@ class AnswerCollector:
             )
 
     def take(self, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+        content = None
         try:
             if name := arguments.get("variable"):
                 try:
-                    held = self._workspace.variable(str(name), effects)
+                    held, content = self._workspace.variable(str(name), effects)
                 except KeyError:
                     raise ValueError(f"There is no variable {name!r}.") from None
                 self.value = self.wanted.from_python(held)
@@ -136,7 +138,7 @@ class AnswerCollector:
             self.failures.append(explain(error, quote=not arguments.get("variable")))
             return Outcome(f"Not a valid {self.wanted.name}:\n{self.failures[-1]}", failed=True)
         self.delivered = True
-        return Outcome("Accepted.")
+        return Outcome("Accepted.", evidence=content)
 
 
 def answer_tool(collector: AnswerCollector | None) -> Tool:

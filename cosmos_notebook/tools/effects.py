@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ ABSENT = "absent"
 READ_ONLY_INPUT = "approval mode"
 OPAQUE = "no fingerprint"
 MAX_FINGERPRINT_BYTES = 2**30
+MAX_KEPT_FILE_BYTES = 2**26
 
 
 def digest(*parts: Any) -> str:
@@ -31,20 +33,31 @@ def file_fingerprint(path: Path) -> str:
         return OPAQUE
 
 
+class Refusal(Exception):
+    """A call, or a step of an undo, cannot be done. The message says why."""
+
+
 @dataclass
 class TurnEffects:
-    """`inputs` has fingerprints under keys such as `variable df` and `file data.csv`.
+    """`inputs` has fingerprints under keys such as `variable df` and `file data.csv`, as they are
+    taken for `recording_format`. `changes` is for the footer. `undo` has steps by the name of what
+    each restores, and `lasting` names what none can.
 
     Its turn's job owns it, and lends it to the main thread while a tool runs.
     """
 
     folder: Path
+    recording_format: int = 2
     inputs: dict[str, str] = field(default_factory=dict)
     bound: set[str] = field(default_factory=set)
     mutated: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     unrepeatable: str | None = None
     actions: int = 0
+    changes: list[str] = field(default_factory=list)
+    undo: list[tuple[str, Callable[[], object]]] = field(default_factory=list)
+    lasting: list[str] = field(default_factory=list)
+    originals: dict[Path, bytes | None] = field(default_factory=dict)
 
     @property
     def changed(self) -> set[str]:
@@ -55,10 +68,25 @@ class TurnEffects:
             self.inputs[key] = fingerprint()
 
     def read_file(self, path: Path) -> None:
-        self.depend(f"file {self._name(path)}", lambda: file_fingerprint(path))
+        self.depend(f"file {self.name_of(path)}", lambda: file_fingerprint(path))
+
+    def will_write(self, path: Path) -> None:
+        """Keep what the file holds, for an undo."""
+        room = MAX_KEPT_FILE_BYTES - sum(len(each or b"") for each in self.originals.values())
+        with suppress(OSError, ValueError):
+            if self.name_of(path) not in self.written:
+                if not path.exists():
+                    self.originals[path] = None
+                elif path.is_file() and path.stat().st_size <= room:
+                    self.originals[path] = path.read_bytes()
+        self.wrote_file(path)
+
+    def ran_program(self, how: str = "ran shell commands") -> None:
+        self.lasting.append("what its shell commands did" if "shell" in how else f"that it {how}")
+        self.acted(how)
 
     def wrote_file(self, path: Path) -> None:
-        self.written.add(self._name(path))
+        self.written.add(self.name_of(path))
         self.acted("changed files")
 
     def acted(self, how: str) -> None:
@@ -68,7 +96,7 @@ class TurnEffects:
     def cannot_repeat(self, because: str) -> None:
         self.unrepeatable = self.unrepeatable or because
 
-    def _name(self, path: Path) -> str:
+    def name_of(self, path: Path) -> str:
         """Relative where possible, so that a recording survives a move."""
         inside = path.is_relative_to(self.folder)
         return (path.relative_to(self.folder) if inside else path).as_posix()

@@ -19,16 +19,16 @@ def preview_change(
         content = arguments.get("content")
         if not isinstance(content, str):
             return None
-        return _diff(before or "", content), _UNREAD if before is None else ""
+        return diff(before or "", content), _UNREAD if before is None else ""
     if (edits := _edits_in(arguments)) is None:
         return None
     if before is None or any(before.count(old) != 1 for old, _ in edits):
-        return "\n".join(_diff(old, new) for old, new in edits), _LOOSE if before else _UNREAD
+        return "\n".join(diff(old, new) for old, new in edits), _LOOSE if before else _UNREAD
     after = before
     # Every edit is matched against the original, so apply them from the end.
     for start, old, new in sorted(((before.index(o), o, n) for o, n in edits), reverse=True):
         after = after[:start] + new + after[start + len(old) :]
-    return _diff(before, after), ""
+    return diff(before, after), ""
 
 
 def _edits_in(arguments: dict[str, Any]) -> list[tuple[str, str]] | None:
@@ -47,11 +47,12 @@ def _content_of(path: Path | None) -> str | None:
             return ""
         if path and path.is_file() and path.stat().st_size <= _MAX_DIFFED_BYTES:
             return path.read_text(encoding="utf-8", errors="replace")
-    except OSError:
+    except (OSError, ValueError):
         pass
     return None
 
 
-def _diff(before: str, after: str) -> str:
+def diff(before: str, after: str, *, whole: bool = False) -> str:
     old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
-    return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:]) or "(no change)"
+    lines = difflib.unified_diff(old, new, n=len(old) if whole else 3, lineterm="")
+    return "\n".join(list(lines)[2:]) or (after if whole else "(no change)")

@@ -1,25 +1,41 @@
 """Runs our own tools, for a live turn or a replayed one. Approval has come before."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 
 from ..client.turn import ToolCall
 from ..jobs.job import Job
 from ..text import well_formed
-from .effects import TurnEffects
+from .effects import Refusal, TurnEffects
 from .tool import Outcome, Tool
 
 
-def start_call(job: Job, tool: Tool, call: ToolCall, effects: TurnEffects) -> Future[Outcome]:
+def start_call(
+    job: Job, tool: Tool, call: ToolCall, effects: TurnEffects, mask: Callable[[str], str]
+) -> Future[Outcome]:
     """Run it on the main thread. The call has its result before any later step of the job runs."""
 
     def show_progress(text: str) -> None:
-        job.post(lambda: None if outcome.done() else setattr(call, "output", text))
+        job.post(lambda: None if outcome.done() else setattr(call, "output", mask(text)))
 
     def work() -> Outcome:
         actions = effects.actions
-        result = tool.run(call.arguments, effects, show_progress)
-        return replace(result, text=well_formed(result.text), acted=effects.actions > actions)
+        try:
+            result = tool.run(call.arguments, effects, show_progress)
+        except Refusal as refusal:
+            result = Outcome(str(refusal), failed=True, repeats=False)
+        return replace(
+            result,
+            text=well_formed(mask(result.text)),
+            html=[*map(mask, result.html)],
+            displays=[
+                {mime: mask(v) if isinstance(v, str) else v for mime, v in each.items()}
+                for each in result.displays
+            ],
+            diff=result.diff and mask(result.diff),
+            acted=effects.actions > actions,
+        )
 
     def show_result(done: Future[Outcome]) -> None:
         if done.exception():
@@ -28,6 +44,8 @@ def start_call(job: Job, tool: Tool, call: ToolCall, effects: TurnEffects) -> Fu
         result = done.result()
         call.status = "failed" if result.failed else "done"
         call.output, call.images, call.html = result.text, result.images, result.html
+        call.displays, call.cell, call.diff = result.displays, result.cell, result.diff
+        call.code = result.code
 
     call.status = "running"
     job.then(outcome := job.on_main(work), show_result)

@@ -1,34 +1,46 @@
-"""A tool, its outcome, and the workspace that offers tools."""
+"""A tool and its outcome."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from ..client.turn import Image
+from ..client.turn import Image, Proposal, ToolCall
+from ..jobs.dialog import Preview
+from ..noise import without_noise
+from ..outputs import Outputs
 from ..text import without_addresses
-from .effects import ABSENT, TurnEffects, digest
+from .effects import TurnEffects, digest
 
 
 @dataclass
 class Outcome:
-    """A tool's result. `steady` is the part that a replay must reproduce, if not all of `text`.
+    """A tool's result. A replay runs the call again if it `repeats`, and must then get the same
+    `steady` text (by default all of it), pictures and `evidence`.
 
-    A call that `acted` on files or ran a program is never run again by a replay.
+    It `acted` if it wrote a file or ran a program. `outputs` are as a cell would have them.
     """
 
     text: str
     failed: bool = False
     images: list[Image] = field(default_factory=list)
     html: list[str] = field(default_factory=list)
-    proposal: str | None = None
+    displays: list[dict[str, Any]] = field(default_factory=list)
+    outputs: Outputs | None = None
+    proposal: Proposal | None = None
+    cell: str | None = None
+    diff: str | None = None
+    code: str | None = None
     steady: str | None = None
+    evidence: object = None
+    repeats: bool = True
     acted: bool = False
 
-    @property
-    def digest(self) -> str:
+    def digest(self, recording_format: int) -> str:
+        text = self.text if self.steady is None else self.steady
+        if recording_format == 1:
+            return digest(without_addresses(text), self.failed)
         return digest(
-            without_addresses(self.text if self.steady is None else self.steady), self.failed
+            without_noise(text), self.failed, [i.data for i in self.images], self.evidence
         )
 
 
@@ -43,13 +55,18 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Tool:
-    """A tool that runs in Python. A safe one needs no approval."""
+    """A tool that runs in Python. A safe one needs no approval.
+
+    `preview` gets a call's arguments and the calls that will run before it, and returns None if
+    there is nothing to approve. It and `run` may raise Refusal.
+    """
 
     name: str
     description: str
     parameters: dict[str, Any]
     run: Callable[[dict[str, Any], TurnEffects, Progress], Outcome]
     safe: bool = False
+    preview: Callable[[dict[str, Any], Sequence[ToolCall]], Preview | None] | None = None
 
     def to_wire(self) -> dict[str, Any]:
         return {"name": self.name, "description": self.description, "parameters": self.parameters}
@@ -57,54 +74,3 @@ class Tool:
 
 def schema(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": required}
-
-
-@dataclass
-class Briefing:
-    """What has happened since a mark, the inputs that this shows, and the mark for now.
-
-    `possible_inputs` count only for a turn that has no other input.
-    """
-
-    text: str = ""
-    inputs: dict[str, str] = field(default_factory=dict)
-    mark: int = 0
-    possible_inputs: dict[str, str] = field(default_factory=dict)
-    told: dict[str, object] = field(default_factory=dict)
-
-
-class Workspace:
-    """What a conversation needs of the user's kernel. This one is a place with no kernel.
-
-    Whatever touches the user's objects is called on the main thread.
-    """
-
-    system_prompt = "You work for a Python program. Be brief, and keep to what was asked."
-
-    def tools(self) -> list[Tool]:
-        return []
-
-    def briefing(
-        self, prompt: str, since: int, cell: str | None, told: dict[str, object]
-    ) -> Briefing:
-        return Briefing()
-
-    def fingerprint(self, key: str) -> str:
-        return ABSENT
-
-    def variable(self, name: str, effects: TurnEffects) -> Any:
-        raise KeyError(name)
-
-    def imported_from(self, path: Path) -> str | None:
-        """The name of the module that the kernel loaded from this file."""
-        return None
-
-    def modules_edited_since(self, moment: float) -> list[str]:
-        return []
-
-
-def stale_module_note(modules: list[str]) -> str:
-    return (
-        f"The kernel still holds the old {', '.join(modules)}. Use importlib.reload, or restart "
-        "the kernel, to get the edited code."
-    )

@@ -1,5 +1,7 @@
 """A conversation on a fake agent: no process and no kernel."""
 
+from itertools import count
+
 import pytest
 
 from cosmos_notebook import Turn
@@ -10,6 +12,7 @@ from cosmos_notebook.errors import TurnFailed
 from cosmos_notebook.jobs.dialog import Verdict
 from cosmos_notebook.jobs.job import Job
 from cosmos_notebook.recordings.store import RecordingStore
+from cosmos_notebook.tools.workspace import Origin
 from tests.support.fake_agent import FakeAgent, User
 
 
@@ -20,10 +23,12 @@ def chat():
 
 @pytest.fixture
 def ask(chat, tmp_path):
-    def ask(prompt, *plan, user=None, **settings):
+    executions = count()
+
+    def ask(prompt, *plan, user=None, cell=None, **settings):
         chat.agent.plan, profile = list(plan), Profile(cwd=str(tmp_path))
         question = Question(prompt, profile, store=RecordingStore(tmp_path), **settings)
-        question.execution = object()
+        question.origin = Origin(cell, prompt, next(executions))
         return chat.answer(Job(Turn(prompt), user), question)
 
     return ask

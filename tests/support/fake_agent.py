@@ -30,7 +30,7 @@ class FakeAgent:
         try:
             for name, arguments in plan:
                 turn.blocks.append(call := ToolCall(name, name, arguments))
-                host.permit(call, (permission := Future()).set_result)
+                host.permit(call, [], (permission := Future()).set_result)
                 if job.wait(permission).allowed and name in [t["name"] for t in prompt.tools]:
                     host.run(call, (ran := Future()).set_result)
                     job.wait(ran)

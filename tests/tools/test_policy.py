@@ -8,4 +8,6 @@ from cosmos_notebook.tools.policy import decide
     [("ask", "allow allow ask"), ("auto", "allow allow allow"), ("read-only", "allow deny deny")],
 )
 def test_looking_an_allowed_tool_and_another(mode, decisions):
-    assert [decide(right, mode, {"bash"}) for right in (None, "bash", "new")] == decisions.split()
+    assert [
+        decide(rights, mode, {"bash"}) for rights in (set(), {"bash"}, {"bash", "new"})
+    ] == decisions.split()

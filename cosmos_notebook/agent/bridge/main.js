@@ -52,6 +52,7 @@ export default async function bridge(pi) {
     pi.registerTool({
       ...tool,
       label: tool.name,
+      executionMode: "sequential", // So that each call is judged after the one before it has run.
       async execute(id, _input, signal, _onUpdate, ctx) {
         const { error, content, terminate } = await ask(ctx, signal, { op: "call", id });
         // Only a throw marks a result as an error in every release.
@@ -127,8 +128,9 @@ export default async function bridge(pi) {
   });
 
   pi.on("tool_result", ({ toolCallId, content, isError }) => {
-    const { note } = amendments.get(toolCallId) ?? {};
+    const { note, result } = amendments.get(toolCallId) ?? {};
     amendments.delete(toolCallId);
+    if (result && !isError) return { content: [{ type: "text", text: result }] };
     const plain = content.map((part) =>
       part.text?.includes("\x1b") ? { ...part, text: stripVTControlCharacters(part.text) } : part,
     );

@@ -6,6 +6,7 @@ from typing import Any
 from ...conversation.conversation import MAIN
 from ...errors import UsageError, suggest
 from ..arguments import SUBCOMMANDS, cell_help, split, subcommand_parser
+from ..chat import Chat
 from ..notebook import Notebook
 from . import control, recorded, saved, setup
 from .call import Call
@@ -37,4 +38,18 @@ def run_subcommand(notebook: Notebook, line: str) -> Any:
     flags = subcommand_parser(name).read([] if name in _FREE_TEXT else split(rest))
     words = [rest.strip()] if name in _FREE_TEXT else getattr(flags, "words", [])
     handler = next(getattr(m, name) for m in (control, recorded, saved, setup) if hasattr(m, name))
-    return handler(Call(notebook, notebook.conversation(session), list(filter(None, words)), flags))
+    conversation = notebook.conversation(session) if session else _meant(notebook, name)
+    return handler(Call(notebook, conversation, list(filter(None, words)), flags))
+
+
+def _meant(notebook: Notebook, subcommand: str) -> Chat:
+    """With no --session: the only conversation that is running, or that of the latest turn."""
+    main, every = notebook.conversation(), list(notebook.conversations.values())
+    busy = [each for each in every if each.queue.jobs]
+    if subcommand in ("steer", "abort") and busy and main not in busy:
+        if len(busy) > 1:
+            names = ", ".join(each.name for each in busy)
+            raise UsageError(f"Turns are running in {names}. Name one with --session.")
+        return busy[0]
+    latest = notebook.last_conversation
+    return latest if subcommand in ("undo", "accept") and latest and latest in every else main

@@ -15,7 +15,8 @@ from ...display.reports import Report
 from ...errors import UsageError
 from ...jobs.dialog import Dialog, Reply
 from ...jobs.job import Job
-from ..notebook import Chat, Notebook
+from ..chat import Chat
+from ..notebook import Notebook
 
 T = TypeVar("T")
 

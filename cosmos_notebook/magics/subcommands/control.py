@@ -10,7 +10,7 @@ from ...errors import SetupError, UsageError, suggest
 from ...jobs.job import Job
 from ...sessions.secrets import mask_secrets
 from ..arguments import THINKING_LEVELS
-from ..notebook import Chat
+from ..chat import Chat
 from .call import Call
 
 
@@ -23,7 +23,34 @@ def status(call: Call) -> None:
     report = Report().table(["Conversation", "Model", "Turns", "Agent"], rows)
     approve, replay = notebook.settings.approve_mode(None), notebook.settings.replay_mode()
     folder = notebook.profile(call.conversation).folder
-    call.show(report.say(f"Approval: {approve} · replay: {replay} · folder: {folder}"))
+    report.say(f"Approval: {approve} · replay: {replay} · folder: {folder}")
+    if rights := ", ".join(sorted(notebook.consents.rights)):
+        report.say(f"Always allowed: {rights}. `%auggie revoke` takes that back.")
+    call.show(report)
+
+
+def revoke(call: Call) -> None:
+    rights = call.notebook.consents.rights
+    chosen = {right for right in rights if call.text in ("", "all", right, right.split()[0])}
+    if not chosen and call.text not in ("", "all"):
+        raise UsageError(f"{call.text} is not always allowed. `%auggie status` lists what is.")
+    rights -= chosen
+    call.say(
+        f"The agent will ask again for: {', '.join(sorted(chosen))}."
+        if chosen
+        else "Nothing is always allowed."
+    )
+
+
+def undo(call: Call) -> None:
+    if call.conversation.queue.jobs and any(
+        job.in_background for job in call.conversation.queue.jobs
+    ):
+        raise UsageError("A turn is still running. Wait for it, or stop it with `%auggie abort`.")
+    undone = call.notebook.perform(call.conversation, call.conversation.undo, "Undoing")
+    if call.notebook.actions:
+        call.notebook.actions.withdraw_undo()
+    call.say("\n".join(["Undid the last turn. The agent no longer remembers it.", *undone.lines()]))
 
 
 def _status_row(conversation: Chat, chosen: str) -> list[object]:

@@ -39,11 +39,23 @@ def trust(call: Call) -> None:
     call.say(f"Signed {number}.")
 
 
+def accept(call: Call) -> None:
+    conversation, notebook = call.conversation, call.notebook
+    marked = list(conversation.marked)[0 if call.flags.all else -1 :]
+    if not marked:
+        raise UsageError("No answer in this conversation is marked as out of date.")
+    notebook.perform(conversation, lambda _: conversation.accept(marked))
+    for each in marked:
+        if notebook.actions and notebook.cell_log and each.origin.cell:
+            notebook.actions.withdraw((notebook.cell_log.notebook, each.origin.cell))
+    call.say(f"Accepted {count(len(marked), 'answer')} as current.")
+
+
 def forget(call: Call) -> None:
     which = "all" if call.flags.all else call.text.lower() or "last"
     if which not in ("last", "all"):
         raise UsageError("Use `%auggie forget` for the last turn, or `%auggie forget all`.")
-    last = call.conversation.last_recording
+    last = latest[0].recording if (latest := call.conversation.latest) else None
     paths = (
         RecordingStore(call.notebook.folder).files() if which == "all" else [last] if last else []
     )

@@ -21,6 +21,16 @@ KEY_IN_THE_CELL = (
 )
 _ENOUGH_FOR_AN_AGENT = 16_384
 _PING_SECONDS = 120
+_TO_OPEN = (
+    "For unsaved cells and for edits, use JupyterLab 4 or Notebook 7, install this package where "
+    "Jupyter itself runs too, and reload the page."
+)
+_SOURCES = {
+    "page": "the open notebook, {name}: the agent can read and edit its cells",
+    "file": "the saved file {name}, read only, as of its last save at {saved}. " + _TO_OPEN,
+    "kernel": "only the cells that the kernel ran. For the saved file, set "
+    "`%config Auggie.notebook = 'name.ipynb'`. " + _TO_OPEN,
+}
 
 
 def install(call: Call) -> None:
@@ -130,10 +140,23 @@ def doctor(call: Call) -> None:
             return "widgets. If they do not respond: %config Auggie.dialogs = 'input'"
         return "input(), with streamed text"
 
+    def cells() -> str:
+        front = notebook.front_end
+        assert front
+        seen = front.document(
+            notebook.settings.notebook, notebook.folder, attended=notebook.attended
+        ).look()
+        return _SOURCES[seen.source].format(name=seen.name, saved=seen.saved)
+
     rows = [_check("Node", node), _check("Agent", agent)]
     if rows[-1][1] == "✓ ok":
         rows += [_check("Model", model), _check("Bridge", bridge)]
-    call.show(Report().table(["Check", "Result", "Detail"], [*rows, _check("Dialogs", dialogs)]))
+    call.show(
+        Report().table(
+            ["Check", "Result", "Detail"],
+            [*rows, _check("Dialogs", dialogs), _check("Notebook", cells)],
+        )
+    )
 
 
 def _check(subject: str, check: Callable[[], str]) -> list[str]:

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from ..text import cut_middle, join_cut
+from .text import cut_middle, join_cut
 
 _MAX_TRACEBACK = 4000
 _CELL_FILE = re.compile(r'File "[^"\n]*(?:ipykernel_\d+[^"\n]*|<ipython-input[^"\n]*)"')

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from ..text import one_line
+from .text import one_line
 
 _MAX_WORDS = 600
 

@@ -1,0 +1,234 @@
+"""Remembers the cells that the user runs. It loads with the extension, so it imports little."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..errors import CosmosError
+from ..outputs import Outputs
+from ..printed import Printed, format_error
+from ..taps import tap
+from ..text import cut_middle
+from .cells import Cell, same_source
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
+
+MAX_CELLS = 1000
+MAX_TEXT = 20_000
+_MAX_KEPT_BYTES = 2**26
+_RESET = re.compile(r"^%reset(?: +-[fs]+)* *$", re.MULTILINE)
+
+
+@dataclass(eq=False)
+class CellRun:
+    """It is not `heard` if we have missed some of its outputs, or have let them go.
+
+    `printed` and `traceback` are what recordings of format 1 were judged on.
+    """
+
+    id: str
+    source: str
+    mark: int
+    count: int | None = None
+    failed: bool = False
+    outputs: Outputs = field(default_factory=lambda: Outputs(MAX_TEXT))
+    printed: Printed = field(default_factory=lambda: Printed(1500))
+    traceback: str = ""
+    size: int = 0
+    heard: bool = True
+
+    def as_cell(self) -> Cell:
+        return Cell(self.id, "code", self.source, self.count, self.failed, mark=self.mark)
+
+
+class Runs:
+    """One notebook's latest run of each cell, in the best guess at their order."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, CellRun] = {}
+        self.deleted: set[str] = set()
+        self._last_known: str | None = None
+        self._new_since: list[str] = []
+
+    def add(self, run: CellRun) -> None:
+        """A new cell goes last, unless it ran between two neighbours, as it does under Run All."""
+        recalled = (
+            r.id
+            for r in self.by_id.values()
+            if r.id.startswith("run -") and same_source(r.source, run.source)
+        )
+        if run.id not in self.by_id and (twin := next(recalled, None)):
+            self.by_id = {run.id if key == twin else key: each for key, each in self.by_id.items()}
+        order = list(self.by_id) if self._new_since and run.id in self.by_id else []
+        if order and (at := order.index(run.id)) and order[at - 1] == self._last_known:
+            rest = [each for each in order[at:] if each not in self._new_since]
+            moved = [each for each in order[at:] if each in self._new_since]
+            self.by_id = {each: self.by_id[each] for each in [*order[:at], *moved, *rest]}
+        if run.id in self.by_id:
+            self._last_known, self._new_since = run.id, []
+        elif self._last_known:
+            self._new_since.append(run.id)
+        self.by_id[run.id] = run
+        self.deleted.discard(run.id)
+        if len(self.by_id) > MAX_CELLS:
+            del self.by_id[min(self.by_id.values(), key=lambda each: each.mark).id]
+
+
+class CellLog:
+    """`mark` counts executions, and `running` says whether one is under way. `notebook` tells
+    apart the notebooks that share a kernel: the first is "".
+
+    The main thread owns it. Other threads only add printed text.
+    """
+
+    def __init__(self, shell: Any) -> None:
+        self.mark = 1
+        self.running = True  # The cell that loads us.
+        self.books: defaultdict[str, Runs] = defaultdict(Runs)
+        self.before_cell: list[Callable[[CellRun], None]] = []
+        self.after_cell: list[Callable[[CellRun], None]] = []
+        self._shell = shell
+        self._first_notebook: object = None
+        self._depth = self._deaf = 0
+        self._heard: deque[CellRun] = deque()
+        self._taps: dict[object, Callable[[], None]] = {}
+        self.notebook = self.notebook_of(self.stamp)
+        self._recall_history()
+        self.run = self._enter(str(self.request.get("content", {}).get("code", "")))
+        self.run.heard = False
+        shell.events.register("pre_run_cell", self._begin)
+        shell.events.register("post_run_cell", self._end)
+        self._taps = {
+            "publish": tap(shell.display_pub, "publish", self._display),
+            "clear": tap(shell.display_pub, "clear_output", self._clear),
+            "result": tap(shell.displayhook, "write_format_data", self._display),
+            "error": tap(shell, "_showtraceback", self._error),
+        }
+
+    def close(self) -> None:
+        self._shell.events.unregister("pre_run_cell", self._begin)
+        self._shell.events.unregister("post_run_cell", self._end)
+        while self._taps:
+            self._taps.popitem()[1]()
+
+    @property
+    def request(self) -> dict[str, Any]:
+        kernel = getattr(self._shell, "kernel", None)
+        return dict(kernel.get_parent("shell")) if kernel else {}
+
+    @property
+    def cell_id(self) -> str | None:
+        metadata = self.request.get("metadata", {})
+        cell_id = metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
+        return str(cell_id) if cell_id else None
+
+    @property
+    def stamp(self) -> dict[str, Any]:
+        """What our front-end extension has added to the request, if it is there."""
+        return dict(self.request.get("metadata", {}).get("auggie") or {})
+
+    def notebook_of(self, stamp: dict[str, Any]) -> str:
+        self._first_notebook = self._first_notebook or stamp.get("notebook")
+        return (
+            "" if stamp.get("notebook") in (None, self._first_notebook) else str(stamp["notebook"])
+        )
+
+    @contextmanager
+    def deaf(self) -> Iterator[None]:
+        """For our own progress and notices, which are no output of the user's code."""
+        self._deaf += 1
+        try:
+            yield
+        finally:
+            self._deaf -= 1
+
+    def _recall_history(self) -> None:
+        """The cells before the one that loads us. People do that to ask about an error."""
+        last, typed = self._shell.last_execution_result, self._shell.history_manager.input_hist_raw
+        for count, source in list(enumerate(typed))[1:-1][-MAX_CELLS:]:
+            run = CellRun(f"run {-count}", source, self.mark, count, heard=False)
+            if last and last.execution_count == count and (error := self._note_outcome(run, last)):
+                run.outputs.error(error)
+                run.heard = True
+            self.books[""].add(run)
+
+    def _enter(self, source: str) -> CellRun:
+        runs = self.books[self.notebook]
+        for gone in self.request.get("metadata", {}).get("deletedCells", ()):
+            runs.by_id.pop(gone, None)
+            runs.deleted.add(gone)
+        runs.add(run := CellRun(self.cell_id or f"run {self.mark}", source, self.mark))
+        return run
+
+    def _begin(self, info: ExecutionInfo) -> None:
+        self._depth += 1
+        if self._depth == 1:  # Else a cell is running another, as %run does with a notebook.
+            self.mark, self.running = self.mark + 1, True
+            self.notebook = self.notebook_of(self.stamp)
+            self.run = self._enter(info.raw_cell or "")
+            for listener in self.before_cell:
+                listener(self.run)
+
+    def _end(self, result: ExecutionResult | None) -> None:
+        self._depth = max(0, self._depth - 1)
+        if self._depth:
+            return
+        # Between cells, because during one IPython has its own hold on the streams.
+        for name in ("stdout", "stderr"):
+            if (key := (name, id(stream := getattr(sys, name)))) not in self._taps:
+                self._taps[key] = tap(stream, "write", partial(self._write, name))
+        if result:
+            self._note_outcome(self.run, result)
+        if _RESET.search(self.run.source) and not self.run.failed:
+            self.books.clear()
+        self._keep_within_memory()
+        self.running = False
+        for listener in self.after_cell:
+            listener(self.run)
+
+    def _note_outcome(self, run: CellRun, result: ExecutionResult) -> Exception | None:
+        run.count, error = result.execution_count, result.error_before_exec or result.error_in_exec
+        if not isinstance(error, Exception) or isinstance(error, CosmosError):
+            return None
+        run.failed, run.traceback = True, format_error(error)
+        return error
+
+    def _keep_within_memory(self) -> None:
+        if self.run.size:
+            self._heard.append(self.run)
+        while len(self._heard) > MAX_CELLS or sum(r.size for r in self._heard) > _MAX_KEPT_BYTES:
+            oldest = self._heard.popleft()
+            oldest.outputs, oldest.heard = Outputs(MAX_TEXT), False
+
+    def _write(self, name: str, text: str) -> None:
+        # A subprocess's last words can come after its cell has ended.
+        if isinstance(text, str) and not self._deaf and (self.running or name == "stderr"):
+            self.run.outputs.write(name, text)
+            if name == "stdout":
+                self.run.printed.write(text)
+
+    def _display(self, data: dict[str, Any], *args: Any, **options: Any) -> None:
+        if self.running and not self._deaf and isinstance(data, dict):
+            kept = {m: cut_middle(v, MAX_TEXT) if _is_text(m, v) else v for m, v in data.items()}
+            self.run.size += sum(len(v) for v in kept.values() if isinstance(v, str | bytes))
+            self.run.outputs.display(kept, *args, **options)
+
+    def _clear(self, *_: Any, **__: Any) -> None:
+        if self.running:
+            self.run.outputs.clear()
+
+    def _error(self, _kind: object, error: object, *_: object) -> None:
+        if self.running and isinstance(error, BaseException) and not isinstance(error, CosmosError):
+            self.run.outputs.error(error)
+
+
+def _is_text(mime: str, value: object) -> bool:
+    return isinstance(value, str) and mime.startswith("text/")

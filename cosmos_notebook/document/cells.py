@@ -1,0 +1,119 @@
+"""A notebook's cells at one moment, wherever they were read from."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from ..outputs import Output
+
+_OUR_MAGICS = (
+    "%auggie",
+    "%load_ext cosmos_notebook",
+    "%reload_ext cosmos_notebook",
+    "%config Auggie",
+)
+
+
+@dataclass(eq=False)
+class Cell:
+    """`outputs` is None until they have been fetched. `mark` says when this kernel ran it, if it
+    did. `origin` is on a cell that a turn added.
+    """
+
+    id: str
+    kind: str
+    source: str
+    count: int | None = None
+    failed: bool = False
+    origin: Any = None
+    outputs: list[Output] | None = None
+    mark: int = 0
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.kind == "code" and self.source.lstrip().startswith("%%auggie")
+
+    @property
+    def says_nothing(self) -> bool:
+        """It is empty, or only sets us up."""
+        lines = self.source.strip().splitlines()
+        return all(line.lstrip().startswith(_OUR_MAGICS) or not line.strip() for line in lines)
+
+    @property
+    def digest(self) -> str:
+        lines = map(str.rstrip, self.source.strip().splitlines())
+        return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:16]
+
+    @property
+    def lasting_id(self) -> str | None:
+        """The ids that we make up have a space, and mean nothing to another kernel."""
+        return None if self.id.startswith(("run ", "saved ")) else self.id
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self.mark or self.count or self.outputs)
+
+
+@dataclass
+class Snapshot:
+    """`here` is the cell whose turn it is. `saved` is the time of a file's last save."""
+
+    source: Literal["page", "file", "kernel"]
+    name: str
+    cells: list[Cell] = field(default_factory=list)
+    here: Cell | None = None
+    saved: str = ""
+
+    @property
+    def above(self) -> list[Cell]:
+        return self.cells[: self.cells.index(self.here)] if self.here else self.cells
+
+    def with_id(self, cell_id: str | None) -> Cell | None:
+        return self._by_id.get(cell_id or "")
+
+    def position(self, cell: Cell) -> int:
+        return self._positions[cell]
+
+    def handle(self, cell: Cell) -> str:
+        """Short, and the same for as long as the cell lives."""
+        short = _short(cell.id)
+        return short if self._handle_counts[short] == 1 else cell.id
+
+    def find(self, handle: str) -> Cell | None:
+        return self.with_id(handle) or next(
+            (c for c in self.cells if self.handle(c) == handle), None
+        )
+
+    def put(self, cell: Cell, after: Cell | None) -> None:
+        self.cells.insert(self.cells.index(after) + 1 if after else 0, cell)
+        self._forget_places()
+
+    def drop(self, cell: Cell) -> None:
+        self.cells.remove(cell)
+        self._forget_places()
+
+    def _forget_places(self) -> None:
+        for name in ("_by_id", "_positions", "_handle_counts"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def _by_id(self) -> dict[str, Cell]:
+        return {cell.id: cell for cell in self.cells}
+
+    @cached_property
+    def _positions(self) -> dict[Cell, int]:
+        return {cell: at for at, cell in enumerate(self.cells, 1)}
+
+    @cached_property
+    def _handle_counts(self) -> Counter[str]:
+        return Counter(_short(cell.id) for cell in self.cells)
+
+
+def same_source(one: str, other: str) -> bool:
+    return one.strip() == other.strip()
+
+
+def _short(cell_id: str) -> str:
+    return "c" + hashlib.sha256(cell_id.encode(errors="replace")).hexdigest()[:5]

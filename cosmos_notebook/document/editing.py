@@ -1,0 +1,253 @@
+"""The tools that change and run cells."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from ..client.turn import Proposal, ToolCall
+from ..jobs.dialog import Preview
+from ..text import neutralised
+from ..tools.effects import Refusal, TurnEffects, digest
+from ..tools.previews import diff
+from ..tools.tool import Outcome, Progress, Tool, schema
+from .cell_log import CellRun
+from .cells import Cell, same_source
+from .channel import PageError
+from .reading import CellReader
+from .wording import label
+
+RunCode = Callable[[str, TurnEffects, Progress], Outcome]
+_CELL, _TEXT = {"type": "string", "description": "Its handle"}, {"type": "string"}
+_PROBLEMS = {
+    "changed": "The user has changed that cell since you saw it. Read it again with read_cells.",
+    "gone": "The user has deleted that cell.",
+    "silent": "The notebook's page did not answer. It may have been closed.",
+}
+
+
+@dataclass
+class CellEditor:
+    """One turn's changes to its notebook. `origin` goes on the cells that it adds.
+
+    The main thread owns it, and the turn's job reads it for previews while no tool runs.
+    """
+
+    reader: CellReader
+    origin: dict[str, str]
+    run_code: RunCode
+    added: list[Cell] = field(default_factory=list)
+    touched: dict[str, Cell | None] = field(default_factory=dict)
+
+    def tools(self) -> list[Tool]:
+        kind = {"type": "string", "enum": ["code", "markdown"]}
+        after = {"type": "string", "description": "A cell's handle. Default: below this prompt"}
+        then_run = {"type": "boolean", "description": "Then run it"}
+        return [
+            Tool(
+                "add_cell",
+                "Add one code or Markdown cell to the notebook. It is not run.",
+                schema(["code"], code=_TEXT, kind=kind, after=after),
+                self._add,
+                safe=True,
+            ),
+            Tool(
+                "edit_cell",
+                "Replace a cell's whole source.",
+                schema(["cell", "source"], cell=_CELL, source=_TEXT, run=then_run),
+                self._edit,
+                preview=self._preview_edit,
+            ),
+            Tool(
+                "delete_cell",
+                "Delete a cell.",
+                schema(["cell"], cell=_CELL),
+                self._delete,
+                preview=self._preview_deletion,
+            ),
+            Tool(
+                "run_cell",
+                "Run a code cell. Its outputs go under it, and to you.",
+                schema(["cell"], cell=_CELL),
+                self._run,
+                preview=self._preview_run,
+            ),
+        ]
+
+    def remove_leftovers(self, effects: TurnEffects) -> None:
+        """What an earlier run of this turn added gives way to what this one has."""
+        for cell in self._earlier_additions() if self.added else []:
+            with suppress(Refusal):
+                self._remove(cell, effects)
+
+    @property
+    def _is_open(self) -> bool:
+        return self.reader.snapshot.source == "page"
+
+    def _name(self, cell: Cell) -> str:
+        return f"cell {self.reader.snapshot.position(cell)}"
+
+    def _target(self, arguments: dict[str, Any]) -> Cell:
+        cell = self.reader.find(arguments.get("cell"))
+        if cell is self.reader.snapshot.here or cell.id == self.reader.document.running():
+            raise Refusal("That cell is running, so it cannot be changed or run.")
+        if self.reader.known.get(cell.id, cell.digest) != cell.digest:
+            raise Refusal(_PROBLEMS["changed"])
+        return cell
+
+    def _new_source(self, cell: Cell, arguments: dict[str, Any]) -> str:
+        """The model saw secrets masked, and must not write the masks back."""
+        originals = {self.reader.mask(line): line for line in cell.source.split("\n")}
+        lines = str(arguments.get("source", "")).split("\n")
+        return "\n".join(originals.get(line, line) for line in lines)
+
+    def _preview_edit(
+        self, arguments: dict[str, Any], _before: Sequence[ToolCall]
+    ) -> Preview | None:
+        cell = self._target(arguments)
+        if not self._is_open:
+            return None
+        source, runs = self._new_source(cell, arguments), arguments.get("run") is True
+        if runs:
+            _check_runnable(replace(cell, source=source))
+        title = f"Edit {self._name(cell)}{', and run it' * runs}?"
+        rights = frozenset({"edit_cell", "python"} if runs else {"edit_cell"})
+        return Preview(rights, title, diff(cell.source, source, whole=runs), "diff")
+
+    def _preview_deletion(self, arguments: dict[str, Any], _before: Sequence[ToolCall]) -> Preview:
+        cell = self._target(arguments)
+        if not self._is_open:
+            raise Refusal("The notebook is not open to you. Ask the user to delete the cell.")
+        title = f"Delete {self._name(cell)}?"
+        return Preview(frozenset({"delete_cell"}), title, diff(cell.source, ""), "diff")
+
+    def _preview_run(self, arguments: dict[str, Any], before: Sequence[ToolCall]) -> Preview:
+        cell = self._target(arguments)
+        title = f"Run {self._name(cell)} in your kernel?"
+        for call in before:
+            if call.name == "edit_cell" and call.arguments.get("cell") == arguments.get("cell"):
+                cell = replace(cell, source=self._new_source(cell, call.arguments))
+        _check_runnable(cell)
+        return Preview(frozenset({"python"}), title, cell.source, "python", code=cell.source)
+
+    def _add(self, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+        kind = "markdown" if str(arguments.get("kind")).lower() == "markdown" else "code"
+        source, snapshot = str(arguments.get("code") or "").strip("\n"), self.reader.snapshot
+        if not source.strip():
+            raise Refusal("Give the cell's code.")
+        after = self.reader.find(arguments["after"]) if arguments.get("after") else None
+        source = neutralised(source) if kind == "markdown" else source
+        if not self._is_open:
+            return _proposal(source, kind, f"to go after {self._name(after)}" if after else "")
+        alike = (c for c in self._earlier_additions() if (c.kind, c.source) == (kind, source))
+        if not (cell := next(alike, None)):
+            below = [c for c in self.added if snapshot.with_id(c.id) and c not in snapshot.above]
+            latest = snapshot.with_id(below[-1].id) if below else None
+            after = after or latest or snapshot.here or snapshot.cells[-1]
+            origin = self.origin | {"source": digest(source)[:12]}
+            content = {"cell_type": kind, "source": source, "metadata": {"auggie": origin}}
+            cell = Cell(self._ask("insert", after=after.id, content=content), kind, source)
+            snapshot.put(cell, after)
+            self._on_undo(effects, "an added cell", "remove", cell=cell.id, expected=source)
+        self.added.append(cell)
+        self.reader.known[cell.id] = cell.digest
+        effects.changes.append(f"added {self._name(cell)}")
+        return Outcome(f"Added {label(snapshot, cell)}.", cell=cell.id, repeats=False)
+
+    def _edit(self, arguments: dict[str, Any], effects: TurnEffects, progress: Progress) -> Outcome:
+        cell = self._target(arguments)
+        old, new, name = cell.source, self._new_source(cell, arguments), self._name(cell)
+        if not self._is_open:
+            count = f", In[{cell.count}]" if cell.count else ""
+            return _proposal(new, cell.kind, f"to replace {name}{count}")
+        self._ask("edit", cell=cell.id, expected=old, source=new)
+        self._on_undo(effects, name, "edit", cell=cell.id, expected=new, source=old)
+        self._note_rewritten(cell, new)
+        cell.source = new
+        self.reader.known[cell.id] = cell.digest
+        effects.changes.append(f"edited {name}")
+        cell.outputs, cell.count, cell.mark, self.touched[cell.id] = None, None, 0, cell
+        outcome = Outcome(f"Edited {name}. It has not been run.", repeats=False)
+        if arguments.get("run") is True:
+            outcome = self._run(arguments, effects, progress)
+        return replace(outcome, cell=cell.id, diff=diff(old, new))
+
+    def _delete(self, arguments: dict[str, Any], effects: TurnEffects, _: Progress) -> Outcome:
+        cell = self._target(arguments)
+        name, change = self._name(cell), diff(cell.source, "")
+        self._remove(cell, effects)
+        effects.changes.append(f"deleted {name}")
+        return Outcome(f"Deleted {name}.", diff=change, repeats=False)
+
+    def _run(self, arguments: dict[str, Any], effects: TurnEffects, progress: Progress) -> Outcome:
+        cell, document = self._target(arguments), self.reader.document
+        _check_runnable(cell)
+        if self._is_open:
+            self._ask("check", cell=cell.id, expected=cell.source)
+        outcome = self.run_code(cell.source, effects, progress)
+        run = CellRun(cell.id, cell.source, document.run.mark, document.count(), outcome.failed)
+        run.outputs = outcome.outputs or run.outputs
+        document.runs.by_id[cell.id] = run
+        cell.mark, cell.count, cell.failed = run.mark, run.count, run.failed
+        cell.outputs, self.touched[cell.id] = run.outputs.as_list(), cell
+        outcome = replace(outcome, code=cell.source, repeats=False)
+        if self._is_open:
+            with suppress(Refusal):
+                self._ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
+                return replace(outcome, cell=cell.id, html=[], displays=[])
+        return outcome
+
+    def _remove(self, cell: Cell, effects: TurnEffects) -> None:
+        snapshot = self.reader.snapshot
+        name, at = self._name(cell), snapshot.position(cell)
+        was = self._ask("remove", cell=cell.id, expected=cell.source)
+        after = snapshot.cells[at - 2].id if at > 1 else None
+        self._on_undo(effects, name, "insert", after=after, content=was)
+        self._note_rewritten(cell, "")
+        snapshot.drop(cell)
+        self.touched[cell.id] = None
+
+    def _earlier_additions(self) -> list[Cell]:
+        """Those that the user has not changed. A cell's id may have, so the prompt counts too."""
+        ours, snapshot = self.origin, self.reader.snapshot
+        claimed = {cell.id for cell in self.added}
+        return [
+            cell
+            for cell in snapshot.cells
+            if isinstance(origin := cell.origin, dict) and cell.id not in claimed
+            if origin.get("source") == digest(cell.source)[:12]
+            and origin.get("turn") == ours["turn"]
+            if origin.get("cell") == ours["cell"]
+            or (origin.get("prompt") == ours["prompt"] and not snapshot.with_id(origin.get("cell")))
+        ]
+
+    def _note_rewritten(self, cell: Cell, source: str) -> None:
+        document = self.reader.document
+        if document.page and not same_source(cell.source, source):
+            document.presence.rewrote(document.page, cell.id, source)
+
+    def _on_undo(self, effects: TurnEffects, what: str, op: str, **fields: Any) -> None:
+        effects.undo.append((what, partial(self._ask, op, **fields)))
+
+    def _ask(self, op: str, **fields: Any) -> Any:
+        try:
+            return self.reader.document.ask(op, **fields)
+        except PageError as error:
+            raise Refusal(_PROBLEMS.get(str(error), f"The page refused: {error}")) from None
+
+
+def _check_runnable(cell: Cell) -> None:
+    if cell.kind != "code" or cell.is_prompt:
+        raise Refusal("Only a code cell can be run, and no agent cell.")
+
+
+def _proposal(source: str, kind: str, place: str) -> Outcome:
+    words = (
+        "The notebook is not open to you, so this was only proposed to the user. It has not run."
+    )
+    return Outcome(
+        words,
+        proposal=Proposal(source, language="python" if kind == "code" else kind, place=place),
+        repeats=False,
+    )

@@ -1,0 +1,136 @@
+"""What we show in the open pages besides a cell's own output, and bring back after a reload."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..outputs import Output
+from .cell_log import CellLog, CellRun
+from .cells import same_source
+from .channel import Channel, Page
+
+_MAX_RESTORED = 50
+Place = tuple[str, str]
+Actions = dict[str, Callable[[Page], object]]
+
+
+@dataclass
+class _Shown:
+    """A cell's turns. `page` ran the cell, and so gets their output in the ordinary way."""
+
+    page: Page | None
+    source: str
+    after: str | None
+    outputs: dict[str, Output] = field(default_factory=dict)
+    changed: float = 0
+    waiting: str = ""
+    running: bool = True
+
+
+class Presence:
+    """Jobs and the main thread share it, under its lock. A place is a notebook and a cell's id."""
+
+    def __init__(self, channel: Channel, log: CellLog) -> None:
+        self._channel, self._log = channel, log
+        self._shown: dict[Place, _Shown] = {}
+        self._offers: dict[Place, Actions] = {}
+        self._rewritten: dict[tuple[str, str], tuple[int, str]] = {}
+        self._lock = threading.RLock()
+        channel.on_news = self._hear
+        log.before_cell.append(self._before_cell)
+
+    def begin(self, place: Place, page: Page | None, source: str) -> None:
+        order = list(self._log.books[place[0]].by_id)
+        after = order[order.index(place[1]) - 1] if place[1] in order[1:] else ""
+        with self._lock:
+            self._shown.setdefault(place, _Shown(page, source, after))
+            for old in [p for p, each in self._shown.items() if not each.running][:-_MAX_RESTORED]:
+                del self._shown[old]
+
+    def show(self, place: Place, key: str, output: Output, *, running: bool) -> None:
+        with self._lock:
+            if shown := self._shown.get(place):
+                shown.outputs[key], shown.changed, shown.running = output, time.time(), running
+                for page in self._channel.pages(place[0]):
+                    self._restore(page, place[1], shown)
+
+    def wait(self, place: Place, title: str) -> None:
+        """Announce a dialog while it is out of sight. An empty title ends that."""
+        with self._lock:
+            if shown := self._shown.get(place):
+                shown.waiting = title
+                self._tell_all(place, "waiting", title=title)
+
+    def offer(self, place: Place, actions: Actions) -> None:
+        """Buttons under a cell, until one is pressed or the cell runs again."""
+        with self._lock:
+            if actions or self._offers.get(place):
+                self._tell_all(place, "offer", labels=list(actions))
+            self._offers[place] = actions
+            if not actions:
+                del self._offers[place]
+
+    def withdraw(self, label: str) -> None:
+        with self._lock:
+            for place, actions in list(self._offers.items()):
+                if label in actions:
+                    self.offer(place, {k: v for k, v in actions.items() if k != label})
+
+    def rewrote(self, page: Page, cell: str, source: str) -> None:
+        self._rewritten[page.id, cell] = (page.edits, source)
+
+    def present_source(self, lines: list[str]) -> list[str]:
+        """An input transformer. Run All has queued each cell's text before we could change it."""
+        queued = self._log.request.get("content", {}).get("code", "") if self._rewritten else ""
+        source = self._newer_source() if queued and same_source("".join(lines), queued) else None
+        return lines if source is None else f"{source}\n".splitlines(keepends=True)
+
+    def _newer_source(self) -> str | None:
+        stamp = self._log.stamp
+        edits, source = self._rewritten.get(
+            (stamp.get("page", ""), self._log.cell_id or ""), (0, "")
+        )
+        return source if stamp.get("edits", 0) < edits else None
+
+    def _before_cell(self, run: CellRun) -> None:
+        place = (self._log.notebook, run.id)
+        self._channel.page_of(self._log.stamp)
+        if self._rewritten and (source := self._newer_source()) is not None:
+            run.source = source
+        with self._lock:
+            self.offer(place, {})
+            self._shown.pop(place, None)
+            for gone in self._log.books[place[0]].deleted:
+                self._shown.pop((place[0], gone), None)
+
+    def _hear(self, page: Page, news: dict[str, Any]) -> None:
+        if news["op"] == "hello":
+            self._welcome(page, news["saved"])
+        elif news["op"] == "act":
+            place = (page.notebook, news["cell"])
+            if action := self._offers.get(place, {}).get(news["label"]):
+                self.offer(place, {})
+                action(page)
+
+    def _welcome(self, page: Page, saved: float) -> None:
+        with self._lock:
+            for (notebook, cell), shown in self._shown.items():
+                if notebook == page.notebook and (shown.running or shown.changed > saved):
+                    if shown.page is page and shown.running:
+                        shown.page = None  # Its connection broke, so it has missed messages.
+                    self._restore(page, cell, shown)
+                    self._channel.tell(page, "waiting", cell=cell, title=shown.waiting)
+            for (notebook, cell), actions in self._offers.items():
+                if notebook == page.notebook:
+                    self._channel.tell(page, "offer", cell=cell, labels=list(actions))
+
+    def _restore(self, page: Page, cell: str, shown: _Shown) -> None:
+        if page is not shown.page:
+            place = {"cell": cell, "source": shown.source, "after": shown.after}
+            self._channel.tell(page, "restore", outputs=list(shown.outputs.values()), **place)
+
+    def _tell_all(self, place: Place, op: str, **fields: Any) -> None:
+        for page in self._channel.pages(place[0]):
+            self._channel.tell(page, op, cell=place[1], **fields)

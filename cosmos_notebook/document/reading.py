@@ -1,0 +1,101 @@
+"""The tools that read cells: of this notebook, and of a notebook's file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+from ..text import count
+from ..tools.effects import Refusal
+from ..tools.tool import Outcome, Tool, schema
+from .cells import Cell, Snapshot
+from .saved import cells_in, read_notebook
+from .sources import Document
+from .wording import Mask, cell_text, excerpt, outline, pictures
+
+MAX_READ = 40_000
+_MAX_PICTURES = 8
+_MAX_CELLS = 120
+_SOURCES = {
+    "page": "",
+    "file": " This is its file as of {saved}, with the cells that have run since.",
+    "kernel": " Only the cells that the kernel ran can be seen, in the order of their first runs.",
+}
+
+
+@dataclass
+class CellReader:
+    """One turn's view of its notebook, on the main thread.
+
+    `known` has a digest of each cell's source as the model last saw it, and `read` what this turn asked for.
+    """
+
+    document: Document
+    snapshot: Snapshot
+    mask: Mask
+    permitted: bool
+    known: dict[str, str] = field(default_factory=dict)
+    read: dict[str, Cell] = field(default_factory=dict)
+    read_all: bool = False
+
+    def tool(self) -> Tool:
+        description = (
+            "Read cells of this notebook in full, with outputs and pictures. "
+            "With no argument, the whole notebook in brief."
+        )
+        handles = {"type": "array", "items": {"type": "string"}, "description": "Their handles"}
+        return Tool("read_cells", description, schema([], cells=handles), self._read, safe=True)
+
+    def find(self, handle: object) -> Cell:
+        self._check_permitted()
+        if cell := self.snapshot.find(str(handle).strip()):
+            return cell
+        raise Refusal(f"There is no cell {handle!r}. Give a handle, as read_cells shows them.")
+
+    def _check_permitted(self) -> None:
+        if not self.permitted:
+            raise Refusal("The user has turned off your view of the notebook's cells.")
+
+    def _read(self, arguments: dict[str, Any], *_: object) -> Outcome:
+        wanted = arguments.get("cells") or []
+        self._check_permitted()
+        self.snapshot = snapshot = self.document.look()
+        every = [c for c in snapshot.cells if c is not snapshot.here and c.source.strip()]
+        cells = [*map(self.find, wanted)] if wanted else every
+        self.document.fetch_outputs(snapshot, cells[-_MAX_CELLS:])
+        each = max(300, MAX_READ // max(1, len(cells)))
+        shown = excerpt(snapshot, cells[-_MAX_CELLS:], MAX_READ + 200 * len(cells), self.mask, each)
+        left_out = [cell for cell in cells if cell not in shown.cells]
+        self.read |= {cell.id: cell for cell in shown.cells}
+        self.known |= {cell.id: cell.digest for cell in shown.cells}
+        self.read_all |= not wanted
+        parts = [
+            "" if wanted else heading(snapshot),
+            outline(snapshot, left_out, MAX_READ, self.mask),
+        ]
+        images = pictures(shown.cells, _MAX_PICTURES if wanted else 2)
+        return Outcome("\n".join(filter(None, [*parts, shown.text])), images=images, repeats=False)
+
+
+def heading(snapshot: Snapshot) -> str:
+    place = f" This prompt is #{snapshot.position(snapshot.here)}." if snapshot.here else ""
+    title = f"The notebook {snapshot.name}".strip()
+    source = _SOURCES[snapshot.source].format(saved=snapshot.saved)
+    return f"{title} has {count(len(snapshot.cells), 'cell')}.{place}{source}"
+
+
+def notebook_as_text(path: Path, first: int, mask: Mask) -> str | None:
+    """From the cell at position `first`. None for a file that is no notebook."""
+    try:
+        snapshot = Snapshot("file", path.name, cells_in(read_notebook(path)))
+    except UsageError:
+        return None
+    cells, texts = snapshot.cells[max(0, first - 1) :], [f"{path.name}, as cells:"]
+    for cell in cells:
+        if sum(map(len, texts)) > MAX_READ:
+            at = snapshot.position(cell)
+            return "\n".join(
+                [*texts, f"… It has {len(snapshot.cells)} cells. Go on with offset={at}."]
+            )
+        texts.append(cell_text(snapshot, cell, max(2000, MAX_READ // len(cells)), mask))
+    return "\n".join(texts)

@@ -1,0 +1,121 @@
+"""The best view of a notebook that there is: the open page, its file, or the kernel's log."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+from .cell_log import CellRun, Runs
+from .cells import Cell, Snapshot, same_source
+from .channel import Channel, Page, PageError
+from .presence import Presence
+from .saved import saved_cells
+
+
+@dataclass
+class Document:
+    """The notebook of one turn. `run` is the execution that asks, in `page` if it has our
+    extension. `file` may be the notebook's. `running` gives the id of the cell that is running
+    now, and `count` its number. The main thread owns it.
+    """
+
+    channel: Channel
+    presence: Presence
+    runs: Runs
+    run: CellRun
+    page: Page | None
+    file: Path | None
+    folder: Path
+    attended: bool
+    running: Callable[[], str | None]
+    count: Callable[[], int | None]
+
+    def look(self) -> Snapshot:
+        """Every cell's source, and no outputs."""
+        return self._open() or self._saved() or self._logged()
+
+    def fetch_outputs(self, snapshot: Snapshot, cells: Iterable[Cell]) -> None:
+        """From the log where this kernel ran the cell, so that every runner gives the same."""
+        missing = []
+        for cell in cells:
+            if (run := self._run_of(cell)) and not cell.is_prompt:
+                cell.outputs = run.outputs.as_list()
+            elif cell.outputs is None and cell.kind == "code":
+                missing.append(cell)
+        if missing and snapshot.source == "page":
+            with suppress(PageError):
+                fetched = self.ask("outputs", cells=[cell.id for cell in missing])
+                for cell, outputs in zip(missing, fetched, strict=True):
+                    cell.outputs = outputs
+
+    def ask(self, op: str, **fields: Any) -> Any:
+        """After a reload, the page that ran the cell has given way to a newer one."""
+        if self.page and self.channel.can_ask:
+            newest = self.channel.pages(self.page.notebook)
+            self.page = self.page if self.page.present or not newest else newest[0]
+            if self.page.present:
+                return self.channel.ask(self.page, op, **fields)
+        raise PageError("silent")
+
+    def file_named(self, name: str) -> Path | None:
+        """A page knows the notebook's name after a rename too. The kernel starts in its folder."""
+        if not name:
+            return None
+        return self.file if self.file and self.file.name == name else self.folder / name
+
+    def _run_of(self, cell: Cell) -> CellRun | None:
+        run = self.runs.by_id.get(cell.id)
+        return run if run and run.heard and cell.mark == run.mark else None
+
+    def _open(self) -> Snapshot | None:
+        for _ in range(2):
+            with suppress(PageError):
+                seen = self.ask("look")
+                cells = [Cell(**each) for each in seen["cells"]]
+                for cell in cells:
+                    if (run := self.runs.by_id.get(cell.id)) and run.source == cell.source:
+                        cell.mark, cell.count, cell.failed = run.mark, run.count, run.failed
+                snapshot = Snapshot("page", Path(seen["path"]).name, cells)
+                twins = (c for c in reversed(cells) if same_source(c.source, self.run.source))
+                snapshot.here = snapshot.with_id(self.run.id) or next(twins, None)
+                return snapshot
+        return None
+
+    def _saved(self) -> Snapshot | None:
+        """The file, with what has run since it was saved laid over it."""
+        if self.file is None:
+            return None
+        try:
+            cells, saved = saved_cells(self.file), self.file.stat().st_mtime
+        except (OSError, UsageError):
+            return None
+        # A job that was started from a notebook inherits that notebook's name.
+        if not self.attended and not any(same_source(c.source, self.run.source) for c in cells):
+            return None
+        cells = [cell for cell in cells if cell.id not in self.runs.deleted]
+        when = datetime.fromtimestamp(saved).strftime("%Y-%m-%d %H:%M")
+        ids, unclaimed, at = {cell.id: cell for cell in cells}, set(cells), -1
+        for run in self.runs.by_id.values():
+            twins = (
+                c
+                for c in [*cells[at + 1 :], *cells]
+                if c in unclaimed and c.id not in self.runs.by_id
+            )
+            twin = ids.get(run.id) or next(
+                (c for c in twins if same_source(c.source, run.source)), None
+            )
+            cell, at = run.as_cell(), cells.index(twin) if twin else at + 1
+            cell.origin = twin and twin.origin
+            cells[at : at + bool(twin)] = [cell]
+        return self._located(Snapshot("file", self.file.name, cells, saved=when))
+
+    def _logged(self) -> Snapshot:
+        cells = [run.as_cell() for run in self.runs.by_id.values()]
+        return self._located(Snapshot("kernel", "", cells))
+
+    def _located(self, snapshot: Snapshot) -> Snapshot:
+        snapshot.here = snapshot.with_id(self.run.id)
+        return snapshot

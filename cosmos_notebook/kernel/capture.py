@@ -1,0 +1,225 @@
+"""Collects what the agent's code prints, displays, draws and raises."""
+
+import builtins
+import getpass
+import json
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from ..charts import describe_chart
+from ..client.turn import Image
+from ..images import picture
+from ..outputs import CHARTS, VEGA_LITE, Outputs, text_of
+from ..printed import Printed, format_error
+from ..sessions.secrets import mask_secrets
+from ..taps import tap
+from ..text import cut_middle, without_controls
+from ..tools.effects import TurnEffects
+from ..tools.tool import Outcome, Progress
+from .audit import run_watched
+from .caution import is_a
+from .description import safely_describe
+
+MAX_OUTPUT = 16_000
+MAX_DISPLAYS = 8
+MAX_CHART_BYTES = 5_000_000
+_MAX_HTML = 100_000
+_MAX_CELL_TEXT = 1_000_000
+_PROGRESS_SECONDS = 0.2
+
+
+class Capture:
+    """One run. It listens to the streams and never replaces them, so a logging handler that is made
+    meanwhile goes on printing. Off the main thread it keeps to its own thread's output.
+    """
+
+    def __init__(self, shell: Any, progress: Progress) -> None:
+        self._shell, self._progress = shell, progress
+        self._thread = threading.current_thread()
+        self._on_main = self._thread is threading.main_thread()
+        self._due: threading.Timer | None = None
+        self._stdout, self._stderr = (
+            Printed(MAX_OUTPUT, self._report_soon),
+            Printed(MAX_OUTPUT // 4),
+        )
+        self._from_programs = Printed(MAX_OUTPUT // 2)
+        self._result = Outcome("", outputs=(outputs := Outputs(_MAX_CELL_TEXT)))
+        self._outputs = outputs
+        self._failures: list[str] = []
+
+    def run_agent_code(self, work: Callable[[], Any], effects: TurnEffects) -> Outcome:
+        with self._listening():
+            figures_before = _open_figures()
+            try:
+                self._show_result(run_watched(work, effects))
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                self._fail(None, error)
+            finally:
+                if due := self._due:
+                    due.cancel()
+                self._collect_figures(figures_before)
+        result, failure, printed = self._result, "\n".join(self._failures), self._stdout.getvalue()
+        parts = [printed, self._from_programs.getvalue(), failure, self._stderr.getvalue()]
+        if len(result.images) > MAX_DISPLAYS:
+            parts.append(f"Only the first {MAX_DISPLAYS} of {len(result.images)} images are shown.")
+        text = without_controls("\n".join(filter(None, map(str.rstrip, parts))))
+        text = text or ("See the image." if result.images else "Done, with no output.")
+        result.text, result.failed = cut_middle(text, MAX_OUTPUT + 200), bool(failure)
+        result.steady = mask_secrets(failure.strip().rpartition("\n")[2] + printed)
+        del result.images[MAX_DISPLAYS:], result.html[MAX_DISPLAYS:], result.displays[MAX_DISPLAYS:]
+        return result
+
+    def _report_soon(self) -> None:
+        def report() -> None:
+            self._due = None
+            self._progress(self._stdout.getvalue())
+
+        if self._due is None:
+            self._due = due = threading.Timer(_PROGRESS_SECONDS, report)
+            due.start()
+
+    def _write(self, name: str, text: str) -> int | None:
+        if not isinstance(text, str):
+            return None
+        self._outputs.write(name, text)
+        return (self._stdout if name == "stdout" else self._stderr).write(text)
+
+    def _clear(self, *_: Any, **__: Any) -> bool:
+        self._outputs.clear()
+        return True
+
+    def _fail(self, _kind: object, error: BaseException, *_: object) -> bool:
+        self._failures.append(format_error(error))
+        self._outputs.error(error)
+        return True
+
+    def _show_result(self, value: Any) -> None:
+        if value is None or _is_open_figure(value):
+            return
+        if self._shell is None or type(value) is str:
+            self._stdout.write(value if type(value) is str else repr(value))
+            self._outputs.display({"text/plain": repr(value)})
+        elif (formatted := self._shell.display_formatter.format(value))[0]:
+            self._display(*formatted, folded=True)
+
+    def _display(self, data: Any, *args: Any, folded: bool = False, **options: Any) -> bool:
+        """The value of the last expression is `folded` away with the call."""
+        self._outputs.display(data, *args, **options)
+        result = self._result
+        if image := data.get("image/png") or data.get("image/jpeg"):
+            try:
+                result.images.append(picture(image))
+            except ValueError as error:
+                self._stderr.write(f"An image was left out: {error}.\n")
+            return True
+        words = text_of({"data": data})
+        self._stdout.write(f"{words}\n" if words else "")
+        if drawn := next((mime for mime in (*CHARTS, "image/svg+xml") if mime in data), None):
+            if len(json.dumps(data[drawn], default=str)) <= MAX_CHART_BYTES:
+                result.displays.append({drawn: data[drawn], "text/plain": words})
+            else:
+                self._stderr.write("The chart has too much data to be shown. Aggregate it first.\n")
+        elif isinstance(page := data.get("text/html"), str) and len(page) < _MAX_HTML:
+            result.html += [page] * folded
+            result.displays += [{"text/html": page, "text/plain": words}] * (not folded)
+        elif not folded and words and not options.get("update"):
+            mime = (
+                "text/markdown" if data.keys() & {"text/markdown", "text/latex"} else "text/plain"
+            )
+            result.displays.append({mime: cut_middle(words, MAX_OUTPUT)})
+        return True
+
+    def _collect_figures(self, before: set[int]) -> None:
+        """Or the notebook would show them again at the end of the cell."""
+        for number in sorted(_open_figures() - before) if self._on_main else ():
+            pyplot = sys.modules["matplotlib.pyplot"]
+            figure = pyplot.figure(number)
+            try:
+                figure.canvas.draw()
+                image = safely_describe(figure)
+                self._display(
+                    {"image/png": image.data} if isinstance(image, Image) else {"text/plain": image}
+                )
+            except Exception as error:
+                self._fail(None, error)
+            pyplot.close(figure)
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        def if_ours(hear: Callable[..., Any], *args: Any, **options: Any) -> Any:
+            ours = self._on_main or threading.current_thread() is self._thread
+            return hear(*args, **options) if ours else None
+
+        taps: list[tuple[Any, str, Callable[..., Any]]] = [
+            (sys.stdout, "write", partial(self._write, "stdout")),
+            (sys.stderr, "write", partial(self._write, "stderr")),
+            (builtins, "input", _refuse_input),
+            (getpass, "getpass", _refuse_input),
+        ]
+        if shell := self._shell:
+            taps += [
+                (shell.display_pub, "publish", self._display),
+                (shell.display_pub, "clear_output", self._clear),
+                (shell.display_formatter, "format", _as_data),
+                (shell, "_showtraceback", self._fail),
+                (shell, "ask_exit", sys.exit),
+            ]
+        with ExitStack() as stack:
+            for owner, name, hear in taps:
+                stack.callback(tap(owner, name, partial(if_ours, hear)))
+            if self._on_main and hasattr(shell, "kernel"):
+                stack.enter_context(self._descriptor(1, "stdout"))
+                stack.enter_context(self._descriptor(2, "stderr"))
+            yield
+
+    @contextmanager
+    def _descriptor(self, number: int, name: str) -> Iterator[None]:
+        """For what programs and compiled code write."""
+        with tempfile.TemporaryFile() as file:
+            original = os.dup(number)
+            os.dup2(file.fileno(), number)
+            try:
+                yield
+            finally:
+                os.dup2(original, number)
+                os.close(original)
+                file.seek(max(0, file.tell() - MAX_OUTPUT))
+                if text := file.read().decode(errors="replace"):
+                    self._from_programs.write(text)
+                    self._outputs.write(name, text)
+
+
+def _as_data(value: Any, *_: Any, **__: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """An altair chart's own form is a script. JupyterLab draws its specification without one."""
+    if is_a(value, "altair", "TopLevelMixin"):
+        return {VEGA_LITE: value.to_dict(), "text/plain": describe_chart(value)}, {}
+    is_bokeh_or_the_like = not is_a(value, "plotly.basedatatypes", "BaseFigure")
+    return (
+        ({"text/plain": words}, {})
+        if is_bokeh_or_the_like and (words := describe_chart(value))
+        else None
+    )
+
+
+def _refuse_input(*_: Any, **__: Any) -> str:
+    raise RuntimeError("The agent's code cannot ask for input. Ask the user in your reply.")
+
+
+def _open_figures() -> set[int]:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return set(pyplot.get_fignums()) if pyplot else set()
+
+
+def _is_open_figure(value: Any) -> bool:
+    return (
+        is_a(value, "matplotlib.figure", "Figure")
+        and getattr(value, "number", None) in _open_figures()
+    )

@@ -1,0 +1,65 @@
+"""A connection's tables and columns. Reading them leaves the user's queries and transactions be."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any
+
+from ..text import count, one_line
+from .caution import is_a
+
+_MAX_TABLES = 100
+_SQLITE = """select m.name, p.name, p.type
+from (select name, type from sqlite_master union all select name, type from sqlite_temp_master) m,
+pragma_table_info(m.name) p
+where m.type in ('table', 'view') and m.name not like 'sqlite!_%' escape '!' order by m.name, p.cid"""
+_DUCKDB = """select concat_ws('.', nullif(schema_name, 'main'), table_name), column_name, data_type
+from duckdb_columns() where not internal order by 1, column_index"""
+
+
+def describe_database(value: Any) -> str | None:
+    if is_a(value, "sqlite3", "Connection"):
+        return _in_words("A SQLite connection", _sqlite_columns(value))
+    if is_a(value, "duckdb", "DuckDBPyConnection"):
+        # On a cursor of its own, or a result that the user has not fetched would be lost.
+        with closing(value.cursor()) as cursor:
+            tables = _in_words("A DuckDB connection", cursor.execute(_DUCKDB).fetchall())
+        return f"{tables}\nTemporary tables and registered frames are not listed."
+    if is_a(value, "sqlalchemy", "Engine", "Connection"):
+        return _in_words(
+            f"A SQLAlchemy connection to {value.dialect.name}", _alchemy_columns(value)
+        )
+    return None
+
+
+def _sqlite_columns(connection: Any) -> list[Any]:
+    with closing(connection.cursor()) as cursor:
+        cursor.row_factory = None
+        return list(cursor.execute(_SQLITE))
+
+
+def _alchemy_columns(bind: Any) -> list[Any]:
+    is_engine, pool = is_a(bind, "sqlalchemy", "Engine"), bind.engine.pool
+    if is_engine and bind.dialect.driver == "pysqlite":
+        # These share one connection, so handing it back in the usual way would roll it back.
+        if is_a(pool, "sqlalchemy.pool", "StaticPool"):
+            return _sqlite_columns(pool.connection.dbapi_connection)
+        with closing(bind.raw_connection()) as raw:
+            return _sqlite_columns(raw.dbapi_connection)
+    begins_one = not is_engine and not bind.in_transaction()
+    try:
+        inspector = sys.modules["sqlalchemy"].inspect(bind)
+        names = sorted([*inspector.get_table_names(), *inspector.get_view_names()])[:_MAX_TABLES]
+        return [(n, c["name"], c["type"]) for n in names for c in inspector.get_columns(n)]
+    finally:
+        if begins_one:
+            bind.rollback()
+
+
+def _in_words(kind: str, columns: Iterable[Any]) -> str:
+    tables = defaultdict(list)
+    for table, column, of_type in columns:
+        tables[table].append(f"{column} {of_type}".strip())
+    lines = [one_line(f"{name}({', '.join(each)})", 2000) for name, each in tables.items()]
+    return "\n".join([f"{kind}, with {count(len(tables), 'table')}", *lines[:_MAX_TABLES]])

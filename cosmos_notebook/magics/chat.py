@@ -1,0 +1,6 @@
+"""A conversation with the agent that a notebook uses."""
+
+from ..agent.session import AgentSession
+from ..conversation.conversation import Conversation
+
+Chat = Conversation[AgentSession]

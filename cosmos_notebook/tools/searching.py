@@ -1,0 +1,115 @@
+"""`ls`, `grep` and `find`, which need no other program."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatch
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ..text import one_line
+from .effects import Refusal, TurnEffects
+from .policy import likely_path
+from .tool import Outcome, Progress, Tool, schema
+
+MAX_RESULTS = 200
+MAX_SECONDS = 20
+_LONGEST_LINE = 10_000
+_SKIPPED = ("__pycache__", "node_modules", "site-packages")
+_TEXT = {"type": "string"}
+
+
+def searching_tools() -> list[Tool]:
+    return [
+        Tool("ls", "List a folder, by default the working one.", schema([], path=_TEXT), _ls),
+        Tool(
+            "grep",
+            "Search text files for a regular expression. Notebooks are left out: read those.",
+            schema(["pattern"], pattern=_TEXT, path=_TEXT),
+            _grep,
+        ),
+        Tool(
+            "find",
+            "Find files by a pattern such as *.csv.",
+            schema(["pattern"], pattern=_TEXT),
+            _find,
+        ),
+    ]
+
+
+def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+    folder = _existing(arguments, effects)
+    try:
+        paths = sorted(folder.iterdir()) if folder.is_dir() else [folder]
+        return _listed(
+            (p.name + "/" * p.is_dir() for p in paths if _is_shown(p.name)), "It is empty."
+        )
+    except OSError as error:
+        raise Refusal(f"Cannot list it: {error.strerror}.") from None
+
+
+def _find(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+    pattern = str(arguments.get("pattern")).lower().removeprefix("./")
+    forms = {pattern, pattern.replace("**/", ""), f"*/{pattern}"}
+    names = map(effects.name_of, _files(_existing(arguments, effects)))
+    found = (name for name in names if any(fnmatch(name.lower(), form) for form in forms))
+    return _listed(found, "No file matches.")
+
+
+def _grep(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+    try:
+        pattern = re.compile(str(arguments.get("pattern")))
+    except re.error as error:
+        raise Refusal(f"That is no regular expression: {error}.") from None
+    start, deadline = _existing(arguments, effects), time.monotonic() + MAX_SECONDS
+
+    def matches(path: Path) -> Iterator[str]:
+        with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+            for number, line in enumerate(file, 1):
+                _check(deadline)
+                if "\0" in line:
+                    return
+                if found := pattern.search(line[:_LONGEST_LINE]):
+                    effects.read_file(path)
+                    around = line[max(0, found.start() - 150) :]
+                    yield f"{effects.name_of(path)}:{number}: {one_line(around, 300)}"
+
+    paths = (path for path in _files(start) if path == start or path.suffix != ".ipynb")
+    return _listed((line for path in paths for line in matches(path)), "Nothing matches.")
+
+
+def _existing(arguments: dict[str, Any], effects: TurnEffects) -> Path:
+    if not os.path.lexists(path := likely_path(arguments, effects.folder)):
+        raise Refusal(f"There is no {arguments.get('path')}.")
+    return path
+
+
+def _files(start: Path) -> Iterator[Path]:
+    """Without hidden files, and without following a link out of `start`."""
+    deadline, root = time.monotonic() + MAX_SECONDS, start.resolve()
+    if start.is_file():
+        yield start
+    for folder, subfolders, names in os.walk(start):
+        _check(deadline)
+        subfolders[:] = sorted(filter(_is_shown, subfolders))
+        for path in (Path(folder, name) for name in sorted(filter(_is_shown, names))):
+            if path.is_file() and path.resolve().is_relative_to(root):
+                yield path
+
+
+def _is_shown(name: str) -> bool:
+    return not name.startswith(".") and name not in _SKIPPED
+
+
+def _check(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise Refusal(f"The search took over {MAX_SECONDS} s. Give a narrower path.")
+
+
+def _listed(lines: Iterable[str], otherwise: str) -> Outcome:
+    found = list(islice(lines, MAX_RESULTS + 1))
+    found[MAX_RESULTS:] = ["… and more. Narrow the search."] * (len(found) > MAX_RESULTS)
+    return Outcome("\n".join(found) or otherwise)

@@ -1,0 +1,148 @@
+"""What a turn needs of the user's kernel and notebook."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..client.turn import Image, ToolCall
+from ..sessions.secrets import mask_secrets
+from .effects import ABSENT, TurnEffects
+from .tool import Tool
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The execution of a cell that asks."""
+
+    cell: str | None = None
+    source: str = ""
+    execution: int = 0
+
+
+@dataclass
+class SeenCell:
+    """A cell that a turn was sent, or `read` by itself. `source` and `output` are digests.
+
+    There is no `output` where none was shown. `text` is the start of what was.
+    """
+
+    id: str | None
+    kind: str
+    source: str
+    output: str | None
+    text: str
+    read: bool = False
+    below: bool = False
+
+
+@dataclass
+class Seen:
+    """`whole`: Markdown and cells that had not run were in view. `shapes` are those of the tables
+    that the cells made.
+    """
+
+    cells: list[SeenCell]
+    whole: bool
+    read_all: bool
+    shapes: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Between a recording and now. After a `decisive` one, its answer cannot be kept."""
+
+    what: str
+    decisive: bool = True
+    detail: str = ""
+
+
+@dataclass
+class Comparison:
+    """`seen` is the same cells as they are now. They are `familiar` if some code is unchanged."""
+
+    differences: list[Difference] = field(default_factory=list)
+    seen: Seen | None = None
+    familiar: bool = False
+
+
+@dataclass
+class Past:
+    """What the conversation holds. `mark` is the last execution before its latest turn.
+
+    `told` is whatever the last briefing left there, until the model forgets.
+    """
+
+    cells: set[str | None] = field(default_factory=set)
+    seen: dict[str | None, SeenCell] = field(default_factory=dict)
+    proposed: set[str] = field(default_factory=set)
+    mark: int = 0
+    occurrence: int = 0
+    told: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Briefing:
+    text: str = ""
+    mark: int = 0
+    told: dict[str, Any] = field(default_factory=dict)
+
+
+class Workspace:
+    """One turn's kernel and notebook. This one has neither.
+
+    Whatever touches the user's objects or the page is called on the main thread.
+    """
+
+    system_prompt = "You work for a Python program. Be brief, and keep to what was asked."
+    notebook = ""
+
+    def locate(self, origins: Sequence[Origin]) -> list[Origin | None]:
+        """Where earlier turns are now: None for one that has left the notebook. This comes first."""
+        return list(origins)
+
+    def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
+        return Briefing()
+
+    def pictures(self) -> list[Image]:
+        """Those that go with the briefing."""
+        return []
+
+    def tools(self) -> list[Tool]:
+        return []
+
+    def mask(self, text: str) -> str:
+        """All text from the kernel passes through here."""
+        return mask_secrets(text)
+
+    def variable(self, name: str, effects: TurnEffects) -> tuple[Any, str]:
+        """Its value and fingerprint."""
+        raise KeyError(name)
+
+    def before_agents_call(self, call: ToolCall, path: Path | None) -> str | None:
+        """For one of the agent's own tools. Returns words to add to its result."""
+        return None
+
+    def refusal_of(self, call: ToolCall, path: Path | None) -> str | None:
+        return None
+
+    def content_of(self, path: Path, offset: int) -> str | None:
+        """What the model should get for a file, if not its text."""
+        return None
+
+    def conclude(self, effects: TurnEffects, *, answered_live: bool) -> list[str]:
+        """Make the turn ready to be undone, and return warnings for the user."""
+        return []
+
+    def seen(self) -> Seen | None:
+        return None
+
+    def compare(self, then: Seen) -> Comparison:
+        return Comparison()
+
+    def fingerprint(self, key: str, recording_format: int) -> str:
+        """An input's, as it is now."""
+        return ABSENT
+
+    def other_cells_with(self, prompt: str) -> set[str]:
+        return set()
