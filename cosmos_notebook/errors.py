@@ -69,15 +69,15 @@ class ExportError(CosmosError):
 
 
 class MapFailed(CosmosError):
-    """Some items have no answer. `results` has None for those, and `failures` says why."""
+    """Some items have no answer. `results` has None for those, and `failures` says why, by index."""
 
-    def __init__(self, message: str, results: Any, failures: dict[int, str]) -> None:
+    def __init__(self, message: str, results: Any, failures: dict[Any, str]) -> None:
         super().__init__(message, results, failures)
         self.results = results
         self.failures = failures
 
     def __str__(self) -> str:
-        return str(self.args[0])
+        return f"{self.args[0]}\nThe error's `results` has the answers, and `failures` each reason."
 
 
 class Interrupted(KeyboardInterrupt):

@@ -2,6 +2,8 @@
 
 import base64
 import io
+import os
+from pathlib import Path
 from typing import Any
 
 from .client.turn import Image
@@ -23,7 +25,7 @@ def picture(data: bytes | str) -> Image:
         with Pillow.open(io.BytesIO(raw), formats=["PNG", "JPEG", "GIF", "WEBP"]) as opened:
             kind = Pillow.MIME[str(opened.format)]
             if max(opened.size) > _MAX_SIDE or len(raw) > _MAX_BYTES or kind == "image/mpo":
-                return scaled(opened)
+                return _scaled(opened)
     except Pillow.DecompressionBombError:
         raise ValueError("it has too many pixels to open") from None
     except OSError:
@@ -31,7 +33,7 @@ def picture(data: bytes | str) -> Image:
     return Image(base64.b64encode(raw).decode(), kind)
 
 
-def scaled(pillow_image: Any) -> Image:
+def _scaled(pillow_image: Any) -> Image:
     from PIL import ImageOps
 
     buffer, small = io.BytesIO(), ImageOps.exif_transpose(pillow_image).convert("RGBA")
@@ -40,3 +42,19 @@ def scaled(pillow_image: Any) -> Image:
     if buffer.tell() > _MAX_BYTES:
         small.convert("RGB").save(buffer := io.BytesIO(), "JPEG")
     return picture(buffer.getvalue())
+
+
+def picture_of(source: Any) -> Image:
+    """Of a path, a file's bytes, a PIL image or a figure. Raises OSError or ValueError."""
+    if isinstance(source, str | os.PathLike):
+        with Path(source).expanduser().open("rb") as file:
+            return picture(file.read(MAX_FILE_BYTES + 1))
+    if isinstance(source, bytes | Image):
+        return picture(source.data if isinstance(source, Image) else source)
+    if hasattr(source, "savefig"):
+        buffer, dpi = io.BytesIO(), min(100, SCALED_TO / max(source.get_size_inches()))
+        source.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
+        return picture(buffer.getvalue())
+    if hasattr(source, "getexif"):
+        return _scaled(source)
+    raise ValueError("it is no path, figure or PIL image")

@@ -155,7 +155,7 @@ class AgentProcess(AgentClient):
         self._bridge_requests[number] = future
         future.add_done_callback(lambda _: self._bridge_requests.pop(number, None))
         message = f"/{_BRIDGE_COMMAND} {json.dumps({'id': number, 'op': operation, **fields})}"
-        sent = self.connection.request({"type": "prompt", "message": message})
+        sent = self.connection.request({"type": "prompt", "message": message}, aside=True)
         sent.add_done_callback(lambda _: (error := sent.exception()) and settle(future, error))
         return future
 

@@ -15,6 +15,7 @@ from ..jobs.job import Cancelled, Job
 from ..protocol.events import Event, MessageEnd, MessageUpdate
 from ..protocol.ui import DialogRequest
 from ..text import count, dollars, well_formed
+from .failures import Failure
 from .interface import Host, Permission, Prompt, Report
 from .process import BRIDGE, AgentProcess, bridge_message, bridge_news
 from .routing import arguments_in, relay_dialog
@@ -32,6 +33,7 @@ class Run:
     def __init__(self, job: Job, agent: AgentProcess, prompt: Prompt, host: Host) -> None:
         self.report = Report()
         self.left_steers_behind = False
+        self.failure: Failure | None = None
         self._job, self._agent, self._prompt, self._host = job, agent, prompt, host
         self._fold = TurnFold(job.turn)
         self._steering = Steering(job, self._fold, self.report)
@@ -166,7 +168,7 @@ class Run:
             )
             turn.blocks.append(Notice(blind, "warning"))
         if self._fold.error:
-            failure = self._agent.explain(self._fold.error)
+            failure = self.failure = self._agent.explain(self._fold.error)
             turn.blocks.append(Notice("What the provider said", detail=failure.said))
             raise TurnFailed(failure.sentence)
         if not turn.text.strip() and not turn.tool_calls:

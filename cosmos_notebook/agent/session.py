@@ -10,6 +10,7 @@ from ..client.turn import Notice
 from ..errors import AgentTimeout, SetupError, TurnFailed
 from ..jobs.job import Job
 from ..protocol.responses import Response, State
+from .failures import Failure
 from .interface import Abilities, Exchange, Host, Prompt, Report
 from .launch import Profile
 from .process import AgentProcess, sessions_folder
@@ -27,6 +28,7 @@ class AgentSession:
     """One conversation's agent process and session file. Its running job owns this.
 
     `start` comes first in each job. `file` is replaced to go on with another conversation.
+    `failure` is the provider's, if that ended the last turn.
     """
 
     process: AgentProcess
@@ -40,6 +42,7 @@ class AgentSession:
         self.supervisor = AgentSupervisor(self._router.route)
         self._loaded: tuple[AgentProcess, SessionFile] | None = None
         self._warned: AgentProcess | None = None
+        self.failure: Failure | None = None
 
     def start(self, job: Job, profile: Profile) -> Abilities:
         with self._router.attended_by(job):
@@ -74,6 +77,7 @@ class AgentSession:
         self.file.note_start(run.report.exchange, self.file.size)
         with self._router.heard_by(job, run.take):
             run.finish()
+        self.failure = run.failure
         if run.left_steers_behind:
             self._loaded = None  # Or the agent would add them to the next prompt.
         return run.report

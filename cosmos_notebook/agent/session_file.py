@@ -57,7 +57,8 @@ class SessionFile:
             if not any(m.get("role") == "assistant" for each in exchanges for m in each.messages):
                 self._starts = dict.fromkeys(exchanges, 0)
                 return None
-            content = self._begin(folder, sessions)
+            self.continue_at(begun := begin_session(folder, sessions), folder)
+            content = begun.read_bytes()
         assert self.path
         pairs = zip(self._starts, exchanges, strict=False)
         starts = {old: self._starts[old] for old, _ in takewhile(lambda p: p[0] is p[1], pairs)}
@@ -74,14 +75,14 @@ class SessionFile:
         self._starts = starts
         return self.path
 
-    def _begin(self, folder: Path, sessions: Path) -> bytes:
-        now, session_id = _now(), str(uuid.uuid4())
-        header = {"type": "session", "version": 3, "id": session_id, "timestamp": now}
-        text = json.dumps(header | {"cwd": str(folder)}) + "\n"
-        path = sessions / f"{now.replace(':', '-').replace('.', '-')}_{session_id}.jsonl"
-        write_atomically(path, text)
-        self.continue_at(path, folder)
-        return text.encode()
+
+def begin_session(folder: Path, sessions: Path, body: bytes = b"") -> Path:
+    began, session_id = now(), str(uuid.uuid4())
+    header = {"type": "session", "version": 3, "id": session_id, "timestamp": began}
+    path = sessions / f"{began.replace(':', '-').replace('.', '-')}_{session_id}.jsonl"
+    first_line = json.dumps(header | {"cwd": str(folder)})
+    write_atomically(path, f"{first_line}\n{body.decode(errors='replace')}")
+    return path
 
 
 class _Appendix:
@@ -99,7 +100,7 @@ class _Appendix:
         return self._start + len(self.data)
 
     def add(self, fields: dict[str, Any]) -> None:
-        links = {"id": uuid.uuid4().hex[:12], "parentId": self._parent, "timestamp": _now()}
+        links = {"id": uuid.uuid4().hex[:12], "parentId": self._parent, "timestamp": now()}
         self.data += json.dumps(fields | links).encode() + b"\n"
         self._parent = links["id"]
 
@@ -115,5 +116,5 @@ def _last_id(content: bytes) -> str | None:
     return None
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

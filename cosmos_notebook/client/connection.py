@@ -93,10 +93,13 @@ class Connection:
             self._listeners += (listener,)
         return unsubscribe
 
-    def request(self, command: Mapping[str, Any]) -> Future[Response[Any]]:
-        """Send a command. Cancelling the future forgets the reply."""
+    def request(self, command: Mapping[str, Any], *, aside: bool = False) -> Future[Response[Any]]:
+        """Send a command. Cancelling the future forgets the reply.
+
+        A prompt that is `aside` is known to start no run.
+        """
         future: Future[Response[Any]] = Future()
-        kind = command["type"]
+        kind = "aside" if aside else command["type"]
         with self.lock:
             if self.ended.done():
                 settle(future, AgentExited(*self.ended.result().args))

@@ -20,6 +20,8 @@ from ..tools.runner import start_call
 from ..tools.tool import Outcome
 from ..tools.workspace import Briefing, Origin, Workspace
 
+MAX_PROMPT = 2_000_000
+
 
 @dataclass
 class Question:

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import io
 import linecache
 import reprlib
 import types
@@ -13,7 +12,7 @@ from typing import Any
 
 from ..charts import describe_chart
 from ..client.turn import Image
-from ..images import SCALED_TO, picture, scaled
+from ..images import picture, picture_of
 from ..sessions.secrets import is_secret, is_secret_name, mask_secrets
 from ..text import cut_middle, one_line
 from .caution import is_a, module_of, tried
@@ -181,17 +180,6 @@ def _array(array: Any) -> str:
     return f"numpy.ndarray, shape {array.shape}, dtype {array.dtype}: {array.flat[:20]}"
 
 
-def _figure(figure: Any) -> Image:
-    buffer = io.BytesIO()
-    dpi = min(100, SCALED_TO / max(figure.get_size_inches()))
-    figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
-    return picture(buffer.getvalue())
-
-
-def _pillow_image(image: Any) -> Image:
-    return scaled(image)
-
-
 _BRIEF = _Brief()
 _LAZY = ("pyspark", "ibis", "duckdb", "_duckdb", "polars.lazyframe", "django.db.models.query")
 _LIBRARY_TYPES: list[tuple[str, str, Callable[[Any], str | Image]]] = [
@@ -200,8 +188,8 @@ _LIBRARY_TYPES: list[tuple[str, str, Callable[[Any], str | Image]]] = [
     ("polars", "DataFrame", _polars_frame),
     ("polars", "Series", lambda series: _polars_frame(series.to_frame())),
     ("numpy", "ndarray", _array),
-    ("matplotlib.figure", "Figure", _figure),
-    ("matplotlib.axes", "Axes", lambda axes: _figure(axes.figure)),
-    ("PIL.Image", "Image", _pillow_image),
+    ("matplotlib.figure", "Figure", picture_of),
+    ("matplotlib.axes", "Axes", lambda axes: picture_of(axes.figure)),
+    ("PIL.Image", "Image", picture_of),
     ("IPython.display", "Image", lambda image: picture(image.data)),
 ]

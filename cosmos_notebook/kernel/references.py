@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from ..client.turn import Image
 from ..conversation.question import Question
 from ..errors import UsageError
-from ..images import MAX_FILE_BYTES, picture
+from ..images import picture_of
 from ..noise import without_noise
 from ..sessions.secrets import mask_secrets
 from ..text import fence_after, one_line, without_addresses
@@ -90,10 +89,8 @@ def _image_from(source: Any, namespace: dict[str, Any]) -> Image:
     if isinstance(source, str) and not _is_file(source):
         source = evaluate(source, namespace, f"--image {source} is no file, and as Python it")
     try:
-        if isinstance(source, str | os.PathLike):
-            with Path(source).expanduser().open("rb") as file:
-                source = file.read(MAX_FILE_BYTES + 1)
-        image = picture(source) if isinstance(source, bytes) else safely_describe(source)
+        is_file = isinstance(source, str | os.PathLike | bytes)
+        image = picture_of(source) if is_file else safely_describe(source)
     except (OSError, ValueError) as error:
         raise UsageError(f"{label} cannot be sent as an image: {error}.") from None
     if not isinstance(image, Image):

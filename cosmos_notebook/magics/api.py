@@ -1,5 +1,6 @@
 """The notebook's agent, from Python."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import Any, TypeVar, overload
@@ -48,7 +49,7 @@ class _Auggie(Ours):
 
     def map(
         self,
-        prompts: Iterable[str],
+        prompts: Iterable[str] | str,
         *,
         returns: Any = None,
         workers: int = 4,
@@ -58,20 +59,42 @@ class _Auggie(Ours):
         approve: str = "read-only",
         max_cost: float | None = None,
         fresh: bool = False,
+        rows: Any = None,
+        images: Any = None,
+        tools: str | None = None,
+        unique: bool | None = None,
+        requests_per_minute: float | None = None,
+        tokens_per_minute: float | None = None,
+        errors: str = "raise",
     ) -> Any:
-        """Answer each prompt in a clean conversation. See `AgentPool.map`."""
+        """Answer each prompt, or a template for each of `rows`, by itself. See `AgentPool.map`."""
         notebook = current_notebook()
         if isinstance(prompts, Iterator):
             prompts = list(prompts)
-        if any(isinstance(each, str) and references_in(each) for each in prompts):
+        texts = prompts if isinstance(prompts, Iterable) and rows is None else [prompts]
+        if any(isinstance(each, str) and "$`" in each and references_in(each) for each in texts):
             raise UsageError("Workers cannot see variables, so put the value in place of $`…`.")
         settings = {"model": model, "thinking": thinking, "approve": approve, "max_cost": max_cost}
-        template = notebook.question(notebook.conversation(), "map", **settings)
-        if template.options.get("scripted"):
-            print(SCRIPTED)
-        with Pool(workers, template, notebook.folder) as pool:
+        template = notebook.question(main := notebook.conversation(), "map", **settings)
+        is_free = template.profile == notebook.profile(main) and not main.queue.jobs
+        is_free &= threading.current_thread() is threading.main_thread()
+        pool = Pool(workers, template, notebook.folder, main.agent.supervisor if is_free else None)
+        with notebook.quietly(), pool:
+            if template.options.get("scripted"):
+                print(SCRIPTED)
             return pool.map(
-                prompts, returns=returns, max_cost=template.max_cost, fresh=fresh, executor=executor
+                prompts,
+                returns=returns,
+                max_cost=None if max_cost is None else template.max_cost,
+                fresh=fresh,
+                executor=executor,
+                rows=rows,
+                images=images,
+                tools=tools,
+                unique=unique,
+                requests_per_minute=requests_per_minute,
+                tokens_per_minute=tokens_per_minute,
+                errors=errors,
             )
 
     @overload

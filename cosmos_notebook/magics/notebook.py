@@ -17,7 +17,7 @@ from ..agent.session import AgentSession
 from ..client.connection import settle
 from ..client.turn import ToolCall, Turn
 from ..conversation.conversation import MAIN, Conversation
-from ..conversation.question import Question
+from ..conversation.question import MAX_PROMPT, Question
 from ..display.terminal import TextView
 from ..display.views import SavedView, WidgetView
 from ..document.front_end import FrontEnd
@@ -39,7 +39,6 @@ from .chat import Chat
 from .settings import Auggie
 
 T = TypeVar("T")
-MAX_PROMPT = 2_000_000
 EXAMPLE_PROVIDER = "scripted-example"
 _STOP_SECONDS = 0.15
 

@@ -36,7 +36,9 @@ class Auggie(Configurable):
     tools = CaselessStrEnum(
         TOOL_SETS, "all", help="What the model is offered: all, kernel or none."
     )
-    max_cost = Float(None, min=0, allow_none=True, help="Abort any turn that passes these dollars.")
+    max_cost = Float(
+        None, min=0, allow_none=True, help="Stop any turn, or whole map, that passes these dollars."
+    )
     context = Bool(True, help="Send the notebook's cells, their outputs and the variables' names.")
     context_budget = Int(8000, min=1000, help="The most characters of that for one turn.")
     notebook = Unicode(help="The notebook's file, for a front end that does not give its path.")

@@ -1,39 +1,49 @@
 """One question over many rows."""
 
 import os
-import sys
 from collections.abc import Iterable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from tqdm import tqdm
-
 from ..agent.launch import Profile
+from ..agent.supervisor import AgentSupervisor
 from ..conversation.question import Question
-from ..errors import Interrupted, UsageError
-from ..modes import REPLAY_MODES, mode_from_environment
+from ..errors import UsageError
+from ..modes import REPLAY_MODES, TOOL_SETS, checked_mode, mode_from_environment
 from ..recordings.store import RecordingStore
-from ..text import one_line
+from .elsewhere import Elsewhere
+from .engine import Engine
+from .items import Table
+from .pace import Pace
+from .progress import Progress
+from .requests import MAX_REQUESTS, Requests, system_prompt
 from .run import MapRun
-from .workers import Workers
-
-MAX_WORKERS = 64
+from .workers import MAX_AGENTS, Workers
 
 
 class Pool:
-    """Each item is `template` with another prompt. Answers are recorded in `folder`."""
+    """Each item is `template` with another prompt. Answers are recorded in `folder`.
 
-    def __init__(self, workers: int, template: Question, folder: Path) -> None:
-        if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
-            raise UsageError(f"workers is {workers!r}. Give a number from 1 to {MAX_WORKERS}.")
+    Plain requests go through the `borrowed` agent, if there is one.
+    """
+
+    def __init__(
+        self,
+        workers: int,
+        template: Question,
+        folder: Path,
+        borrowed: AgentSupervisor | None = None,
+    ) -> None:
+        if not isinstance(workers, int) or not 1 <= workers <= MAX_REQUESTS:
+            raise UsageError(f"workers is {workers!r}. Give a number from 1 to {MAX_REQUESTS}.")
         if template.approve not in ("auto", "read-only"):
             raise UsageError("Nobody can approve a worker's calls. Use read-only or auto.")
-        store = None if template.replay == "off" else RecordingStore(folder, many=True)
-        self._template = replace(template, store=store, cell=None, tools="all")
-        self._workers = Workers()
-        self._threads = ThreadPoolExecutor(workers, "cosmos-map")
+        store = None if template.replay == "off" else RecordingStore(folder)
+        self._size, self._template = workers, replace(template, prompt="", store=store)
+        self._workers = Workers(workers)
+        self._requests = Requests(workers, template.profile, borrowed)
 
     def __enter__(self) -> Self:
         return self
@@ -43,42 +53,80 @@ class Pool:
 
     def close(self) -> None:
         """End every agent process."""
-        self._workers.interrupt()
-        self._threads.shutdown(cancel_futures=True)
         self._workers.close()
+        self._requests.close()
 
     def map(
         self,
-        prompts: Iterable[str],
+        prompts: Iterable[str] | str,
         *,
         returns: Any = None,
         max_cost: float | None = None,
         fresh: bool = False,
         executor: Executor | None = None,
         progress: bool = True,
+        rows: Any = None,
+        images: Any = None,
+        tools: str | None = None,
+        unique: bool | None = None,
+        requests_per_minute: float | None = None,
+        tokens_per_minute: float | None = None,
+        errors: str = "raise",
     ) -> Any:
-        """The answers in order: a list, or for a pandas Series a Series with its index.
+        """The answers in order: a list, or for a pandas Series or a frame a Series of its library.
 
-        Raises MapFailed, with the partial results, if an item fails or `max_cost` is passed.
+        With `rows`, `prompts` is one template with `{column}` fields, `tools` is `none` and `unique`
+        is true by default. Raises MapFailed, with the partial results, if an item fails or the whole
+        map passes `max_cost`. With `errors="keep"` it returns those results.
         """
-        texts = _checked(prompts)
+        keeps = checked_mode(errors, ("raise", "keep"), "errors") == "keep"
+        for limit in (requests_per_minute, tokens_per_minute):
+            if limit is not None and not (isinstance(limit, int | float) and limit > 0):
+                raise UsageError(f"A limit for a minute is {limit!r}. Give a number above 0.")
+        tools = tools or (self._template.tools if rows is None else "none")
+        template = self._question(checked_mode(tools, TOOL_SETS, "tools"), returns, max_cost, fresh)
+        engine = self._engine(template, executor)
+        table = Table.of(
+            prompts, rows, images, unique=rows is not None if unique is None else unique
+        )
+        limit_name = "the setting Auggie.max_cost" if max_cost is None else "max_cost"
+        state = Progress(table, template.max_cost, limit_name, shown=progress)
+        run = MapRun(engine, template, state)
+        try:
+            run.answer(table.items, Pace(requests_per_minute, tokens_per_minute))
+        finally:
+            if engine is self._requests:
+                self._requests.note_spend(state.usage)
+        saving = progress and template.tools != "none" and state.saving(system_prompt(template))
+        failure = state.failure(run.advice)
+        for note in filter(None, [*run.notes, state.missing(), saving]):
+            print(note)
+        if failure and not keeps:
+            raise failure
+        if failure:
+            print(failure.args[0])
+        return state.results()
+
+    def _question(self, tools: str, returns: Any, max_cost: float | None, fresh: bool) -> Question:
+        base = self._template
+        options = base.options | ({} if tools == "all" else {"tools": tools})
+        question = replace(base, returns=returns, tools=tools, options=options, fresh=fresh)
+        question.max_cost = base.max_cost if max_cost is None else max_cost
+        question.key_after()  # Refuses a type that cannot be validated.
+        return question
+
+    def _engine(self, template: Question, executor: Executor | None) -> Engine:
+        plain = template.tools == "none"
         if executor is not None and not isinstance(executor, Executor):
             raise UsageError("executor must be an Executor. For Dask, use client.get_executor().")
-        items = [
-            replace(self._template, prompt=text, returns=returns, max_cost=max_cost)
-            for text in texts
-        ]
-        with tqdm(total=len(items), unit="item", file=sys.stdout, disable=not progress) as bar:
-            run = MapRun(items, max_cost, bar)
-            try:
-                run.replay(fresh=fresh)
-                run.ask(self._workers, self._threads, executor)
-            except KeyboardInterrupt:
-                run.stop("Interrupted.")
-                self._workers.interrupt()
-                run.let_settle()
-                raise Interrupted(f"{run.tally()} {run.advice()}") from None
-        return run.conclude(prompts)
+        if self._size > MAX_AGENTS and not plain:
+            raise UsageError(
+                f"workers is {self._size}, and each would be an agent. Give a number from 1 to "
+                f'{MAX_AGENTS}, or add tools="none".'
+            )
+        if executor:
+            return Elsewhere(executor, self._size, plain=plain)
+        return self._requests if plain else self._workers
 
 
 class AgentPool(Pool):
@@ -102,16 +150,3 @@ class AgentPool(Pool):
         options = {name: v for name, v in (("model", model), ("thinking", thinking)) if v}
         template = Question("", profile, approve=approve, replay=replay, options=options)
         super().__init__(workers, template, profile.folder)
-
-
-def _checked(prompts: Iterable[str]) -> list[str]:
-    if isinstance(prompts, str) or hasattr(prompts, "columns"):
-        raise UsageError("map takes one prompt for each item: a list or a Series of text.")
-    texts = list(prompts)
-    for place, text in enumerate(texts):
-        if not isinstance(text, str) or not text.strip():
-            raise UsageError(
-                f"Item {place} is {one_line(repr(text))}, and each prompt must be text. "
-                "Drop or fill the empty ones first."
-            )
-    return texts

@@ -1,144 +1,85 @@
-"""One call of map: what replays, what is asked, and when to stop."""
+"""One call of map: what replays, what is asked, and how it ends."""
 
-from __future__ import annotations
-
-import sys
-import threading
-import uuid
-from concurrent.futures import Executor, Future
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from tqdm import tqdm
-
-from ..agent.session import AgentSession
-from ..client.connection import log
-from ..client.turn import Turn
-from ..conversation.conversation import Conversation
 from ..conversation.question import Question
-from ..errors import MapFailed, SetupError, TurnFailed
-from ..jobs.job import Job
-from ..text import count, dollars, one_line
-from .workers import Result, Workers, answer_elsewhere
-
-_SETTLE_SECONDS = 5
+from ..conversation.replay import NoReplay
+from ..errors import Interrupted, SetupError, UsageError
+from .dispatch import Dispatcher
+from .engine import Answer, Engine, Result
+from .items import Item
+from .pace import Pace
+from .progress import Progress
+from .recorded import RecordedAnswers
 
 
 class MapRun:
-    """The caller and the workers' threads share this, under its lock."""
+    """The caller's thread owns it. `notes` are for the user, when it has ended."""
 
-    def __init__(self, items: list[Question], max_cost: float | None, bar: tqdm[Any]) -> None:
-        self._finished = threading.Event()
-        self._items = items
-        self._max_cost = max_cost
-        self._bar = bar
-        self._results: dict[int, Result] = {}
-        self._futures: list[Future[Result]] = []
-        self._stopped = threading.Event()
-        self._why_stopped = ""
-        self._replayed = 0
-        self._cost: float | None = 0.0
-        self._lock = threading.RLock()
+    def __init__(self, engine: Engine, template: Question, progress: Progress) -> None:
+        self.notes: list[str] = []
+        self._engine, self._template, self._progress = engine, template, progress
+        store = template.store
+        self._recorded = store and RecordedAnswers(store, template, self.notes.append)
+        self.advice = "Run it again to ask only for the rest." if store else "Recording is off."
 
-    def replay(self, *, fresh: bool) -> None:
-        for place, item in enumerate(self._items):
-            only = item.replay == "only"
-            try:
-                if item.store and (only or not fresh):
-                    turn = Conversation(AgentSession()).answer(
-                        Job(Turn(item.prompt)), replace(item, replay="only")
-                    )
-                    self._replayed += 1
-                    self._take(place, Result(turn.text if item.returns is None else turn.value))
-            except TurnFailed as why:
-                if only:
-                    self._take(place, Result(error=str(why)))
+    def answer(self, items: list[Item], pace: Pace) -> None:
+        template, progress = self._template, self._progress
+        dispatcher = Dispatcher(self._engine, template, pace, progress, self._accept)
+        try:
+            if template.replay == "only" or not template.fresh:
+                self._replay(items)
+            left = [item for item in items if item not in progress.values]
+            if template.replay != "only":
+                dispatcher.run(left)
+            for item in left if template.replay == "only" else ():
+                progress.fail(item, NoReplay().refusal)
+        except KeyboardInterrupt:
+            progress.stop("Interrupted.")
+            dispatcher.abandon()
+            raise Interrupted(f"{progress.tally()} {self.advice}") from None
+        finally:
+            progress.close()
+            if self._recorded:
+                self._recorded.close()
 
-    def ask(self, workers: Workers, threads: Executor, executor: Executor | None) -> None:
-        for place, item in enumerate(self._items):
-            if place in self._results:
-                continue
-            if self._stopped.is_set():
-                self._take(place, self._not_asked())
-                continue
-            if executor:
-                future = executor.submit(answer_elsewhere, _for_shipping(item), uuid.uuid4().hex)
-            else:
-                future = threads.submit(workers.answer, item, self._stopped)
-            self._futures.append(future)
-            future.add_done_callback(partial(self._collect, place))
-        while self._items and not self._finished.wait(0.2):
-            self._bar.refresh()
+    def _replay(self, items: list[Item]) -> None:
+        found = self._recorded.find(items) if self._recorded else {}
+        fits = self._choice_among({each.model for answers in found.values() for each in answers})
+        for item, answers in found.items():
+            with suppress(Exception):  # It is no longer valid, so it is asked again.
+                self._progress.values[item] = self._value_of(fits(answers)[0])
+        self._progress.replayed()
 
-    def stop(self, why: str) -> None:
-        self._why_stopped = self._why_stopped or why
-        self._stopped.set()
-        for future in reversed(list(self._futures)):
-            future.cancel()
+    def _choice_among(self, models: set[str]) -> Callable[[list[Answer]], list[Answer]]:
+        """Only the present model's answers count. With no model at all, any do."""
+        typed, name = self._template.profile.model.lower(), None
+        has_a_model = self._template.replay != "only"
+        try:
+            if has_a_model and models and typed not in map(str.lower, models):
+                name = self._engine.model(self._template)
+        except SetupError:
+            has_a_model = False
+        except UsageError:  # It has no key here, but what it once said still holds.
+            pass
+        exact = {each for each in models if each == name or (not name and each.lower() == typed)}
+        wanted = exact if name or exact else {each for each in models if typed in each.lower()}
+        return lambda answers: (
+            [a for a in answers if a.model in wanted] or answers * (not has_a_model)
+        )
 
-    def let_settle(self) -> None:
-        """Give the items that are under way a moment to be recorded."""
-        if not all(future.done() for future in self._futures):
-            self._finished.wait(_SETTLE_SECONDS)
+    def _accept(self, item: Item, result: Result) -> None:
+        assert result.answer
+        self._progress.values[item] = self._value_of(result.answer)
+        if self._recorded:
+            self._recorded.add(item, result.answer)
 
-    def tally(self) -> str:
-        answered = sum(not result.error for result in list(self._results.values()))
-        return f"{answered:,} of {count(len(self._items), 'item')} answered."
-
-    def advice(self) -> str:
-        recorded = self._items[0].store
-        return "Run it again to ask only for the rest." if recorded else "Recording is off."
-
-    def conclude(self, prompts: Any) -> Any:
-        results = [self._results[place] for place in range(len(self._items))]
-        values: Any = [result.value for result in results]
-        failures = {place: each.error for place, each in enumerate(results) if each.error}
-        if (pandas := sys.modules.get("pandas")) and isinstance(prompts, pandas.Series):
-            values = pandas.Series(values, prompts.index, object if failures else None)
-        if not failures:
-            return values
-        if len(failures) == len(results) and (fatal := [r.error for r in results if r.fatal]):
-            raise SetupError(fatal[0])
-        asked = [(at, why) for at, why in failures.items() if results[at].asked]
-        lines = [f"{self._why_stopped} {self.tally()} {self.advice()}".strip()]
-        lines += [f"  item {place}: {one_line(why, 300)}" for place, why in asked[:5]]
-        lines += ["The error's `results` has the answers, and its `failures` every reason."]
-        raise MapFailed("\n".join(lines), values, failures)
-
-    def _not_asked(self) -> Result:
-        return Result(error=f"Not asked. {self._why_stopped}", asked=False)
-
-    def _collect(self, place: int, future: Future[Result]) -> None:
-        if future.cancelled():
-            result = self._not_asked()
-        elif error := future.exception():
-            result = Result(error=f"{type(error).__name__}: {error}")
-        else:
-            result = future.result()
-        item = self._items[place]
-        if result.recording and item.store:
-            item.store.save(item.prompt, result.recording, log.warning)
-        self._take(place, replace(result, recording=None))
-
-    def _take(self, place: int, result: Result) -> None:
-        with self._lock:
-            self._results[place] = result
-            known = self._cost is not None and result.cost is not None
-            self._cost = (self._cost or 0) + (result.cost or 0) if known else None
-            replayed = f", {self._replayed:,} replayed" if self._replayed else ""
-            self._bar.set_postfix_str(dollars(self._cost) + replayed, refresh=False)
-            self._bar.update(0 if result.error else 1)
-            if not self._stopped.is_set():
-                if result.fatal:
-                    self.stop(one_line(result.error or "", 300))
-                elif self._max_cost is not None and (self._cost or 0) > self._max_cost:
-                    self.stop(f"Stopped at {dollars(self._cost)}, past max_cost.")
-            if len(self._results) == len(self._items):
-                self._finished.set()
-
-
-def _for_shipping(item: Question) -> Question:
-    """Workers elsewhere use their own keys."""
-    servers = tuple(replace(server, key="") for server in item.profile.servers)
-    return replace(item, store=None, profile=replace(item.profile, servers=servers))
+    def _value_of(self, answer: Answer) -> Any:
+        wanted, said = self._template.answer_type, answer.said
+        if not wanted:
+            return said["text"]
+        return (
+            wanted.from_json(said["value"]) if "value" in said else wanted.from_text(said["text"])
+        )

@@ -1,9 +1,8 @@
-"""Answers one item of a map, on whichever machine runs it."""
+"""Answers each item by a turn of an agent, with its tools."""
 
 import threading
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 from ..agent.session import AgentSession
 from ..agent.session_file import SessionFile
@@ -11,25 +10,19 @@ from ..client.turn import Turn
 from ..conversation.conversation import Conversation
 from ..conversation.question import Question
 from ..errors import CosmosError, SetupError, UsageError
+from ..images import picture_of
 from ..jobs.job import Cancelled, Job
-from ..recordings.recording import Recording
+from ..tools.effects import READ_ONLY_INPUT
+from .engine import MAP_TITLE, Answer, Result
+from .items import Item
+from .recorded import said_in
 
-MAP_TITLE = "auggie.map"
-MAX_STARTS = 3
+MAX_AGENTS = 64
 _ITEMS_PER_SESSION_FILE = 100
-_LINGER_SECONDS = 5
+# The agent has already tried again after any other failure.
+_KINDS_THAT_MATTER = ("key", "model", "balance", "rate", "connection")
 
-
-@dataclass
-class Result:
-    """`fatal` marks an error that every other item would have too."""
-
-    value: Any = None
-    error: str | None = None
-    fatal: bool = False
-    asked: bool = True
-    cost: float | None = 0.0
-    recording: Recording | None = field(default=None, repr=False)
+Worker = Conversation[AgentSession]
 
 
 class Workers:
@@ -38,86 +31,95 @@ class Workers:
     Those threads share this under its lock.
     """
 
-    def __init__(self, linger: float | None = None) -> None:
-        self._linger = linger
-        self._idle: list[Conversation[AgentSession]] = []
-        self._busy: dict[Conversation[AgentSession], Job] = {}
-        self._items_done: dict[Conversation[AgentSession], int] = {}
-        self._lock = threading.Lock()
-        self._timer: threading.Timer | None = None
+    patience = 10.0
 
-    def answer(self, question: Question, stop: threading.Event | None = None) -> Result:
-        result = Result()
-        question = replace(question, store=None, replay="off")  # The caller has the folder.
-        with self._lock:
-            worker = self._idle.pop() if self._idle else Conversation(AgentSession())
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._threads = ThreadPoolExecutor(workers, "cosmos-map")
+        self._idle: list[Worker] = []
+        self._jobs: set[Job] = set()
+        self._items_done: dict[Worker, int] = {}
+        self._lock = threading.Lock()
+
+    def model(self, template: Question) -> str:
+        worker = self._take_worker()
         try:
-            for _ in range(MAX_STARTS):
-                self._try(worker, question, result, stop)
-                agent = worker.agent.supervisor.agent
-                died = agent is not None and not agent.alive
-                if not (result.error and died) or (stop and stop.is_set()):
-                    break
+            name = worker.agent.start(Job(Turn()), template.profile).model
         finally:
-            self._release(worker)
+            self._idle.append(worker)
+        if not name:
+            raise worker.agent.process.model_problem
+        return name
+
+    def shape(self, items: int) -> tuple[int, int]:
+        return 1, self._workers
+
+    def ask(self, template: Question, batch: list[Item]) -> Future[list[Result]]:
+        [item], job = batch, self._new_job()
+        return self._threads.submit(lambda: [self.answer(template, item, job)])
+
+    def answer(self, template: Question, item: Item, job: Job | None = None) -> Result:
+        worker, job, result = self._take_worker(), job or self._new_job(), Result()
+        job.turn.prompt, worker.agent.failure = item.prompt, None
+        try:
+            # The caller has the folder, and records.
+            question = replace(template, prompt=item.prompt, store=None, replay="off")
+            question.images = [*map(picture_of, item.images)]
+            worker.continue_with()
+            result.answer = _answer_of(worker, worker.answer(job, question))
+        except Cancelled:
+            result.error, result.kind = "Stopped.", "stopped"
+        except CosmosError as error:
+            result.error, result.kind = str(error), _kind_of(error, worker)
+        except (OSError, ValueError) as error:
+            result.error = f"Its image cannot be sent: {error}."
+        finally:
+            with self._lock:
+                self._jobs.discard(job)
+                self._idle.append(worker)
+        result.usage = job.turn.usage
+        result.used_tools = any(call.name != "answer" for call in job.turn.tool_calls)
         return result
 
     def interrupt(self) -> None:
         with self._lock:
-            for job in self._busy.values():
+            for job in self._jobs:
                 job.cancel()
 
     def close(self) -> None:
-        with self._lock:
-            idle, self._idle = self._idle, []
-            for worker in idle:
-                self._items_done.pop(worker, None)
-        for worker in idle:
+        self.interrupt()
+        self._threads.shutdown(cancel_futures=True)
+        for worker in self._items_done:
             worker.close()
 
-    def _try(
-        self,
-        worker: Conversation[AgentSession],
-        question: Question,
-        result: Result,
-        stop: threading.Event | None,
-    ) -> None:
-        job = Job(Turn(prompt=question.prompt))
+    def _new_job(self) -> Job:
         with self._lock:
-            self._busy[worker] = job
+            self._jobs.add(job := Job(Turn()))
+        return job
+
+    def _take_worker(self) -> Worker:
+        with self._lock:
+            worker = self._idle.pop() if self._idle else Conversation(AgentSession())
             done = self._items_done[worker] = self._items_done.get(worker, -1) + 1
-        if stop and stop.is_set():
-            job.cancel()
         if done % _ITEMS_PER_SESSION_FILE == 0:  # The agent reads its whole file at each rewind.
             worker.agent.file = SessionFile(MAP_TITLE)
-        worker.continue_with()
-        result.error, result.fatal = "Stopped.", False
-        try:
-            with suppress(Cancelled):
-                turn = worker.answer(job, question)
-                result.value = turn.text if question.returns is None else turn.value
-                result.error, result.recording = None, worker.recording
-        except CosmosError as error:
-            result.error, result.fatal = str(error), isinstance(error, SetupError | UsageError)
-        cost = job.turn.cost
-        result.cost = None if cost is None or result.cost is None else result.cost + cost
-
-    def _release(self, worker: Conversation[AgentSession]) -> None:
-        with self._lock:
-            self._busy.pop(worker, None)
-            self._idle.append(worker)
-            if self._timer:
-                self._timer.cancel()
-            if self._linger:
-                self._timer = threading.Timer(self._linger, self.close)
-                self._timer.daemon = True
-                self._timer.start()
+        return worker
 
 
-# Nobody will close their agents, so those end when left idle.
-_visitors = Workers(linger=_LINGER_SECONDS)
+def _answer_of(worker: Worker, turn: Turn) -> Answer:
+    assert worker.latest
+    effects = worker.latest[1].effects
+    # Its own commands may have made or changed the files that it read.
+    inputs = {
+        k: v for k, v in effects.inputs.items() if k == READ_ONLY_INPUT or not effects.actions
+    }
+    return Answer(turn.model or "", said_in(turn.tool_calls, turn.text), inputs)
 
 
-def answer_elsewhere(question: Question, _nonce: str) -> Result:
-    """What a foreign executor runs. The nonce keeps Dask from reusing a result."""
-    return _visitors.answer(question)
+def _kind_of(error: CosmosError, worker: Worker) -> str:
+    agent, failure = worker.agent.supervisor.agent, worker.agent.failure
+    if isinstance(error, SetupError | UsageError):
+        return "died" if "exited with code -" in str(error) else "setup"
+    if agent and not agent.alive:
+        return "died"
+    return failure.kind if failure and failure.kind in _KINDS_THAT_MATTER else "other"

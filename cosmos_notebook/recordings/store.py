@@ -35,18 +35,25 @@ class Stored:
 
 
 class RecordingStore:
-    """With `many`, it is that of the maps of format 1, whose files lie in subfolders."""
-
-    def __init__(self, notebook_folder: Path, *, many: bool = False) -> None:
+    def __init__(self, notebook_folder: Path) -> None:
         self.folder, self.root = notebook_folder, notebook_folder / _FOLDER_NAME
-        self._many = many
 
     def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
         """The files of a prompt, and if any are given, of these questions."""
-        start = digest(prompt)[:8]
-        starts = tuple(f"{start}-{each[:12]}" for each in questions) or start
-        folder = self.root / "map" / start[:2] if self._many else self.root
-        return [folder / name for name in _names_in(folder) if name.startswith(starts)]
+        return _named_after(self.root, prompt, questions)
+
+    def map_file(self, question: str) -> Path:
+        return self.root / "maps" / f"{question[:16]}.jsonl"
+
+    def map_files(self) -> list[Path]:
+        return sorted(self.root.glob("maps/*.jsonl"))
+
+    @property
+    def has_format_1_maps(self) -> bool:
+        return (self.root / "map").is_dir()
+
+    def of_format_1_map(self, prompt: str, question: str) -> list[Path]:
+        return _named_after(self.root / "map" / digest(prompt)[:2], prompt, [question])
 
     def of_owner(self, owner: Owner) -> list[Path]:
         tag = f"-{_owner_tag(owner)}"
@@ -111,6 +118,12 @@ def write_recording(path: Path, recording: Recording, *, signed: bool = True) ->
     if len(text) > MAX_RECORDING_BYTES:
         raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
     write_atomically(path, text + "\n")
+
+
+def _named_after(folder: Path, prompt: str, questions: Iterable[str]) -> list[Path]:
+    start = digest(prompt)[:8]
+    starts = tuple(f"{start}-{each[:12]}" for each in questions) or start
+    return [folder / name for name in _names_in(folder) if name.startswith(starts)]
 
 
 def _names_in(folder: Path) -> list[str]:

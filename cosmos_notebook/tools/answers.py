@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
@@ -41,7 +42,7 @@ class AnswerType:
         except PydanticUserError:
             self.schema = {"description": "This has no JSON form: give a variable's name."}
 
-    @property
+    @cached_property
     def format(self) -> dict[str, Any]:
         """The schema for a server's structured output, whose root must be a closed object."""
         inner = dict(self.schema)

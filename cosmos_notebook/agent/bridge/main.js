@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from "node:util";
 import { forTheModel } from "./messages.js";
 import { patched } from "./payload.js";
 import { systemPrompt } from "./prompt.js";
-import { letFetchTakeRequests, operations, useKeys } from "./providers.js";
+import { operations, useKeys, wrapFetch } from "./providers.js";
 import { fitted } from "./window.js";
 
 const NAME = "cosmos-notebook:bridge";
@@ -16,7 +16,7 @@ const CONTEXT = "cosmos-context";
 if (!globalThis[NAME]) {
   globalThis[NAME] = { config: JSON.parse(process.env.COSMOS_BRIDGE ?? "{}") };
   delete process.env.COSMOS_BRIDGE;
-  letFetchTakeRequests();
+  wrapFetch();
 }
 const kept = globalThis[NAME];
 
@@ -88,10 +88,10 @@ export default async function bridge(pi) {
     description: "The notebook's bridge",
     handler(text, ctx) {
       const { id, op, ...fields } = JSON.parse(text);
-      operations[op](ctx, fields).then(
-        (result) => tell(ctx, { id, result }),
-        (error) => tell(ctx, { id, error: String(error?.message ?? error) }),
-      );
+      operations[op](ctx, fields)
+        .then((result) => tell(ctx, { id, result }))
+        .catch((error) => tell(ctx, { id, error: String(error?.message ?? error) }))
+        .catch(() => {}); // The session has been replaced, and nobody waits any more.
     },
   });
 

@@ -24,7 +24,7 @@ export function forTheModel(stored, contextType, model, withoutTools) {
     } else {
       const fromUser = !["assistant", "toolResult"].includes(message.role);
       if (fromUser && last && (last.role !== "assistant" || callsTools(last))) {
-        messages.push(filler(last.role === "user" ? "(No answer.)" : "OK.", model));
+        messages.push(fromTheModel(last.role === "user" ? "(No answer.)" : "OK.", model));
       }
       messages.push(message);
     }
@@ -65,7 +65,7 @@ function isHuge(part) {
   return header.length === 24 && Math.max(header.readUInt32BE(16), header.readUInt32BE(20)) > MAX_PIXELS;
 }
 
-function filler(words, { api, provider, id } = {}) {
+export function fromTheModel(words, { api, provider, id } = {}) {
   const nothing = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
   const usage = { ...nothing, totalTokens: 0, cost: { ...nothing, total: 0 } };
   const content = [text(words)];

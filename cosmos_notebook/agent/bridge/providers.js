@@ -2,6 +2,7 @@
 
 import { realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
+import { fromTheModel } from "./messages.js";
 import { patched } from "./payload.js";
 
 // A key set this way beats the environment and auth.json, and is never read as a command.
@@ -10,22 +11,38 @@ export async function useKeys({ modelRegistry }, keys) {
   for (const [provider, key] of Object.entries(keys)) await store?.setRuntimeApiKey(provider, key);
 }
 
+// What the next plain request that fails is told of a 429. pi 0.74.2 passes on no such header.
+const limit = { liftsAt: 0 };
+const underWay = new Set();
+
+function noteLimit(response) {
+  const given = response.status === 429 && response.headers.get("retry-after");
+  if (given) limit.liftsAt = Number.isNaN(Number(given)) ? Date.parse(given) : Date.now() + 1000 * given;
+  return response;
+}
+
 // pi 0.74.2 installs a fetch that cannot read a Request, and Mistral's library passes it one.
-export function letFetchTakeRequests() {
+export function wrapFetch() {
   const { fetch } = globalThis;
   globalThis.fetch = async (input, init) => {
-    if (!(input instanceof Request)) return fetch(input, init);
+    if (!(input instanceof Request)) return fetch(input, init).then(globalThis[NOTE_LIMIT]);
     const { url, method, headers, signal } = input;
     const body = input.body ? await input.arrayBuffer() : undefined;
-    return fetch(url, { method, headers: [...headers], body, signal, ...init });
+    return fetch(url, { method, headers: [...headers], body, signal, ...init }).then(globalThis[NOTE_LIMIT]);
   };
 }
 
+// pi may load this file again for each session, and fetch is wrapped only once.
+const NOTE_LIMIT = Symbol.for("cosmos-notebook:note-limit");
+globalThis[NOTE_LIMIT] = noteLimit;
+
+let library;
+
 async function send({ model, modelRegistry }, context, options) {
-  if (modelRegistry.complete) return modelRegistry.complete(model, context, options); // pi 1.10
-  const { complete } = await import("@earendil-works/pi-ai");
+  if (modelRegistry.streamSimple) return modelRegistry.streamSimple(model, context, options).result(); // pi 1.10
+  library ??= import("@earendil-works/pi-ai");
   const { apiKey, headers } = await modelRegistry.getApiKeyAndHeaders(model);
-  return complete(model, context, { ...options, apiKey, headers });
+  return (await library).completeSimple(model, context, { ...options, apiKey, headers });
 }
 
 export const operations = {
@@ -46,9 +63,27 @@ export const operations = {
     return (await import(pathToFileURL(resolver).href)).defaultModelPerProvider;
   },
 
-  async complete(ctx, { system, messages, format, maxTokens, timeoutMs }) {
-    const context = { systemPrompt: system, messages: messages.map((each) => ({ timestamp: 0, ...each })) };
-    const onPayload = (body) => patched(body, ctx.model, { format });
-    return send(ctx, context, { maxRetries: 0, maxTokens, timeoutMs, onPayload });
+  async complete(ctx, { system, messages, format, maxTokens, reasoning, timeoutMs }) {
+    const { model } = ctx;
+    const said = messages.map(({ role, content }) =>
+      role === "user" ? { role, content, timestamp: 0 } : fromTheModel(content, model),
+    );
+    const request = new AbortController();
+    const timer = setTimeout(() => request.abort(), timeoutMs);
+    const onPayload = (body) => patched(body, model, { format });
+    const options = { maxRetries: 0, maxTokens, reasoning, signal: request.signal, cacheRetention: "none", onPayload };
+    underWay.add(request);
+    try {
+      const { content, stopReason, errorMessage, usage } = await send(ctx, { systemPrompt: system, messages: said }, options);
+      const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+      return { text, stopReason, errorMessage, usage, retryAfterMs: limit.liftsAt - Date.now() };
+    } finally {
+      clearTimeout(timer);
+      underWay.delete(request);
+    }
+  },
+
+  async cancel() {
+    for (const request of underWay) request.abort();
   },
 };

@@ -56,9 +56,8 @@ def forget(call: Call) -> None:
     if which not in ("last", "all"):
         raise UsageError("Use `%auggie forget` for the last turn, or `%auggie forget all`.")
     last = latest[0].recording if (latest := call.conversation.latest) else None
-    paths = (
-        RecordingStore(call.notebook.folder).files() if which == "all" else [last] if last else []
-    )
+    store = RecordingStore(call.notebook.folder)
+    paths = [*store.files(), *store.map_files()] if which == "all" else [last] if last else []
     paths = [path for path in paths if path.exists()]
     try:
         for path in paths:

@@ -8,7 +8,7 @@ from ...display.reports import Report, cost_tables
 from ...errors import SetupError, UsageError
 from ...files import write_atomically
 from ...kernel.references import evaluate
-from ...mapping.workers import MAP_TITLE
+from ...mapping.engine import MAP_TITLE
 from ...sessions import CostReport, Session, cost_report, read_session, redact
 from ...text import count, dollars
 from ...tools.effects import digest

@@ -1,0 +1,104 @@
+"""Hands batches of items to the user's executor, whose workers may be on other machines."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ..agent.launch import Profile
+from ..conversation.question import Question
+from .engine import Result
+from .items import Item
+from .requests import Requests
+from .workers import Workers
+
+_MAX_BATCHES = 256
+_MAX_TURNS_IN_A_BATCH = 8
+_LINGER_SECONDS = 5
+
+
+class Elsewhere:
+    """A batch of plain requests goes all at once, and a batch of turns one after another."""
+
+    patience = 10.0
+
+    def __init__(self, executor: Executor, workers: int, *, plain: bool) -> None:
+        self._executor, self._workers, self._plain = executor, workers, plain
+
+    def model(self, template: Question) -> None:
+        """Workers elsewhere have their own."""
+
+    def shape(self, items: int) -> tuple[int, int]:
+        turns = max(1, min(_MAX_TURNS_IN_A_BATCH, items // 64))
+        return self._workers if self._plain else turns, _MAX_BATCHES
+
+    def ask(self, template: Question, batch: list[Item]) -> Future[list[Result]]:
+        servers = tuple(replace(server, key="") for server in template.profile.servers)
+        shipped = replace(template, store=None, profile=replace(template.profile, servers=servers))
+        return self._executor.submit(answer_batch, shipped, batch, uuid.uuid4().hex)
+
+    def interrupt(self) -> None:
+        """A batch that has begun runs to its end."""
+
+
+class _Engines:
+    """Those of an executor's worker. Nobody will close them, so they end when left idle.
+
+    Its threads share this under its lock.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._requests: dict[Profile, Requests] = {}
+        self._workers: Workers | None = None
+        self._users = 0
+        self._timer: threading.Timer | None = None
+
+    def requests(self, profile: Profile) -> Requests:
+        if profile not in self._requests:
+            self._requests[profile] = Requests(1, profile, None)
+        return self._requests[profile]
+
+    def workers(self) -> Workers:
+        with self.lock:
+            self._workers = self._workers or Workers(1)
+            return self._workers
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with self.lock:
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self._users -= 1
+                if self._timer:
+                    self._timer.cancel()
+                self._timer = threading.Timer(_LINGER_SECONDS, self._close_if_idle)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def _close_if_idle(self) -> None:
+        with self.lock:
+            if not self._users:
+                while self._requests:
+                    self._requests.popitem()[1].close()
+                if self._workers:
+                    self._workers.close()
+                self._workers = None
+
+
+_engines = _Engines()
+
+
+def answer_batch(template: Question, batch: list[Item], _nonce: str) -> list[Result]:
+    """What the executor runs. The nonce keeps Dask from reusing a result."""
+    with _engines.in_use():
+        if template.tools != "none":
+            return [_engines.workers().answer(template, item) for item in batch]
+        with _engines.lock:
+            sent = [_engines.requests(template.profile).ask(template, [item]) for item in batch]
+        return [each.result()[0] for each in sent]

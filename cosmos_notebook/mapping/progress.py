@@ -1,0 +1,122 @@
+"""What a map has answered and spent so far, as a bar and at the end in words."""
+
+import sys
+import time
+from typing import Any
+
+from tqdm import tqdm
+
+from ..errors import MapFailed, SetupError
+from ..protocol.messages import Usage
+from ..text import count, dollars, one_line
+from .engine import Result
+from .items import Item, Table
+
+_FRAME_SECONDS = 0.2
+_CHARACTERS_PER_TOKEN = 4
+
+
+class Progress:
+    """The dispatching thread owns it. `limit` is in dollars, and `limit_name` says who set it."""
+
+    def __init__(self, table: Table, limit: float | None, limit_name: str, *, shown: bool) -> None:
+        self.values: dict[Item, Any] = {}
+        self.stopped = ""
+        self.usage, self.used_tools = Usage(), False
+        self._table, self._limit, self._limit_name = table, limit, limit_name
+        self._errors: dict[Item, str] = {}
+        self._fatal = ""
+        self._replayed = self._requests = self._prompt_tokens = 0
+        self._shown_at = 0.0
+        self._bar = tqdm(total=len(table.items), unit="item", file=sys.stdout, disable=not shown)
+
+    def replayed(self) -> None:
+        self._replayed = self._bar.n = self._bar.last_print_n = len(self.values)
+        self._bar.initial = self._replayed
+
+    def expected_tokens(self, item: Item) -> float:
+        beyond = (
+            (self.usage.tokens - self._prompt_tokens) / self._requests if self._requests else 100
+        )
+        return max(1, _tokens_in(item) + beyond)
+
+    def spend(self, item: Item, result: Result) -> None:
+        self.used_tools |= result.used_tools
+        if result.usage.tokens:
+            self.usage += result.usage
+            self._requests += 1
+            self._prompt_tokens += _tokens_in(item)
+        if self._limit is not None and (cost := self.usage.dollars or 0) > self._limit:
+            limit = f"{self._limit_name}, {dollars(self._limit)}"
+            self.stop(f"Stopped at {dollars(cost)}, past {limit} for the whole map.")
+
+    def fail(self, item: Item, why: str, *, fatal: bool = False) -> None:
+        self._errors[item] = why
+        self._fatal = self._fatal or why * fatal
+
+    def stop(self, why: str) -> None:
+        self.stopped = self.stopped or one_line(why, 400)
+
+    def show(self, *, now: bool = False) -> None:
+        if not now and time.monotonic() < self._shown_at + _FRAME_SECONDS:
+            return
+        self._shown_at, cost = time.monotonic(), self.usage.dollars
+        asked, to_ask = len(self.values) - self._replayed, len(self._table.items) - self._replayed
+        parts = [dollars(cost), f"{self._replayed:,} replayed" * bool(self._replayed)]
+        if cost and 0 < asked < to_ask and not now:
+            parts[0] += f" of about {dollars(cost * to_ask / asked)}"
+        self._bar.n = len(self.values)
+        self._bar.set_postfix_str(", ".join(filter(None, parts)))
+
+    def close(self) -> None:
+        self.show(now=True)
+        self._bar.close()
+
+    def tally(self) -> str:
+        answered = sum(row in self.values for row in self._table.rows)
+        return f"{answered:,} of {count(len(self._table.rows), 'item')} answered."
+
+    def missing(self) -> str:
+        if not (number := self._table.rows.count(None)):
+            return ""
+        return f"{count(number, 'row')} had a missing field, and got a missing value."
+
+    def saving(self, system_prompt: str) -> str:
+        """What plain requests would have saved, if no item had a use for its agent."""
+        usage = self.usage
+        plain = self._prompt_tokens + self._requests * len(system_prompt) // _CHARACTERS_PER_TOKEN
+        sent = usage.tokens - usage.output
+        if self.used_tools or plain >= sent:
+            return ""
+        return (
+            f'No item used a tool. With tools="none", this would have sent about {plain:,} tokens '
+            f"in place of {sent:,}, through one process."
+        )
+
+    def results(self) -> Any:
+        return self._table.shaped(
+            [self.values.get(row) if row else None for row in self._table.rows]
+        )
+
+    def failure(self, advice: str) -> MapFailed | None:
+        """Raises SetupError where that kept every item from an answer."""
+        table, not_asked = self._table, f"Not asked. {self.stopped}"
+        if len(self.values) == len(table.items):
+            return None
+        if self._fatal and not self.values:
+            raise SetupError(self._fatal)
+        failures = {
+            table.label(place): self._errors.get(row, not_asked)
+            for place, row in enumerate(table.rows)
+            if row and row not in self.values
+        }
+        own = [(label, why) for label, why in failures.items() if why != not_asked]
+        lines = [f"{self.stopped} {self.tally()} {advice}".strip()]
+        lines += [
+            f"  item {at}: {one_line(why, 300)}" for at, why in own[:5] if why != self.stopped
+        ]
+        return MapFailed("\n".join(lines), self.results(), failures)
+
+
+def _tokens_in(item: Item) -> int:
+    return len(item.prompt) // _CHARACTERS_PER_TOKEN + 5
