@@ -69,7 +69,7 @@ class ExportError(CosmosError):
 
 
 class MapFailed(CosmosError):
-    """Some items have no answer. `results` has None for those, and `failures` says why, by index."""
+    """Some items have no answer. `results` has None for those. `failures` says why, by index."""
 
     def __init__(self, message: str, results: Any, failures: dict[Any, str]) -> None:
         super().__init__(message, results, failures)

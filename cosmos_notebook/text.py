@@ -49,7 +49,7 @@ def without_controls(text: str) -> str:
 
 
 def neutralised(text: str) -> str:
-    """Markdown with its tags, images and odd links broken up. In code too: parsers differ on that."""
+    """Markdown with its tags, images and odd links broken up, even in code: parsers differ."""
     return ACTIVE_TEX.sub(r"\\ ", _ACTIVE_MARKDOWN.sub(" ", without_controls(text)))
 
 

@@ -92,7 +92,7 @@ class PlainRequests:
             return
         model = {"provider": agent.model.provider, "model": agent.model.id}
         name, spend = uuid.uuid4().hex[:12], uuid.uuid4().hex[:12]
-        entries = [
+        entries: list[dict[str, Any]] = [
             {"type": "session_info", "id": name, "parentId": None, "name": title},
             {"type": "usage", "id": spend, "parentId": name, "usage": usage.to_wire(), **model},
         ]

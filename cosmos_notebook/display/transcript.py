@@ -73,7 +73,8 @@ def call_html(call: ToolCall, below_arguments: str) -> str:
     )
     summary += _muted(f" · {state}") if state else ""
     if call.cell:
-        link = f'<a href="#cell-id={quote(call.cell, safe="", errors="replace")}" style="color:{markup.BLUE}">go to cell</a>'
+        target = quote(call.cell, safe="", errors="replace")
+        link = f'<a href="#cell-id={target}" style="color:{markup.BLUE}">go to cell</a>'
         summary += _muted(" · ") + link
     return markup.folded(summary, _arguments_html(call) + below_arguments)
 

@@ -27,7 +27,8 @@ _SOURCES = {
 class CellReader:
     """One turn's view of its notebook, on the main thread.
 
-    `known` has a digest of each cell's source as the model last saw it, and `read` what this turn asked for.
+    `known` has a digest of each cell's source as the model last saw it. `read` has the cells that
+    this turn asked for.
     """
 
     document: Document

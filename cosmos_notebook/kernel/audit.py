@@ -23,8 +23,10 @@ _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
 _MAX_PATH = 1000
 _PATHS = (str, type(Path()))
 # These read files and run helpers for their own ends, and mostly on the first run only.
-_HOUSEKEEPERS = ("importlib._bootstrap", "linecache", "ctypes.util", "platform", "uuid", "zoneinfo")
-_HOUSEKEEPERS += ("threadpoolctl", "joblib.externals", "matplotlib.font_manager", "multiprocessing")
+_HOUSEKEEPERS = (
+    *("importlib._bootstrap", "linecache", "ctypes.util", "platform", "uuid", "zoneinfo"),
+    *("threadpoolctl", "joblib.externals", "matplotlib.font_manager", "multiprocessing"),
+)
 _watch = threading.local()
 
 

@@ -13,7 +13,8 @@ _MAX_TABLES = 100
 _SQLITE = """select m.name, p.name, p.type
 from (select name, type from sqlite_master union all select name, type from sqlite_temp_master) m,
 pragma_table_info(m.name) p
-where m.type in ('table', 'view') and m.name not like 'sqlite!_%' escape '!' order by m.name, p.cid"""
+where m.type in ('table', 'view') and m.name not like 'sqlite!_%' escape '!'
+order by m.name, p.cid"""
 _DUCKDB = """select concat_ws('.', nullif(schema_name, 'main'), table_name), column_name, data_type
 from duckdb_columns() where not internal order by 1, column_index"""
 

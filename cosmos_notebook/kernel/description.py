@@ -79,7 +79,7 @@ def _class_in_a_cell(kind: Any) -> str | None:
         if any(f"class {kind.__name__}" in line for line in lines):
             for node in reversed(list(ast.walk(ast.parse("".join(lines))))):
                 if isinstance(node, ast.ClassDef) and node.name == kind.__name__:
-                    first = min(each.lineno for each in [node, *node.decorator_list])
+                    first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
                     return "".join(lines[first - 1 : node.end_lineno])
     return None
 

@@ -69,7 +69,7 @@ def with_summary(value: Any) -> str | Image:
         columns = frame[:, :_MAX_COLUMNS].gather_every(step).get_columns()
     most = 20 if len(columns) == 1 else 5
     lines = [
-        f"  {one_line(str(c.name), 60)}: {tried(partial(_summary, c, is_pandas, most), 'no summary')}"
+        f"  {one_line(str(c.name), 60)}: {tried(partial(_summary, c, is_pandas, most), 'unknown')}"
         for c in columns
         if not is_secret_name(str(c.name))
     ]

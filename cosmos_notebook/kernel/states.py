@@ -89,7 +89,8 @@ class State:
             own and is_a(value, "pydantic", "BaseModel")
         ):
             return own
-        if kind.__hash__ in (None, object.__hash__):  # What hashes by value never changes.
+        hashes: Any = kind.__hash__
+        if hashes in (None, object.__hash__):  # What hashes by value never changes.
             self._parts.append(self._by_fingerprint(value))
         return ()
 

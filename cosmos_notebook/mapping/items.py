@@ -101,9 +101,8 @@ class Table:
                 return picture_of(source)
             (path := Path(source).expanduser().absolute()).stat()
         except (OSError, ValueError) as error:
-            raise UsageError(
-                f"The image of row {self.label(place)} cannot be used, so nothing was sent: {error}."
-            ) from None
+            image = f"The image of row {self.label(place)}"
+            raise UsageError(f"{image} cannot be used, so nothing was sent: {error}.") from None
         return path
 
 

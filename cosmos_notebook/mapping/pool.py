@@ -75,9 +75,9 @@ class Pool:
     ) -> Any:
         """The answers in order: a list, or for a pandas Series or a frame a Series of its library.
 
-        With `rows`, `prompts` is one template with `{column}` fields, `tools` is `none` and `unique`
-        is true by default. Raises MapFailed, with the partial results, if an item fails or the whole
-        map passes `max_cost`. With `errors="keep"` it returns those results.
+        With `rows`, `prompts` is one template with `{column}` fields, and the defaults are no tools
+        and `unique`. Raises MapFailed, with the partial results, if an item fails or the whole map
+        passes `max_cost`. With `errors="keep"` it returns those results.
         """
         keeps = checked_mode(errors, ("raise", "keep"), "errors") == "keep"
         for limit in (requests_per_minute, tokens_per_minute):

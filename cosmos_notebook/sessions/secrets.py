@@ -56,7 +56,8 @@ _KEY_SHAPE = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:\"']{0,256}+:(?P<secret>[^\s/\"']{1,512})@")
 _USER_FLAG = re.compile(
-    r"(?<=\s)(?:-u ?|--user[ =])[\"']?[^\s:\"'/]{1,128}+:(?!//|\$|\d+\s)(?P<secret>[^\s\"']{1,512}+)"
+    r"(?<=\s)(?:-u ?|--user[ =])[\"']?[^\s:\"'/]{1,128}+:"
+    r"(?!//|\$|\d+\s)(?P<secret>[^\s\"']{1,512}+)"
 )
 _ODBC = re.compile(
     r"(?i:(?<=[;\s\"'])(?:pwd|password))=\{(?P<secret>[^}\n]{0,200}[^\w}\n.\[\]'\"()][^}\n]{0,200})\}"

@@ -98,7 +98,7 @@ class Workspace:
     notebook = ""
 
     def locate(self, origins: Sequence[Origin]) -> list[Origin | None]:
-        """Where earlier turns are now: None for one that has left the notebook. This comes first."""
+        """Where earlier turns are now: None for one that has left the notebook. Called first."""
         return list(origins)
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:

@@ -44,7 +44,7 @@ def select(reader: CellReader, past: Past) -> Selection:
 def brief(
     reader: CellReader, kernel: Kernel, selection: Selection, told: dict[str, Any], budget: int
 ) -> str:
-    """Fills in what is `shown`, and brings `told` up to date. With no outline in that, sends none."""
+    """Fills in what is `shown`, and updates `told`. If that has no outline, none is sent."""
     snapshot, stale = reader.snapshot, kernel.modules.stale()
     news, told["variables"] = kernel.variables.news(told.get("variables", {}), budget // 4)
     notes = [news, stale_note(stale) if stale and stale != told.get("stale") else ""]

@@ -59,7 +59,7 @@ The user may deny a call. Then do not try another way to the same effect."""
         return [self._present_place(each, latest) if each.cell else each for each in origins]
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
-        told = ({"outline": {}} if with_tools else {}) | past.told
+        told = {"outline": {}, **past.told} if with_tools else dict(past.told)
         self._past, self._editor.origin["turn"] = past, str(past.occurrence)
         # The running cell is not finished, so it belongs to the next briefing.
         briefing = Briefing("", self._document.run.mark - 1, told)

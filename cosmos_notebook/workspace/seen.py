@@ -21,7 +21,7 @@ def output_digest(cell: Cell) -> str | None:
     """Two digests: of what it shows, and of stderr, which often has one-time messages."""
     if cell.kind != "code" or cell.is_prompt or cell.outputs is None or not cell.has_run:
         return None
-    printed, shown, errors = [], [], []
+    printed, shown, errors = list[str](), list[str](), list[str]()
     for output in visible_outputs(cell):
         if output.get("output_type") == "stream":
             (errors if output.get("name") == "stderr" else printed).append(text_of(output))
@@ -56,9 +56,9 @@ def match(then: Seen, snapshot: Snapshot) -> list[Cell | None]:
         if cell not in taken:
             by_source.setdefault(cell.digest, []).append(cell)
     for at, seen in reversed(list(enumerate(then.cells))):
-        twins, cell = by_source.get(seen.source), found[at]
+        twins, same_id = by_source.get(seen.source), found[at]
         # VS Code's ids go with a place, so the source is the better witness.
-        if twins and (cell is None or cell.digest != seen.source):
+        if twins and (same_id is None or same_id.digest != seen.source):
             found[at] = twins.pop()
     return [None if cell is snapshot.here else cell for cell in found]
 

@@ -20,7 +20,7 @@ def test_line_ends_and_a_byte_order_mark_keep_the_signature(tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (path := tmp_path / "r.json").write_text('{"format": 2}')
+    (path := tmp_path / "r.json").write_text('{"format": 3}')
     assert read_recording(path, (warnings := []).append) is None
     assert "upgrade" in warnings[0]
 
