@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+from pathlib import Path
 
 from .agent.install import install
 from .agent.locate import find_agent
@@ -14,15 +15,27 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("install", help="install the pi that fits this Node, under COSMOS_HOME")
     commands.add_parser("agent", help="open the agent in this terminal, to sign in with /login")
+    freezing = commands.add_parser("freeze", help="write a copy of a notebook with no agent in it")
+    freezing.add_argument("notebook", type=Path)
+    freezing.add_argument("copy", type=Path)
+    freezing.add_argument("--force", action="store_true", help="replace a file that is there")
     arguments = parser.parse_args()
     try:
         if arguments.command == "agent":
             sys.exit(subprocess.call(find_agent()))
-        print(install())
+        print(install() if arguments.command == "install" else _freeze(arguments))
     except CosmosError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit("Interrupted. Nothing was changed.")
+
+
+def _freeze(arguments: argparse.Namespace) -> str:
+    from .document.saved import read_notebook
+    from .magics.freezing.freezer import freeze
+
+    file = arguments.notebook.absolute()
+    return "\n".join(freeze(read_notebook(file), file, arguments.copy, force=arguments.force))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,10 @@ from ..tools.workspace import Briefing, Origin, Workspace
 MAX_PROMPT = 2_000_000
 
 
+def tidy_prompt(typed: str) -> str:
+    return typed.replace("\r\n", "\n").strip("\n").rstrip()
+
+
 @dataclass
 class Question:
     """A prompt and its settings. Its maker fills it in, and then its job only reads it.

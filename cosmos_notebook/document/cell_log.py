@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MAX_CELLS = 1000
 MAX_TEXT = 20_000
 _MAX_KEPT_BYTES = 2**26
+_STREAMS = ("stdout", "stderr")
 _RESET = re.compile(r"^%reset(?: +-[fs]+)* *$", re.MULTILINE)
 
 
@@ -44,6 +45,7 @@ class CellRun:
     traceback: str = ""
     size: int = 0
     heard: bool = True
+    maps: int = 0
 
     def as_cell(self) -> Cell:
         return Cell(self.id, "code", self.source, self.count, self.failed, mark=self.mark)
@@ -99,7 +101,7 @@ class CellLog:
         self._first_notebook: object = None
         self._depth = self._deaf = 0
         self._heard: deque[CellRun] = deque()
-        self._taps: dict[object, Callable[[], None]] = {}
+        self._taps: dict[str, Callable[[], None]] = {}
         self.notebook = self.notebook_of(self.stamp)
         self._recall_history()
         self.run = self._enter(str(self.request.get("content", {}).get("code", "")))
@@ -174,6 +176,8 @@ class CellLog:
             self.mark, self.running = self.mark + 1, True
             self.notebook = self.notebook_of(self.stamp)
             self.run = self._enter(info.raw_cell or "")
+            for name in _STREAMS:
+                self._taps[name] = tap(getattr(sys, name), "write", partial(self._write, name))
             for listener in self.before_cell:
                 listener(self.run)
 
@@ -181,10 +185,10 @@ class CellLog:
         self._depth = max(0, self._depth - 1)
         if self._depth:
             return
-        # Between cells, because during one IPython has its own hold on the streams.
-        for name in ("stdout", "stderr"):
-            if (key := (name, id(stream := getattr(sys, name)))) not in self._taps:
-                self._taps[key] = tap(stream, "write", partial(self._write, name))
+        for name in self._taps.keys() & {*_STREAMS}:
+            self._taps.pop(name)()
+        if loop := getattr(getattr(self._shell, "kernel", None), "io_loop", None):
+            loop.add_callback(self._listen_between_cells)
         if result:
             self._note_outcome(self.run, result)
         if _RESET.search(self.run.source) and not self.run.failed:
@@ -208,9 +212,20 @@ class CellLog:
             oldest = self._heard.popleft()
             oldest.outputs, oldest.heard = Outputs(MAX_TEXT), False
 
+    def _listen_between_cells(self) -> None:
+        """A subprocess's last words can come after its cell has ended. A tap that is made during a
+        cell would be gone by then, because IPython puts back the `write` that it found.
+        """
+
+        def hear(text: str) -> None:
+            if not self.running:
+                self._write("stderr", text)
+
+        if not self.running and self._taps and "late" not in self._taps:
+            self._taps["late"] = tap(sys.stderr, "write", hear)
+
     def _write(self, name: str, text: str) -> None:
-        # A subprocess's last words can come after its cell has ended.
-        if isinstance(text, str) and not self._deaf and (self.running or name == "stderr"):
+        if isinstance(text, str) and not self._deaf:
             self.run.outputs.write(name, text)
             if name == "stdout":
                 self.run.printed.write(text)

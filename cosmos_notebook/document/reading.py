@@ -16,7 +16,7 @@ from .wording import Mask, cell_text, excerpt, outline, pictures
 MAX_READ = 40_000
 _MAX_PICTURES = 8
 _MAX_CELLS = 120
-_SOURCES = {
+SOURCE_NOTES = {
     "page": "",
     "file": " This is its file as of {saved}, with the cells that have run since.",
     "kernel": " Only the cells that the kernel ran can be seen, in the order of their first runs.",
@@ -81,7 +81,7 @@ class CellReader:
 def heading(snapshot: Snapshot) -> str:
     place = f" This prompt is #{snapshot.position(snapshot.here)}." if snapshot.here else ""
     title = f"The notebook {snapshot.name}".strip()
-    source = _SOURCES[snapshot.source].format(saved=snapshot.saved)
+    source = SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
     return f"{title} has {count(len(snapshot.cells), 'cell')}.{place}{source}"
 
 

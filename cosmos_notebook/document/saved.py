@@ -46,3 +46,25 @@ def saved_cells(path: Path) -> list[Cell]:
 @lru_cache(maxsize=1)
 def _read_once(path: Path, _modified: int) -> Any:
     return read_notebook(path)
+
+
+def notebook_of(cells: list[Cell], file: Path | None) -> Any:
+    """These cells as a notebook, with what the file has besides for those that are as saved."""
+    from nbformat import v4
+
+    notebook = read_notebook(file) if file and file.is_file() else v4.new_notebook()
+    saved = list(zip(cells_in(notebook), notebook.cells, strict=True))
+    makers = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
+    notebook.cells = []
+    for cell in cells:
+        twins = [
+            pair for pair in saved if (pair[0].kind, pair[0].digest) == (cell.kind, cell.digest)
+        ]
+        if twin := next(
+            (pair for pair in twins if pair[0].id == cell.id), twins[0] if twins else None
+        ):
+            saved.remove(twin)
+        node = twin[1] if twin else makers.get(cell.kind, v4.new_raw_cell)(cell.source)
+        node["id"] = cell.lasting_id
+        notebook.cells.append(node)
+    return notebook

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from ..client.blocking import AgentClient
@@ -11,9 +12,12 @@ from ..errors import UsageError
 from ..kernel.references import references_in
 from ..kernel.user_tools import UserTool
 from ..mapping.pool import Pool
+from ..recordings.map_results import result_file
+from ..recordings.store import RecordingStore
 from ..tools.tool import Ours
 from .cell import SCRIPTED, take_turn
 from .current import current_notebook
+from .notebook import Notebook
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -78,7 +82,8 @@ class _Auggie(Ours):
         template = notebook.question(main := notebook.conversation(), "map", **settings)
         is_free = template.profile == notebook.profile(main) and not main.queue.jobs
         is_free &= threading.current_thread() is threading.main_thread()
-        pool = Pool(workers, template, notebook.folder, main.agent.supervisor if is_free else None)
+        borrowed = main.agent.supervisor if is_free else None
+        pool = Pool(workers, template, notebook.folder, borrowed, _result_file(notebook))
         with notebook.quietly(), pool:
             if template.options.get("scripted"):
                 print(SCRIPTED)
@@ -124,6 +129,14 @@ class _Auggie(Ours):
 
     def __repr__(self) -> str:
         return "<auggie: ask, map, tool, last, client>"
+
+
+def _result_file(notebook: Notebook) -> Path | None:
+    if not notebook.cell_log:
+        return None
+    run = notebook.cell_log.run
+    run.maps += 1
+    return result_file(RecordingStore(notebook.folder), run.source, run.maps - 1)
 
 
 auggie = _Auggie()

@@ -17,7 +17,7 @@ from ..agent.session import AgentSession
 from ..client.connection import settle
 from ..client.turn import ToolCall, Turn
 from ..conversation.conversation import MAIN, Conversation
-from ..conversation.question import MAX_PROMPT, Question
+from ..conversation.question import MAX_PROMPT, Question, tidy_prompt
 from ..display.terminal import TextView
 from ..display.views import SavedView, WidgetView
 from ..document.front_end import FrontEnd
@@ -125,7 +125,7 @@ class Notebook:
             )
         if thinking and thinking not in THINKING_LEVELS:
             raise UsageError(f"thinking must be one of: {', '.join(THINKING_LEVELS)}.")
-        question = Question(prompt.replace("\r\n", "\n").strip("\n").rstrip(), **given)
+        question = Question(tidy_prompt(prompt), **given)
         question.profile = self.profile(conversation, model, thinking)
         question.approve, question.replay = (
             settings.approve_mode(given["approve"]),

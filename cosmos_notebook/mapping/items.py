@@ -60,15 +60,22 @@ class Table:
 
     def label(self, place: int) -> Any:
         """A row's index, where it has one."""
-        return self.source.index[place] if _is_of(self.source, "pandas") else place
+        return self.source.index[place] if self.library == "pandas" else place
+
+    @property
+    def library(self) -> str:
+        """The one whose Series the answers come in, or none for a list."""
+        if _is_of(self.source, "pandas") and hasattr(self.source, "index"):
+            return "pandas"
+        return "polars" * (_is_of(self.source, "polars") and hasattr(self.source, "columns"))
 
     def shaped(self, values: list[Any]) -> Any:
-        if _is_of(self.source, "pandas") and hasattr(self.source, "index"):
+        if self.library == "pandas":
             has_gaps = any(value is None for value in values)
             return sys.modules["pandas"].Series(
                 values, self.source.index, object if has_gaps else None
             )
-        if _is_of(self.source, "polars") and hasattr(self.source, "columns"):
+        if self.library == "polars":
             polars, kinds = sys.modules["polars"], set(map(type, values)) - {type(None)}
             is_plain = len(kinds) <= 1 and kinds <= {str, int, float, bool}
             return polars.Series("answer", values, None if is_plain else polars.Object)

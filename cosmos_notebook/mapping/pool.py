@@ -12,6 +12,7 @@ from ..agent.supervisor import AgentSupervisor
 from ..conversation.question import Question
 from ..errors import UsageError
 from ..modes import REPLAY_MODES, TOOL_SETS, checked_mode, mode_from_environment
+from ..recordings.map_results import keep_result
 from ..recordings.store import RecordingStore
 from .elsewhere import Elsewhere
 from .engine import Engine
@@ -26,7 +27,7 @@ from .workers import MAX_AGENTS, Workers
 class Pool:
     """Each item is `template` with another prompt. Answers are recorded in `folder`.
 
-    Plain requests go through the `borrowed` agent, if there is one.
+    Plain requests go through the `borrowed` agent, and results to `result_file`, if given.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Pool:
         template: Question,
         folder: Path,
         borrowed: AgentSupervisor | None = None,
+        result_file: Path | None = None,
     ) -> None:
         if not isinstance(workers, int) or not 1 <= workers <= MAX_REQUESTS:
             raise UsageError(f"workers is {workers!r}. Give a number from 1 to {MAX_REQUESTS}.")
@@ -42,7 +44,7 @@ class Pool:
             raise UsageError("Nobody can approve a worker's calls. Use read-only or auto.")
         store = None if template.replay == "off" else RecordingStore(folder)
         self._size, self._template = workers, replace(template, prompt="", store=store)
-        self._workers = Workers(workers)
+        self._workers, self._result_file = Workers(workers), store and result_file
         self._requests = Requests(workers, template.profile, borrowed)
 
     def __enter__(self) -> Self:
@@ -105,7 +107,9 @@ class Pool:
             raise failure
         if failure:
             print(failure.args[0])
-        return state.results()
+        if self._result_file:
+            keep_result(self._result_file, table.library, None if run.notes else state.by_row())
+        return table.shaped(state.by_row())
 
     def _question(self, tools: str, returns: Any, max_cost: float | None, fresh: bool) -> Question:
         base = self._template

@@ -93,10 +93,8 @@ class Progress:
             f"in place of {sent:,}, through one process."
         )
 
-    def results(self) -> Any:
-        return self._table.shaped(
-            [self.values.get(row) if row else None for row in self._table.rows]
-        )
+    def by_row(self) -> list[Any]:
+        return [self.values.get(row) if row else None for row in self._table.rows]
 
     def failure(self, advice: str) -> MapFailed | None:
         """Raises SetupError where that kept every item from an answer."""
@@ -115,7 +113,7 @@ class Progress:
         lines += [
             f"  item {at}: {one_line(why, 300)}" for at, why in own[:5] if why != self.stopped
         ]
-        return MapFailed("\n".join(lines), self.results(), failures)
+        return MapFailed("\n".join(lines), table.shaped(self.by_row()), failures)
 
 
 def _tokens_in(item: Item) -> int:

@@ -1,8 +1,11 @@
 """Subcommands on the recordings in `.auggie`."""
 
 import json
+from pathlib import Path
 
 from ...display.reports import Report
+from ...document.reading import SOURCE_NOTES
+from ...document.saved import notebook_of
 from ...errors import UsageError
 from ...jobs.dialog import Dialog
 from ...recordings.store import RecordingStore, read_recording, write_recording
@@ -65,3 +68,24 @@ def forget(call: Call) -> None:
     except OSError as error:
         raise UsageError(f"Cannot delete the recording: {error}.") from None
     call.say(f"Deleted {count(len(paths), 'recording')}.")
+
+
+def freeze(call: Call) -> None:
+    from ..freezing.freezer import freeze
+
+    notebook = call.notebook
+    assert notebook.front_end
+    settings, folder = notebook.settings, notebook.folder
+    document = notebook.front_end.document(settings.notebook, folder, attended=notebook.attended)
+    snapshot = document.look()
+    file = document.file_named(snapshot.name)
+    turns = [turn for each in notebook.conversations.values() for turn in each.history.turns]
+    lines = freeze(
+        notebook_of(snapshot.cells, file),
+        folder / (snapshot.name or "unknown"),
+        Path(call.text).expanduser().absolute(),
+        force=call.flags.force,
+        shown={turn.recording for turn in turns if turn.recording},
+    )
+    lines[0] += SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
+    call.say("\n".join(lines))

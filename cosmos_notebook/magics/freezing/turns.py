@@ -1,0 +1,96 @@
+"""A cell's recorded turns: which they are, their words, and their Python."""
+
+import re
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...client.turn import Proposal, Text, ToolCall
+from ...document.cells import Cell
+from ...outputs import text_of
+from ...recordings.ownership import Owner
+from ...recordings.recording import Recording
+from ...recordings.store import RecordingStore, Stored, read_recording
+from ...text import fenced, neutralised, one_line
+from ...tools.wording import call_subject
+from .values import NotFrozen
+
+_LOOKING = {"inspect", "ls", "grep", "find", "read", "read_cells", "answer"}
+_ON_CELLS = {"add_cell", "edit_cell", "delete_cell", "run_cell"}
+
+
+@dataclass
+class Recordings:
+    """Those of the notebook called `name`. `shown` are the files that its kernel last used."""
+
+    store: RecordingStore
+    name: str
+    cells: list[Cell]
+    shown: Set[Path]
+
+    def of(self, cell: Cell, prompt: str | None, occurrence: int = 0) -> Stored:
+        """With no `prompt`, the cell works it out as it runs."""
+        owner = Owner(self.name, cell.lasting_id, occurrence)
+        paths = self.store.of_prompt(prompt) if prompt else self.store.of_owner(owner)
+        rivals = {c.id for c in self.cells if c is not cell and prompt and prompt in c.source}
+        found = [
+            stored
+            for path in (paths if prompt or owner.cell else ())
+            if (stored := read_recording(path, lambda _: None))
+            if owner.kinship(stored.recording, self.store.folder, rivals) is not None
+        ]
+        if not found:
+            raise NotFrozen("it has no recording. Run it, and freeze again")
+        on_page = "\n".join(map(text_of, cell.outputs or []))
+
+        def likelihood(stored: Stored) -> tuple[object, ...]:
+            path, said = stored.path, stored.recording.text
+            is_own = self.store.is_of(path, owner)
+            return path in self.shown, is_own, bool(said) and said in on_page, path.stat().st_mtime
+
+        return max(found, key=likelihood)
+
+
+def markdown_of(prompt: str, recording: Recording | None) -> str:
+    parts = ["\n".join(f"> {line}" for line in neutralised(prompt).replace("$`", "`").split("\n"))]
+    for block in recording.blocks if recording else ():
+        if isinstance(block, Text) and block.kind == "text":
+            parts.append(neutralised(block.text))
+        elif isinstance(block, Proposal):
+            parts.append(neutralised(fenced(block.code, block.language)))
+    if recording:
+        parts.append(neutralised(f"*Answered by {recording.model} on {recording.recorded[:10]}.*"))
+    return "\n\n".join(parts)
+
+
+def python_of(recording: Recording) -> list[str]:
+    if "calls" in recording.masked:
+        raise NotFrozen("a secret in its code was masked when it was recorded")
+    done = [c for c in recording.calls.values() if c.status == "done" and c.name not in _LOOKING]
+    return [_source_of(call).strip("\n") for call in done]
+
+
+def left_out_of(stored: Stored) -> Iterator[str]:
+    """What the turn did that its Python does not do again."""
+    recording = stored.recording
+    for at, call in enumerate(recording.blocks):
+        if not isinstance(call, ToolCall) or call.name in _LOOKING | _ON_CELLS:
+            continue
+        if call.status == "done" and at not in recording.results:
+            yield f"its {call.name} call is not repeated: {call_subject(call)}"
+        elif call.status == "failed" and call.name == "python" and _sets_something(call):
+            yield f"a call that failed is left out, with what it set first: {call_subject(call)}"
+    if not stored.signed and python_of(recording):
+        yield "its code comes from a recording that was not made here. Read it before you run it"
+
+
+def _source_of(call: ToolCall) -> str:
+    if call.name == "python":
+        return str(call.arguments.get("code"))
+    if not all(name.isidentifier() for name in (call.name, *call.arguments)):
+        raise NotFrozen(f"its call of {one_line(call.name)} has no form in Python")
+    return f"{call.name}({', '.join(f'{k}={v!r}' for k, v in call.arguments.items())})"
+
+
+def _sets_something(call: ToolCall) -> bool:
+    return bool(re.search(r"(?:^\s*import |\w\]? *=(?!=)).*[\n;]\s*\S", _source_of(call), re.M))

@@ -1,0 +1,108 @@
+"""A recorded answer as a Python expression."""
+
+import ast
+import json
+import re
+import typing
+from dataclasses import dataclass, field
+from pprint import pformat
+from typing import Any
+
+from ...client.turn import ToolCall
+from ...mapping.recorded import said_in
+from ...recordings.map_results import MapResult
+from ...recordings.recording import Recording
+from ...tools.answers import AnswerType
+
+_LONGEST_LITERAL = 2000
+_PLAIN_TYPES = {each.__name__: each for each in (str, int, float, bool, list, dict, set, tuple)}
+_PLAIN_TYPES |= {name: getattr(typing, name) for name in ("Literal", "Optional", "Any")}
+_TYPE_SYNTAX = (ast.Name, ast.Subscript, ast.Tuple, ast.Constant, ast.BinOp, ast.BitOr, ast.Load)
+
+
+class NotFrozen(Exception):
+    """The message says why."""
+
+
+@dataclass
+class Values:
+    """`files` has what goes into the `folder` beside the notebook. `imports` are those that the
+    expressions so far need.
+    """
+
+    folder: str
+    files: dict[str, str] = field(default_factory=dict)
+    imports: set[str] = field(default_factory=set)
+
+    def of_turn(self, recording: Recording, typed: str | None) -> str:
+        if "answer" in recording.masked:
+            raise NotFrozen("a secret in its answer was masked when it was recorded")
+        if not typed:
+            return self._data(recording.text)
+        calls = [block for block in recording.blocks if isinstance(block, ToolCall)]
+        given = [call for call in calls if call.name == "answer" and call.status == "done"]
+        if given and str(name := given[-1].arguments.get("variable") or "").isidentifier():
+            return str(name)
+        said, plain = said_in(calls, recording.text), _plain_type(typed)
+        wanted = AnswerType(plain or Any)
+        try:
+            value = wanted.from_json(said["value"]) if given else wanted.from_text(said["text"])
+        except ValueError:
+            raise NotFrozen(f"its recorded answer is no {typed}") from None
+        if plain and _is_literal(value) and len(repr(value)) <= _LONGEST_LITERAL:
+            return pformat(value, width=100, sort_dicts=False)
+        return self._validated(self._data(json.loads(json.dumps(value, default=list))), typed)
+
+    def of_map(self, result: MapResult, typed: str | None, rows: str) -> str:
+        data = self._data(result.values)
+        data = data if result.plain else self._validated(data, f"list[{typed} | None]")
+        if result.library:
+            self.imports.add(f"import {result.library}")
+        if result.library == "pandas":
+            return f"pandas.Series({data}, ({rows}).index{', object' * (None in result.values)})"
+        if result.library == "polars":
+            return f'polars.Series("answer", {data}{", polars.Object" * (not result.plain)})'
+        return data
+
+    def finished_future(self, name: str, value: str) -> str:
+        self.imports.add("from concurrent.futures import Future")
+        return f"{name} = Future()\n{name}.set_result({value})"
+
+    def take_imports(self) -> list[str]:
+        taken, self.imports = sorted(self.imports), set()
+        return taken
+
+    def _validated(self, data: str, typed: str) -> str:
+        if re.fullmatch(r"[\w.]*\bDataFrame", typed):
+            return f"{typed}({data})"
+        self.imports.add("import pydantic")
+        return f"pydantic.TypeAdapter({typed}).validate_python({data})"
+
+    def _data(self, value: Any) -> str:
+        if len(repr(value)) <= _LONGEST_LITERAL and _is_literal(value):
+            return (
+                pformat(value, width=100, sort_dicts=False)
+                if type(value) is not str
+                else repr(value)
+            )
+        self.files[name := f"{self.folder}/{len(self.files) + 1}.json"] = json.dumps(
+            value, indent=1
+        )
+        self.imports |= {"import json", "import pathlib"}
+        return f"json.loads(pathlib.Path({name!r}).read_text())"
+
+
+def _plain_type(typed: str) -> Any:
+    """The type, if it can be had without running the notebook."""
+    nodes = list(ast.walk(ast.parse(typed, mode="eval").body))
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+    if names <= _PLAIN_TYPES.keys() and all(isinstance(node, _TYPE_SYNTAX) for node in nodes):
+        return eval(typed, dict(_PLAIN_TYPES))
+    return None
+
+
+def _is_literal(value: Any) -> bool:
+    try:
+        return bool(ast.literal_eval(repr(value)) == value)
+    except (ValueError, SyntaxError):
+        return False
