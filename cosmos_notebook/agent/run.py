@@ -61,7 +61,7 @@ class Run:
             self.report.unrepeatable = "used tools that we could not watch"
 
     def take(self, agent: AgentProcess, event: Event, received: float) -> None:
-        self._watchdog.hear()
+        self._watchdog.hear(event)
         if isinstance(event, DialogRequest):
             self._take_dialog(agent, event, received)
         elif news := bridge_news(event):

@@ -8,10 +8,11 @@ from ..errors import SessionError, UsageError, suggest
 from ..protocol.messages import Message
 from ..sessions.entries import MessageEntry
 from ..sessions.reading import Session, read_session
+from ..sessions.spend import UNKNOWN, spend_of
 from ..text import one_line
 from .interface import Exchange
 from .process import AgentProcess, sessions_folder
-from .session_file import SessionFile
+from .session_file import SessionFile, begin_session
 
 
 @dataclass
@@ -37,16 +38,33 @@ class Saved:
 
     @property
     def messages(self) -> list[Message]:
-        return [each.message for each in self.session.branch() if isinstance(each, MessageEntry)]
+        """The branch that the model sees, going on across entries that a full disk has lost."""
+        entries, branch = self.session.entries, self.session.branch()
+        while branch and branch[0].parent_id and (at := entries.index(branch[0])):
+            if not (earlier := self.session.branch(entries[at - 1].id)) or earlier[0] in branch:
+                break
+            branch = earlier + branch
+        said = [each.message for each in branch if isinstance(each, MessageEntry)]
+        calls = {part.get("id") for each in said for part in each.parts}
+        return [m for m in said if m.role != "toolResult" or m.get("toolCallId") in calls]
 
-    def open(self, *, copy: bool) -> tuple[SessionFile, Exchange]:
-        """The file to go on in, and all that was said so far."""
-        file, said = SessionFile(), Exchange([each.to_wire() for each in self.messages])
-        if not copy:
-            file.title = self.session.name
-            file.continue_at(self.path, Path(self.session.header.cwd or ""))
-            file.note_start(said, 0)
-        return file, said
+    @property
+    def model(self) -> str | None:
+        """The one that gave the last answer."""
+        spends = filter(None, map(spend_of, reversed(self.session.branch())))
+        return next((each.model for each in spends if each.provider != UNKNOWN), None)
+
+    def open(self) -> tuple[SessionFile, Exchange] | None:
+        """The file to go on in, and all that was said so far. None if it is in use."""
+        file = SessionFile(self.session.name)
+        if not file.continue_at(self.path, Path(self.session.header.cwd or "")):
+            return None
+        return file, file.note_start(Exchange([each.to_wire() for each in self.messages]), 0)
+
+    def copy(self) -> "Saved":
+        body = self.session.to_jsonl().partition("\n")[2].encode(errors="replace")
+        path = begin_session(Path(self.session.header.cwd or ""), self.path.parent, body)
+        return Saved(path, read_session(path))
 
 
 def saved_by(agent: AgentProcess) -> list[Saved]:
@@ -58,10 +76,10 @@ def saved_by(agent: AgentProcess) -> list[Saved]:
     return [each for each in found if each.session.header.cwd in (None, str(agent.launch.cwd))]
 
 
-def find_saved(saved: list[Saved], typed: str) -> Saved:
+def find_saved(saved: list[Saved], typed: str) -> list[Saved]:
+    """Several may have one name."""
     wanted = typed.lower()
-    for each in saved:
-        if wanted in (each.name.lower(), each.short_id, each.session.header.id):
-            return each
+    if found := [s for s in saved if wanted in (s.name.lower(), s.short_id, s.session.header.id)]:
+        return found
     hint = suggest(typed, [each.name for each in saved])
     raise UsageError(f"No saved conversation is called {typed!r}.{hint} See `%auggie sessions`.")

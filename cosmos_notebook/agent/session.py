@@ -2,33 +2,43 @@
 
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..client.connection import typed
 from ..client.turn import Notice
-from ..errors import AgentTimeout, SetupError, TurnFailed
+from ..errors import AgentTimeout, CosmosError, SessionError, SetupError, TurnFailed
+from ..files import write_atomically
 from ..jobs.job import Job
+from ..protocol.messages import Usage
 from ..protocol.responses import Response, State
+from ..sessions.reading import Session, read_session
 from .failures import Failure
 from .interface import Abilities, Exchange, Host, Prompt, Report
 from .launch import Profile
 from .process import AgentProcess, sessions_folder
 from .routing import EventRouter, Permits
 from .run import Run
+from .saved import Saved
 from .session_file import SessionFile
 from .supervisor import AgentSupervisor
 
 _COMMAND_DEADLINE = 30
 _COMPACTION_DEADLINE = 900
+_STATE_DEADLINE = 1
+_MENDED = (
+    "The agent's session file had lost entries, as happens when a disk is full. The turns that "
+    "this kernel knows have been written again."
+)
 _DISTRUSTED = "This folder's own {} were not used. To use them: %config Auggie.trust_folder = True"
 
 
 class AgentSession:
     """One conversation's agent process and session file. Its running job owns this.
 
-    `start` comes first in each job. `file` is replaced to go on with another conversation.
-    `failure` is the provider's, if that ended the last turn.
+    `start` comes first in each job. `failure` is the provider's, if that ended the last turn.
     """
 
     process: AgentProcess
@@ -82,9 +92,16 @@ class AgentSession:
             self._loaded = None  # Or the agent would add them to the next prompt.
         return run.report
 
-    def take_unseen(self) -> list[Exchange]:
+    def take_unseen(self) -> list[Exchange | None]:
+        if (followed := self._follow_agent()) is not None:
+            self._unseen.clear()
+            return [None, *followed]
         taken = [self._unseen.popleft() for _ in range(len(self._unseen))]
         return [file.note_start(Exchange(), at) for file, at in taken if file is self.file]
+
+    def continue_in(self, file: SessionFile) -> None:
+        self.file.release()
+        self.file = file
 
     def close(self) -> None:
         self.supervisor.close()
@@ -94,21 +111,50 @@ class AgentSession:
         if agent := self.supervisor.ready:
             agent.connection.request({"type": "abort"})
 
-    def compact(self, job: Job, instructions: str) -> None:
+    def compact(self, job: Job, instructions: str) -> float | None:
+        """Returns its cost, if the agent says."""
         wire = {"type": "compact"} | ({"customInstructions": instructions} if instructions else {})
         job.turn.activity = "Compacting the conversation"
         try:
             with self._router.attended_by(job):
-                job.wait(self.process.connection.request(wire), _COMPACTION_DEADLINE)
+                done = job.wait(self.process.connection.request(wire), _COMPACTION_DEADLINE)
         finally:
             if job.cancelled:
                 self.process.close()  # pi 0.74.2 cannot abort a compaction.
+        usage = done.data.get("usage") if isinstance(done.data, dict) else None
+        return Usage.model_validate(usage).dollars if usage else None
 
     def rename(self, job: Job) -> None:
         self._command(job, "set_session_name", name=self.file.title)
 
-    def export_html(self, job: Job, path: Path) -> None:
-        self._command(job, "export_html", outputPath=str(path))
+    def export_html(self, job: Job, session: Session, path: Path) -> None:
+        """The agent exports only the session that it has loaded."""
+        self._loaded = None
+        with TemporaryDirectory() as folder, self._router.attended_by(job):
+            write_atomically(copy := Path(folder, "session.jsonl"), session.to_jsonl())
+            self._command(job, "switch_session", sessionPath=str(copy))
+            self._command(job, "export_html", outputPath=str(path))
+
+    def _follow_agent(self) -> list[Exchange] | None:
+        """Its client or an extension can move it to another session. Returns what that holds."""
+        if not (self._loaded and self._loaded == (self.supervisor.ready, self.file)):
+            return None
+        try:
+            reply = self.process.connection.request({"type": "get_state"}).result(_STATE_DEADLINE)
+        except (CosmosError, TimeoutError):  # The turn itself finds out what is wrong.
+            return None
+        state = typed(reply, Response[State]).data
+        if not (isinstance(state, State) and state.session_file):
+            return None
+        if (path := Path(state.session_file)) == self.file.path:
+            return None
+        self.continue_in(file := SessionFile(state.session_name))
+        file.continue_at(path, self.process.launch.cwd)
+        self._loaded = (self.process, file)
+        with suppress(SessionError):  # A new session has no file yet.
+            if said := Saved(path, read_session(path)).messages:
+                return [file.note_start(Exchange([each.to_wire() for each in said]), 0)]
+        return []
 
     def _load(self, job: Job, exchanges: Sequence[Exchange]) -> None:
         agent, file, state = self.process, self.file, self._state(job)
@@ -120,6 +166,7 @@ class AgentSession:
             settings += [{"type": "thinking_level_change", "thinkingLevel": state.thinking_level}]
         self._loaded, switched = None, None
         if path := file.write(exchanges, agent.launch.cwd, sessions_folder(state), settings):
+            job.turn.blocks += [Notice(_MENDED, "warning")] * file.mended
             switched = self._command(job, "switch_session", sessionPath=str(path))
         elif agent.used:
             switched = self._command(job, "new_session")

@@ -6,6 +6,7 @@ agent read the result. Nothing is ever removed from the file.
 """
 
 import json
+import math
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,28 +15,52 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from ..errors import SessionError
 from ..files import write_atomically
 from ..sessions.reading import parse_session
+from .home import cosmos_home
 from .interface import Exchange
 
 
 class SessionFile:
-    """One conversation's file, and the earlier ones in `paths`. Its AgentSession owns it."""
+    """One conversation's file, and the earlier ones in `paths`. Its AgentSession owns it.
+
+    It holds a lock on the file, by which other kernels know to keep out. `mended` says that the
+    last `write` found entries missing.
+    """
 
     def __init__(self, title: str | None = None) -> None:
         self.title = title
         self.path: Path | None = None
         self.paths: set[Path] = set()
+        self.mended = False
         self._folder: Path | None = None
         self._starts: dict[Exchange, int] = {}
+        self._checked = 0
+        self._lock: FileLock | None = None
 
     @property
     def size(self) -> int:
         return self.path.stat().st_size if self.path and self.path.exists() else 0
 
-    def continue_at(self, path: Path, folder: Path) -> None:
+    def continue_at(self, path: Path, folder: Path) -> bool:
+        """Returns False if another conversation has the file."""
+        if path != self.path:
+            self.release()
+            self._lock = FileLock(cosmos_home() / "locks" / path.name, thread_local=False)
         self.path, self.paths, self._folder = path, self.paths | {path}, folder
+        try:
+            if self._lock and not self._lock.is_locked:
+                self._lock.acquire(blocking=False)
+        except OSError as error:  # A home that cannot be written must not stop a turn.
+            return not isinstance(error, TimeoutError)
+        return True
+
+    def release(self) -> None:
+        if self._lock:
+            self._lock.release()
 
     def note_start(self, exchange: Exchange, offset: int) -> Exchange:
         self._starts[exchange] = offset
@@ -48,19 +73,20 @@ class SessionFile:
         self, exchanges: Sequence[Exchange], folder: Path, sessions: Path, settings: list[Any]
     ) -> Path | None:
         """Make the file end in these turns, and return it. With None, an empty session will do."""
-        content = b""
+        content, self.mended = b"", False
         with suppress(OSError):
-            content = self.path.read_bytes() if self.path and self._folder == folder else b""
+            content = self.path.read_bytes() if self.path else b""
         # pi 0.74.2 writes a file that has no answer in it all over again.
         if b'"assistant"' not in content:
-            self.path, self._starts = None, {}
-            if not any(m.get("role") == "assistant" for each in exchanges for m in each.messages):
+            self.path, self._starts, self._checked, content = None, {}, 0, b""
+            if not any(map(_answers_in, exchanges)):
                 self._starts = dict.fromkeys(exchanges, 0)
                 return None
-            self.continue_at(begun := begin_session(folder, sessions), folder)
-            content = begun.read_bytes()
+        if not content or self._folder != folder:
+            content = self._move(content, folder, sessions)
         assert self.path
-        pairs = zip(self._starts, exchanges, strict=False)
+        whole = self._whole_turns(content)
+        pairs = zip(whole, exchanges, strict=False)
         starts = {old: self._starts[old] for old, _ in takewhile(lambda p: p[0] is p[1], pairs)}
         appendix = _Appendix(content, next(iter([*self._starts.values()][len(starts) :]), None))
         for exchange in exchanges[len(starts) :]:
@@ -72,17 +98,64 @@ class SessionFile:
             appendix.add(entry)
         with self.path.open("ab") as file:
             file.write(appendix.data)
-        self._starts = starts
+        self.mended = len(whole) < len(self._starts)
+        self._starts, self._checked = starts, appendix.size
         return self.path
+
+    def _move(self, content: bytes, folder: Path, sessions: Path) -> bytes:
+        """The agent works in the folder that a file's header names. Returns the new content."""
+        self.continue_at(
+            begun := begin_session(folder, sessions, content.partition(b"\n")[2]), folder
+        )
+        moved = begun.read_bytes()
+        shift = len(moved) - len(content)
+        self._starts = {each: at and at + shift for each, at in self._starts.items()}
+        self._checked += shift
+        return moved
+
+    def _whole_turns(self, content: bytes) -> list[Exchange]:
+        """Those before the first whose entries did not all reach the disk."""
+        damage, whole = _first_damage(content, self._checked), []
+        ends = [*self._starts.values(), len(content)][1:]
+        for (exchange, start), end in zip(self._starts.items(), ends, strict=True):
+            is_short = end >= self._checked and content.count(
+                b'"assistant"', start, end
+            ) < _answers_in(exchange)
+            if is_short or end >= damage:
+                break
+            whole.append(exchange)
+        return whole
 
 
 def begin_session(folder: Path, sessions: Path, body: bytes = b"") -> Path:
     began, session_id = now(), str(uuid.uuid4())
     header = {"type": "session", "version": 3, "id": session_id, "timestamp": began}
     path = sessions / f"{began.replace(':', '-').replace('.', '-')}_{session_id}.jsonl"
-    first_line = json.dumps(header | {"cwd": str(folder)})
-    write_atomically(path, f"{first_line}\n{body.decode(errors='replace')}")
+    write_atomically(path, json.dumps(header | {"cwd": str(folder)}) + "\n")
+    with path.open("ab") as file:
+        file.write(body)
     return path
+
+
+def _answers_in(exchange: Exchange) -> int:
+    return sum(message.get("role") == "assistant" for message in exchange.messages)
+
+
+def _first_damage(content: bytes, checked: int) -> float:
+    """The offset of the first line past `checked` that is cut, or whose parent is missing."""
+    known: set[object] = {None}
+    offset = 0
+    for line in content.split(b"\n"):
+        try:
+            entry = json.loads(line) if line.strip() else {}
+            is_sound = entry.get("parentId") in known
+            known.add(entry.get("id"))
+        except (ValueError, AttributeError, TypeError):
+            is_sound = False
+        if not is_sound and offset >= checked:
+            return offset
+        offset += len(line) + 1
+    return math.inf
 
 
 class _Appendix:

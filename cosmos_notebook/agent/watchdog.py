@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import AgentTimeout
 from ..jobs.job import Job
+from ..protocol.events import Event
 from .process import AgentProcess
 
 _MENTION_SILENCE = 10
@@ -20,11 +21,12 @@ class Watchdog:
         self.calls_under_way = 0
         self._job, self._agent, self._limit = job, agent, silence_limit
         self._heard = time.monotonic()
-        self._activity = ""
+        self._activity, self._has_answered = "", False
         self._pulse: tuple[Future[Any], float] | None = None
 
-    def hear(self) -> None:
+    def hear(self, event: Event) -> None:
         self._heard = time.monotonic()
+        self._has_answered = event.type in ("turn_end", "agent_end", "tool_execution_end")
         if self._activity:
             self._job.turn.activity, self._activity = self._activity, ""
 
@@ -42,7 +44,8 @@ class Watchdog:
         self._activity = self._activity or turn.activity
         turn.activity = f"{self._activity} (silent for {silence:.0f} s)"
         if silence > self._limit and not any(c.status == "running" for c in turn.tool_calls):
+            who = "An extension of the agent" if self._has_answered else "The model's provider"
             raise AgentTimeout(
-                f"The model's provider was silent for {silence:.0f} s. Run the cell again, or "
-                "raise the silence_limit setting."
+                f"{who} was silent for {silence:.0f} s. Run the cell again, or raise the "
+                "silence_limit setting."
             )

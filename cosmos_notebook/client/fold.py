@@ -155,6 +155,8 @@ class TurnFold:
                 turn.activity = "Compacting the conversation"
             case events.CompactionEnd(result=dict() as result):
                 turn.blocks.append(Notice("Compacted the conversation."))
+                if not result.get("usage"):
+                    turn.footnotes.append("The agent does not say what the compaction cost.")
                 turn.usage += _usage_in(result)
             case events.CompactionEnd():
                 self._warn(f"Compaction stopped. {event.error_message or ''}".strip())

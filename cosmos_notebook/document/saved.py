@@ -54,7 +54,7 @@ def notebook_of(cells: list[Cell], file: Path | None) -> Any:
 
     notebook = read_notebook(file) if file and file.is_file() else v4.new_notebook()
     saved = list(zip(cells_in(notebook), notebook.cells, strict=True))
-    makers = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
+    makers: dict[str, Any] = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
     notebook.cells = []
     for cell in cells:
         twins = [

@@ -155,6 +155,7 @@ def subcommand_parser(name: str) -> Parser:
         add("--all", action="store_true", help="Every conversation of this folder.")
     elif name == "export":
         add("--mongo", metavar="HANDLE", help="A pymongo client, database or collection.")
+        add("--all", action="store_true", help="Also the turns that were edited away or undone.")
     elif name == "forget":
         add("--all", action="store_true", help="Every recording in this folder.")
     elif name == "accept":

@@ -102,7 +102,7 @@ class Workers:
             worker = self._idle.pop() if self._idle else Conversation(AgentSession())
             done = self._items_done[worker] = self._items_done.get(worker, -1) + 1
         if done % _ITEMS_PER_SESSION_FILE == 0:  # The agent reads its whole file at each rewind.
-            worker.agent.file = SessionFile(MAP_TITLE)
+            worker.agent.continue_in(SessionFile(MAP_TITLE))
         return worker
 
 

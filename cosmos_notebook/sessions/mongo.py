@@ -10,12 +10,19 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..errors import ExportError, UsageError
+from ..text import one_line
 
 try:
     from pymongo import MongoClient, UpdateOne
     from pymongo.collection import Collection
     from pymongo.database import Database
-    from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
+    from pymongo.errors import (
+        BulkWriteError,
+        ConnectionFailure,
+        DocumentTooLarge,
+        OperationFailure,
+        PyMongoError,
+    )
 except ImportError:
     raise ImportError(
         "MongoDB export needs the extra cosmos-notebook[mongo]. Run: pip install pymongo"
@@ -30,6 +37,14 @@ from .sink import Entries
 __all__ = ["MongoSink"]
 
 _DUPLICATE_KEY = 11000
+_BAD_LOGIN = 18
+_TOO_LARGE = 10334
+_CAUSES = {
+    13: "MongoDB does not let this client write there. Log in as a user with the readWrite role.",
+    _BAD_LOGIN: "MongoDB refused the login. Check the client's user, password and authSource.",
+    121: "The collection's validator refused a document. Export to another collection.",
+    _TOO_LARGE: "A document is too large for this server. Leave its entry out, or redact more.",
+}
 _ROLLUP_ATTEMPTS = 50
 _OPTIONAL_FIELDS = ("model", "toolName", "usage", "spendId", "costUnknown", "truncated")
 log = logging.getLogger("cosmos_notebook")
@@ -101,6 +116,8 @@ class MongoSink:
             # A rollup has no entryId, so this one index also allows each session only one.
             self._collection.create_index([("sessionId", 1), ("entryId", 1)], unique=True)
         except OperationFailure as error:
+            if error.code == _BAD_LOGIN:
+                raise
             log.warning("Exporting without an index, which is slower: %s", error)
         self._indexed = True
 
@@ -166,8 +183,15 @@ def _update(key: dict[str, Any], change: dict[str, Any]) -> UpdateOne:
 def _as_export_error() -> Iterator[None]:
     try:
         yield
-    except PyMongoError as error:
-        raise ExportError(
-            f"MongoDB did not take the export: {str(error)[:300]}\n"
-            "Try again when it is back. Nothing will be stored twice."
-        ) from error
+    except (PyMongoError, DocumentTooLarge) as error:
+        cause, said = _cause_of(error), one_line(str(error), 300)
+        raise ExportError(f"{cause} Nothing will be stored twice.\nMongoDB said: {said}") from error
+
+
+def _cause_of(error: Exception) -> str:
+    refusals = error.details["writeErrors"] if isinstance(error, BulkWriteError) else []
+    code = refusals[0]["code"] if refusals else getattr(error, "code", None)
+    if isinstance(error, ConnectionFailure):
+        return "MongoDB cannot be reached. Try again when it is back."
+    code = _TOO_LARGE if isinstance(error, DocumentTooLarge) else code
+    return _CAUSES.get(code or 0, "MongoDB refused the export. Mend what it names, and try again.")

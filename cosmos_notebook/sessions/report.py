@@ -48,7 +48,7 @@ def cost_report(sessions: Session | Iterable[Session]) -> CostReport:
         name = session.name
         for entry in session.entries:
             spend = spend_of(entry)
-            if spend and (spend.tokens or spend.cost) and spend.id not in rows:
+            if spend and (spend.tokens or spend.cost != 0) and spend.id not in rows:
                 rows[spend.id] = {
                     "session": session.header.id,
                     "name": name,

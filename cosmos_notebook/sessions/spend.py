@@ -7,6 +7,7 @@ from ..protocol.messages import Usage
 from .entries import Entry, MessageEntry
 
 UNKNOWN = "unknown"
+_SUMMARIES = ("compaction", "branch_summary")  # A model writes these.
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Spend:
     provider: str
     model_id: str
     usage: Usage
+    stated: bool = True
 
     @property
     def model(self) -> str:
@@ -28,20 +30,22 @@ class Spend:
 
     @property
     def cost(self) -> float | None:
-        """US dollars, or None for a model with no price."""
-        return self.usage.dollars
+        """US dollars, or None for a model with no price, or a request whose use is not stated."""
+        return self.usage.dollars if self.stated else None
 
 
 def spend_of(entry: Entry) -> Spend | None:
     """What an entry spent, if anything. It names its own model: `model_change` entries mislead."""
     source = entry.message if isinstance(entry, MessageEntry) else entry
     usage = source.get("usage")
-    if not isinstance(usage, Usage):
+    if not isinstance(usage, Usage) and entry.type not in _SUMMARIES:
         return None
+    stated, usage = isinstance(usage, Usage), usage if isinstance(usage, Usage) else Usage()
     provider = str(source.get("provider") or UNKNOWN)
     model_id = str(source.get("model") or source.get("modelId") or UNKNOWN)
     # A rebuilt message has a new entry id, but keeps its own time and the provider's id.
     own_time = source.get("timestamp") if source is not entry else None
     moment = own_time or (entry.id, entry.timestamp)
     identity = repr((moment, source.get("responseId"), provider, model_id, usage.tokens))
-    return Spend(hashlib.sha256(identity.encode()).hexdigest()[:24], provider, model_id, usage)
+    spend_id = hashlib.sha256(identity.encode()).hexdigest()[:24]
+    return Spend(spend_id, provider, model_id, usage, stated)

@@ -30,7 +30,7 @@ class AgentCall:
     def argument(self, *names: str) -> ast.expr | None:
         """The first of these that is given. "" is the first by position."""
         given = {each.arg: each.value for each in self.node.keywords}
-        given |= {"": each for each in self.node.args[:1]}
+        given |= {"": self.node.args[0]} if self.node.args else {}
         return next((given[name] for name in names if name in given), None)
 
     def replace_in(self, lines: list[bytes], before: list[str], value: str) -> None:

@@ -3,10 +3,9 @@
 import ast
 import json
 import re
-import typing
 from dataclasses import dataclass, field
 from pprint import pformat
-from typing import Any
+from typing import Any, Literal, Optional
 
 from ...client.turn import ToolCall
 from ...mapping.recorded import said_in
@@ -15,8 +14,8 @@ from ...recordings.recording import Recording
 from ...tools.answers import AnswerType
 
 _LONGEST_LITERAL = 2000
-_PLAIN_TYPES = {each.__name__: each for each in (str, int, float, bool, list, dict, set, tuple)}
-_PLAIN_TYPES |= {name: getattr(typing, name) for name in ("Literal", "Optional", "Any")}
+_PLAIN: tuple[Any, ...] = (str, int, float, bool, list, dict, set, tuple, Literal, Optional, Any)
+_PLAIN_TYPES = {each.__name__: each for each in _PLAIN}
 _TYPE_SYNTAX = (ast.Name, ast.Subscript, ast.Tuple, ast.Constant, ast.BinOp, ast.BitOr, ast.Load)
 
 

@@ -51,7 +51,7 @@ class Call:
 
     def continue_in(self, file: SessionFile, *turns: PastTurn) -> None:
         def switch(_job: Job) -> None:
-            self.conversation.agent.file = file
+            self.conversation.agent.continue_in(file)
             self.conversation.continue_with(*turns)
 
         self.notebook.perform(self.conversation, switch)

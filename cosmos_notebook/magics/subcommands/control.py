@@ -9,6 +9,7 @@ from ...display.reports import Report
 from ...errors import SetupError, UsageError, suggest
 from ...jobs.job import Job
 from ...sessions.secrets import mask_secrets
+from ...text import dollars
 from ..arguments import THINKING_LEVELS
 from ..chat import Chat
 from .call import Call
@@ -105,15 +106,14 @@ def commands(call: Call) -> None:
 
 
 def compact(call: Call) -> None:
-    def work(job: Job, agent: AgentSession) -> None:
-        agent.compact(job, call.text)
+    def work(job: Job, agent: AgentSession) -> float | None:
         call.conversation.history.told = {}
+        return agent.compact(job, call.text)
 
     if call.notebook.settings.replay_mode() == "only":
         call.say("Not compacted: COSMOS_REPLAY=only never calls a model.")
         return
-    call.with_agent(work)
-    call.say("Compacted the conversation.")
+    call.say(f"Compacted the conversation ({dollars(call.with_agent(work))}).")
 
 
 def new(call: Call) -> None:
@@ -128,7 +128,7 @@ def name(call: Call) -> None:
     if not title:
         raise UsageError("Give the name, as in `%auggie name churn analysis`.")
     agent.file.title = title
-    if agent.supervisor.ready:
+    if agent.supervisor.ready or agent.file.path:
         call.with_agent(lambda job, _: agent.rename(job))
     call.say(f"The conversation is now called {title}.")
 

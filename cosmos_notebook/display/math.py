@@ -1,0 +1,55 @@
+"""Finds math as models write it, and leaves prices and shell variables alone."""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it.rules_inline import StateInline
+
+from ..text import fence_after
+
+_MATH = re.compile(
+    r"""\\\((?P<round>[^`]{1,2000}?)\\\)
+      | \\\[(?![\d, ]+\\\]|[A-Za-z]{2}[A-Za-z ]*\\\])(?P<square>[^`]{1,4000}?)\\\]  # Not \[1\].
+      | \$\$(?P<double>(?:\\.|[^\\$`]){1,4000}+)\$\$
+      | (?<![A-Za-z0-9\\$]) \$ (?![\s)\]},;:|]\s|[\s)]) (?P<single>(?:\\.|[^\\$`]){1,2000}+)
+        (?<![\s(\[{]) (?: (?<![/:,–—-])\$(?!\d) | \$(?![A-Za-z0-9{(]) )""",
+    re.VERBOSE | re.DOTALL,
+)
+_BARE_PIPE = re.compile(r"(?<!\\)\|")
+
+
+def inline_math(state: StateInline, silent: bool) -> bool:
+    """A rule for markdown-it."""
+    if state.src[state.pos] not in "$\\":
+        return False
+    if not (found := _MATH.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        inline = found.lastgroup in ("round", "single")
+        token = state.push("math_inline" if inline else "math_inline_double", "math", 0)
+        token.content = found[found.lastgroup or 0]
+    state.pos = found.end()
+    return True
+
+
+def with_math_kept_whole(text: str) -> str:
+    """Blocks and table cells are split before math is found, so guard it against that."""
+    return "\n".join(_guarded(text.split("\n"))) if "$" in text or "\\" in text else text
+
+
+def _guarded(lines: list[str]) -> Iterator[str]:
+    fence = ""
+    for line in lines:
+        if not fence and line.strip() in ("\\[", "\\]"):
+            yield line.replace(line.strip(), "$$")
+        elif not fence and line.lstrip().startswith("|"):
+            yield _MATH.sub(_with_pipes_escaped, line)
+        else:
+            yield line
+        fence = fence_after(line, fence)
+
+
+def _with_pipes_escaped(found: re.Match[str]) -> str:
+    tex = found[found.lastgroup or 0]
+    spans_cells = tex.endswith("|") and tex.count("|") % 2
+    return found[0] if spans_cells else _BARE_PIPE.sub(r"\\|", found[0])
