@@ -95,6 +95,12 @@ def kernel(warm_kernels, pi, request):
     yield from warm_kernels(pi, 7, request)
 
 
+@pytest.fixture
+def one_kernel(warm_kernels, request):
+    """The same, for what does not depend on the dialect."""
+    yield from warm_kernels(newest_pi(), 7, request)
+
+
 @pytest.fixture(params=[6, 7], ids=["ipykernel6", "ipykernel7"])
 def any_kernel(warm_kernels, pi, request):
     """The same, for each ipykernel too."""

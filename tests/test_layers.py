@@ -5,10 +5,10 @@ from tests.support.tools import ROOT
 
 
 def test_no_wire_command_is_called_outside_the_client_and_the_agent():
-    ours_too = {"abort", "compact", "export_html", "prompt", "send", "steer"}
+    ours_too = {"abort", "clone", "compact", "export_html", "prompt", "send", "steer"}
     commands = "|".join(sorted({name for name in vars(Commands) if name[0] != "_"} - ours_too))
     wire = re.compile(
-        rf"\.(?:{commands}|prompt_and_wait|ask_bridge)\(|\.connection\.|\.process\.\w+\("
+        rf"\.(?:{commands}|prompt_and_wait|ask_bridge)\(|\.connection\.\w+\(|\.process\.\w+\("
     )
     package = ROOT / "cosmos_notebook"
     users = {

@@ -12,7 +12,7 @@ _MATH = re.compile(
       | \\\[(?![\d, ]+\\\]|[A-Za-z]{2}[A-Za-z ]*\\\])(?P<square>[^`]{1,4000}?)\\\]  # Not \[1\].
       | \$\$(?P<double>(?:\\.|[^\\$`]){1,4000}+)\$\$
       | (?<![A-Za-z0-9\\$]) \$ (?![\s)\]},;:|]\s|[\s)]) (?P<single>(?:\\.|[^\\$`]){1,2000}+)
-        (?<![\s(\[{]) (?: (?<![/:,–—-])\$(?!\d) | \$(?![A-Za-z0-9{(]) )""",
+        (?<![\s(\[{]) (?: (?<![/:,\u2013\u2014-])\$(?!\d) | \$(?![A-Za-z0-9{(]) )""",
     re.VERBOSE | re.DOTALL,
 )
 _BARE_PIPE = re.compile(r"(?<!\\)\|")
@@ -38,9 +38,11 @@ def with_math_kept_whole(text: str) -> str:
 
 
 def _guarded(lines: list[str]) -> Iterator[str]:
-    fence = ""
+    fence, in_math = "", False
     for line in lines:
-        if not fence and line.strip() in ("\\[", "\\]"):
+        if not fence and line.strip() in ("\\[", "\\]", "$$"):
+            in_math = not in_math if "$" in line else "[" in line
+            yield from [""] * in_math  # Or it would go on with the paragraph above.
             yield line.replace(line.strip(), "$$")
         elif not fence and line.lstrip().startswith("|"):
             yield _MATH.sub(_with_pipes_escaped, line)

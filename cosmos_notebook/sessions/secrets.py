@@ -131,11 +131,20 @@ def mask_secrets(text: str, hide: Hide = lambda _: "***") -> str:
     pieces, done = [], 0
     for found in _ASSIGNMENT.finditer(text):
         start, end = _assigned_literal(found)
-        name = text[max(0, found.start() - 20) : found.end("name")].rpartition(" ")[2]
-        if done <= start < end and is_secret(name.lstrip("\"'{(;"), text[start:end]):
+        if done <= start < end and _holds_a_secret(found, text[start:end]):
             pieces += [text[done:start], once(text[start:end])]
             done = end
     return "".join([*pieces, text[done:]])
+
+
+def _holds_a_secret(found: re.Match[str], value: str) -> bool:
+    """A variable called just `token` is taken for one. A field or a key of that name may be data."""
+    up_to_sign = found.string[max(0, found.start() - 20) : found.end("name")]
+    before, _, name = up_to_sign.rpartition(" ")
+    is_a_variable = "=" in found["sign"] and not before.endswith(",")
+    if is_a_variable and name.rpartition("\n")[2].lower() == "token":
+        return True
+    return is_secret(name.lstrip("\"'{(;"), value)
 
 
 def _assigned_literal(found: re.Match[str]) -> tuple[int, int]:

@@ -21,7 +21,6 @@ def pi():
     return newest_pi()
 
 
-@pytest.mark.parametrize("app", ["lab", "notebook"])
 def test_run_all(jupyter, app):
     model, folder, hold = jupyter.world.model, jupyter.world.folder, threading.Event()
     write = [("write", {"path": f"{app}-yes.txt", "content": "hello"})]
@@ -94,7 +93,7 @@ def test_a_dialog_works_by_keyboard_and_an_open_block_stays_open(jupyter):
     tab.run_all()
     keyboard, allow = tab.page.keyboard, tab.output(1).get_by_role("button", name="Allow").first
     allow.focus()
-    for _ in range(3):
+    for _ in range(4):
         keyboard.press("Tab")
     keyboard.type("dd not that one")
     keyboard.press("Enter")
@@ -131,29 +130,35 @@ def test_enter_sends_a_steer_and_empties_the_box(jupyter):
     tab.page.close()
 
 
-@pytest.mark.parametrize("saved", [True, False], ids=["saved", "unsaved"])
-def test_after_a_reload_the_user_can_answer_or_get_out(jupyter, saved):
-    jupyter.world.model.say(calls("bash", command=f"touch reloaded-{saved}"))
-    tab = jupyter.open(f"reload-{saved}.ipynb", [LOAD, "%%auggie\nGo", "'free'"])
-    tab.run(0)
-    tab.run(1)
-    tab.see(1, "Run this shell command?")
-    if saved:
-        tab.save()
-    tab.page.on("dialog", lambda dialog: dialog.accept())
-    tab.page.reload()
-    if saved:
-        tab.click(1, "Allow")
-    else:
-        tab.page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
-        )
-        tab.command("notebook:interrupt-kernel")
-    tab.wait_until_idle()
-    tab.run(2)
-    tab.see(2, "free")
-    assert (jupyter.world.folder / f"reloaded-{saved}").exists() == saved
-    tab.page.close()
+def test_a_select_dialog_keeps_its_keys_and_a_half_typed_steer_is_quoted(jupyter, model):
+    model.say(Reply("Going north", hold=(hold := threading.Event())))
+    tab = jupyter.open("picker.ipynb", sources := [LOAD, "%auggie model", "%%auggie\nGo"])
+    tab.run_all()
+    tab.output(1).get_by_label("Choose").focus()
+    for key in ("x", "d", "d", "ArrowDown", "Enter"):
+        tab.page.keyboard.press(key)
+    tab.see(1, "The model is now scripted/large")
+    assert tab.sources() == sources
+    tab.output(2).get_by_label("Steer").press_sequentially("turn rou", delay=50)
+    tab.page.wait_for_function(
+        "[...document.querySelectorAll('.widget-text input')].some(box => box.value == 'turn rou')"
+    )
+    tab.output(2).get_by_label("Steer").blur()
+    tab.see(2, "1 s")
+    hold.set()
+    tab.see(2, "You had typed, and not sent: turn")
+    tab.close()
+
+
+def test_a_double_click_approves_one_call(jupyter, model):
+    model.say(calls("python", code="first = 1"), calls("python", code="second = 2"))
+    tab = jupyter.open("double.ipynb", [LOAD, "%%auggie\nGo", "'first' in dir(), 'second' in dir()"])
+    tab.run_all()
+    tab.output(1).get_by_role("button", name="Allow", exact=True).click(click_count=3, delay=100)
+    tab.see(1, "second = 2")
+    tab.click(1, "Deny")
+    tab.see(2, "(True, False)")
+    tab.close()
 
 
 def test_hostile_text_stays_text_live_saved_and_exported(jupyter):

@@ -6,7 +6,9 @@ import subprocess
 import sys
 
 import nbformat
+from playwright.sync_api import expect
 
+from tests.support import workday
 from tests.support.world import calls
 
 SOURCES = [
@@ -52,3 +54,38 @@ def test_five_cells_run_three_times_for_the_price_of_one(jupyter):
     assert "not made here" in cells[5].outputs[0].data["text/plain"]
     assert cells[6].outputs[0].text == live
     assert not model.requests
+
+
+def test_a_days_work_runs_again_and_a_mark_offers_two_clicks(jupyter):
+    workday.prepare(world := jupyter.world)
+    tab = jupyter.open("day.ipynb", ["# Sales"])
+    for action, source in workday.STEPS:
+        last = len(tab.sources()) - (action == "again")
+        (tab.write if action == "again" else tab.insert)(last, source)
+        tab.finish(last)
+        if action == "scratch":
+            tab.delete(last)
+    sources, files = tab.sources(), workday.written(world)
+    assert "clean.total.sum()" in sources
+    world.model.requests.clear()
+    tab.save()
+    tab.restart()
+    tab.finish_all()
+    tab.see(len(sources) - 1, "END 3 30")
+    assert len(workday.turns_asked(world)) <= 1
+    assert (tab.sources(), workday.written(world)) == (sources, files)
+
+    world.model.requests.clear()
+    tab.write(0, "# Sales, second edition")
+    tab.finish(2)
+    tab.output(2).get_by_text("May be out of date").click()
+    tab.see(2, "+# Sales, second edition")
+    tab.press(2, "Accept as current")
+    expect(tab.output(2)).not_to_contain_text("May be out of date")
+    tab.write(0, "# Sales, third edition")
+    tab.finish(2)
+    assert not world.model.requests
+    tab.press(2, "Ask again")
+    tab.see(2, "tokens")
+    assert workday.turns_asked(world) == ["What is in this folder?"]
+    tab.close()

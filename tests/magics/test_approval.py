@@ -52,13 +52,15 @@ def test_always_allow_holds_for_that_tool_only(kernel):
     assert not (kernel.folder / "d").exists()
 
 
-def test_two_calls_in_one_message_are_approved_one_by_one(kernel):
+@pytest.mark.parametrize("button", ["Allow", "Deny"])
+def test_the_calls_of_one_message_share_a_dialog(kernel, button):
     kernel.model.say(Reply(tools=[("bash", {"command": f"touch {name}"}) for name in "ab"]))
     cell = kernel.start("%%auggie\nGo")
-    kernel.click("Deny")
-    kernel.click("Allow")
+    kernel.see("Allow these 2 calls?")
+    assert "touch b" in kernel.screen
+    kernel.click(button)
     cell.wait()
-    assert [(kernel.folder / name).exists() for name in "ab"] == [False, True]
+    assert [(kernel.folder / name).exists() for name in "ab"] == [button == "Allow"] * 2
 
 
 def test_an_unknown_tool_asks_and_a_flag_beats_config_beats_the_environment(both):

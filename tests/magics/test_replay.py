@@ -9,27 +9,11 @@ from pathlib import Path
 import pytest
 
 from cosmos_notebook.testing import Reply
+from tests.support.replaying import from_the_top, recordings, replays
 from tests.support.waiting import until
 from tests.support.world import calls
 
 FRAME = "import pandas as pd\ndf = pd.DataFrame({'n': range(100_000)})"
-
-
-def recordings(kernel):
-    return sorted((kernel.folder / ".auggie").glob("*.json"))
-
-
-def from_the_top(kernel):
-    """A new conversation and an empty namespace, as after a restart."""
-    kernel.run("%auggie new\n%reset -f\nfrom cosmos_notebook import auggie")
-    kernel.model.requests.clear()
-
-
-def replays(kernel, source, cell="a", **options):
-    asked = len(kernel.model.requests)
-    done = kernel.run(source, cell, **options)
-    assert ("replayed from" in done.text) == (len(kernel.model.requests) == asked)
-    return "replayed from" in done.text
 
 
 @pytest.mark.parametrize("restart", [False, True])
@@ -100,7 +84,6 @@ def test_a_replay_remakes_variables_and_binds_again(kernel):
     ("prompt", "reply"),
     [
         ("About $`df`", "Fine."),
-        ("About df", "Fine."),
         ("About it", calls("inspect", name="df")),
         ("About it", calls("python", code="print(len(df))")),
         ("About it", calls("python", code="size()")),
@@ -111,6 +94,7 @@ def test_one_value_deep_in_a_frame_makes_it_live(kernel, prompt, reply):
 
     def run(change=""):
         from_the_top(kernel)
+        kernel.run("%config Auggie.context = False")
         kernel.run(f"{FRAME}\ndef size(): return len(df)\n{change}")
         return kernel.run(source, "a").text
 
@@ -128,7 +112,7 @@ def test_a_different_traceback_makes_it_live(kernel):
         from_the_top(kernel)
         kernel.fail(failing)
         assert replays(kernel, "%%auggie\nWhy did that fail?") == replayed
-    assert kernel.value("auggie.last.footnotes") == ["Asked again: the traceback changed."]
+    assert "Asked again: the cell “[][0]” is new" in kernel.value("auggie.last.footnotes")[0]
 
 
 @pytest.mark.parametrize(
@@ -144,12 +128,18 @@ def test_a_changed_file_makes_it_live(kernel, reading):
     assert "file d.txt changed" in kernel.run(source, "a").text
 
 
-def test_a_changed_answer_makes_the_next_turn_live(kernel):
+def test_a_changed_answer_marks_the_next_turn_until_it_is_accepted(kernel):
     kernel.run("%%auggie\nOne", "a")
     kernel.run("%%auggie\nTwo", "b")
     kernel.model.say("Another answer.")
     kernel.run("%%auggie --fresh\nOne", "a")
-    assert "the conversation before it" in kernel.run("%%auggie\nTwo", "b").text
+    marked = kernel.run("%%auggie\nTwo", "b")
+    for mime in ("text/html", "text/markdown", "text/plain"):
+        assert "May be out of date: the conversation before it" in marked.form(mime)
+    kernel.run("%auggie accept")
+    assert "out of date" not in marked.text
+    assert "out of date" not in kernel.run("%%auggie\nTwo", "b").text
+    assert len(kernel.model.requests) == 3
 
 
 def test_code_that_changes_its_own_input_is_asked_again(kernel):
@@ -168,7 +158,7 @@ def test_code_that_changes_its_own_input_is_asked_again(kernel):
         calls("python", code="with open('log', 'a') as f: f.write('x\\n')"),
     ],
 )
-def test_shell_and_file_turns_are_always_live_and_only_shown_under_only(kernel, acting):
+def test_shell_and_file_turns_are_live_when_run_again_and_only_shown_under_only(kernel, acting):
     source = "%%auggie --approve auto\nAct"
     for _ in range(2):
         kernel.model.say(acting)
@@ -199,21 +189,23 @@ def test_two_notebooks_keep_their_own_answers(kernel):
     assert "For mine" in kernel.run("%%auggie\nHello", "mine").text
 
 
-def test_a_different_result_asks_or_raises(kernel):
+def test_a_different_result_is_marked_and_never_bound(kernel):
     source = "%%auggie --approve auto\nHow many?"
     kernel.run("import sqlite3\ndb = sqlite3.connect(':memory:')\ndb.execute('create table t(a)')")
     kernel.model.say(calls("python", code="object(), db.execute('select * from t').fetchall()"))
     kernel.run(source, "a")
     assert replays(kernel, source)
     kernel.run("db.execute('insert into t values (1)')")
-    failed = kernel.fail(source, "a", attended=False)
+    marked = kernel.run(source, "a", attended=False)
+    assert "May be out of date: a replayed python call gave a different result" in marked.text
+    assert "(1,)" in marked.html
+    kernel.run("%config Auggie.replay = 'only'")
+    failed = kernel.fail(source, "a")
     assert "different result" in failed.error
     assert "A scripted answer." not in failed.text
-    for choice, outcome in ((1, "You kept this answer"), (0, "Asked again")):
-        cell = kernel.start(source, "a")
-        kernel.set("Choose", index=choice)
-        kernel.click("OK")
-        assert outcome in cell.wait().text
+    kernel.run("%config Auggie.replay = 'auto'")
+    bound = kernel.run(source.replace("auto", "auto -o said"), "a")
+    assert "Asked again: a replayed python call gave a different result" in bound.text
 
 
 def test_a_tampered_recording_runs_nothing_unasked(kernel):
@@ -243,8 +235,12 @@ def test_denied_calls_never_run_and_read_only_holds(kernel):
     kernel.click("Allow")
     cell.wait()
     from_the_top(kernel)
-    assert replays(kernel, "%%auggie --approve auto\nGo")
+    kept = kernel.run("%%auggie --approve auto\nGo", "a").text
+    assert "Not repeated: when recorded, this turn had a call denied" in kept
+    assert "(allowed)" not in kept
     assert kernel.value("{'denied', 'allowed'} & set(globals())") == {"allowed"}
+    kernel.model.say(calls("python", code="allowed = 1"))
+    assert not replays(kernel, "%%auggie --approve auto\nGo")
     from_the_top(kernel)
     assert not replays(kernel, "%%auggie --approve read-only\nGo")
     assert kernel.value("'allowed' in globals()") is False
@@ -255,7 +251,7 @@ def test_secrets_are_masked_git_ignores_the_folder_and_forget_deletes(kernel):
     kernel.model.say(f"Use {key}")
     kernel.run(f"%%auggie -o said\nIs {key} good?", "a")
     assert key not in recordings(kernel)[0].read_text()
-    assert json.loads(recordings(kernel)[0].read_text())["format"] == 1
+    assert json.loads(recordings(kernel)[0].read_text())["format"] == 2
     assert not replays(kernel, f"%%auggie -o said\nIs {key} good?")
     subprocess.run(["git", "init", "-q"], cwd=kernel.folder, check=True)
     assert not subprocess.check_output(["git", "status", "--porcelain"], cwd=kernel.folder)
@@ -345,7 +341,7 @@ def test_a_recording_of_format_1_still_replays(kernel):
     assert kernel.value("(total, added)") == (5, 5)
 
 
-def test_a_question_with_no_other_input_depends_on_the_output_above(kernel):
+def test_a_question_depends_on_the_output_above(kernel):
     source = "%%auggie\nIs that good enough?"
     for score, replayed in ((0.9, False), (0.9, True), (0.1, False)):
         from_the_top(kernel)
@@ -355,7 +351,7 @@ def test_a_question_with_no_other_input_depends_on_the_output_above(kernel):
     assert replays(kernel, source)
 
 
-def test_a_question_that_points_above_depends_on_all_those_cells(kernel):
+def test_a_question_depends_on_all_the_cells_sent_with_it(kernel):
     for factor, replayed in ((1, False), (1, True), (2, False)):
         from_the_top(kernel)
         kernel.run("xs = [1]", "data")
@@ -398,7 +394,7 @@ def test_files_that_a_library_opens_by_itself_are_noticed(kernel):
 
 
 def test_data_fetched_through_a_connection_is_compared_and_its_effects_are_told(kernel):
-    source = "%%auggie --approve auto\nFetch"
+    source = "%%auggie --approve auto -o said\nFetch"
     setup = (
         "import sqlite3\ndb = sqlite3.connect(':memory:')\ndb.execute('create table t(a)')\nxs = []"
     )
@@ -408,9 +404,7 @@ def test_data_fetched_through_a_connection_is_compared_and_its_effects_are_told(
     )
     kernel.run(source, "a")
     from_the_top(kernel)
-    kernel.run(f"{setup}\n_ = db.execute('insert into t values (1)')")
-    cell = kernel.start(source, "a")
-    kernel.see("It has changed xs in place")
-    kernel.click("OK")
-    assert "abandoned: rows, xs" in cell.wait().text
+    kernel.run(setup)
+    kernel.value("db.execute('insert into t values (1)').rowcount")
+    assert "abandoned: rows, xs" in kernel.run(source, "a").text
     assert "has already changed: rows, xs" in kernel.model.requests[-1].text

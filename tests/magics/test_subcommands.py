@@ -14,7 +14,7 @@ def test_status_doctor_commands_and_help(kernel):
     status = kernel.run("%auggie").text
     assert "scripted/small" in status
     assert f"idle, process {kernel.agents[0].pid}" in status
-    assert kernel.run("%auggie doctor").text.count("✓ ok") == 5
+    assert kernel.run("%auggie doctor").text.count("✓ ok") == 6
     assert "/confirm" in kernel.run("%auggie commands").text
     page = str(kernel.run("%%auggie?").reply["payload"])
     assert "--max-cost" in page

@@ -148,7 +148,7 @@ def test_keys_are_not_shipped(world):
 
 def test_bad_input_is_named(pool):
     assert pool.map([]) == []
-    for prompts, message in (("text", "one prompt for each"), (["a", None], "Item 1 is None")):
+    for prompts, message in (("text", "one prompt for each"), (["a", 3], "Item 1 is 3")):
         with pytest.raises(UsageError, match=message):
             pool.map(prompts)
     os.environ["COSMOS_AGENT"] = "absent"

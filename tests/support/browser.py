@@ -18,13 +18,16 @@ from .waiting import until
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--no-first-run"]
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "notebook-extension/tracker": {"windowingMode": "none"},
 }
+_NOTEBOOK = "jupyterapp.shell.currentWidget.content"
+_MODEL = f"{_NOTEBOOK}.model.sharedModel"
 expect.set_options(timeout=40_000)
 
 
 def write_notebook(path, sources):
-    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    """A source that starts with "# " is Markdown. The ids are id0, id1 and so on."""
+    makers = [nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell]
+    cells = [makers[s.startswith("# ")](s, id=f"id{at}") for at, s in enumerate(sources)]
     spec = {"name": "python3", "display_name": "Python 3", "language": "python"}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}), path)
     return path
@@ -67,7 +70,7 @@ class Jupyter:
         self._server.terminate()
         self._server.wait(30)
 
-    def open(self, name, sources=None, *, app="lab", size=(1100, 900)):
+    def open(self, name, sources=None, *, app="lab", size=(1100, 900), idle=True):
         path = self.world.folder / name
         if sources:
             write_notebook(path, sources)
@@ -75,7 +78,7 @@ class Jupyter:
         page.set_default_timeout(40_000)
         route = "lab/workspaces/" + secrets.token_hex(4) + "/tree" if app == "lab" else "notebooks"
         page.goto(f"{self.origin}/{route}/{name}?token={self._token}")
-        return Page(page, path)
+        return Page(page, path, idle=idle)
 
     def _answers(self):
         headers = {"Authorization": f"token {self._token}"}
@@ -85,9 +88,10 @@ class Jupyter:
 
 
 class Page:
-    def __init__(self, page, path):
+    def __init__(self, page, path, *, idle=True):
         self.page, self.path = page, path
-        self.wait_until_idle()
+        if idle:
+            self.wait_until_idle()
 
     def wait_until_idle(self):
         self.page.wait_for_function(
@@ -101,10 +105,11 @@ class Page:
     def run_all(self):
         self.command("notebook:run-all-cells")
 
+    def select(self, index):
+        self.page.evaluate(f"i => {{ {_NOTEBOOK}.deselectAll(); {_NOTEBOOK}.activeCellIndex = i }}", index)
+
     def run(self, index):
-        self.page.evaluate(
-            "i => { jupyterapp.shell.currentWidget.content.activeCellIndex = i }", index
-        )
+        self.select(index)
         self.command("notebook:run-cell")
 
     def restart(self):
@@ -112,13 +117,53 @@ class Page:
         self.wait_until_idle()
 
     def output(self, index):
-        return self.page.locator(".jp-Notebook .jp-CodeCell").nth(index).locator(".jp-OutputArea")
+        return self.cell(index).locator(".jp-OutputArea")
 
     def see(self, index, text):
         expect(self.output(index)).to_contain_text(text, use_inner_text=True)
 
     def click(self, index, label):
         self.output(index).get_by_role("button", name=label, exact=True).click()
+
+    def cell(self, index):
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(index)
+
+    def press(self, index, label):
+        """A button that our extension has put under a cell."""
+        self.cell(index).locator(".auggie-offers").get_by_role("button", name=label).click()
+
+    def sources(self):
+        return self.page.evaluate(f"{_MODEL}.cells.map(cell => cell.getSource())")
+
+    def write(self, index, source):
+        self.page.evaluate(f"([i, text]) => {_MODEL}.cells[i].setSource(text)", [index, source])
+
+    def insert(self, index, source):
+        cell = {"cell_type": "markdown" if source.startswith("# ") else "code", "source": source}
+        self.page.evaluate(f"([i, cell]) => void {_MODEL}.insertCell(i, cell)", [index, cell])
+
+    def delete(self, index):
+        self.select(index)
+        self.command("notebook:delete-cell")
+
+    def finish(self, index):
+        """Run a cell to its end."""
+        self.select(index)
+        self.page.evaluate("async () => void await jupyterapp.commands.execute('notebook:run-cell')")
+
+    def finish_all(self):
+        self.page.evaluate(
+            "async () => void await jupyterapp.commands.execute('notebook:run-all-cells')"
+        )
+
+    def reload(self):
+        self.page.once("dialog", lambda dialog: dialog.accept())
+        self.page.reload()
+
+    def close(self):
+        """With its kernel."""
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        self.page.close()
 
     def save(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
