@@ -1,5 +1,8 @@
 """The words that stand in for a model in these notebooks, when you have none."""
 
+import json
+import re
+
 from cosmos_notebook.testing import Reply, use_scripted_model_if_needed
 
 
@@ -16,6 +19,7 @@ len(orders), len(clean)"""
 IN_EUROS = """\
 in_euros = clean.groupby('region', as_index=False).total.sum()
 in_euros['total'] = (in_euros.total * 0.9).round(2)"""
+FINDINGS = "### Findings\n\nTwo of six orders were refunds. Without them, south leads."
 PROBLEM = {"column": "total", "rows": 1, "what": "A negative total, probably a refund"}
 TOPICS = {"billing": ("charge", "invoice", "refund"), "bug": ("crash", "error", "blank")}
 
@@ -23,7 +27,16 @@ TOPICS = {"billing": ("charge", "invoice", "refund"), "bug": ("crash", "error", 
 def label(request):
     ticket = request.prompt.lower().partition(":")[2]
     found = (topic for topic, words in TOPICS.items() if any(word in ticket for word in words))
-    return say(answer={"value": next(found, "idea")})
+    return say(json.dumps({"value": next(found, "idea")}))
+
+
+def fix(request):
+    failed = re.findall(r"(\w+) #\d+ In\[\d+\], failed", request.text)
+    if request.step:
+        return say("The column is called `total`, not `totl`.")
+    if not failed:
+        return say("No cell above has failed.")
+    return say(edit_cell={"cell": failed[-1], "source": 'clean["total"].mean()', "run": True})
 
 
 SCRIPT = {
@@ -39,6 +52,12 @@ SCRIPT = {
         say(python={"code": PLOT}),
         say("`clean` has the four real orders. South leads, with 310."),
     ],
+    "Fix the cell above": fix,
+    "Summarise this notebook": [
+        say(add_cell={"kind": "markdown", "code": FINDINGS}),
+        say(add_cell={"code": 'clean.groupby("region").total.agg(["count", "sum"])'}),
+        say("I added the findings, and a table of revenue by region."),
+    ],
     "best region": [say(answer={"value": "south"})],
     "hello.txt": [
         say(write={"path": "hello.txt", "content": "South leads, with 310.\n"}),
@@ -50,7 +69,7 @@ SCRIPT = {
             "There is no column `amount`: it is called `total`.",
             add_cell={"code": "orders.groupby('region').total.sum()"},
         ),
-        say("I have proposed the corrected cell."),
+        say("The corrected cell is below."),
     ],
     "tidy copy": [
         say(python={"code": TIDY}),

@@ -1,5 +1,6 @@
 """Whole notebooks, run headless."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -19,6 +20,15 @@ RESULTS = {
     "costs": "DB_PASSWORD=***', '', '[redacted]'",
 }
 
+# These come from the cells that use this package's session reader.
+AGENT_ONLY = {"sessions", "spend", "by_day"}
+VARIABLES = """\
+import json as _json
+_data = lambda v: v.result() if hasattr(v, 'done') else v.to_csv() if hasattr(v, 'to_csv') else v
+_values = {n: _data(v) for n, v in [*globals().items()] if n[0].islower() and not callable(v)}
+print(_json.dumps({n: repr(v) for n, v in _values.items() if type(v) in (str, int, float, list)}))
+"""
+
 
 def headless(world, path, program, *flags, **env):
     argv = [f"{sys.prefix}/bin/{program}", path.name, *flags]
@@ -37,11 +47,14 @@ def shown(cell):
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_an_example_runs_on_the_scripted_model_and_then_replays(world, name):
+def test_an_example_runs_on_the_scripted_model_and_replays_and_freezes(world, name):
     unwanted = shutil.ignore_patterns(".*")
     path = (
         shutil.copytree(ROOT / "notebooks", world.folder / "n", ignore=unwanted) / f"{name}.ipynb"
     )
+    notebook = nbformat.read(path, 4)
+    notebook.cells.append(nbformat.v4.new_code_cell(VARIABLES))
+    nbformat.write(notebook, path)
     for replay in ("auto", "only"):
         settings = {"COSMOS_APPROVE": "auto", "COSMOS_REPLAY": replay, **world.without_a_model()}
         cells = headless(world, path, "jupyter-execute", "--output=out", **settings)
@@ -51,6 +64,15 @@ def test_an_example_runs_on_the_scripted_model_and_then_replays(world, name):
             if cell.source.startswith("%%auggie"):
                 assert "The model's words are scripted" in shown(cell)
                 assert ("replayed from" in shown(cell)) == (replay == "only")
+
+    freeze = [f"{sys.prefix}/bin/cosmos-notebook", "freeze", path, path.with_name("frozen.ipynb")]
+    subprocess.run(freeze, env=os.environ | world.env, check=True)
+    shutil.rmtree(path.parent / ".auggie")
+    (path.parent / "cosmos_notebook.py").write_text("raise ImportError('It is not installed.')")
+    frozen = headless(world, freeze[-1], "jupyter-execute", "--output=out")
+    before, after = (json.loads(shown(each[-1])) for each in (cells, frozen))
+    assert after == {name: value for name, value in before.items() if name not in AGENT_ONLY}
+    assert after or name == "costs"
 
 
 def test_two_values_of_a_parameter_give_two_answers(both):

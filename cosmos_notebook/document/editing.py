@@ -188,15 +188,27 @@ class CellEditor:
         outcome = self.run_code(cell.source, effects, progress)
         run = CellRun(cell.id, cell.source, document.run.mark, document.count(), outcome.failed)
         run.outputs = outcome.outputs or run.outputs
-        document.runs.by_id[cell.id] = run
+        self._log_run(run, effects)
         cell.mark, cell.count, cell.failed = run.mark, run.count, run.failed
         cell.outputs, self.touched[cell.id] = run.outputs.as_list(), cell
         outcome = replace(outcome, code=cell.source, repeats=False)
         if self._is_open:
             with suppress(Refusal):
-                self._ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
+                was = self._ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
+                self._on_undo(effects, f"the output of {self._name(cell)}", "place", **was)
                 return replace(outcome, cell=cell.id, html=[], displays=[])
         return outcome
+
+    def _log_run(self, run: CellRun, effects: TurnEffects) -> None:
+        def take_back() -> None:
+            if runs.get(run.id) is run and before:
+                runs[run.id] = before
+            elif runs.get(run.id) is run:
+                del runs[run.id]
+
+        runs = self.reader.document.runs.by_id
+        before, runs[run.id] = runs.get(run.id), run
+        effects.undo.append(("", take_back))
 
     def _remove(self, cell: Cell, effects: TurnEffects) -> None:
         snapshot = self.reader.snapshot

@@ -152,7 +152,9 @@ def test_a_select_dialog_keeps_its_keys_and_a_half_typed_steer_is_quoted(jupyter
 
 def test_a_double_click_approves_one_call(jupyter, model):
     model.say(calls("python", code="first = 1"), calls("python", code="second = 2"))
-    tab = jupyter.open("double.ipynb", [LOAD, "%%auggie\nGo", "'first' in dir(), 'second' in dir()"])
+    tab = jupyter.open(
+        "double.ipynb", [LOAD, "%%auggie\nGo", "'first' in dir(), 'second' in dir()"]
+    )
     tab.run_all()
     tab.output(1).get_by_role("button", name="Allow", exact=True).click(click_count=3, delay=100)
     tab.see(1, "second = 2")

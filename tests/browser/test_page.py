@@ -20,7 +20,12 @@ def pi():
 
 @pytest.mark.parametrize(
     ("app", "flags", "saved"),
-    [("lab", "", False), ("lab", "--bg", True), ("notebook", "", True), ("notebook", "--bg", False)],
+    [
+        ("lab", "", False),
+        ("lab", "--bg", True),
+        ("notebook", "", True),
+        ("notebook", "--bg", False),
+    ],
 )
 def test_a_turn_its_dialog_and_its_answer_come_back(jupyter, model, app, flags, saved):
     name, hold = f"reload-{app}{flags}.ipynb", threading.Event()

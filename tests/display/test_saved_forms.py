@@ -49,9 +49,36 @@ def test_text_stays_text_in_every_form(text):
 
 def test_markdown_has_tables_code_and_math_but_prices_are_not_math():
     page = to_html("|a|\n|-|\n|1|\n\n```python\nimport x\n```\n\n$x^2$ costs $5 or $6")
-    assert "<td>1</td>" in page
+    assert 'text-align:left;max-width:none">1</td>' in page
     assert re.search(r'color:#\w+">import<', page)
     assert r"\(x^2\)</span> costs $5 or $6" in page
+
+
+@pytest.mark.parametrize(
+    ("text", "maths"),
+    [
+        (r"So \(x_1\) and \(y_2\).", [r"\(x_1\)", r"\(y_2\)"]),
+        (r"\[ a*b*c \]", [r"\[ a*b*c \]"]),
+        ("It is\n\\[\na\n- b\n\\]\nthen.", [r"\[ a - b \]"]),
+        (r"Pay $p = \$5$ now", [r"\(p = \$5\)"]),
+        ("|p|n|\n|-|-|\n|$P(A\\|B)$|$|x|$|", [r"\(P(A|B)\)", r"\(|x|\)"]),
+        ("$5\u2013$10, or $5-$10", []),
+        ("Revenue ($) and cost ($)", []),
+        ("$5; see `$HOME`", []),
+        ("US$5, CA$6 and $1.2M/$3M", []),
+        (r"As \[1\] says", []),
+    ],
+)
+def test_math_is_found_as_models_write_it(text, maths):
+    found = re.findall('tex2jax_process">(.*?)</span>', to_html(text), re.DOTALL)
+    assert [" ".join(each.split()) for each in found] == maths
+
+
+def test_a_table_cell_can_break_its_line_and_our_own_words_have_no_backticks():
+    assert "one<br>\ntwo" in to_html("|a|\n|-|\n|one<br>two|")
+    assert "&lt;br&gt;" in to_html("`<br>`")
+    page = "".join(Report().say("Run `this`.").table(["a"], [["or `that`"]]).html)
+    assert ("`" in page, page.count("<code"), page.count("text-align:left")) == (False, 2, 2)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,11 @@ def turn_after(kernel, cells, prompt="Why?", **options):
         ("Is that a good accuracy?", ["n = 1", "a = 1; print('accuracy', n)"], {0: "n = 2"}),
         ("Why is the total so high?", ["t = 9", "print(t)", PLOT.format(2)], {0: "t = 99"}),
         ("Review this function", ["def f(x):\n    return x"], {0: "def f(x):\n    return -x"}),
-        ("dfを要約して", [PANDAS + "df = pd.DataFrame([1])"], {0: PANDAS + "df = pd.DataFrame([2])"}),
+        (
+            "dfを要約して",
+            [PANDAS + "df = pd.DataFrame([1])"],
+            {0: PANDAS + "df = pd.DataFrame([2])"},
+        ),
         ("And this?", ["x = 1"], {1: "x += 1"}),
     ],
 )

@@ -179,3 +179,15 @@ def test_without_the_extra_the_install_command_is_named():
     script = "import sys; sys.modules['pymongo'] = None; import cosmos_notebook.sessions.mongo"
     failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install pymongo" in failed.stderr
+
+
+def test_a_refusal_names_its_cause_and_the_fix(server, stored):
+    with MongoClient(server.url, username="nobody", password="wrong") as stranger:
+        refused = pytest.raises(ExportError, MongoSink(stranger).write, SESSION)
+    assert "Check the client's user, password" in str(refused.value)
+    too_large = {"failCommands": ["insert"], "errorCode": 10334}
+    server.client.admin.command(
+        "configureFailPoint", "failCommand", mode={"times": 1}, data=too_large
+    )
+    with pytest.raises(ExportError, match=r"too large.*Leave its entry out"):
+        MongoSink(stored).write(SESSION)

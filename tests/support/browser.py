@@ -106,7 +106,9 @@ class Page:
         self.command("notebook:run-all-cells")
 
     def select(self, index):
-        self.page.evaluate(f"i => {{ {_NOTEBOOK}.deselectAll(); {_NOTEBOOK}.activeCellIndex = i }}", index)
+        self.page.evaluate(
+            f"i => {{ {_NOTEBOOK}.deselectAll(); {_NOTEBOOK}.activeCellIndex = i }}", index
+        )
 
     def run(self, index):
         self.select(index)
@@ -149,7 +151,9 @@ class Page:
     def finish(self, index):
         """Run a cell to its end."""
         self.select(index)
-        self.page.evaluate("async () => void await jupyterapp.commands.execute('notebook:run-cell')")
+        self.page.evaluate(
+            "async () => void await jupyterapp.commands.execute('notebook:run-cell')"
+        )
 
     def finish_all(self):
         self.page.evaluate(

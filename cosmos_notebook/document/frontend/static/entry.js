@@ -221,13 +221,18 @@
       return added.model.id;
     }
 
-    place({ cell, outputs, count }) {
+    // Returns what takes it back, unless the cell has run again by then.
+    place({ cell, outputs, count, trusted = true, over }) {
       const { model } = this.checked({ cell });
-      model.trusted = true;
+      if (over !== undefined && model.executionCount !== over) throw new Error("changed");
+      const was = { outputs: model.outputs.toJSON(), count: model.executionCount, trusted: model.trusted };
+      model.outputs.clear();
+      model.trusted = trusted;
       model.outputs.fromJSON(outputs);
       model.executionCount = count;
       this.offers.get(cell)?.remove();
       this.flash(cell);
+      return { ...was, cell, over: count };
     }
 
     // A turn's output, in a page that has not seen its cell begin to run.

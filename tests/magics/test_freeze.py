@@ -1,0 +1,52 @@
+"""A frozen notebook runs with no agent, and says what it could not keep."""
+
+import nbformat
+import pytest
+
+from cosmos_notebook.testing import Reply
+from tests.support.world import calls
+
+
+@pytest.fixture
+def kernel(one_kernel):
+    return one_kernel
+
+
+def frozen(kernel):
+    """What the command said, the copy's Markdown, and its code."""
+    said = kernel.run("%auggie freeze frozen.ipynb").text
+    nbformat.validate(copy := nbformat.read(kernel.folder / "frozen.ipynb", 4))
+    words = "\n".join(cell.source for cell in copy.cells if cell.cell_type == "markdown")
+    return said, words, [cell.source for cell in copy.cells if cell.cell_type == "code"]
+
+
+def test_turns_become_words_and_the_python_that_succeeded(kernel, monkeypatch):
+    kernel.run("%auggie new", "new")
+    kernel.model.say(calls("python", code="1 / 0"), calls("python", code="x = 6"))
+    kernel.model.say(calls("bash", command="touch made"), "Set <script>x</script>.")
+    kernel.run("%%auggie --approve auto\nSet x", "a")
+    kernel.model.say(calls("answer", value=list(range(999))), calls("answer", value=7))
+    kernel.run("%%auggie -o many --as list[int]\nMany", "b")
+    kernel.run("y = x * auggie.ask('Seven?', returns=int)", "c")
+    kernel.model.script = lambda request: Reply(request.prompt)
+    kernel.run("labels = auggie.map('{n}', rows=[{'n': 1}, {'n': None}], returns=int)", "d")
+    kernel.run("def later(): return auggie.ask('Later')", "e")
+    said, words, code = frozen(kernel)
+    for listed in ("bash call is not repeated: touch made", "it asks inside a function"):
+        assert listed in said
+        assert listed in words
+    assert "> Set x" in words
+    assert "<script" not in words
+    monkeypatch.chdir(kernel.folder)
+    exec("\n".join(code[code.index("x = 6") :]), variables := {})
+    assert [variables[name] for name in ("y", "many", "labels")] == [42, [*range(999)], [1, None]]
+    assert [path.name for path in (kernel.folder / "frozen-data").iterdir()] == ["1.json"]
+
+
+def test_it_overwrites_nothing_unasked(kernel):
+    (path := kernel.folder / "frozen.ipynb").write_text("mine")
+    assert "--force" in kernel.fail("%auggie freeze frozen.ipynb").error
+    assert ".ipynb" in kernel.fail("%auggie freeze").error
+    assert path.read_text() == "mine"
+    kernel.run("%auggie freeze frozen.ipynb --force")
+    assert nbformat.read(path, 4).nbformat == 4
