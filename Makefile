@@ -21,6 +21,7 @@ lint: $(VENV)/has-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.11 lint --error-on-warnings cosmos_notebook tests/support/dialogs.js
 
 bench: $(VENV)/has-dev $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)

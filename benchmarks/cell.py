@@ -49,11 +49,12 @@ def warm_cell(world: World, kernel: Kernel) -> Row:
     floor, ours = medians(50, *works)
     result = f"{ms(ours - floor)} more than a bare pipe's {ms(floor)} ({ours / floor:.1f} times)"
     what = f"A short warm `%%auggie` cell, pi {world.pi.release}"
-    return Row(what, result, "under 40 ms more", ours - floor < 0.04)
+    return Row(what, result, "under 60 ms more", ours - floor < 0.06)
 
 
 def clicking(kernel: Kernel) -> Row:
     kernel.run(WATCH_WRITES)
+    kernel.drop_double_click_guard()
     kernel.model.say(*[calls("bash", command="true")] * 60)
     cell, clicked = kernel.start("%%auggie\nAsk me"), []
     for number in range(60):

@@ -13,6 +13,7 @@ from .table import Row, ms, new_world
 def measure() -> Iterator[Row]:
     with new_world() as world:
         kernel, costs = world.kernel(), []
+        kernel.drop_double_click_guard()
         world.model.script = lambda r: Reply("Done.") if r.step else calls("python", code="1 + 1")
 
         def held() -> tuple[int, int, int]:

@@ -1,6 +1,7 @@
 """Reading, redacting and exporting, against the published client."""
 
 import tempfile
+import urllib.request
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -42,6 +43,10 @@ def exporting(folder: Path, client: MongoClient) -> Iterator[Row]:
     names, small, large = iter(range(999)), folder / "small.jsonl", folder / "large.jsonl"
     small.write_text(text_of(working_session(250)))
     large.write_text(text_of(working_session(2500)))
+    real = folder / "real.jsonl"
+    real.write_text(
+        text_of(working_session(250, Path(urllib.request.__file__).read_text()[:50_000]))
+    )
     us, them, tenfold = medians(
         5, partial(ours, small), partial(theirs, small), partial(ours, large)
     )
@@ -51,6 +56,10 @@ def exporting(folder: Path, client: MongoClient) -> Iterator[Row]:
     yield Row(what, result, "at least 10", them / us >= 10)
     result = f"{tenfold / us:.1f} times as long"
     yield Row("The same for 10,000 entries", result, "at most 12", tenfold / us <= 12)
+    us, them = medians(5, partial(ours, real), partial(theirs, real))
+    what = f"1,000 entries with 50 KB of real source in each result ({real.stat().st_size / 1e6:.0f} MB)"
+    result = f"{them / us:.1f} times as fast as the peer: {ms(us)} against {ms(them)}"
+    yield Row(what, result, "at least 10", them / us >= 10)
 
 
 def masking() -> Row:

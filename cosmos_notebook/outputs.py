@@ -1,6 +1,7 @@
 """What code shows, as a notebook stores it and as a model reads it."""
 
 import base64
+import html
 import re
 from typing import Any
 
@@ -13,6 +14,7 @@ PLOTLY = "application/vnd.plotly.v1+json"
 VEGA_LITE = "application/vnd.vegalite.v5+json"
 CHARTS = (PLOTLY, VEGA_LITE)
 _MAX_OUTPUTS = 200
+_SVG_MARKUP = re.compile(r"<(metadata|style|script)\b.*?</\1>|<!--|-->|<[^<>]*>", re.DOTALL)
 _REDRAWN_LINE = re.compile(r"\r[^\n]*")  # A progress bar.
 
 
@@ -91,7 +93,7 @@ def _words_for(data: dict[str, Any]) -> str:
             return describe_vega(value)
     if svg := data.get("image/svg+xml"):
         # Matplotlib draws its text as shapes, and keeps the words in comments.
-        words = html_as_text(re.sub(r"<metadata>.*?</metadata>|<!--|-->", " ", svg, flags=re.S))
+        words = html.unescape(_SVG_MARKUP.sub(" ", svg))
         return f"An SVG picture with the words: {one_line(' '.join(words.split()), 600) or 'none'}"
     text = str(data.get("text/markdown") or data.get("text/latex") or data.get("text/plain") or "")
     if "text/html" in data and (not text or text.startswith("<IPython.")):

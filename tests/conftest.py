@@ -35,6 +35,17 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if skipped := reporter and reporter.stats.get("skipped"):
+        missing = sorted({each.longrepr[2].removeprefix("Skipped: ") for each in skipped})
+        reporter.write_line(
+            f"{len(skipped)} tests were skipped for want of {', '.join(missing)}. "
+            "To install everything and run them all: .ci/run",
+            yellow=True,
+        )
+
+
 @pytest.fixture(autouse=True)
 def isolated_home(tmp_path, monkeypatch):
     monkeypatch.setenv("COSMOS_HOME", str(tmp_path / "home"))

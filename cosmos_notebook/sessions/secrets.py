@@ -138,7 +138,7 @@ def mask_secrets(text: str, hide: Hide = lambda _: "***") -> str:
 
 
 def _holds_a_secret(found: re.Match[str], value: str) -> bool:
-    """A variable called just `token` is taken for one. A field or a key of that name may be data."""
+    """A variable called just `token` is one. A field or a key of that name may be data."""
     up_to_sign = found.string[max(0, found.start() - 20) : found.end("name")]
     before, _, name = up_to_sign.rpartition(" ")
     is_a_variable = "=" in found["sign"] and not before.endswith(",")

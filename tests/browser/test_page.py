@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cosmos_notebook.testing import Reply
+from tests.support.page_stress import FAULTS, stress_page
 from tests.support.tools import newest_pi
 from tests.support.waiting import until
 from tests.support.world import calls
@@ -102,3 +103,7 @@ def test_two_notebooks_on_one_kernel_each_get_their_own(jupyter, model, app):
     assert "woof = 1" not in one.sources()
     two.page.close()
     one.close()
+
+
+def test_each_fault_in_the_page(jupyter, model):
+    stress_page(jupyter, len(FAULTS), seed=0)

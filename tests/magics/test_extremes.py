@@ -3,7 +3,7 @@
 import json
 
 from cosmos_notebook.testing import Reply
-from tests.support.stress import stress
+from tests.support.stress import FAULTS, stress
 from tests.support.world import calls
 
 BIG_TOOL = """export default (pi) => pi.registerTool({
@@ -56,4 +56,4 @@ def test_lone_surrogates_everywhere(kernel):
 
 
 def test_a_short_stress_run(both):
-    assert sum(stress(both, faults=12, seed=1, patient=False).values()) == 12
+    assert set(stress(both, len(FAULTS), seed=1, patient=False)) == set(FAULTS)

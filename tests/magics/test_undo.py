@@ -51,7 +51,7 @@ def test_undo_keeps_what_the_user_changed_and_names_what_lasts(one_kernel):
     kernel.run(AUTO + "Go")
     kernel.run("df.loc[0, 'y'] = 5\nrate = 0.3")
     (kernel.folder / "b.txt").write_text("mine")
-    restored, kept, lasting = kernel.run("%auggie undo").text.splitlines()[1:]
+    restored, kept, lasting = kernel.run("%auggie undo").text.splitlines()[-3:]
     assert restored == "Restored: `old`."
     assert all(name in kept for name in ("`df`", "`rate`", "`b.txt`"))
     assert all(words in lasting for words in ("`con`", "shell commands"))

@@ -108,7 +108,7 @@ def test_a_cut_answer_fails_by_its_index_and_is_not_recorded(world, pool, tools)
 def test_a_cell_warns_of_a_cut_answer_or_raises_if_it_would_bind_it(kernel):
     kernel.model.script = lambda _: Reply("Half", cut_off=True)
     for _ in range(2):
-        assert "cut off" in kernel.run("%%auggie\nGo", "a").text
+        assert "output limit" in kernel.run("%%auggie\nGo", "a").text
     assert "limit on output tokens" in kernel.fail("%%auggie -o half\nGo").error
     assert (len(kernel.model.requests), kernel.value("'half' in dir()")) == (3, False)
 

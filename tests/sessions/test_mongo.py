@@ -182,9 +182,9 @@ def test_without_the_extra_the_install_command_is_named():
 
 
 def test_a_refusal_names_its_cause_and_the_fix(server, stored):
-    with MongoClient(server.url, username="nobody", password="wrong") as stranger:
-        refused = pytest.raises(ExportError, MongoSink(stranger).write, SESSION)
-    assert "Check the client's user, password" in str(refused.value)
+    stranger = MongoClient(server.url, username="nobody", password="wrong")
+    with stranger, pytest.raises(ExportError, match="Check the client's user, password"):
+        MongoSink(stranger).write(SESSION)
     too_large = {"failCommands": ["insert"], "errorCode": 10334}
     server.client.admin.command(
         "configureFailPoint", "failCommand", mode={"times": 1}, data=too_large

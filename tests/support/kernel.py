@@ -67,7 +67,9 @@ class Kernel:
         self.manager = KernelManager(transport="ipc", ip=f"/tmp/cosmos-{uuid.uuid4().hex[:12]}")
         argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
-        self.manager.start_kernel(cwd=str(folder), env={**os.environ, **env}, stderr=stderr)
+        env = {**os.environ, **env}
+        env.pop("PYTEST_CURRENT_TEST", None)  # With it, ipykernel drops what subprocesses print.
+        self.manager.start_kernel(cwd=str(folder), env=env, stderr=stderr)
         self.on_message = lambda message: None
         self._connect()
 
@@ -160,6 +162,10 @@ class Kernel:
         """Enter in a text box. A browser sends the event first, and then the text."""
         self._tell(self.find(label), {"method": "custom", "content": {"event": "submit"}})
         self.set(label, value=text)
+
+    def drop_double_click_guard(self):
+        """For runs of hundreds of approvals."""
+        self.run("import cosmos_notebook.display.views as _views\n_views.DOUBLE_CLICK_SECONDS = 0")
 
     def log_in(self, line, key):
         cell = self.start(f"%auggie {line}")

@@ -54,10 +54,10 @@ def text_of(entries, header=HEADER):
     return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in [header, *entries])
 
 
-def working_session(turns):
-    """Four entries and 8 KB for each turn."""
+def working_session(turns, source=None):
+    """Four entries for each turn, which reads `source`, by default 6 KB of it."""
     prose = "The totals in that file look right, apart from the refunds in March. " * 12
-    source = "def total(rows):\n    return sum(row.amount for row in rows)\n" * 100
+    source = source or "def total(rows):\n    return sum(row.amount for row in rows)\n" * 100
     items = []
     for turn in range(turns):
         reading = [call("read", path=f"src/part_{turn}.py")]

@@ -2,7 +2,7 @@
 
 Each round queues a turn and two plain cells, and strikes once. Then it checks that nothing hung,
 no queued cell was lost, no tool ran without a click, no finished turn was forgotten and no process
-was left behind.
+was left behind. Then `page_stress` does its part.
 """
 
 import random
@@ -20,7 +20,9 @@ import psutil
 
 from cosmos_notebook.testing import Reply
 
+from .browser import Jupyter
 from .kernel import is_running
+from .page_stress import stress_page
 from .tools import CUMULATIVE, DELTA, Pi
 from .waiting import until
 from .world import World, forget_the_users_keys
@@ -38,9 +40,12 @@ FAULTS = [
     "provider fails",
     "provider is overloaded",
     "provider stalls",
+    "fill the disk",
+    "undo",
+    "stop and undo",
 ]
 # These need no help from the user, and the turn must complete.
-HARMLESS = ("click twice", "click late", "provider is overloaded")
+HARMLESS = ("click twice", "click late", "provider is overloaded", "undo")
 
 
 class Round:
@@ -75,6 +80,7 @@ class Round:
         """Returns whether the turn finished."""
         kernel = self.kernel
         kernel.model.script = self.script
+        kernel.drop_double_click_guard()
         sources = [f"%%auggie\nDo {self.name}", "order = [1]", "order.append(2); print(order)"]
         cells = [kernel.start(source, f"{self.name}{at}") for at, source in enumerate(sources)]
         kernel.wait_for(lambda: cells[0].outputs)
@@ -95,6 +101,8 @@ class Round:
         self.strike(cells[0])
         self.attend_until(lambda: all(cell.done for cell in cells))
         kernel.wait_for(lambda: not kernel.labelled("Stop"))
+        if self.fault == "fill the disk":
+            limit_files(kernel, psutil.RLIM_INFINITY)
         statuses = [cell.status for cell in cells]
         assert statuses[0] == "ok" or self.fault not in HARMLESS, cells[0].error
         if "error" in statuses:
@@ -104,7 +112,15 @@ class Round:
             assert error.error.startswith(known) or "KeyboardInterrupt" in error.error, error.error
         else:
             assert cells[2].printed == "[1, 2]\n"
+        if self.fault.endswith("undo"):
+            self.undo()
+            return False
         return statuses[0] == "ok"
+
+    def undo(self):
+        cell = self.kernel.attempt("%auggie undo")
+        assert cell.status == "ok" or "no turn to undo" in cell.error, cell.error
+        assert not (self.kernel.folder / f"{self.name}.py").exists()
 
     def strike(self, cell):
         kernel, fault = self.kernel, self.fault
@@ -115,7 +131,9 @@ class Round:
                     until(lambda it=agent: fault.startswith("freeze") or not it.is_running())
         if fault == "provider stalls":
             self.attend_until(lambda: "Stalling" in kernel.screen)
-        if fault in ("stop", "freeze the agent"):
+        if fault == "fill the disk":
+            limit_files(kernel, 0)
+        if fault in ("stop", "stop and undo", "freeze the agent"):
             kernel.wait_for(lambda: cell.done or kernel.labelled("Stop"))
             for button in kernel.labelled("Stop"):
                 kernel.press(button)
@@ -143,6 +161,13 @@ class Round:
         assert ran <= self.allowed, f"{self.name} ran {ran}, and only {self.allowed} was allowed"
 
 
+def limit_files(kernel, size):
+    """At 0, no file can grow."""
+    for process in (kernel.process, *kernel.agents):
+        with suppress(psutil.NoSuchProcess):
+            process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+
 def stress(world, faults, seed, *, patient=True):
     # ipykernel logs a traceback whenever it is shut down in the middle of a cell.
     chance, kernel = random.Random(seed), world.kernel(stderr=subprocess.DEVNULL)
@@ -152,7 +177,7 @@ def stress(world, faults, seed, *, patient=True):
         rounds.append(this := Round(kernel, number, fault, random.Random(f"{seed} {number}")))
         try:
             finished = this.play()
-            if finished:
+            if finished and fault != "fill the disk":
                 assert any(
                     f"Step 2 of {this.name}" in p.read_text()
                     for p in world.folder.glob(".auggie/*.json")
@@ -194,18 +219,20 @@ def check_recovery(kernel, remembered, name, fault, patient):
     assert len(kernel.agents) == 1
     sent = kernel.model.requests[-1].text
     assert all(f"Step 2 of {each}" in sent for each in remembered)
+    assert fault != "undo" or f"Do r{name}x" not in sent
 
 
 def report(release, faults, seed):
     began = time.monotonic()
     with tempfile.TemporaryDirectory() as root, World(Path(root), Pi(release)) as world:
         struck = stress(world, faults, seed).total()
-    return f"pi {release}: {struck} faults in {time.monotonic() - began:.0f} s, every check held"
+        in_a_page = stress_page(world.keep(Jupyter(world)), faults // 8, seed)
+    return f"pi {release}: {struck} + {in_a_page} faults in {time.monotonic() - began:.0f} s, every check held"
 
 
 if __name__ == "__main__":
     forget_the_users_keys()
-    count, seed = [*map(int, sys.argv[1:]), *(312, 0)[len(sys.argv) - 1 :]]
+    count, seed = [*map(int, sys.argv[1:]), *(330, 0)[len(sys.argv) - 1 :]]
     with ProcessPoolExecutor(2) as both:
         for line in both.map(report, (CUMULATIVE, DELTA), [count // 2] * 2, (seed, seed + 1)):
             print(line, flush=True)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import playwright
 import pytest
 from filelock import FileLock
 
@@ -17,23 +18,38 @@ ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
 DIALOGS = Path(__file__).with_name("dialogs.js")
 CUMULATIVE, DELTA = "0.74.2", "1.10.0"
+# Each folder under TOOLS, the program that calls for it, and its packages from conda-forge.
+FETCHED = {
+    "programs": ("mongod", ["mongodb", "nodejs>=22.19"]),
+    "ollama-program": ("ollama", ["ollama=*=cpu*"]),
+}
+
+
+def find(setting, *names):
+    """A program from its setting, from those that we have fetched, or from PATH."""
+    path = os.pathsep.join([*(str(TOOLS / each / "bin") for each in FETCHED), os.environ["PATH"]])
+    found = (shutil.which(name, path=path) for name in names)
+    return os.environ.get(setting) or next(filter(None, found), None)
 
 
 def program(setting, *names):
-    """A program from its setting or from PATH. Without one the test is skipped."""
-    found = os.environ.get(setting) or next(filter(None, map(shutil.which, names)), None)
-    if not found:
-        pytest.skip(f"needs {names[0]} on PATH, or its path in {setting}")
-    return found
+    return find(setting, *names) or pytest.skip(names[0])
+
+
+def node_for(release):
+    """Playwright brings a recent Node of its own."""
+    nodes = [
+        find("COSMOS_TEST_NODE", "node"),
+        Path(playwright.__file__).with_name("driver") / "node",
+    ]
+    there = [str(node) for node in nodes if node and Path(node).exists()]
+    fitting = (node for node in there if node_version(node) >= PI_RELEASES[release])
+    return next(fitting, None) or pytest.skip("a newer Node")
 
 
 class Pi:
     def __init__(self, release):
-        node = program("COSMOS_TEST_NODE", "node")
-        if node_version(node) < PI_RELEASES[release]:
-            oldest = ".".join(map(str, PI_RELEASES[release]))
-            pytest.skip(f"pi {release} needs Node {oldest} on PATH, or in COSMOS_TEST_NODE")
-        folder = install_release(release, TOOLS)
+        node, folder = node_for(release), install_release(release, TOOLS)
         self.release = release
         self.argv = [node, str(entry_point(folder))]
         self.examples = folder / "node_modules/@earendil-works/pi-coding-agent/examples/extensions"
@@ -43,8 +59,7 @@ class Pi:
 
 
 def newest_pi():
-    node = program("COSMOS_TEST_NODE", "node")
-    return Pi(DELTA if node_version(node) >= PI_RELEASES[DELTA] else CUMULATIVE)
+    return Pi(DELTA)
 
 
 def ipykernel_6():
@@ -57,7 +72,19 @@ def ipykernel_6():
     return folder
 
 
+def fetch_programs():
+    """One that cannot be fetched is named when the tests end."""
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    for folder, (name, packages) in FETCHED.items():
+        if conda and not find(f"COSMOS_TEST_{name.upper()}", name):
+            print(f"Fetching {name} from conda-forge into .tools/{folder}", flush=True)
+            place = ["--prefix", TOOLS / folder, "--override-channels", "-c", "conda-forge"]
+            subprocess.run([conda, "create", "--quiet", "--yes", *place, *packages], check=False)
+
+
 if __name__ == "__main__":
+    fetch_programs()
+    os.environ["PATH"] += f"{os.pathsep}{TOOLS / 'programs/bin'}"
     ipykernel_6()
     for each in PI_RELEASES:
         install_release(each, TOOLS)
