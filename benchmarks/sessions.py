@@ -57,7 +57,7 @@ def exporting(folder: Path, client: MongoClient) -> Iterator[Row]:
     result = f"{tenfold / us:.1f} times as long"
     yield Row("The same for 10,000 entries", result, "at most 12", tenfold / us <= 12)
     us, them = medians(5, partial(ours, real), partial(theirs, real))
-    what = f"1,000 entries with 50 KB of real source in each result ({real.stat().st_size / 1e6:.0f} MB)"
+    what = f"1,000 entries, each result 50 KB of real source ({real.stat().st_size / 1e6:.0f} MB)"
     result = f"{them / us:.1f} times as fast as the peer: {ms(us)} against {ms(them)}"
     yield Row(what, result, "at least 10", them / us >= 10)
 

@@ -74,11 +74,11 @@ def world(tmp_path):
 
 @pytest.fixture(scope="session")
 def warm_kernels(tmp_path_factory):
-    """Hands out a clean kernel for each agent and ipykernel. Starting one takes seconds."""
+    """Hands out a clean kernel for each agent. Starting one takes seconds."""
     kernels = {}
 
-    def lend(pi, ipykernel, request):
-        key = (pi.release, ipykernel)
+    def lend(pi, request):
+        key, ipykernel = pi.release, 6 if pi.release == CUMULATIVE else 7
         if key not in kernels:
             world = World(tmp_path_factory.mktemp("warm"), pi)
             extensions = world.with_extensions(DIALOGS)
@@ -102,17 +102,11 @@ def warm_kernels(tmp_path_factory):
 
 @pytest.fixture
 def kernel(warm_kernels, pi, request):
-    """A real kernel with the extension loaded, for each dialect."""
-    yield from warm_kernels(pi, 7, request)
+    """A real kernel with the extension loaded, for each dialect: the older on ipykernel 6."""
+    yield from warm_kernels(pi, request)
 
 
 @pytest.fixture
 def one_kernel(warm_kernels, request):
     """The same, for what does not depend on the dialect."""
-    yield from warm_kernels(newest_pi(), 7, request)
-
-
-@pytest.fixture(params=[6, 7], ids=["ipykernel6", "ipykernel7"])
-def any_kernel(warm_kernels, pi, request):
-    """The same, for each ipykernel too."""
-    yield from warm_kernels(pi, request.param, request)
+    yield from warm_kernels(newest_pi(), request)

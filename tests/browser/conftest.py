@@ -13,7 +13,18 @@ from tests.support.world import World
 def from_a_wheel(tmp_path_factory):
     """The variables that put a wheel's package and front-end extension before the checkout's."""
     site = tmp_path_factory.mktemp("site")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", site, ROOT]
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-compile",
+        "--target",
+        site,
+        ROOT,
+    ]
     subprocess.run(pip, check=True)
     assert (site / "share/jupyter/labextensions/cosmos-notebook/static/entry.js").exists()
     return {"PYTHONPATH": os.fspath(site), "JUPYTER_PATH": os.fspath(site / "share/jupyter")}

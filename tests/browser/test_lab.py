@@ -59,7 +59,7 @@ def test_run_all(jupyter, app):
     saved = tab.save()
     assert [cell.execution_count for cell in saved.cells] == list(range(1, 9))
     assert "jupyter.widget" not in json.dumps(saved)
-    tab.page.close()
+    tab.close()
 
 
 def test_a_background_turn_stays_in_its_own_cell(jupyter):
@@ -82,7 +82,7 @@ def test_a_background_turn_stays_in_its_own_cell(jupyter):
     assert [len(each) for each in outputs] == [0, 1, 1, 1]
     assert "from the agent" in outputs[1][0].data["text/html"]
     assert outputs[2][0].text == "from the user\n"
-    tab.page.close()
+    tab.close()
 
 
 def test_a_dialog_works_by_keyboard_and_an_open_block_stays_open(jupyter):
@@ -110,7 +110,7 @@ def test_a_dialog_works_by_keyboard_and_an_open_block_stays_open(jupyter):
     tab.output(1).get_by_role("button", name="Stop").focus()
     keyboard.press("Space")
     tab.see(1, "KeyboardInterrupt")
-    tab.page.close()
+    tab.close()
 
 
 def test_enter_sends_a_steer_and_empties_the_box(jupyter):
@@ -127,7 +127,7 @@ def test_enter_sends_a_steer_and_empties_the_box(jupyter):
     hold.set()
     tab.see(1, "Going south")
     assert model.requests[-1].prompt == "turn round"
-    tab.page.close()
+    tab.close()
 
 
 def test_a_select_dialog_keeps_its_keys_and_a_half_typed_steer_is_quoted(jupyter, model):
@@ -198,4 +198,4 @@ def test_hostile_text_stays_text_live_saved_and_exported(jupyter):
     tab.page.set_content(exported)
     assert "240 tokens" in tab.page.inner_text("body")
     check()
-    tab.page.close()
+    tab.close()

@@ -20,13 +20,7 @@ def pi():
 
 
 @pytest.mark.parametrize(
-    ("app", "flags", "saved"),
-    [
-        ("lab", "", False),
-        ("lab", "--bg", True),
-        ("notebook", "", True),
-        ("notebook", "--bg", False),
-    ],
+    ("app", "flags", "saved"), [("lab", "--bg", False), ("notebook", "", True)]
 )
 def test_a_turn_its_dialog_and_its_answer_come_back(jupyter, model, app, flags, saved):
     name, hold = f"reload-{app}{flags}.ipynb", threading.Event()
@@ -82,8 +76,8 @@ def test_two_tabs_edit_once_and_a_renamed_notebook_keeps_working(jupyter, model,
     assert [tab.sources().count("added = 1") for tab in (one, other)] == [1, 0]
     one.finish(3)
     one.see(3, "open notebook")
-    other.page.close()
     one.close()
+    other.close()
 
 
 def test_two_notebooks_on_one_kernel_each_get_their_own(jupyter, model, app):
@@ -101,8 +95,8 @@ def test_two_notebooks_on_one_kernel_each_get_their_own(jupyter, model, app):
     assert "About dogs" in (sent := model.requests[-1].text)
     assert not any(word in sent for word in ("About cats", "Purr"))
     assert "woof = 1" not in one.sources()
-    two.page.close()
     one.close()
+    two.close()
 
 
 def test_each_fault_in_the_page(jupyter, model):

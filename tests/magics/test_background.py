@@ -36,8 +36,7 @@ def test_named_conversations_are_separate_and_idle_ones_close_and_reopen(world):
     assert "1 request" in kernel.run("%auggie cost --session c").text
 
 
-def test_a_background_turn_asks_and_works_between_cells(any_kernel):
-    kernel = any_kernel
+def test_a_background_turn_asks_and_works_between_cells(kernel):
     hold = held(kernel, tools=[("python", {"code": "print('quiet'); made = 1"})])
     first = kernel.run("%%auggie --bg -o job\nGo")
     kernel.see("Working on it")
@@ -49,8 +48,7 @@ def test_a_background_turn_asks_and_works_between_cells(any_kernel):
 
 
 @pytest.mark.parametrize("waiting", ["got = job.result()", "got = await job"])
-def test_waiting_serves_dialogs_and_kernel_calls(any_kernel, waiting):
-    kernel = any_kernel
+def test_waiting_serves_dialogs_and_kernel_calls(kernel, waiting):
     hold = held(kernel, tools=[("python", {"code": "n = 7"})])
     kernel.model.say(calls("answer", variable="n"))
     kernel.run("%%auggie --bg -o job --as int\nGo")

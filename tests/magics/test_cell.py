@@ -11,8 +11,8 @@ from tests.support.waiting import until
 from tests.support.world import calls
 
 
-def test_text_streams_and_then_gives_way_to_static_output(any_kernel):
-    kernel, hold = any_kernel, threading.Event()
+def test_text_streams_and_then_gives_way_to_static_output(kernel):
+    hold = threading.Event()
     kernel.model.say(Reply("The **answer** so far", thinking="Let me see", hold=hold))
     cell = kernel.start("%%auggie -o said\nHello")
     kernel.see("The answer so far")
@@ -29,8 +29,7 @@ def test_text_streams_and_then_gives_way_to_static_output(any_kernel):
     assert kernel.value("said") == "The **answer** so far"
 
 
-def test_queued_cells_keep_their_order_through_allow_and_deny(any_kernel):
-    kernel = any_kernel
+def test_queued_cells_keep_their_order_through_allow_and_deny(kernel):
     kernel.model.say(calls("write", path="yes.txt", content="one\n"), "Wrote it.")
     kernel.model.say(calls("bash", command="touch no.txt"), "Fine.")
     sources = ["order = [1]", "%%auggie\nWrite", "order += [2]", "%%auggie\nTouch", "order += [3]"]
@@ -50,8 +49,7 @@ def test_queued_cells_keep_their_order_through_allow_and_deny(any_kernel):
     assert "Wrote it." in kernel.model.requests[-1].text
 
 
-def test_a_failed_turn_keeps_its_output_and_stops_the_queue(any_kernel):
-    kernel = any_kernel
+def test_a_failed_turn_keeps_its_output_and_stops_the_queue(kernel):
     kernel.model.say(Reply("Looking.", tools=[("inspect", {})]), Reply("bad key", status=401))
     cell, after = kernel.start("%%auggie -o said\nGo"), kernel.start("reached = True")
     assert cell.wait().error.startswith("TurnFailed: ")
@@ -64,8 +62,8 @@ def test_a_failed_turn_keeps_its_output_and_stops_the_queue(any_kernel):
 
 
 @pytest.mark.parametrize("moment", ["text", "dialog", "shell", "python"])
-def test_interrupt_aborts_the_turn_and_the_conversation_goes_on(any_kernel, moment):
-    kernel, started = any_kernel, any_kernel.folder / "started"
+def test_interrupt_aborts_the_turn_and_the_conversation_goes_on(kernel, moment):
+    started = kernel.folder / "started"
     kernel.model.say(
         {
             "text": Reply("Half an answer", hold=threading.Event()),
@@ -92,8 +90,7 @@ def test_interrupt_aborts_the_turn_and_the_conversation_goes_on(any_kernel, mome
     until(lambda: not any(map(is_running, commands)))
 
 
-def test_with_nobody_there_an_approval_fails_the_cell(any_kernel):
-    kernel = any_kernel
+def test_with_nobody_there_an_approval_fails_the_cell(kernel):
     kernel.model.say(calls("bash", command="touch no.txt"))
     cell = kernel.fail("%%auggie\nGo", attended=False)
     assert "COSMOS_APPROVE=auto" in cell.error
@@ -104,11 +101,11 @@ def test_with_nobody_there_an_approval_fails_the_cell(any_kernel):
     assert "got false" in cell.text
 
 
-def test_the_stop_button(any_kernel):
-    any_kernel.model.say(Reply("Half", hold=threading.Event()))
-    cell = any_kernel.start("%%auggie\nGo")
-    any_kernel.see("Half")
-    any_kernel.click("Stop")
+def test_the_stop_button(kernel):
+    kernel.model.say(Reply("Half", hold=threading.Event()))
+    cell = kernel.start("%%auggie\nGo")
+    kernel.see("Half")
+    kernel.click("Stop")
     assert cell.wait().error.startswith("KeyboardInterrupt")
     assert "Half" in cell.text
 
@@ -243,8 +240,7 @@ def test_mistakes_are_named_before_anything_is_sent(kernel, source, message):
     assert not kernel.model.requests
 
 
-def test_a_double_interrupt_in_a_cell_that_awaits_is_one_and_later_ones_still_work(any_kernel):
-    kernel = any_kernel
+def test_a_double_interrupt_in_a_cell_that_awaits_is_one_and_later_ones_still_work(kernel):
     kernel.model.say(Reply("Half", hold=threading.Event()))
     cell = kernel.start("import asyncio\nawait asyncio.sleep(0)\nauggie.ask('Go')")
     kernel.see("Half")

@@ -5,8 +5,7 @@ from tests.support.waiting import until
 from tests.support.world import calls
 
 
-def test_each_kind_is_answered_while_the_cell_blocks(any_kernel):
-    kernel = any_kernel
+def test_each_kind_is_answered_while_the_cell_blocks(kernel):
     cell = kernel.start("%%auggie\n/confirm")
     kernel.see("It is safe.")
     kernel.click("Yes")
@@ -40,8 +39,7 @@ def test_typed_text_is_not_saved(kernel):
     assert "hunter2" not in str(cell.outputs)
 
 
-def test_several_can_be_open_and_only_the_first_click_counts(any_kernel):
-    kernel = any_kernel
+def test_several_can_be_open_and_only_the_first_click_counts(kernel):
     cell = kernel.start("%%auggie\n/two")
     kernel.see("Second?")
     yes, no = kernel.find("Yes"), kernel.find("No")
@@ -87,8 +85,7 @@ def test_commands_take_arguments_on_the_next_line_and_can_fail_or_start_a_run(ke
     assert "still news" in kernel.model.requests[-1].text
 
 
-def test_the_setting_that_forces_input(any_kernel):
-    kernel = any_kernel
+def test_the_setting_that_forces_input(kernel):
     kernel.run("%config Auggie.dialogs = 'input'")
     kernel.model.say(calls("bash", command="touch yes.txt"), "Touched.")
     cell = kernel.start("%%auggie\nGo")
@@ -114,8 +111,7 @@ def test_a_kernel_without_the_pumps_parts_falls_back_to_input(world):
     assert 'got "green"' in cell.wait().printed
 
 
-def test_a_cell_that_awaits_still_gets_clicks(any_kernel):
-    kernel = any_kernel
+def test_a_cell_that_awaits_still_gets_clicks(kernel):
     cell = kernel.start("import asyncio\nawait asyncio.sleep(0)\nauggie.ask('/confirm')")
     after = kernel.start("reached = True")
     kernel.click("Yes")

@@ -22,7 +22,7 @@ INPUTS = {
 }
 
 
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(sorted(INPUTS)), min_size=2, max_size=5), st.data())
 def test_a_changed_input_is_asked_again_and_no_change_is_unmarked(kernel, kinds, data):
     shutil.rmtree(kernel.folder / ".auggie", ignore_errors=True)

@@ -163,7 +163,7 @@ def test_an_earlier_question_is_not_shown_a_later_error_or_a_set_aside_ask(kerne
     sent = kernel.model.requests[-1].text
     assert "ZeroDivisionError" in sent
     assert "KeyError" not in sent
-    assert "A side question" not in sent
+    assert [each["role"] for each in kernel.model.requests[-1].body["messages"][1:]] == ["user"]
 
 
 def test_a_turn_that_wrote_is_kept_once_for_someone_who_is_there(kernel):

@@ -124,16 +124,15 @@ def test_failures_become_tool_errors(kernel, code, result):
         ("print('half \\ud800 a pair')", "half ? a pair"),
     ],
 )
-def test_what_python_can_do(any_kernel, code, result):
-    cell, returned = python(any_kernel, code)
+def test_what_python_can_do(kernel, code, result):
+    cell, returned = python(kernel, code)
     assert result in returned
     assert len(returned) < 17_000
     assert len(cell.outputs) == 1
     assert not cell.printed
 
 
-def test_queued_cells_survive_an_await(any_kernel):
-    kernel = any_kernel
+def test_queued_cells_survive_an_await(kernel):
     kernel.model.say(calls("python", code="import asyncio\nawait asyncio.sleep(0.1)\nlog = [0]"))
     kernel.model.say(calls("python", code="log += [1]"))
     cells = [kernel.start(source) for source in ("%%auggie\nGo", "log += [2]", "log += [3]")]

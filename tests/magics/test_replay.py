@@ -1,4 +1,4 @@
-"""The same question on the same inputs replays, and anything else is asked again."""
+"""Rewinding, recording and replaying."""
 
 import json
 import shutil
@@ -14,6 +14,12 @@ from tests.support.waiting import until
 from tests.support.world import calls
 
 FRAME = "import pandas as pd\ndf = pd.DataFrame({'n': range(100_000)})"
+
+
+@pytest.fixture
+def kernel(one_kernel):
+    """A replay has no agent. The tests that hand one its history take both."""
+    return one_kernel
 
 
 @pytest.mark.parametrize("restart", [False, True])
@@ -72,7 +78,7 @@ def test_a_replay_remakes_variables_and_binds_again(kernel):
     from_the_top(kernel)
     kernel.run(FRAME)
     again = kernel.run(source, "a", attended=False).text
-    assert again.splitlines()[:-1] == first.splitlines()[:-1]
+    assert again.splitlines()[:-1] == first.replace(" (allowed)", "").splitlines()[:-1]
     assert "--fresh" in again
     assert kernel.value("(m, n)") == (100_000, 100_000)
     assert not kernel.model.requests
@@ -272,8 +278,8 @@ def test_a_damaged_file_or_an_unwritable_folder_only_warns(kernel):
     assert kernel.value("said") == "A scripted answer."
 
 
-def test_a_kernel_killed_during_a_write_leaves_no_damaged_file(both):
-    kernel = both.kernel()
+def test_a_kernel_killed_during_a_write_leaves_no_damaged_file(world):
+    kernel = world.kernel()
     kernel.run("%%auggie\nOne", "a")
     [path] = recordings(kernel)
     whole = path.read_bytes()
@@ -315,12 +321,12 @@ def test_an_interrupted_turn_is_not_recorded(kernel):
     assert "Half" not in kernel.model.requests[-1].text
 
 
-def test_scripted_examples_never_replay_once_there_is_a_model(both):
+def test_scripted_examples_never_replay_once_there_is_a_model(world):
     setup = (
         "from cosmos_notebook.testing import Reply, use_scripted_model_if_needed\n"
         "use_scripted_model_if_needed({'Hello': [Reply('From the example.')]})"
     )
-    kernel = both.kernel(**both.without_a_model())
+    kernel = world.kernel(**world.without_a_model())
     assert "scripted" in kernel.run(setup).text
     for replayed in (False, True):
         shown = kernel.run("%%auggie\nHello", "a").text
@@ -329,7 +335,7 @@ def test_scripted_examples_never_replay_once_there_is_a_model(both):
         assert ("replayed" in shown) == replayed
     kernel.run("%env OPENAI_API_KEY=not-a-key")
     assert "openai/" in kernel.run("%auggie doctor").text
-    kernel = both.kernel()
+    kernel = world.kernel()
     assert "uses it" in kernel.run(setup).text
     assert "A scripted answer." in kernel.run("%%auggie\nHello", "a").text
 

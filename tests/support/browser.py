@@ -16,11 +16,16 @@ from .tools import program
 from .waiting import until
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--no-first-run"]
+_QUIET += ["--disable-gpu"]
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
 _NOTEBOOK = "jupyterapp.shell.currentWidget.content"
 _MODEL = f"{_NOTEBOOK}.model.sharedModel"
+_OPEN = """async path => {
+    await jupyterapp.commands.execute("docmanager:open", {path, options: {ref: "_noref"}});
+    history.replaceState(null, "", location.pathname.replace(/[^/]*\\.ipynb$/, path));
+}"""
 expect.set_options(timeout=40_000)
 
 
@@ -62,6 +67,7 @@ class Jupyter:
             )
         self._playwright = sync_playwright().start()
         self._browser = self._playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        self._spare = {"lab": [], "notebook": []}
         until(self._answers, 60)
 
     def close(self):
@@ -70,15 +76,20 @@ class Jupyter:
         self._server.terminate()
         self._server.wait(30)
 
-    def open(self, name, sources=None, *, app="lab", size=(1100, 900), idle=True):
-        path = self.world.folder / name
+    def open(self, name, sources=None, *, app="lab", idle=True):
+        """In the page of a notebook that was closed, if there is one: a new page takes seconds."""
+        path, spare = self.world.folder / name, self._spare[app]
         if sources:
             write_notebook(path, sources)
-        page = self._browser.new_page(viewport={"width": size[0], "height": size[1]})
-        page.set_default_timeout(40_000)
         route = "lab/workspaces/" + secrets.token_hex(4) + "/tree" if app == "lab" else "notebooks"
-        page.goto(f"{self.origin}/{route}/{name}?token={self._token}")
-        return Page(page, path, idle=idle)
+        if spare:
+            page = spare.pop()
+            page.evaluate(_OPEN, name)
+        else:
+            page = self._browser.new_page(viewport={"width": 1100, "height": 900})
+            page.set_default_timeout(40_000)
+            page.goto(f"{self.origin}/{route}/{name}?token={self._token}")
+        return Page(page, path, spare, idle=idle)
 
     def _answers(self):
         headers = {"Authorization": f"token {self._token}"}
@@ -88,8 +99,8 @@ class Jupyter:
 
 
 class Page:
-    def __init__(self, page, path, *, idle=True):
-        self.page, self.path = page, path
+    def __init__(self, page, path, spare, *, idle=True):
+        self.page, self.path, self._spare = page, path, spare
         if idle:
             self.wait_until_idle()
 
@@ -167,7 +178,8 @@ class Page:
     def close(self):
         """With its kernel."""
         self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
-        self.page.close()
+        self.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
+        self._spare.append(self.page)
 
     def save(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")

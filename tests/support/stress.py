@@ -227,7 +227,8 @@ def report(release, faults, seed):
     with tempfile.TemporaryDirectory() as root, World(Path(root), Pi(release)) as world:
         struck = stress(world, faults, seed).total()
         in_a_page = stress_page(world.keep(Jupyter(world)), faults // 8, seed)
-    return f"pi {release}: {struck} + {in_a_page} faults in {time.monotonic() - began:.0f} s, every check held"
+    seconds = time.monotonic() - began
+    return f"pi {release}: {struck} + {in_a_page} faults in {seconds:.0f} s, every check held"
 
 
 if __name__ == "__main__":

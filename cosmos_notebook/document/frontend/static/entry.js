@@ -147,11 +147,10 @@
     }
 
     // As one step of the notebook's own undo.
-    undoable(change, ...others) {
-      const histories = [this.shared, ...others].map((model) => model.undoManager);
-      for (const history of histories) history?.stopCapturing();
-      this.shared.transact(change);
-      for (const history of histories) history?.stopCapturing();
+    undoable(model, change) {
+      model.undoManager?.stopCapturing();
+      model.transact(change);
+      model.undoManager?.stopCapturing();
       this.edits += 1;
     }
 
@@ -200,21 +199,21 @@
 
     edit(request) {
       const model = this.checked(request).model.sharedModel;
-      this.undoable(() => model.setSource(request.source), model);
+      this.undoable(model, () => model.setSource(request.source));
       this.flash(request.cell);
     }
 
     remove(request) {
       const at = this.notebook.widgets.indexOf(this.checked(request));
       const was = this.shared.getCell(at).toJSON();
-      this.undoable(() => this.shared.deleteCell(at));
+      this.undoable(this.shared, () => this.shared.deleteCell(at));
       return was;
     }
 
     insert({ after, content }) {
       const { widgets } = this.notebook;
       const at = after === null ? 0 : widgets.indexOf(this.widget(after)) + 1 || widgets.length;
-      this.undoable(() => this.shared.insertCell(at, content));
+      this.undoable(this.shared, () => this.shared.insertCell(at, content));
       const added = widgets[at];
       if (added.model.type === "markdown") added.rendered = true;
       this.flash(added.model.id);
@@ -305,7 +304,8 @@
 
   function keepKeysInDialogs() {
     document.addEventListener("focusin", ({ target }) => {
-      target.closest?.(".auggie-dialog")?.setAttribute("data-lm-suppress-shortcuts", "true");
+      // On the control itself, because the notebook's shortcuts match whatever has the focus.
+      if (target.closest?.(".auggie-dialog")) target.dataset.lmSuppressShortcuts = "true";
     });
     document.addEventListener("keydown", ({ key, target }) => {
       if (key !== "Enter" || !target.matches?.(".auggie-dialog select")) return;
