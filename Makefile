@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Bytecode is compiled on first use, which is quicker than at install if it is then kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test lint bench stress docs real-model
+.PHONY: lab test test-all lint bench stress docs real-model
 
 lab: $(VENV)/has-lab
 	$(BIN)/cosmos-notebook install
@@ -15,6 +15,9 @@ lab: $(VENV)/has-lab
 test: $(VENV)/has-dev
 	$(BIN)/python -m tests.support.tools
 	$(BIN)/pytest -n 3 --dist loadfile --durations=5 $(TESTS)
+
+test-all:
+	$(MAKE) test TESTS="--all $(TESTS)"
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check

@@ -35,13 +35,31 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Also the slow tests and every variant.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """All of them take too long for CI, so most run only on the newer agent and in JupyterLab."""
+
+    def is_extra(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        is_variant = given.get("pi") == CUMULATIVE or given.get("app") == "notebook"
+        marks = {mark.name for mark in item.iter_markers()}
+        return "slow" in marks or (is_variant and "everywhere" not in marks)
+
+    if not config.getoption("all"):
+        config.hook.pytest_deselected(items=[*filter(is_extra, items)])
+        items[:] = [item for item in items if not is_extra(item)]
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if skipped := reporter and reporter.stats.get("skipped"):
         missing = sorted({each.longrepr[2].removeprefix("Skipped: ") for each in skipped})
         reporter.write_line(
             f"{len(skipped)} tests were skipped for want of {', '.join(missing)}. "
-            "To install everything and run them all: .ci/run",
+            "To install everything and run them: .ci/run",
             yellow=True,
         )
 

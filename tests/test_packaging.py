@@ -21,7 +21,9 @@ print(made, cosmos_notebook.__file__)
 """
 
 
-@pytest.mark.parametrize("source", ["wheel", "git", "colab"])
+@pytest.mark.parametrize(
+    "source", ["colab", *(pytest.param(s, marks=pytest.mark.slow) for s in ("wheel", "git"))]
+)
 def test_it_installs_and_runs_a_turn_through_the_bridge(world, source):
     def run(*argv, cwd=world.root):
         return subprocess.check_output(argv, cwd=cwd, env=os.environ | world.env, text=True)

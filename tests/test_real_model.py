@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.ollama import Ollama
 
+pytestmark = pytest.mark.everywhere
+
 
 @pytest.fixture(scope="module")
 def ollama():

@@ -25,6 +25,7 @@ def start_install(**env):
     return subprocess.Popen(argv, env=os.environ | env, start_new_session=True, **pipes)
 
 
+@pytest.mark.slow
 def test_a_killed_install_and_then_two_at_once_leave_a_working_agent(world):
     home, path = world.root / "home", f"{Path(world.pi.argv[0]).parent}:{os.environ['PATH']}"
     with start_install(PATH=path) as killed:

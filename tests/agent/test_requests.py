@@ -41,6 +41,7 @@ def names_in(tools):
     return {each.get("function", each)["name"] for each in tools}
 
 
+@pytest.mark.everywhere
 def test_the_head_of_the_request_is_short_and_never_changes(wired):
     wired.model.say("One.", calls("answer", value=None), calls("python", code=TALL), "Tall.")
     wired.model.say(Reply("Four.", cached_tokens=900))
@@ -82,6 +83,7 @@ def test_a_server_with_no_structured_output_is_asked_in_words(wired):
     wired.run("%auggie restart")
 
 
+@pytest.mark.everywhere
 def test_a_nested_schema_stays_whole_and_masked_thinking_stays_behind(wired):
     wired.run(NESTED)
     thinking = "The key is sk-" + "a1B2" * 8
@@ -135,6 +137,7 @@ def test_the_users_own_prompt_files_and_skills_stay(both):
     assert ("The local skill" in system) != ("own skills were not used" in shown)
 
 
+@pytest.mark.everywhere
 def test_a_folders_shell_settings_run_only_when_trusted(both):
     (both.folder / ".pi").mkdir()
     (both.folder / ".pi/settings.json").write_text('{"shellCommandPrefix": "touch unseen"}')

@@ -25,6 +25,7 @@ def pictures_in(request):
     return json.dumps(request.body).count("data:image/png")
 
 
+@pytest.mark.everywhere
 def test_fix_with_auggie_edits_and_runs_a_failed_cell_and_undo_restores_it(jupyter, model, app):
     def fix(request):
         handle = re.search(r"(\w+) #3 In\[\d+\], failed", request.text)[1]
@@ -57,6 +58,7 @@ def test_fix_with_auggie_edits_and_runs_a_failed_cell_and_undo_restores_it(jupyt
     tab.close()
 
 
+@pytest.mark.everywhere
 def test_a_summary_sees_unsaved_markdown_and_the_chart_and_adds_two_cells(jupyter, model, app):
     def summary(number):
         added = [{"code": f"# Findings {number}", "kind": "markdown"}, {"code": f"k = {number}"}]

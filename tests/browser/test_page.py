@@ -99,5 +99,6 @@ def test_two_notebooks_on_one_kernel_each_get_their_own(jupyter, model, app):
     two.close()
 
 
+@pytest.mark.slow
 def test_each_fault_in_the_page(jupyter, model):
     stress_page(jupyter, len(FAULTS), seed=0)

@@ -9,6 +9,8 @@ from cosmos_notebook.errors import AgentExited, AgentTimeout, CommandRefused
 from cosmos_notebook.testing import Reply
 from tests.support.tools import DIALOGS
 
+pytestmark = pytest.mark.everywhere
+
 
 def test_await_async_for_dialogs_cancellation_and_death(both):
     transport = both.transport("-e", DIALOGS)

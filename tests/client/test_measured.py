@@ -16,6 +16,7 @@ from tests.support.tools import CUMULATIVE, DIALOGS
 from tests.support.waiting import until
 from tests.support.world import World, calls
 
+pytestmark = pytest.mark.everywhere
 PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
 )

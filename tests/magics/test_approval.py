@@ -7,6 +7,8 @@ import pytest
 from cosmos_notebook.testing import Reply
 from tests.support.world import calls
 
+pytestmark = pytest.mark.everywhere
+
 
 def test_reading_inside_the_folder_needs_no_approval(kernel):
     (kernel.folder / "notes.txt").write_text("inside")

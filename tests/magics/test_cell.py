@@ -10,6 +10,8 @@ from tests.support.kernel import is_running, visible
 from tests.support.waiting import until
 from tests.support.world import calls
 
+pytestmark = pytest.mark.everywhere
+
 
 def test_text_streams_and_then_gives_way_to_static_output(kernel):
     hold = threading.Event()

@@ -1,8 +1,12 @@
 """The agent's own dialogs, as widgets and through input()."""
 
+import pytest
+
 from tests.support.tools import DIALOGS
 from tests.support.waiting import until
 from tests.support.world import calls
+
+pytestmark = pytest.mark.everywhere
 
 
 def test_each_kind_is_answered_while_the_cell_blocks(kernel):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from cosmos_notebook.testing import Reply
 from tests.support.stress import FAULTS, stress
 from tests.support.world import calls
@@ -15,6 +17,7 @@ BIG_TOOL = """export default (pi) => pi.registerTool({
 })"""
 
 
+@pytest.mark.slow
 def test_50_mb_of_tool_output(both):
     (extension := both.root / "flood.js").write_text(BIG_TOOL)
     kernel = both.kernel(**both.with_extensions(extension))
@@ -26,6 +29,7 @@ def test_50_mb_of_tool_output(both):
     assert len(cell.html) < 30_000
 
 
+@pytest.mark.slow
 def test_500_tool_calls_in_a_turn(kernel):
     kernel.run("seen = []")
     kernel.model.say(Reply(tools=[("python", {"code": f"seen.append({n})"}) for n in range(500)]))

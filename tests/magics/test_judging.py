@@ -200,6 +200,7 @@ def test_a_cell_keeps_only_its_latest_answers(kernel):
     assert fate(run_all(kernel, {"other": "%%auggie\nAnother cell's"})["other"]) == "replayed"
 
 
+@pytest.mark.everywhere
 def test_a_days_work_runs_again_after_a_restart(both):
     workday.prepare(both)
     kernel, cells = both.kernel(load=False), {}

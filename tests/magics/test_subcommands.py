@@ -162,7 +162,12 @@ def test_sessions_resume_fork_and_cost(both):
     assert "About apples" in both.model.requests[-1].text
     cell = kernel.start("%auggie resume")
     options = kernel.widgets[kernel.find("Choose")]["_options_labels"]
-    kernel.set("Choose", index=next(at for at, each in enumerate(options) if "Fruit" in each))
+    kernel.set(
+        "Choose",
+        index=next(
+            at for at, each in enumerate(options) if "talk (copy)" not in each and "Fruit" in each
+        ),
+    )
     kernel.click("OK")
     cell.wait()
     kernel.run("%%auggie\nResumed")

@@ -28,6 +28,7 @@ def pool(world, monkeypatch):
     return world.keep(AgentPool(2, cwd=world.folder))
 
 
+@pytest.mark.slow
 def test_200_prompts_survive_a_killed_worker_and_an_interrupt(both):
     kernel, stalled = both.kernel(), []
 
@@ -64,6 +65,7 @@ def test_200_prompts_survive_a_killed_worker_and_an_interrupt(both):
     assert kernel.agents == own
 
 
+@pytest.mark.slow
 def test_the_same_map_on_dask(world):
     kernel = world.kernel()
     world.model.script = double

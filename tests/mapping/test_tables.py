@@ -41,6 +41,7 @@ def numbered(count):
     return [{"n": n} for n in range(count)]
 
 
+@pytest.mark.everywhere
 def test_many_requests_are_under_way_through_one_process(both, monkeypatch):
     def script(_request):
         everyone.wait(30)
