@@ -33,10 +33,10 @@ def label(request):
 def fix(request):
     failed = re.findall(r"(\w+) #\d+ In\[\d+\], failed", request.text)
     if request.step:
-        return say("The column is called `total`, not `totl`.")
+        return say("The frame is called `clean`, not `cleaned`.")
     if not failed:
         return say("No cell above has failed.")
-    return say(edit_cell={"cell": failed[-1], "source": 'clean["total"].mean()', "run": True})
+    return say(edit_cell={"cell": failed[-1], "source": "clean.total.mean()", "run": True})
 
 
 SCRIPT = {

@@ -21,10 +21,10 @@ def test_it_connects_streams_an_answer_and_gives_a_typed_one(both, ollama):
     assert "4,096 tokens is too small" in shown
     assert "OLLAMA_CONTEXT_LENGTH" in shown
 
-    cell = kernel.start("%%auggie --tools none -o said\nWrite a long story about a llama.")
+    cell = kernel.start("%%auggie --tools none\nWrite a long story about a llama.")
     kernel.wait_for(lambda: "Writing" in kernel.screen, 120)
     kernel.wait_for(lambda: cell.done, 120)
-    assert len(kernel.value("said")) > 20
+    assert len(kernel.value("__import__('cosmos_notebook').auggie.last.text")) > 20
     kernel.run("%auggie new\n%auggie model plain\nfrom typing import Literal")
     cell = kernel.run("%%auggie -o mood --as Literal['good', 'bad']\nThe review: I love it.")
     assert kernel.value("mood") in ("good", "bad")

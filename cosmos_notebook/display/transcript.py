@@ -56,7 +56,8 @@ def block_html(block: Block) -> str:
             if not block.detail:
                 return markup.note(words, style)
             summary = f'<span style="{style}">{markup.words(words)}</span>'
-            return markup.folded(summary, markup.code(cut_middle(block.detail, MAX_SHOWN_OUTPUT)))
+            detail = cut_middle(block.detail, MAX_SHOWN_OUTPUT)
+            return markup.folded(summary, markup.code(detail, "diff" * ("\n@@" in detail)))
 
 
 def thinking_html(block: Text, limit: int = MAX_SHOWN_CODE) -> str:

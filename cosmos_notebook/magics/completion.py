@@ -9,7 +9,7 @@ from ..modes import APPROVE_MODES, TOOL_SETS
 from .arguments import SUBCOMMANDS, THINKING_LEVELS, cell_parser, subcommand_parser
 
 
-def complete(context: completer.CompletionContext) -> Any:
+def complete(context: "completer.CompletionContext") -> Any:
     line = context.text_until_cursor
     words = line.split()
     typed = words.pop() if words and not line[-1].isspace() else ""

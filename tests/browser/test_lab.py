@@ -198,4 +198,4 @@ def test_hostile_text_stays_text_live_saved_and_exported(jupyter):
     tab.page.set_content(exported)
     assert "240 tokens" in tab.page.inner_text("body")
     check()
-    tab.close()
+    tab.page.close()

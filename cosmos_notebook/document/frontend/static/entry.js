@@ -7,7 +7,7 @@
   const STYLE = `
     .auggie-offers { display: flex; gap: 6px; margin: 2px 0 4px calc(var(--jp-cell-prompt-width) + 16px); }
     .auggie-button { cursor: pointer; padding: 2px 10px; border-radius: 4px; font: 12px var(--jp-ui-font-family);
-      color: var(--jp-ui-font-color2); background: none; border: 1px solid var(--jp-border-color2); }
+      color: var(--jp-ui-font-color1); background: none; border: 1px solid var(--jp-border-color1); }
     .auggie-button:hover { color: var(--jp-ui-font-color0); border-color: var(--jp-brand-color1); }
     .auggie-button.auggie-waiting { position: fixed; right: 28px; bottom: 44px; z-index: 1000; padding: 8px 14px;
       color: #fff; background: #1565c0; box-shadow: var(--jp-elevation-z4); }`;
@@ -229,6 +229,7 @@
       model.trusted = trusted;
       model.outputs.fromJSON(outputs);
       model.executionCount = count;
+      model.isDirty = false;
       this.offers.get(cell)?.remove();
       this.flash(cell);
       return { ...was, cell, over: count };
