@@ -47,10 +47,11 @@ class Bench:
             shutil.rmtree(self.world.folder / ".auggie", ignore_errors=True)
         python = LOTUS if client == "lotus" else sys.executable
         argv = [python, "-P", Path(__file__).with_name("labelling.py"), client, self.provider.url]
-        offline = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "TQDM_DISABLE": "1"}
+        offline = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
         env, peak = os.environ | self.world.env | offline, 0
+        log = subprocess.DEVNULL if client == "lotus" else None
         child = psutil.Popen(
-            [*argv, str(rows)], cwd=self.world.folder, env=env, stdout=subprocess.PIPE
+            [*argv, str(rows)], cwd=self.world.folder, env=env, stdout=subprocess.PIPE, stderr=log
         )
         while child.poll() is None:
             if kill_if():

@@ -70,7 +70,7 @@ class Outputs:
 
 
 def picture_in(output: Output) -> str | None:
-    """In base64. It is empty where it was too large to keep."""
+    """In base64. It is empty where it was not fetched."""
     data = output.get("data", {})
     return next((str(data[mime]) for mime in ("image/png", "image/jpeg") if mime in data), None)
 

@@ -63,7 +63,7 @@ class CellReader:
         self.snapshot = snapshot = self.document.look()
         every = [c for c in snapshot.cells if c is not snapshot.here and c.source.strip()]
         cells = [*map(self.find, wanted)] if wanted else every
-        self.document.fetch_outputs(snapshot, cells[-_MAX_CELLS:])
+        self.document.fetch_outputs(snapshot, cells[-_MAX_CELLS:], _MAX_PICTURES)
         each = max(300, MAX_READ // max(1, len(cells)))
         shown = excerpt(snapshot, cells[-_MAX_CELLS:], MAX_READ + 200 * len(cells), self.mask, each)
         left_out = [cell for cell in cells if cell not in shown.cells]

@@ -37,7 +37,7 @@ class Document:
         """Every cell's source, and no outputs."""
         return self._open() or self._saved() or self._logged()
 
-    def fetch_outputs(self, snapshot: Snapshot, cells: Iterable[Cell]) -> None:
+    def fetch_outputs(self, snapshot: Snapshot, cells: Iterable[Cell], pictures: int = 1) -> None:
         """From the log where this kernel ran the cell, so that every runner gives the same."""
         missing = []
         for cell in cells:
@@ -47,7 +47,7 @@ class Document:
                 missing.append(cell)
         if missing and snapshot.source == "page":
             with suppress(PageError):
-                fetched = self.ask("outputs", cells=[cell.id for cell in missing])
+                fetched = self.ask("outputs", cells=[c.id for c in missing], pictures=pictures)
                 for cell, outputs in zip(missing, fetched, strict=True):
                     cell.outputs = outputs
 

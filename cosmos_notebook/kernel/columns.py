@@ -31,6 +31,10 @@ def _content(values: Any, array: Any, dtype: Any) -> Any:
         with suppress(TypeError, ValueError):
             filled = array[~(missing := array.isna())].to_numpy(dtype.numpy_dtype)
             return _buffer(filled), _buffer(missing)
+    if isinstance(dtype, pandas.StringDtype) and dtype.storage == "pyarrow":
+        missing = array.isna()
+        joined = _joined_by_arrow(array[~missing] if missing.any() else array)
+        return ("string", joined, _buffer(missing)) if missing.any() else joined
     objects = numpy.asarray(array, dtype=object)
     with suppress(TypeError):
         return _joined(objects.tolist())
@@ -69,6 +73,15 @@ def format_1_content(value: Any) -> Any:
 
 def _joined(texts: Any) -> bytes:
     return "\0\1".join(texts).encode(errors="surrogatepass")
+
+
+def _joined_by_arrow(texts: Any) -> bytes:
+    """The same bytes, so that a recording holds with or without pyarrow."""
+    arrow = sys.modules["pyarrow"]
+    flat = arrow.chunked_array(texts.__arrow_array__()).combine_chunks()
+    whole = arrow.LargeListArray.from_arrays([0, len(flat)], flat)
+    joined = arrow.compute.binary_join(whole, arrow.scalar("\0\1", flat.type))
+    return bytes(joined[0].as_buffer())
 
 
 def _buffer(array: Any) -> pickle.PickleBuffer:

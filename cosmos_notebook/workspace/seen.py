@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
+from zlib import adler32
 
 from ..document.cells import Cell, Snapshot
 from ..document.wording import Mask, visible_outputs
@@ -28,7 +29,8 @@ def output_digest(cell: Cell) -> str | None:
         elif output.get("output_type") == "error":
             shown.append(without_noise(f"{output.get('ename')} {output.get('evalue')}"))
         elif (picture := picture_in(output)) is not None:
-            shown.append("".join(picture.split()))
+            # A page gives the checksum, in place of a picture that will not be sent.
+            shown.append(str(output.get("checksum") or adler32("".join(picture.split()).encode())))
         else:
             shown.append(_ends(text_of(output)))
     main, rest = _ends("\n".join(printed)), _ends(_WARNING.sub("", "\n".join(errors)))

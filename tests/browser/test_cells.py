@@ -103,6 +103,20 @@ def test_a_summary_sees_unsaved_markdown_and_the_chart_and_adds_two_cells(jupyte
     tab.close()
 
 
+def test_an_answer_about_a_saved_chart_replays_once_the_chart_has_run(jupyter, model):
+    sources = ["%load_ext cosmos_notebook", CHART, CHART.replace("3", "4"), "%%auggie\nCompare"]
+    tab = jupyter.open("charts.ipynb", sources)
+    for index in (1, 2):
+        tab.finish(index)
+    tab.restart()
+    for index in (0, 3):
+        tab.finish(index)
+    assert pictures_in(model.requests[-1]) == 1
+    tab.finish_all()
+    tab.see(3, "replayed from")
+    tab.close()
+
+
 def test_edits_under_run_all_are_checked_linked_and_undoable(jupyter, model, app):
     name, hold = f"edits-{app}.ipynb", threading.Event()
     sources = [LOAD, "a = 1", "junk = 0", "%%auggie --approve auto\nTidy", "print('old')", "# Note"]

@@ -23,20 +23,33 @@
     return made;
   }
 
+  // As Python's zlib gives it, leaving out white space.
+  function adler32(text) {
+    let [low, high] = [1, 0];
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (code > 32) high += low += code;
+      if (at % 2048 === 0) [low, high] = [low % 65521, high % 65521];
+    }
+    return (high % 65521) * 65536 + (low % 65521);
+  }
+
   // Only what a model can use, because outputs can hold many megabytes.
   function brief(output, room) {
     if (output.output_type === "stream") return { ...output, text: cut(joined(output.text)) };
     if (!output.data) return output;
     const data = {};
+    let checksum;
     for (const [mime, value] of Object.entries(output.data)) {
       if (/^image\/(png|jpeg)$/.test(mime)) {
         const picture = joined(value);
         room.left -= picture.length;
-        data[mime] = room.left > 0 ? picture : "";
+        data[mime] = room.pictures-- > 0 && room.left > 0 ? picture : "";
+        checksum ??= adler32(picture);
       } else if (/^text\/|svg/.test(mime)) data[mime] = cut(joined(value));
       else if (/plotly|vega/.test(mime)) data[mime] = JSON.parse(JSON.stringify(value, withoutData));
     }
-    return { ...output, data };
+    return { ...output, data, checksum };
   }
 
   const withoutData = (key, value) =>
@@ -187,10 +200,12 @@
       return (last?.output_type ?? last?.get?.("output_type")) === "error";
     }
 
-    outputs({ cells }) {
-      const room = { left: MAX_PICTURES };
-      const of = (id) => this.widget(id)?.model.outputs?.toJSON() ?? [];
-      return cells.map((id) => of(id).slice(-200).map((output) => brief(output, room)));
+    // The last `pictures` come whole, and the others as checksums.
+    outputs({ cells, pictures }) {
+      const room = { left: MAX_PICTURES, pictures };
+      const of = (id) => (this.widget(id)?.model.outputs?.toJSON() ?? []).slice(-200);
+      const fromTheEnd = (list, change) => list.toReversed().map(change).reverse();
+      return fromTheEnd(cells, (id) => fromTheEnd(of(id), (output) => brief(output, room)));
     }
 
     check(request) {
