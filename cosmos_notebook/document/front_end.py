@@ -47,6 +47,7 @@ class FrontEnd:
             attended,
             running=lambda: log.run.id if log.running else None,
             count=lambda: len(self._shell.history_manager.input_hist_raw) - 1,
+            stamp=log.stamp,
         )
 
     def add_and_run(self, page: Page, after: str, source: str) -> None:

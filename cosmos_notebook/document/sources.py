@@ -1,8 +1,9 @@
 """The best view of a notebook that there is: the open page, its file, or the kernel's log."""
 
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ class Document:
     attended: bool
     running: Callable[[], str | None]
     count: Callable[[], int | None]
+    stamp: dict[str, Any]
+    _made: float = field(default_factory=time.monotonic)
 
     def look(self) -> Snapshot:
         """Every cell's source, and no outputs."""
@@ -70,10 +73,15 @@ class Document:
         run = self.runs.by_id.get(cell.id)
         return run if run and run.heard and cell.mark == run.mark else None
 
+    def _sent_along(self) -> Any:
+        """A page sends its cells with a prompt that starts at once. That serves for one look."""
+        seen, is_recent = self.stamp.pop("look", None), time.monotonic() - self._made < 1
+        return seen if is_recent and self.page and self.page.edits == self.stamp["edits"] else None
+
     def _open(self) -> Snapshot | None:
         for _ in range(2):
             with suppress(PageError):
-                seen = self.ask("look")
+                seen = self._sent_along() or self.ask("look")
                 cells = [Cell(**each) for each in seen["cells"]]
                 for cell in cells:
                     if (run := self.runs.by_id.get(cell.id)) and run.source == cell.source:

@@ -46,11 +46,12 @@ def stale_note(modules: list[str]) -> str:
     )
 
 
-def local_files(names: Iterable[str]) -> set[Path]:
-    """The files of those that are the user's, and of the user's modules that these import."""
+def local_files(names: Iterable[str], folder: Path) -> set[Path]:
+    """The files of those that lie in the folder, and of the modules there that these import."""
     waiting, files = list(names), set[Path]()
     while waiting:
-        if (file := _file_of(name := waiting.pop())) and file not in files:
+        file = _file_of(name := waiting.pop())
+        if file and file not in files and file.is_relative_to(folder):
             files.add(file)
             package = str(_globals_of(sys.modules[name]).get("__package__") or "")
             with suppress(OSError, SyntaxError, ValueError):

@@ -116,9 +116,8 @@ class KernelTools:
                 lambda: [run_code(p, namespace) for p in parts][-1], effects, progress
             )
         modules = {*imports_in(ast.parse(shell.transform_cell(source))), *map(_home_of, used)}
-        for file in local_files(modules):
-            if file.is_relative_to(effects.folder):
-                effects.read_file(file)
+        for file in local_files(modules, effects.folder):
+            effects.read_file(file)
         self._add_fetched_data(outcome, bound, effects)
         return outcome
 

@@ -2,6 +2,7 @@
 // JupyterLab loads this file as a module-federation container, an object with `init` and `get`.
 (() => {
   const NAME = "cosmos-notebook";
+  const PROMPT = /^\s*%%auggie\b/;
   const MAX_TEXT = 20_000;
   const MAX_PICTURES = 6_000_000;
   const STYLE = `
@@ -94,9 +95,17 @@
       this.kernel = kernel;
       if (!kernel) return;
       const execute = kernel.requestExecute.bind(kernel);
+      let queued = 0;
       kernel.requestExecute = (content, dispose, metadata) => {
         this.offers.get(metadata?.cellId)?.remove();
-        return execute(content, dispose, { ...metadata, auggie: this.stamp });
+        // A large notebook is busy drawing once a cell runs, and would be slow to answer.
+        const startsNow = !queued && kernel.status === "idle" && PROMPT.test(content.code);
+        const auggie = { ...this.stamp, look: startsNow ? this.look() : null };
+        const future = execute(content, dispose, { ...metadata, auggie });
+        const ended = () => queued--;
+        queued++;
+        future.done.then(ended, ended);
+        return future;
       };
       this.greet();
     }
@@ -306,7 +315,7 @@
         if (cell.type !== "code" || watched.has(cell)) continue;
         watched.add(cell);
         const colour = () => {
-          if (/^\s*%%auggie\b/.test(cell.sharedModel.getSource())) cell.mimeType = "text/plain";
+          if (PROMPT.test(cell.sharedModel.getSource())) cell.mimeType = "text/plain";
           else if (cell.mimeType === "text/plain") cell.mimeType = notebook.codeMimetype;
         };
         cell.sharedModel.changed.connect((_, change) => change.sourceChange && colour());
