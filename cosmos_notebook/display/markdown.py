@@ -55,9 +55,10 @@ def _line_break(state: StateInline, silent: bool) -> bool:
 
 
 def _table_cell(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    """Jupyter would align every cell to the right, and cut it at 150 pixels."""
+    """Jupyter would align every cell to the right, and wrap a long one at 150 pixels."""
     alignment = tokens[at].attrs.get("style") or "text-align:left"
-    return f'<{tokens[at].tag} style="{alignment};max-width:none">'
+    width = ";max-width:none" * (len(tokens[at + 1].content) > 15)
+    return f'<{tokens[at].tag} style="{alignment}{width}">'
 
 
 @cache

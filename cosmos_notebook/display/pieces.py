@@ -16,6 +16,7 @@ STYLESHEET = """<style>
 .auggie-piece > .widget-htmlmath-content {flex: 1; min-width: 0; line-height: 1.5}
 .auggie-piece .jp-RenderedHTMLCommon > .auggie {margin: 0}
 .auggie-piece .auggie table {margin-left: 0}
+.auggie-piece .auggie td {text-align: left}
 .auggie-piece .auggie > details {margin-top: 0 !important}
 </style>"""
 _GROWING_LIMIT = 2000
@@ -52,14 +53,19 @@ class Pieces:
             self._streams[id(block)] = (Chunker(), [])
         chunker, frozen = self._streams[id(block)]
         tail = chunker.advance(block.text)
-        frozen += [_framed(to_html(chunk)) for chunk in chunker.frozen[len(frozen) :]]
-        return [*frozen, _framed(to_html(tail))]
+        frozen += [_prose(chunk) for chunk in chunker.frozen[len(frozen) :]]
+        return [*frozen, _prose(tail)]
 
 
 def _version_of(block: Block) -> object:
     if isinstance(block, ToolCall):
         return (block.status, block.decision, block.output, id(block.arguments))
     return block.text if isinstance(block, Text) else None
+
+
+def _prose(markdown: str) -> str:
+    """The stylesheet aligns a table's cells, in far fewer bytes."""
+    return _framed(to_html(markdown).replace('<td style="text-align:left">', "<td>"))
 
 
 def _framed(content: str) -> str:

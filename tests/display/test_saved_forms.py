@@ -49,7 +49,7 @@ def test_text_stays_text_in_every_form(text):
 
 def test_markdown_has_tables_code_and_math_but_prices_are_not_math():
     page = to_html("|a|\n|-|\n|1|\n\n```python\nimport x\n```\n\n$x^2$ costs $5 or $6")
-    assert 'text-align:left;max-width:none">1</td>' in page
+    assert 'text-align:left">1</td>' in page
     assert re.search(r'color:#\w+">import<', page)
     assert r"\(x^2\)</span> costs $5 or $6" in page
 
