@@ -14,7 +14,7 @@ lab: $(VENV)/has-lab
 
 test: $(VENV)/has-dev
 	$(BIN)/python -m tests.support.tools
-	$(BIN)/pytest -n 3 --dist loadfile --durations=5 $(TESTS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations=5 $(TESTS)
 
 test-all:
 	$(MAKE) test TESTS="--all $(TESTS)"

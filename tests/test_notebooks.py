@@ -46,7 +46,9 @@ def shown(cell):
     )
 
 
-@pytest.mark.parametrize("name", RESULTS)
+@pytest.mark.parametrize(
+    "name", ["tour", *(pytest.param(n, marks=pytest.mark.slow) for n in [*RESULTS][1:])]
+)
 def test_an_example_runs_on_the_scripted_model_and_replays_and_freezes(world, name):
     unwanted = shutil.ignore_patterns(".*")
     path = (
@@ -75,6 +77,7 @@ def test_an_example_runs_on_the_scripted_model_and_replays_and_freezes(world, na
     assert after or name == "costs"
 
 
+@pytest.mark.slow
 def test_two_values_of_a_parameter_give_two_answers(both):
     sources = ["region = 'none'", "%load_ext cosmos_notebook", "%%auggie\nReport on region"]
     notebook = nbformat.read(path := write_notebook(both.folder / "in.ipynb", sources), 4)

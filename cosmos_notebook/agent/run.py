@@ -24,6 +24,7 @@ from .watchdog import Watchdog
 
 _ABORT_DEADLINE = 3
 _START_DEADLINE = 5
+_COMMAND_GRACE = 0.3
 _AGENT_TOOLS = {"all": None, "kernel": ["read"], "none": []}
 
 
@@ -129,6 +130,10 @@ class Run:
             ) from None
         self._steering.begin(connection)
         job.wait(self._sent.done)
+        if text.startswith("/") and not (self._run_to_come or job.turn.messages):
+            with suppress(AgentTimeout):  # Nothing on the wire says that a run is about to start.
+                job.wait(Future[None](), _COMMAND_GRACE)
+            job.wait(connection.idle())
         if self._run_to_come:  # One that a /command starts looks idle while we prepare it.
             with suppress(AgentTimeout):
                 job.wait(self._run_to_come, _START_DEADLINE)

@@ -20,6 +20,7 @@ def key_of(request):
     return request.headers.get("x-api-key") or request.headers["authorization"].split()[1]
 
 
+@pytest.mark.slow
 def test_a_login_beats_old_keys_and_other_providers(both):
     env = both.without_a_model() | {"ANTHROPIC_API_KEY": "old", "OPENAI_API_KEY": "other"}
     (both.root / "empty/auth.json").write_text('{"anthropic": {"type": "api_key", "key": "pis"}}')

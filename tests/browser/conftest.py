@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from cosmos_notebook.testing import Reply
 from tests.support.browser import Jupyter
 from tests.support.tools import DIALOGS, ROOT
 from tests.support.world import World
@@ -45,4 +46,5 @@ def app(request):
 @pytest.fixture
 def model(jupyter):
     jupyter.world.model._queued.clear()
+    jupyter.world.model.script = lambda _: Reply("A scripted answer.")
     return jupyter.world.model

@@ -64,6 +64,7 @@ def test_a_hidden_dialog_is_announced_and_stop_ends_the_agents_python(jupyter, m
     tab.close()
 
 
+@pytest.mark.slow
 def test_two_tabs_edit_once_and_a_renamed_notebook_keeps_working(jupyter, model, app):
     name = f"twice-{app}.ipynb"
     one = jupyter.open(name, [LOAD, "%%auggie\nAdd", "%auggie doctor"], app=app)
@@ -80,6 +81,7 @@ def test_two_tabs_edit_once_and_a_renamed_notebook_keeps_working(jupyter, model,
     other.close()
 
 
+@pytest.mark.slow
 def test_two_notebooks_on_one_kernel_each_get_their_own(jupyter, model, app):
     one = jupyter.open(f"one-{app}.ipynb", [LOAD, "# About cats", "%%auggie\nPurr"], app=app)
     two = jupyter.open(f"two-{app}.ipynb", ["1", "# About dogs", "%%auggie\nBark"], app=app)

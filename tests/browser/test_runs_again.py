@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import nbformat
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import workday
@@ -22,6 +23,7 @@ SOURCES = [
 ]
 
 
+@pytest.mark.slow
 def test_five_cells_run_three_times_for_the_price_of_one(jupyter):
     world, model = jupyter.world, jupyter.world.model
     model.say("Three orders.", calls("python", code="clean = orders[orders.total > 0]"), "Done.")

@@ -174,6 +174,7 @@ def test_a_retry_is_shown_and_its_answer_is_the_answer(kernel):
     assert kernel.value("said") == "Recovered."
 
 
+@pytest.mark.slow
 def test_a_long_silence_is_shown_and_then_fails_the_turn(world):
     kernel = world.kernel()
     kernel.run("%config Auggie.silence_limit = 11")

@@ -117,6 +117,7 @@ def test_an_answer_that_was_replaced_stays_gone_after_a_restart(kernel):
     ],
     ids=["set", "clock", "statsmodels", "scikit-learn"],
 )
+@pytest.mark.slow
 def test_noise_replays_in_a_new_kernel_in_another_folder(world, code):
     (world.folder / "broken.py").write_text("def f():\n    return 1 / 0")
     world.model.say(calls("inspect"), calls("python", code=code))

@@ -321,6 +321,7 @@ def test_an_interrupted_turn_is_not_recorded(kernel):
     assert "Half" not in kernel.model.requests[-1].text
 
 
+@pytest.mark.slow
 def test_scripted_examples_never_replay_once_there_is_a_model(world):
     setup = (
         "from cosmos_notebook.testing import Reply, use_scripted_model_if_needed\n"

@@ -22,6 +22,7 @@ def test_status_doctor_commands_and_help(kernel):
     assert "--max-cost" in kernel.run("%auggie help").text
 
 
+@pytest.mark.slow
 def test_models_and_thinking_leave_the_users_settings_alone(both):
     kernel, settings = both.kernel(), both.root / "pi/settings.json"
     before = settings.read_bytes()

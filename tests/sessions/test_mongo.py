@@ -80,6 +80,7 @@ def test_batches_repeats_and_new_sinks_never_duplicate(stored, size):
         check(stored, 200)
 
 
+@pytest.mark.slow
 def test_two_writers_at_once(stored):
     def export(entries):
         sink = MongoSink(collection=stored, session_id="s1")
@@ -112,6 +113,7 @@ def test_awkward_values_are_stored_safely(stored):
     assert "characters cut" in second["entry"]["payload"]
 
 
+@pytest.mark.slow
 def test_a_server_killed_mid_export_raises_and_a_retry_completes(tmp_path):
     with (
         Mongod(tmp_path) as server,
