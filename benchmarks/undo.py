@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 from IPython.core.interactiveshell import InteractiveShell
 
 from cosmos_notebook.kernel.changes import VariableChanges
@@ -49,7 +50,6 @@ def keeping_ready(shell: InteractiveShell) -> Row:
 def columns() -> Iterator[tuple[str, object]]:
     numbers = pd.Series(np.arange(ROWS))
     times, words = pd.to_datetime(numbers, unit="s"), "w" + (numbers % 1000).astype(str)
-    days = [datetime.date.fromordinal(n % 9999 + 1) for n in range(ROWS)]
     yield from {
         "timezone": times.dt.tz_localize("Asia/Tokyo"),
         "period": times.dt.to_period("D"),
@@ -60,10 +60,27 @@ def columns() -> Iterator[tuple[str, object]]:
         "boolean": (numbers > 5).astype("boolean"),
         "sparse": numbers.astype("Sparse[int]"),
         "text": words,
-        "text objects": words.astype(object),
-        "date objects": days,
-        "decimal objects": [*map(decimal.Decimal, range(ROWS))],
+        "Python's text": words.astype(pd.StringDtype("python")),
     }.items()
+    arrays = {
+        "date": pa.array(numbers.astype("int32")).cast(pa.date32()),
+        "decimal": pa.array(numbers).cast(pa.decimal128(30, 2)),
+        "text": pa.array(words),
+        "list": pa.ListArray.from_arrays(np.arange(ROWS + 1), np.arange(ROWS)),
+        "struct": pa.StructArray.from_arrays([np.arange(ROWS)], ["n"]),
+    }
+    yield from ((f"Arrow {name}", pd.arrays.ArrowExtensionArray(x)) for name, x in arrays.items())
+
+
+def object_columns() -> Iterator[tuple[str, pd.Series]]:
+    makers = {
+        "text": str,
+        "date": lambda n: datetime.date.fromordinal(n % 9999 + 1),
+        "Decimal": decimal.Decimal,
+        "list": lambda n: [n],
+    }
+    for name, make in makers.items():
+        yield name, pd.Series([*map(make, range(ROWS))], dtype=object)
 
 
 def polars_columns() -> Iterator[tuple[str, pl.Series]]:
@@ -79,13 +96,15 @@ def polars_columns() -> Iterator[tuple[str, pl.Series]]:
 
 def dtypes(shell: InteractiveShell) -> Iterator[Row]:
     plain = {name: np.random.default_rng(0).random(ROWS) for name in "abcd"}
-    for library, kinds in ((pd, columns()), (pl, polars_columns())):
+    for library, kinds, name in (
+        (pd, columns(), "pandas dtypes"),
+        (pd, object_columns(), "columns of Python objects"),
+        (pl, polars_columns(), "polars dtypes"),
+    ):
         floor = call_on(shell, library.DataFrame(plain | {"x": plain["a"]}))
         ratios = {k: call_on(shell, library.DataFrame(plain | {"x": x})) / floor for k, x in kinds}
         worst = sorted(ratios, key=ratios.get, reverse=True)[:4]
-        what = (
-            f"`len(df)` on a million rows: the slowest of {len(ratios)} {library.__name__} dtypes"
-        )
+        what = f"`len(df)` on a million rows: the slowest of {len(ratios)} {name}"
         result = ", ".join(f"{kind} {ratios[kind]:.1f}" for kind in worst)
         met = ratios[worst[0]] <= 3
         yield Row(what, f"{result} times a plain frame's {ms(floor)}", "within 3", met)

@@ -1,9 +1,18 @@
 """A table's content as buffers, which hash at the speed of memory."""
 
+import marshal
 import pickle
 import sys
 from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
+from itertools import chain
 from typing import Any
+from uuid import UUID
+
+MAX_OBJECTS = 20_000_000
+_ATOMS = {str, bytes, int, float, bool, type(None)}
+_SPELT_OUT = {Decimal, UUID, datetime, time}
 
 
 def pandas_content(values: Any) -> Any:
@@ -27,24 +36,59 @@ def _content(values: Any, array: Any, dtype: Any) -> Any:
         return _buffer(array.asi8)
     if isinstance(dtype, numpy.dtype | pandas.SparseDtype) and dtype.kind in "biufc":
         return _buffer(values.to_numpy())
-    if dtype.kind in "biufcmM":  # Nullable, or Arrow's.
+    if isinstance(dtype, pandas.ArrowDtype):
+        return _arrow_content(_flat(array))
+    if dtype.kind in "biufc":  # Nullable.
         with suppress(TypeError, ValueError):
             filled = array[~(missing := array.isna())].to_numpy(dtype.numpy_dtype)
             return _buffer(filled), _buffer(missing)
-    if isinstance(dtype, pandas.StringDtype) and dtype.storage == "pyarrow":
-        missing = array.isna()
-        joined = _joined_by_arrow(array[~missing] if missing.any() else array)
-        return ("string", joined, _buffer(missing)) if missing.any() else joined
-    objects = numpy.asarray(array, dtype=object)
-    with suppress(TypeError):
-        return _joined(objects.tolist())
-    missing = pandas.isna(objects)
-    kind, present = pandas.api.types.infer_dtype(objects, skipna=True), objects[~missing].tolist()
-    if kind == "date":
-        return kind, _buffer(numpy.array([day.toordinal() for day in present])), _buffer(missing)
-    if kind in ("string", "decimal", "time", "datetime", "boolean", "integer", "floating", "bytes"):
-        return kind, _joined(present if kind == "string" else map(str, present)), _buffer(missing)
-    return objects.tolist()
+    if isinstance(dtype, pandas.StringDtype):
+        present = array[~missing] if (missing := array.isna()).any() else array
+        if dtype.storage == "pyarrow":
+            return _joined_by_arrow(_flat(present)), _buffer(missing)
+        return _joined(numpy.asarray(present).tolist()), _buffer(missing)
+    return _objects_content(numpy.asarray(array, dtype=object).tolist())
+
+
+def _objects_content(objects: list[Any], *, may_nest: bool = True) -> Any:
+    """None and NaN stand for what is missing."""
+    kinds = {*map(type, objects)}
+    if kinds <= _ATOMS:
+        return marshal.dumps(objects, 2)  # This version does not depend on what is shared.
+    if kinds == {list} and may_nest and sum(lengths := [*map(len, objects)]) < MAX_OBJECTS:
+        items = _objects_content([*chain.from_iterable(objects)], may_nest=False)
+        return marshal.dumps(lengths, 2), items
+    kinds -= {type(None), float}
+    if kinds == {date}:
+        return "dates", marshal.dumps([d.toordinal() if type(d) is date else d for d in objects], 2)
+    if len(kinds) == 1 and kinds <= _SPELT_OUT:
+        return str(kinds), _joined(map(str, objects))
+    return objects
+
+
+def _arrow_content(array: Any) -> Any:
+    """Without what lies under its nulls and outside its slice."""
+    arrow = sys.modules["pyarrow"]
+    kind, is_a = array.type, arrow.types
+    if is_a.is_dictionary(kind):
+        return _arrow_content(array.dictionary_decode())
+    if array.null_count:
+        return _arrow_content(array.is_null()), _arrow_content(array.drop_null())
+    if is_a.is_struct(kind):
+        return [*map(_arrow_content, array.flatten())]
+    if is_a.is_list(kind) or is_a.is_large_list(kind) or is_a.is_fixed_size_list(kind):
+        lengths = arrow.compute.list_value_length(array)
+        return _arrow_content(lengths), _arrow_content(array.flatten())
+    if is_a.is_string(kind) or is_a.is_large_string(kind):
+        return _joined_by_arrow(array)
+    if is_a.is_boolean(kind):
+        return _buffer(array.to_numpy(zero_copy_only=False))
+    if len(array) and (is_a.is_primitive(kind) or is_a.is_decimal(kind)):
+        data = array.buffers()[1].slice(
+            array.offset * kind.byte_width, len(array) * kind.byte_width
+        )
+        return _buffer(sys.modules["numpy"].frombuffer(data, "uint8"))
+    return _objects_content(array.to_pylist())
 
 
 def polars_content(frame: Any) -> Any:
@@ -75,10 +119,13 @@ def _joined(texts: Any) -> bytes:
     return "\0\1".join(texts).encode(errors="surrogatepass")
 
 
-def _joined_by_arrow(texts: Any) -> bytes:
+def _flat(array: Any) -> Any:
+    return sys.modules["pyarrow"].chunked_array(array.__arrow_array__()).combine_chunks()
+
+
+def _joined_by_arrow(flat: Any) -> bytes:
     """The same bytes, so that a recording holds with or without pyarrow."""
     arrow = sys.modules["pyarrow"]
-    flat = arrow.chunked_array(texts.__arrow_array__()).combine_chunks()
     whole = arrow.LargeListArray.from_arrays([0, len(flat)], flat)
     joined = arrow.compute.binary_join(whole, arrow.scalar("\0\1", flat.type))
     return bytes(joined[0].as_buffer())

@@ -185,5 +185,12 @@ def _without_atoms(items: Any) -> list[Any]:
 
 
 def _same_polars(one: Any, other: Any) -> bool:
-    names = [getattr(each, "schema", None) or (each.name, each.dtype) for each in (one, other)]
-    return bool(names[0] == names[1] and one.equals(other))
+    """A column of lists compares far faster as its lengths and its items."""
+    if hasattr(one, "columns"):
+        return one.columns == other.columns and all(map(_same_polars, one, other))
+    if (one.name, one.dtype) != (other.name, other.dtype):
+        return False
+    if one.dtype == sys.modules["polars"].List:
+        same_lengths = one.list.len().equals(other.list.len())
+        return same_lengths and _same_polars(one.explode(), other.explode())
+    return bool(one.equals(other))

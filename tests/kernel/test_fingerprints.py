@@ -5,7 +5,11 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
+
+from cosmos_notebook.kernel.fingerprints import fingerprint
+from cosmos_notebook.tools.effects import OPAQUE
 
 PAIRS = [
     ("1", "1.0"),
@@ -20,6 +24,16 @@ PAIRS = [
     ("pd.Series(['a', None])", "pd.Series(['a', 'None'])"),
     ("pd.Series([*'ab'], dtype='category')", "pd.Series([*'ba'], dtype='category')"),
     ("pd.to_datetime(pd.Series([0]))", "pd.to_datetime(pd.Series([0]), utc=True)"),
+    ("pd.Series(['a', None], dtype=object)", "pd.Series(['a', 'None'], dtype=object)"),
+    ("pd.Series([[1], [2, 3]])", "pd.Series([[1, 2], [3]])"),
+    ("pd.Series([{'a', 'b', 'c'}])", "pd.Series([{'a', 'b', 'd'}])"),
+    ("pd.Series([date(2020, 1, 1), None])", "pd.Series([None, date(2020, 1, 1)])"),
+    ("pd.Series([Decimal('1.0'), None])", "pd.Series([Decimal('1.00'), None])"),
+    ("arrow([[1], [2, 3], None])", "arrow([[1, 2], [3], None])"),
+    ("arrow([{'a': 'x', 'b': True}])", "arrow([{'a': 'x', 'b': False}])"),
+    ("arrow([date(2020, 1, 1), None])", "arrow([date(2020, 1, 2), None])"),
+    ("arrow([Decimal(1), Decimal(2)])[1:]", "arrow([Decimal(1), Decimal(3)])[1:]"),
+    ("arrow([b'a', b''])", "arrow([b'', b'a'])"),
     ("pl.DataFrame({'a': [1, 2]})", "pl.DataFrame({'a': [2, 1]})"),
     ("(lambda n: lambda: n)(1)", "(lambda n: lambda: n)(2)"),
     ("lambda: 1", "lambda: 2"),
@@ -39,7 +53,9 @@ PAIRS = [
 ]
 SCRIPT = """
 import dataclasses, enum, functools, json, sqlite3, sys, threading
-import numpy as np, pandas as pd, polars as pl, pydantic
+from datetime import date
+from decimal import Decimal
+import numpy as np, pandas as pd, polars as pl, pyarrow, pydantic
 from cosmos_notebook.kernel.fingerprints import fingerprint
 Point = dataclasses.make_dataclass('Point', ['x'])
 Point.__module__ = '__main__'
@@ -51,6 +67,8 @@ class Holder:
 def drawn(n):
     from matplotlib.figure import Figure
     return Figure().subplots().plot([0, n])[0].figure
+def arrow(items):
+    return pd.Series(pd.arrays.ArrowExtensionArray(pyarrow.array(items)))
 def cycle(n):
     items = [n]
     items.append(items)
@@ -71,3 +89,10 @@ def test_equal_across_processes_and_different_for_a_change(two_processes, one, o
     first, second = two_processes
     assert first[one] == second[one]
     assert first[one] != first[other]
+
+
+@pytest.mark.parametrize("items", [["a", None, "é"], ["a", "", "b"], []])
+def test_text_has_one_fingerprint_with_or_without_pyarrow(items):
+    stored = [pd.Series(items, dtype=pd.StringDtype(each)) for each in ("python", "pyarrow")]
+    assert fingerprint(stored[0]) == fingerprint(stored[1])
+    assert not fingerprint(stored[0]).startswith(OPAQUE)

@@ -22,7 +22,7 @@ SET_UP = """
 import collections, pathlib, types, numpy as np, pandas as pd, polars as pl
 df = pd.DataFrame({'a': [3, 1, 2], 's': ['x', None, 'z'], 'l': [[1], [2], []]})
 series = pd.Series([1.0, None], name='s')
-table = pl.DataFrame({'a': [1, 2]})
+table = pl.DataFrame({'a': [1, 2], 'l': [[1], [2, 3]]})
 array = np.array([[1.0, np.nan], [3, 4]])
 nested = {'list': [1, [2]], 'set': {1}, 'array': np.arange(3), 'frame': df[['a']].copy()}
 queue, box, raw = collections.deque([1]), types.SimpleNamespace(v=[0]), bytearray(b'ab')
@@ -34,7 +34,8 @@ CHANGES = [
     *("df.index.name = 'i'", "df['a'] = df['a'].astype(float)", "df.l[0].append(N)"),
     *("df.set_index('a', inplace=True)", "df.attrs['n'] = N", "df = df.head(1)", "del df"),
     *("series.fillna(N, inplace=True)", "series.name = 'N'", "series[9] = N"),
-    *("table.extend(table.clone())", "table[0, 'a'] = N", "table.columns = ['b']"),
+    *("table.extend(table.clone())", "table[0, 'a'] = N", "table.columns = ['b', 'l']"),
+    "table.replace_column(1, pl.Series('l', [[1, 2], [3]]))",
     *("array *= N", "array[0] = N", "array.T[1, 1] = N", "array.resize((4,), refcheck=False)"),
     *("nested['list'][1].append(N)", "nested['set'].add(N)", "nested['array'][0] = N"),
     *("nested['frame'].iloc[0, 0] = N", "nested.pop('list')", "nested.clear()"),

@@ -33,6 +33,8 @@ def test_its_recordings_replay_still_signed_and_the_conversation_goes_on(both, a
     shutil.copytree(RELEASE / "recordings", both.folder / ".auggie")
     shutil.copytree(RELEASE / "home", both.root / "home", ignore=shutil.ignore_patterns("keys.*"))
     kernel = both.kernel()
+    # It was recorded without pyarrow, and format 1 tells the two kinds of text column apart.
+    kernel.value("__import__('pandas').set_option('mode.string_storage', 'python')")
     for source, cell in zip(notebook.CELLS, notebook.run(kernel, attended=attended), strict=True):
         assert ("replayed from" in cell.text) == source.startswith("%%auggie"), cell.error
         assert "not made here" not in cell.text
