@@ -16,6 +16,8 @@ _RESET = """
 from cosmos_notebook.magics.current import current_notebook
 notebook = current_notebook()
 notebook.consents.rights.clear()
+for name in notebook.conversations.keys() - {'main'}:
+    notebook.conversations.pop(name).close()
 notebook.live_kernel.user_tools.clear()
 notebook.live_kernel.modules._loaded.clear()
 notebook.conversation().rewound.variables.clear()

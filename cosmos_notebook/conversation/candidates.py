@@ -51,7 +51,7 @@ class Candidates:
             attempt.workspace.compare,
             history.digests,
             set(rewound),
-            ignores_own_files=self._question.replay == "only",
+            never_live=self._question.replay == "only",
         )
 
     @cached_property

@@ -112,10 +112,10 @@ class Gate:
             effects.will_write(path)
         elif call.name in READING_TOOLS:
             effects.cannot_repeat("searched files")
+        elif call.name == "bash":
+            effects.ran_program()
         else:
-            effects.ran_program(
-                "ran shell commands" if call.name == "bash" else f"used {call.name}"
-            )
+            effects.used_unknown_tool(call.name)
         return Permission(True, workspace.before_agents_call(call, path))
 
 

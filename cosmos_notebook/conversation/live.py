@@ -7,9 +7,9 @@ from ..agent.interface import Abilities, Prompt
 from ..client.turn import ToolCall, Turn
 from ..errors import SetupError, TurnFailed, UsageError
 from ..jobs.job import Cancelled
-from ..recordings.recording import FORMAT
 from ..sessions.redaction import CONTEXT_TAG
 from ..tools.approval import consent_dialog
+from ..tools.effects import FORMAT
 from ..tools.policy import NOBODY_TO_APPROVE
 from ..tools.tool import Outcome
 from .gate import Answer, Gate
@@ -110,7 +110,7 @@ class LiveTurn:
     def _note_result(self, place: int, outcome: Outcome) -> None:
         """Run All runs a cell by itself, so a replay does only for the sake of a later call."""
         self.acted += [place] * outcome.acted
-        if outcome.code:
+        if outcome.needed_later:
             self._cells_run[place] = outcome.digest(FORMAT)
         elif outcome.repeats:
             self.results |= self._cells_run | {place: outcome.digest(FORMAT)}

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..recordings.ownership import Kinship, place_of
 from ..recordings.pruning import prune
-from ..recordings.recording import FORMAT, Recording
+from ..recordings.recording import Recording
 from ..recordings.store import read_recording, remove, write_recording
-from ..tools.effects import file_fingerprint
+from ..tools.effects import FORMAT, file_fingerprint
 from ..tools.workspace import Seen
 from .candidates import Candidate
 from .live import LiveTurn

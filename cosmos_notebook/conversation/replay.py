@@ -69,7 +69,8 @@ class Replay:
             vars(turn).update(before)  # A half-checked answer must not stay on screen.
             raise
         if recording.unrepeatable:
-            again = "" if self._only else " Run the cell again to ask anew."
+            again = " Its Python ran again." * any(c.name == "python" for c in self._calls.values())
+            again = "" if self._only else f"{again} Run the cell again to ask anew."
             words = f"Not repeated: when recorded, this turn {recording.unrepeatable}.{again}"
             turn.blocks.insert(0, Notice(words, "warning"))
             if self._only and (unset := {*recording.bound} - self._attempt.effects.bound):
@@ -136,6 +137,8 @@ class Replay:
             what = f"a replayed {call.name} call gave a different result"
             if call.name == "inspect" and not call.arguments.get("name"):
                 what = "the list of variables changed"
+            if call.status == "failed" and recorded.status == "done":  # Later calls count on it.
+                raise NoReplay(f"a replayed {call.name} call failed")
             if not self._may_mark or (self._only and call.name != "inspect"):
                 raise NoReplay(what)
             change = (

@@ -9,13 +9,14 @@ from typing import Any
 from ..client.turn import Proposal, ToolCall
 from ..jobs.dialog import Preview
 from ..text import neutralised
-from ..tools.effects import Refusal, TurnEffects, digest
+from ..tools.effects import ChangedSince, Refusal, TurnEffects, digest
 from ..tools.previews import diff
 from ..tools.tool import Outcome, Progress, Tool, schema
 from .cell_log import CellRun
 from .cells import Cell, same_source
 from .channel import PageError
 from .reading import CellReader
+from .unmasking import with_secrets
 from .wording import label
 
 RunCode = Callable[[str, TurnEffects, Progress], Outcome]
@@ -97,10 +98,8 @@ class CellEditor:
         return cell
 
     def _new_source(self, cell: Cell, arguments: dict[str, Any]) -> str:
-        """The model saw secrets masked, and must not write the masks back."""
-        originals = {self.reader.mask(line): line for line in cell.source.split("\n")}
-        lines = str(arguments.get("source", "")).split("\n")
-        return "\n".join(originals.get(line, line) for line in lines)
+        edited = str(arguments.get("source", ""))
+        return with_secrets(edited, cell.source, self.reader.mask(cell.source))
 
     def _preview_edit(
         self, arguments: dict[str, Any], _before: Sequence[ToolCall]
@@ -185,13 +184,18 @@ class CellEditor:
         _check_runnable(cell)
         if self._is_open:
             self._ask("check", cell=cell.id, expected=cell.source)
+        # Run All gets to a mended cell above the prompt first, so a replay must not run it again.
+        in_its_place = cell in self.reader.snapshot.above and (cell.failed or not cell.has_run)
+        inputs = dict(effects.inputs)
         outcome = self.run_code(cell.source, effects, progress)
+        if in_its_place:
+            effects.inputs = inputs
         run = CellRun(cell.id, cell.source, document.run.mark, document.count(), outcome.failed)
         run.outputs = outcome.outputs or run.outputs
         self._log_run(run, effects)
         cell.mark, cell.count, cell.failed = run.mark, run.count, run.failed
         cell.outputs, self.touched[cell.id] = run.outputs.as_list(), cell
-        outcome = replace(outcome, code=cell.source, repeats=False)
+        outcome = replace(outcome, code=cell.source, repeats=False, needed_later=not in_its_place)
         if self._is_open:
             with suppress(Refusal):
                 was = self._ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
@@ -246,7 +250,8 @@ class CellEditor:
         try:
             return self.reader.document.ask(op, **fields)
         except PageError as error:
-            raise Refusal(_PROBLEMS.get(str(error), f"The page refused: {error}")) from None
+            kind = ChangedSince if str(error) == "changed" else Refusal
+            raise kind(_PROBLEMS.get(str(error), f"The page refused: {error}")) from None
 
 
 def _check_runnable(cell: Cell) -> None:

@@ -17,7 +17,7 @@ from .fingerprints import is_users_file
 _CHANGES = {"os.remove", "os.rename", "os.rmdir", "os.truncate", "os.link", "os.symlink"}
 _PROGRAMS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.forkpty"}
 _READS = {"os.listdir", "os.scandir"}
-_WATCHED = {"open", *_CHANGES, *_PROGRAMS, *_READS}
+_WATCHED = {"open", "shutil.rmtree", *_CHANGES, *_PROGRAMS, *_READS}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
 _MAX_PATH = 1000
@@ -89,10 +89,15 @@ def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None
     ours = path.is_relative_to(effects.folder) or not str(path).startswith(_SYSTEM)
     if not ours or not is_users_file(str(path)) or {"__pycache__", ".cache"} & set(path.parts):
         return
-    if event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
+    if event == "shutil.rmtree":
+        for file in filter(Path.is_file, path.rglob("*")):
+            effects.will_write(file)
+    elif event in ("os.remove", "os.rmdir") and arguments[1:] not in ((), (None,), (-1,)):
+        effects.acted("changed files")  # The name is relative to an open folder, as in rmtree.
+    elif event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
         effects.will_write(path)
         if event == "os.rename":
-            _enter(effects, "os.remove", arguments[1:])
+            _enter(effects, "os.remove", arguments[1:2])
     else:
         effects.read_file(path)
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..tools.effects import Refusal, TurnEffects
-from ..tools.undo import CHANGED_SINCE
+from ..tools.effects import ChangedSince, Refusal, TurnEffects
 from .caution import tried
 from .states import MAX_COPIED_BYTES, State
 from .variables import Variables, shape_of
@@ -97,7 +96,7 @@ class VariableChanges:
 
     def _restore(self, name: str, change: _Change, kept: set[str]) -> None:
         if name in kept:
-            raise Refusal(CHANGED_SINCE)
+            raise ChangedSince
         if change.was is _NOTHING:
             self._variables.namespace.pop(name, None)
         else:

@@ -17,19 +17,18 @@ from pathlib import Path
 from typing import Any
 
 from ..text import without_addresses
-from ..tools.effects import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
+from ..tools.effects import FORMAT, MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
 from .caution import is_a, tried
-from .columns import format_1_content, pandas_content, polars_content
+from .columns import MAX_OBJECTS, format_1_content, pandas_content, polars_content
 from .description import describe, type_name
 from .names import names_read
 
-MAX_OBJECTS = 20_000_000
 _ATOMS = frozenset({str, bytes, int, float, bool, type(None), list, tuple, dict})
 _MAX_NESTING = 50
 _MAX_OPENED = 200
 
 
-def fingerprint(value: Any, recording_format: int = 2) -> str:
+def fingerprint(value: Any, recording_format: int = FORMAT) -> str:
     budget = _Budget()
     budget.recording_format = recording_format
     with warnings.catch_warnings(action="ignore"):
@@ -69,7 +68,7 @@ def _library_folders() -> tuple[str, ...]:
 class _Budget:
     bytes_left = MAX_FINGERPRINT_BYTES
     objects_left = MAX_OBJECTS
-    recording_format = 2
+    recording_format = FORMAT
 
 
 class _Sink:

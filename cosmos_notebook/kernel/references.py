@@ -12,7 +12,7 @@ from ..images import picture_of
 from ..noise import without_noise
 from ..sessions.secrets import mask_secrets
 from ..text import fence_after, one_line, without_addresses
-from ..tools.effects import OPAQUE, digest
+from ..tools.effects import FORMAT, OPAQUE, digest
 from .description import safely_describe, signature_of, type_name
 from .fingerprints import fingerprint
 
@@ -44,7 +44,7 @@ def attach(question: Question, images: list[Any], namespace: dict[str, Any]) -> 
         question.inputs[f"image {number}"] = digest(question.images[-1].data)
     pictures = dict(question.inputs)
     question.old_inputs = lambda: pictures | _inputs(shown, 1)
-    question.inputs |= _inputs(shown, 2)
+    question.inputs |= _inputs(shown, FORMAT)
     question.attached = "\n\n".join(sections)
 
 

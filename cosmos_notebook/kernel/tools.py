@@ -119,6 +119,7 @@ class KernelTools:
         for file in local_files(modules, effects.folder):
             effects.read_file(file)
         self._add_fetched_data(outcome, bound, effects)
+        outcome.source = source
         return outcome
 
     def _names_read(self, parts: list[types.CodeType], literals: set[str]) -> set[str]:

@@ -13,7 +13,7 @@ from urllib.parse import quote, quote_plus
 
 from ..sessions.secrets import is_secret, is_secret_name, mask_secrets
 from ..text import one_line
-from ..tools.effects import ABSENT, digest
+from ..tools.effects import ABSENT, FORMAT, digest
 from ..tools.tool import Ours
 from .caution import is_a, tried
 from .description import type_name
@@ -46,7 +46,7 @@ class Variables:
             return False
         return self._shell.user_ns_hidden.get(name, self) is not self.namespace[name]
 
-    def fingerprint(self, name: str, recording_format: int = 2) -> str:
+    def fingerprint(self, name: str, recording_format: int = FORMAT) -> str:
         if name not in self:
             return ABSENT
         value = self.namespace[name]

@@ -18,6 +18,7 @@ from ..tools.tool import Ours
 from .cell import SCRIPTED, take_turn
 from .current import current_notebook
 from .notebook import Notebook
+from .questions import question_of
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -47,7 +48,9 @@ class _Auggie(Ours):
         notebook = current_notebook()
         conversation = notebook.conversation(session)
         given = {"model": model, "thinking": thinking, "approve": approve, "max_cost": max_cost}
-        question = notebook.question(conversation, prompt, returns=returns, tools=tools, **given)
+        question = question_of(
+            notebook, conversation, prompt, returns=returns, tools=tools, **given
+        )
         question.fresh, question.append = fresh, append
         return take_turn(notebook, conversation, question, images)
 
@@ -79,12 +82,12 @@ class _Auggie(Ours):
         if any(isinstance(each, str) and "$`" in each and references_in(each) for each in texts):
             raise UsageError("Workers cannot see variables, so put the value in place of $`…`.")
         settings = {"model": model, "thinking": thinking, "approve": approve, "max_cost": max_cost}
-        template = notebook.question(main := notebook.conversation(), "map", **settings)
+        template = question_of(notebook, main := notebook.conversation(), "map", **settings)
         is_free = template.profile == notebook.profile(main) and not main.queue.jobs
         is_free &= threading.current_thread() is threading.main_thread()
         borrowed = main.agent.supervisor if is_free else None
         pool = Pool(workers, template, notebook.folder, borrowed, _result_file(notebook))
-        with notebook.quietly(), pool:
+        with notebook.screen.quietly(), pool:
             if template.options.get("scripted"):
                 print(SCRIPTED)
             return pool.map(
@@ -136,7 +139,8 @@ def _result_file(notebook: Notebook) -> Path | None:
         return None
     run = notebook.cell_log.run
     run.maps += 1
-    return result_file(RecordingStore(notebook.folder), run.source, run.maps - 1)
+    name = notebook.document().look().name
+    return result_file(RecordingStore(notebook.folder), name, run.source, run.maps - 1)
 
 
 auggie = _Auggie()

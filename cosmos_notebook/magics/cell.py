@@ -16,7 +16,9 @@ from ..tools.effects import TurnEffects
 from .arguments import cell_parser, split
 from .chat import Chat
 from .handle import Handle
-from .notebook import Notebook, outcome_of
+from .notebook import Notebook
+from .questions import question_of, situate
+from .runner import outcome_of
 
 SCRIPTED = "The model's words are scripted. For a real one: %auggie login, or %auggie connect URL"
 
@@ -29,7 +31,7 @@ def run_cell(notebook: Notebook, line: str, prompt: str) -> Any:
     if typed := flags["returns"]:
         flags["returns"] = evaluate(typed, namespace, f"--as {typed}")
     conversation, images = notebook.conversation(flags.pop("session")), flags.pop("image")
-    question = notebook.question(conversation, prompt, binds=bool(name or typed), **flags)
+    question = question_of(notebook, conversation, prompt, binds=bool(name or typed), **flags)
     answer = take_turn(notebook, conversation, question, images, background=background)
     if name:
         _bind(notebook, conversation, question, name, answer)
@@ -79,10 +81,14 @@ def take_turn(
         job.cell = question.origin.cell
         return queued or job.gone_live.done()
 
-    notebook.situate(question)
+    situate(notebook, question)
     attach(question, list(images), notebook.live_kernel.variables.namespace)
     notebook.last = turn = Turn(prompt=question.prompt)
-    notebook.last_conversation, actions, place = conversation, notebook.actions, notebook.place
+    notebook.last_conversation, actions, place = (
+        conversation,
+        notebook.actions,
+        notebook.screen.place,
+    )
     if actions:
         actions.withdraw_undo()
         question.fresh |= place in actions.fresh
@@ -91,7 +97,7 @@ def take_turn(
     if question.origin.cell and not question.append:
         notebook.stop_jobs_of(question.origin.cell)
     queued = bool(conversation.queue.jobs)
-    job = notebook.run(conversation, turn, answer, leave_if=goes_on)
+    job = notebook.runner.run(conversation, turn, answer, leave_if=goes_on)
     proposals = [b for b in turn.blocks if isinstance(b, Proposal) and b.language == "python"]
     if proposals and notebook.shell and not turn.replayed_from:
         # A front end takes only one.

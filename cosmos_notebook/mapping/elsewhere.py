@@ -27,20 +27,24 @@ class Elsewhere:
     def __init__(self, executor: Executor, workers: int, *, plain: bool) -> None:
         self._executor, self._workers, self._plain = executor, workers, plain
 
-    def model(self, template: Question) -> None:
-        """Workers elsewhere have their own."""
+    def model(self, template: Question) -> str:
+        """Workers elsewhere have their own keys and defaults, so one of them is asked."""
+        return self._executor.submit(model_here, _shipped(template), uuid.uuid4().hex).result()
 
     def shape(self, items: int) -> tuple[int, int]:
         turns = max(1, min(_MAX_TURNS_IN_A_BATCH, items // 64))
         return self._workers if self._plain else turns, _MAX_BATCHES
 
     def ask(self, template: Question, batch: list[Item]) -> Future[list[Result]]:
-        servers = tuple(replace(server, key="") for server in template.profile.servers)
-        shipped = replace(template, store=None, profile=replace(template.profile, servers=servers))
-        return self._executor.submit(answer_batch, shipped, batch, uuid.uuid4().hex)
+        return self._executor.submit(answer_batch, _shipped(template), batch, uuid.uuid4().hex)
 
     def interrupt(self) -> None:
         """A batch that has begun runs to its end."""
+
+
+def _shipped(template: Question) -> Question:
+    servers = tuple(replace(server, key="") for server in template.profile.servers)
+    return replace(template, store=None, profile=replace(template.profile, servers=servers))
 
 
 class _Engines:
@@ -92,6 +96,11 @@ class _Engines:
 
 
 _engines = _Engines()
+
+
+def model_here(template: Question, _nonce: str) -> str:
+    with _engines.in_use(), _engines.lock:
+        return _engines.requests(template.profile).model(template)
 
 
 def answer_batch(template: Question, batch: list[Item], _nonce: str) -> list[Result]:

@@ -13,7 +13,7 @@ from ..conversation.question import Question
 from ..errors import UsageError
 from ..modes import REPLAY_MODES, TOOL_SETS, checked_mode, mode_from_environment
 from ..recordings.map_results import keep_result
-from ..recordings.store import RecordingStore
+from ..recordings.store import RecordingStore, remove
 from .elsewhere import Elsewhere
 from .engine import Engine
 from .items import Table
@@ -44,7 +44,7 @@ class Pool:
             raise UsageError("Nobody can approve a worker's calls. Use read-only or auto.")
         store = None if template.replay == "off" else RecordingStore(folder)
         self._size, self._template = workers, replace(template, prompt="", store=store)
-        self._workers, self._result_file = Workers(workers), store and result_file
+        self._workers, self._result_file = Workers(workers), result_file if store else None
         self._requests = Requests(workers, template.profile, borrowed)
 
     def __enter__(self) -> Self:
@@ -94,6 +94,7 @@ class Pool:
         limit_name = "the setting Auggie.max_cost" if max_cost is None else "max_cost"
         state = Progress(table, template.max_cost, limit_name, shown=progress)
         run = MapRun(engine, template, state)
+        remove(filter(None, [self._result_file]))
         try:
             run.answer(table.items, Pace(requests_per_minute, tokens_per_minute))
         finally:
@@ -107,8 +108,8 @@ class Pool:
             raise failure
         if failure:
             print(failure.args[0])
-        if self._result_file:
-            keep_result(self._result_file, table.library, None if run.notes else state.by_row())
+        if self._result_file and not run.notes:
+            keep_result(self._result_file, table.library, state.by_row())
         return table.shaped(state.by_row())
 
     def _question(self, tools: str, returns: Any, max_cost: float | None, fresh: bool) -> Question:

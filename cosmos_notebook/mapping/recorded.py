@@ -17,10 +17,9 @@ from pydantic_core import from_json
 from ..client.turn import ToolCall
 from ..conversation.question import Question
 from ..files import write_atomically
-from ..recordings.recording import FORMAT
 from ..recordings.store import RecordingStore, Warn, read_recording
 from ..sessions.secrets import mask_values
-from ..tools.effects import ABSENT, READ_ONLY_INPUT, file_fingerprint
+from ..tools.effects import ABSENT, FORMAT, READ_ONLY_INPUT, file_fingerprint
 from .engine import Answer
 from .items import Item
 

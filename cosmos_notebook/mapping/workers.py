@@ -12,7 +12,6 @@ from ..conversation.question import Question
 from ..errors import CosmosError, SetupError, UsageError
 from ..images import picture_of
 from ..jobs.job import Cancelled, Job
-from ..tools.effects import READ_ONLY_INPUT
 from .engine import MAP_TITLE, Answer, Result
 from .items import Item
 from .recorded import said_in
@@ -108,11 +107,7 @@ class Workers:
 
 def _answer_of(worker: Worker, turn: Turn) -> Answer:
     assert worker.latest
-    effects = worker.latest[1].effects
-    # Its own commands may have made or changed the files that it read.
-    inputs = {
-        k: v for k, v in effects.inputs.items() if k == READ_ONLY_INPUT or not effects.actions
-    }
+    inputs = worker.latest[1].effects.inputs
     return Answer(turn.model or "", said_in(turn.tool_calls, turn.text), inputs)
 
 

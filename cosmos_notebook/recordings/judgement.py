@@ -22,7 +22,7 @@ class Present:
     compare: Callable[[Seen], Comparison]
     history: list[tuple[str, str]]
     rewound: Set[str] = field(default_factory=set)
-    ignores_own_files: bool = False
+    never_live: bool = False
 
 
 def judge(recording: Recording, now: Present) -> Comparison:
@@ -39,11 +39,13 @@ def _changed_inputs(recording: Recording, now: Present) -> Iterator[Difference]:
     for key in sorted(recording.inputs.keys() | now.given | always):
         kind, _, name = key.partition(" ")
         then = recording.inputs.get(key, ABSENT)
-        if kind == "file" and recording.unrepeatable and now.ignores_own_files:
-            continue  # Its own commands may have made or changed the file.
         remade = kind == "variable" and name in now.rewound and name in recording.bound
-        if not (remade and then == ABSENT) and then != now.fingerprint(key, recording.format):
-            yield Difference(f"{key} changed", decisive=key != _LISTING)
+        if (remade and then == ABSENT) or then == (found := now.fingerprint(key, recording.format)):
+            continue
+        # Its own commands, which are not run now, may have made or changed the file.
+        maybe_its_own = kind == "file" and recording.unrepeatable and now.never_live
+        if not (maybe_its_own and (found == ABSENT or recording.format == 1)):
+            yield Difference(f"{key} changed", decisive=key != _LISTING and not maybe_its_own)
 
 
 def _changed_history(then: list[str], now: list[tuple[str, str]]) -> Iterator[Difference]:

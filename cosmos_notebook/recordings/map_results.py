@@ -7,8 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..files import write_atomically
-from ..tools.effects import digest
-from .recording import FORMAT
+from ..tools.effects import FORMAT, digest
 from .store import RecordingStore, remove
 
 _KEPT = 200
@@ -23,16 +22,14 @@ class MapResult(BaseModel):
     values: list[Any]
 
 
-def result_file(store: RecordingStore, source: str, number: int) -> Path:
+def result_file(store: RecordingStore, notebook: str, source: str, number: int) -> Path:
     """For a cell's source, and the `number` of maps that the cell ran before."""
-    return store.root / "maps" / f"result-{digest(source.split(), number)[:16]}.jsonl"
+    return store.root / "maps" / f"result-{digest(notebook, source.split(), number)[:16]}.jsonl"
 
 
-def keep_result(path: Path, library: str, values: list[Any] | None) -> None:
-    """With None, there is nothing that may be kept."""
-    remove([path])
+def keep_result(path: Path, library: str, values: list[Any]) -> None:
     with suppress(OSError, ValueError):
-        if values is not None and path.parent.parent.is_dir():
+        if path.parent.parent.is_dir():
             plain = all(type(each) in (str, int, float, bool, type(None)) for each in values)
             result = MapResult(library=library, plain=plain, values=values)
             write_atomically(path, result.model_dump_json() + "\n")

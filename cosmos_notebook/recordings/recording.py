@@ -11,10 +11,8 @@ from ..client.turn import Block, Image, ToolCall, Turn
 from ..protocol.messages import Message, Usage
 from ..sessions.secrets import mask_values
 from ..text import well_formed
-from ..tools.effects import TurnEffects, digest
+from ..tools.effects import FORMAT, TurnEffects, digest
 from ..tools.workspace import Seen
-
-FORMAT = 2
 
 
 class Recording(BaseModel):

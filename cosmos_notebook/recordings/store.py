@@ -15,9 +15,9 @@ from pydantic_core import from_json
 from ..client.turn import Turn
 from ..files import write_atomically
 from ..text import one_line
-from ..tools.effects import digest
+from ..tools.effects import FORMAT, digest
 from .ownership import Owner
-from .recording import FORMAT, Recording
+from .recording import Recording
 from .signing import is_signed, sign
 
 _FOLDER_NAME = ".auggie"

@@ -163,7 +163,8 @@ def _closed(node: Any) -> Any:
         return [_closed(item) for item in node]
     if not isinstance(node, dict):
         return node
-    closing = {"additionalProperties": False} if "properties" in node and "type" in node else {}
+    is_model = "properties" in node and node.get("type") == "object"
+    closing = {"additionalProperties": False} if is_model else {}
     return closing | {key: _closed(value) for key, value in node.items()}
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+FORMAT = 2  # Of recordings. A change to any fingerprint needs a new one.
 ABSENT = "absent"
 READ_ONLY_INPUT = "approval mode"
 OPAQUE = "no fingerprint"
@@ -37,17 +38,22 @@ class Refusal(Exception):
     """A call, or a step of an undo, cannot be done. The message says why."""
 
 
+class ChangedSince(Refusal):
+    """The user has changed the thing since the turn saw or left it."""
+
+
 @dataclass
 class TurnEffects:
     """`inputs` has fingerprints under keys such as `variable df` and `file data.csv`, as they are
     taken for `recording_format`. `changes` is for the footer. `undo` has steps by the name of what
-    each restores, and `lasting` names what none can.
+    each restores, and `lasting` names what none can. It has `lost_a_file` if it changed one of
+    which `originals` had no room for a copy.
 
     Its turn's job owns it, and lends it to the main thread while a tool runs.
     """
 
     folder: Path
-    recording_format: int = 2
+    recording_format: int = FORMAT
     inputs: dict[str, str] = field(default_factory=dict)
     bound: set[str] = field(default_factory=set)
     mutated: set[str] = field(default_factory=set)
@@ -58,6 +64,7 @@ class TurnEffects:
     undo: list[tuple[str, Callable[[], object]]] = field(default_factory=list)
     lasting: list[str] = field(default_factory=list)
     originals: dict[Path, bytes | None] = field(default_factory=dict)
+    lost_a_file: bool = False
 
     @property
     def changed(self) -> set[str]:
@@ -79,11 +86,17 @@ class TurnEffects:
                     self.originals[path] = None
                 elif path.is_file() and path.stat().st_size <= room:
                     self.originals[path] = path.read_bytes()
+                else:
+                    self.lost_a_file |= path.is_file()
         self.wrote_file(path)
 
-    def ran_program(self, how: str = "ran shell commands") -> None:
-        self.lasting.append("what its shell commands did" if "shell" in how else f"that it {how}")
-        self.acted(how)
+    def ran_program(self) -> None:
+        self.lasting.append("what its shell commands did")
+        self.acted("ran shell commands")
+
+    def used_unknown_tool(self, name: str) -> None:
+        self.lasting.append(f"that it used {name}")
+        self.acted(f"used {name}")
 
     def wrote_file(self, path: Path) -> None:
         self.written.add(self.name_of(path))

@@ -18,6 +18,8 @@ class Outcome:
     `steady` text (by default all of it), pictures and `evidence`.
 
     It `acted` if it wrote a file or ran a program. `outputs` are as a cell would have them.
+    `source` is the Python that ran, and `code` the same if it was a cell's. A call that is
+    `needed_later` is run again only if a later one is.
     """
 
     text: str
@@ -30,9 +32,11 @@ class Outcome:
     cell: str | None = None
     diff: str | None = None
     code: str | None = None
+    source: str = ""
     steady: str | None = None
     evidence: object = None
     repeats: bool = True
+    needed_later: bool = False
     acted: bool = False
 
     def digest(self, recording_format: int) -> str:
@@ -40,7 +44,10 @@ class Outcome:
         if recording_format == 1:
             return digest(without_addresses(text), self.failed)
         return digest(
-            without_noise(text), self.failed, [i.data for i in self.images], self.evidence
+            without_noise(text, self.source),
+            self.failed,
+            [i.data for i in self.images],
+            self.evidence,
         )
 
 

@@ -5,9 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from ..text import some_of
-from .effects import ABSENT, Refusal, TurnEffects, file_fingerprint
-
-CHANGED_SINCE = "you have changed it since"
+from .effects import ABSENT, ChangedSince, Refusal, TurnEffects, file_fingerprint
 
 
 @dataclass
@@ -28,6 +26,8 @@ class Undone:
 def note_files(effects: TurnEffects) -> None:
     """At the end of a turn."""
     kept, originals, effects.originals = set(), effects.originals, {}
+    if effects.lost_a_file:  # Any of the others may now hold the only copy of it.
+        originals = {}
     for path, original in originals.items():
         kept.add(name := effects.name_of(path))
         if (now := file_fingerprint(path)) != ABSENT or original is not None:
@@ -47,8 +47,7 @@ def undo(effects: TurnEffects) -> Undone:
             step()
             undone.restored[:0] = filter(None, [what])
         except Refusal as refusal:
-            is_kept = "changed" in str(refusal)
-            (undone.kept if is_kept else undone.lasting).insert(0, what)
+            (undone.kept if isinstance(refusal, ChangedSince) else undone.lasting).insert(0, what)
         except Exception as error:  # The user's own objects may raise anything.
             undone.lasting.append(f"{what} ({type(error).__name__})")
     return undone
@@ -56,8 +55,9 @@ def undo(effects: TurnEffects) -> Undone:
 
 def _restore(path: Path, original: bytes | None, left_as: str) -> None:
     if file_fingerprint(path) != left_as:
-        raise Refusal(CHANGED_SINCE)
+        raise ChangedSince
     if original is None:
         path.unlink()
     else:
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(original)

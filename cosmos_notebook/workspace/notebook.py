@@ -115,7 +115,7 @@ The user may deny a call. Then do not try another way to the same effect."""
 
     def compare(self, then: Seen) -> Comparison:
         if self._budget <= 0:
-            return Comparison()
+            return Comparison([Difference("it was shown cells, and context is off")])
         snapshot, selection = self._reader.snapshot, self._selection
         found, above = match(then, snapshot), set(snapshot.above)
         pairs = [(seen, cell) for seen, cell in zip(then.cells, found, strict=True) if cell]

@@ -32,8 +32,8 @@ def output_digest(cell: Cell) -> str | None:
             # A page gives the checksum, in place of a picture that will not be sent.
             shown.append(str(output.get("checksum") or adler32("".join(picture.split()).encode())))
         else:
-            shown.append(_ends(text_of(output)))
-    main, rest = _ends("\n".join(printed)), _ends(_WARNING.sub("", "\n".join(errors)))
+            shown.append(_ends(text_of(output), cell))
+    main, rest = _ends("\n".join(printed), cell), _ends(_WARNING.sub("", "\n".join(errors)), cell)
     return f"{digest(main, shown)[:16]}/{digest(rest)[:8]}"
 
 
@@ -126,9 +126,9 @@ def _text(cell: Cell, mask: Mask, with_output: object) -> str:
     )
 
 
-def _ends(text: str) -> str:
+def _ends(text: str, cell: Cell) -> str:
     """Sources cut a long text at different places."""
-    steady = without_noise(cut_middle(text, 4 * _JUDGED_TEXT + 5000))
+    steady = without_noise(cut_middle(text, 4 * _JUDGED_TEXT + 5000), cell.source)
     return (
         steady if len(steady) < 2 * _JUDGED_TEXT else steady[:_JUDGED_TEXT] + steady[-_JUDGED_TEXT:]
     )

@@ -170,3 +170,20 @@ def test_cell_changes_ask_with_a_diff_and_a_cell_runs_in_place(jupyter, model, a
     assert tab.page.evaluate("window.pwned") is None
     assert "image/png" in tab.save().cells[2].outputs[0].data
     tab.close()
+
+
+def test_run_all_runs_a_mended_cell_once(jupyter, model):
+    mended = "log.append(1)\nlen(log)"
+    model.say(calls("edit_cell", cell="id2", source=mended, run=True))
+    model.say(calls("inspect", name="log"), "Mended.")
+    cells = ["%load_ext cosmos_notebook", "log = []", "log.add(1)", "%%auggie --approve auto\nFix"]
+    tab = jupyter.open("mended.ipynb", [*cells, "print('END', log)"])
+    for index in range(4):
+        tab.finish(index)
+    tab.see(3, "Mended.")
+    tab.restart()
+    tab.run_all()
+    tab.see(4, "END [1]")
+    tab.see(3, "replayed from")
+    expect(tab.output(3)).not_to_contain_text("out of date")
+    tab.close()

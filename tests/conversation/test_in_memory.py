@@ -58,3 +58,16 @@ def test_always_allow_is_asked_once_and_nobody_means_no(ask):
         "done"
     ] * 2
     assert len(user.asked) == 1
+
+
+def test_with_no_model_a_shell_turn_still_notices_a_file_that_changed(ask, tmp_path):
+    (data := tmp_path / "a.txt").write_text("one")
+    plan, only = [("bash", {"command": "ls"}), ("read", {"path": "a.txt"})], {"replay": "only"}
+    ask("Count", *plan, cell="a", approve="auto")
+    assert ask("Count", cell="a", **only).replayed_from
+    data.write_text("two")
+    assert "May be out of date" in ask("Count", cell="a", binds=False, **only).blocks[0].text
+    with pytest.raises(TurnFailed, match=r"file a\.txt changed"):
+        ask("Count", cell="a", **only)
+    data.unlink()  # Its command may have made it.
+    assert ask("Count", cell="a", **only).replayed_from

@@ -4,6 +4,8 @@ import nbformat
 import pytest
 
 from cosmos_notebook.testing import Reply
+from tests.support.browser import write_notebook
+from tests.support.replaying import run_all
 from tests.support.world import calls
 
 
@@ -50,3 +52,22 @@ def test_it_overwrites_nothing_unasked(kernel):
     assert path.read_text() == "mine"
     kernel.run("%auggie freeze frozen.ipynb --force")
     assert nbformat.read(path, 4).nbformat == 4
+
+
+def test_an_answer_keeps_its_mark(kernel):
+    run_all(kernel, {"a": "%%auggie\nOne", "b": "%%auggie\nTwo"})
+    run_all(kernel, {"a": "%%auggie\nOne, reworded", "b": "%%auggie\nTwo"})
+    words = frozen(kernel)[1]
+    assert words.count("May be out of date") == 1
+    assert "**May be out of date**\n\n> Two" in words
+
+
+def test_a_map_is_frozen_with_its_own_notebooks_result(kernel):
+    source = "labels = auggie.map('{n}', rows=rows, returns=int)"
+    kernel.model.script = lambda request: Reply(request.prompt)
+    for number in (1, 2):
+        write_notebook(kernel.folder / f"{number}.ipynb", [source])
+        kernel.run(f"%config Auggie.notebook = '{number}.ipynb'\nrows = [{{'n': {number}}}]")
+        kernel.run(source, "id0")
+    kernel.run("%config Auggie.notebook = '1.ipynb'")
+    assert "labels = [1]" in frozen(kernel)[2]

@@ -135,6 +135,33 @@ def test_a_listing_of_variables_that_changed_is_marked(kernel):
     assert fate(text) == STALE
 
 
+def test_a_replay_stops_at_a_call_that_now_fails(kernel):
+    backup = calls("python", code="assert 'OFFLINE' not in __import__('os').environ")
+    kernel.model.say(backup, calls("python", code="dropped = True"))
+    turn_after(kernel, [])
+    kernel.run("%env OFFLINE=1")
+    text = turn_after(kernel, [])
+    kernel.run("del __import__('os').environ['OFFLINE']")
+    assert "Asked again: a replayed python call failed" in text
+    assert not kernel.value("'dropped' in globals()")
+
+
+def test_with_context_off_no_answer_that_carried_cells_comes_back(kernel):
+    turn_after(kernel, ["private = 1"])
+    kernel.run("%config Auggie.context = False")
+    assert "private" not in (text := turn_after(kernel, ["private = 1"]))
+    assert fate(text) == "asked"
+    assert fate(turn_after(kernel, ["private = 1"])) == "replayed"
+
+
+def test_forget_takes_the_latest_turn_of_any_conversation(kernel):
+    kernel.run("%%auggie\nOne", "a")
+    kept = recordings(kernel)
+    kernel.run("%%auggie --session review\nTwo", "b")
+    kernel.run("%auggie forget")
+    assert recordings(kernel) == kept
+
+
 def test_new_cell_ids_are_no_difference_and_a_miss_has_its_reason(kernel):
     run_all(kernel, {"a": "x = 1", "b": ASK + "One", "c": ASK + "Two"})
     again = run_all(kernel, {"d": "x = 1", "e": ASK + "One", "f": ASK + "Two"})

@@ -3,6 +3,7 @@
 import pytest
 
 from cosmos_notebook.testing import Reply
+from cosmos_notebook.tools.effects import MAX_KEPT_FILE_BYTES
 from tests.support.replaying import recordings
 from tests.support.world import calls
 
@@ -74,3 +75,30 @@ def test_a_change_made_through_the_users_function_is_undone(one_kernel, ending):
     assert "changed `log` in place: 0 → 1 items" in one_kernel.run(AUTO + "Go").text
     one_kernel.run("%auggie undo")
     assert one_kernel.value("log") == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "os.rename('big', 'new')",
+        "os.replace('big', 'small')",
+        "shutil.copy('big', 'new'); open('big', 'w').close()",
+    ],
+)
+def test_undo_never_destroys_the_only_copy_of_a_large_file(one_kernel, code):
+    (one_kernel.folder / "big").write_bytes(bytes(size := MAX_KEPT_FILE_BYTES + 1))
+    (one_kernel.folder / "small").write_text("x")
+    one_kernel.model.say(calls("python", code=f"import os, shutil\n{code}"))
+    one_kernel.run(AUTO + "Go")
+    assert "Not restored: the file `big`" in one_kernel.run("%auggie undo").text
+    assert size in [path.stat().st_size for path in one_kernel.folder.iterdir()]
+
+
+def test_the_files_of_a_removed_folder_come_back(one_kernel):
+    (inner := one_kernel.folder / "out/deep/a.txt").parent.mkdir(parents=True)
+    inner.write_text("inner")
+    (one_kernel.folder / "a.txt").write_text("outer")
+    one_kernel.model.say(calls("python", code="__import__('shutil').rmtree('out')"))
+    assert "wrote `a.txt`" not in one_kernel.run(AUTO + "Go").text
+    one_kernel.run("%auggie undo")
+    assert inner.read_text() == "inner"

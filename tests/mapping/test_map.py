@@ -9,6 +9,7 @@ from cosmos_notebook import AgentPool
 from cosmos_notebook.errors import MapFailed, SetupError, UsageError
 from cosmos_notebook.testing import Reply
 from tests.support.kernel import is_running
+from tests.support.replaying import never_the_same
 from tests.support.waiting import until
 from tests.support.world import calls
 
@@ -129,6 +130,17 @@ def test_workers_are_read_only(world, pool):
     world.model.say(calls("bash", command="touch no"), "I could not.")
     assert pool.map(["Go"]) == ["I could not."]
     assert not (world.folder / "no").exists()
+
+
+def test_an_item_that_ran_a_command_still_notices_a_file_that_it_read(world, pool):
+    steps = [calls("bash", command="true"), calls("read", path="a.txt")]
+    world.model.script = never_the_same({"Go": steps})
+    answers = []
+    with AgentPool(1, approve="auto", cwd=world.folder) as acting:
+        for content in ("one", "one", "two"):
+            (world.folder / "a.txt").write_text(content)
+            answers += acting.map(["Go"])
+    assert answers == ["Wording 0.", "Wording 0.", "Wording 1."]
 
 
 def test_keys_are_not_shipped(world):

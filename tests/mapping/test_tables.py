@@ -11,7 +11,7 @@ import PIL.Image
 import polars as pl
 import psutil
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 from cosmos_notebook import AgentPool
 from cosmos_notebook.errors import MapFailed, UsageError
@@ -167,6 +167,21 @@ def test_a_rate_limit_pauses_everything_for_as_long_as_it_says(both, monkeypatch
 def test_the_bar_shows_the_cost_and_the_expected_total(pool, capsys):
     pool.map("{n}", rows=numbered(4), requests_per_minute=120)
     assert "of about $0.008" in capsys.readouterr().out
+
+
+def test_an_executors_change_of_model_is_asked_again(world, pool):
+    world.model.script = lambda request: Reply(request.body["model"])
+    with ThreadPoolExecutor(1) as executor, AgentPool(model="large", cwd=world.folder) as other:
+        answers = [each.map("{n}", rows=numbered(1), executor=executor) for each in (other, pool)]
+    assert answers == [["large"], ["small"]]
+
+
+def test_a_model_with_fields_named_as_schema_keywords_keeps_its_schema(world, pool):
+    feature = create_model("Feature", type=(str, ...), properties=(str, ...))
+    world.model.script = lambda _: Reply('{"type": "a", "properties": "b"}')
+    assert pool.map("{n}", rows=numbered(1), returns=feature) == [feature(type="a", properties="b")]
+    schema = world.model.requests[-1].body["response_format"]["json_schema"]["schema"]
+    assert [*schema["properties"]] == ["type", "properties"]
 
 
 def test_an_executor_gets_batches(pool):

@@ -10,6 +10,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from ...conversation.question import tidy_prompt
+from ...conversation.replay import OUT_OF_DATE
 from ...document.cells import Cell
 from ...document.saved import cells_in
 from ...errors import UsageError
@@ -26,7 +27,13 @@ AGENT_ONLY = "agent-only"
 
 
 def freeze(
-    notebook: Any, file: Path, target: Path, *, force: bool, shown: Set[Path] = frozenset()
+    notebook: Any,
+    file: Path,
+    target: Path,
+    *,
+    force: bool,
+    shown: Set[Path] = frozenset(),
+    marked: Set[Path] = frozenset(),
 ) -> list[str]:
     """Write `notebook`, which lives at `file`, to `target`. Returns lines for the user."""
     if target.suffix.lower() != ".ipynb":
@@ -34,7 +41,7 @@ def freeze(
     if target.resolve() == file.resolve():
         raise UsageError("That is the notebook itself. Give another path for the copy.")
     cells = cells_in(notebook)
-    recordings = Recordings(RecordingStore(file.parent), file.name, cells, shown)
+    recordings = Recordings(RecordingStore(file.parent), file.name, cells, shown, marked)
     freezer = _Freezer(recordings, Values(f"{target.stem}-data"))
     frozen = [
         each
@@ -100,6 +107,8 @@ class _Freezer:
                 self.values.finished_future(name, value) if name and flags.bg else binding
             )
         words = new_markdown_cell(markdown_of(prompt, stored.recording))
+        if self._recordings.is_marked(cell, stored):
+            words.source = f"**{OUT_OF_DATE}**\n\n{words.source}"
         return [words, *map(new_code_cell, _as_cells([*self.values.take_imports(), *sources]))]
 
     def _code(self, cell: Cell, node: Any) -> list[Any]:
@@ -128,7 +137,12 @@ class _Freezer:
         return [*words, node] if source.strip() or not cell.source.strip() else []
 
     def _mapped(self, cell: Cell, call: AgentCall, number: int, typed: str | None) -> str:
-        if not (result := read_result(result_file(self._recordings.store, cell.source, number))):
+        store, names = (
+            self._recordings.store,
+            (self._recordings.name, ""),
+        )  # Some runners give none.
+        results = (read_result(result_file(store, name, cell.source, number)) for name in names)
+        if not (result := next(filter(None, results), None)):
             raise NotFrozen("its map has no recorded result. Run it, and freeze again")
         return self.values.of_map(
             result, typed, _source_of(call.argument("rows", "", "prompts")) or ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...client.turn import Proposal, Text, ToolCall
+from ...conversation.replay import OUT_OF_DATE
 from ...document.cells import Cell
 from ...outputs import text_of
 from ...recordings.ownership import Owner
@@ -21,12 +22,15 @@ _ON_CELLS = {"add_cell", "edit_cell", "delete_cell", "run_cell"}
 
 @dataclass
 class Recordings:
-    """Those of the notebook called `name`. `shown` are the files that its kernel last used."""
+    """Those of the notebook called `name`. `shown` are the files that its kernel last used, and
+    `marked` those of them that may be out of date.
+    """
 
     store: RecordingStore
     name: str
     cells: list[Cell]
     shown: Set[Path]
+    marked: Set[Path]
 
     def of(self, cell: Cell, prompt: str | None, occurrence: int = 0) -> Stored:
         """With no `prompt`, the cell works it out as it runs."""
@@ -49,6 +53,11 @@ class Recordings:
             return path in self.shown, is_own, bool(said) and said in on_page, path.stat().st_mtime
 
         return max(found, key=likelihood)
+
+    def is_marked(self, cell: Cell, stored: Stored) -> bool:
+        if stored.path in self.shown:
+            return stored.path in self.marked
+        return any(OUT_OF_DATE in text_of(output) for output in cell.outputs or [])
 
 
 def markdown_of(prompt: str, recording: Recording | None) -> str:

@@ -12,6 +12,7 @@ from . import control, recorded, saved, setup
 from .call import Call
 
 _FREE_TEXT = ("steer", "compact", "name")
+_ON_THE_LAST_TURN = ("undo", "accept", "forget", "code")
 _SESSION_FLAG = re.compile(r"(?:^|\s)--session[ =]\s*(\S+)")
 _MAY_OPEN_A_CONVERSATION = ("model", "thinking", "resume", "fork", "connect", "new", "name")
 
@@ -52,4 +53,4 @@ def _meant(notebook: Notebook, subcommand: str) -> Chat:
             raise UsageError(f"Turns are running in {names}. Name one with --session.")
         return busy[0]
     latest = notebook.last_conversation
-    return latest if subcommand in ("undo", "accept") and latest and latest in every else main
+    return latest if subcommand in _ON_THE_LAST_TURN and latest and latest in every else main

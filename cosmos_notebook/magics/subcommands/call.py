@@ -47,18 +47,18 @@ class Call:
             conversation.remind_agent(job)
             return work(job, conversation.agent)
 
-        return self.notebook.perform(conversation, run)
+        return self.notebook.runner.perform(conversation, run)
 
     def continue_in(self, file: SessionFile, *turns: PastTurn) -> None:
         def switch(_job: Job) -> None:
             self.conversation.agent.continue_in(file)
             self.conversation.continue_with(*turns)
 
-        self.notebook.perform(self.conversation, switch)
+        self.notebook.runner.perform(self.conversation, switch)
 
     def aside(self, work: Callable[[Job], T], doing: str = "Working") -> T:
         """Run work in a conversation of its own, so that it waits for no background turn."""
-        return self.notebook.perform(self.notebook.new_conversation(), work, doing)
+        return self.notebook.runner.perform(self.notebook.new_conversation(), work, doing)
 
     def agent(self) -> AgentProcess:
         """For reading what the agent has. It does not wait for a background turn."""
@@ -66,13 +66,13 @@ class Call:
         return running or self.notebook.agent(self.conversation)
 
     def ask(self, dialog: Dialog, unattended: str) -> Reply:
-        if not self.notebook.attended:
+        if not self.notebook.screen.attended:
             raise UsageError(f"Nobody is here to answer. {unattended}")
         return self.aside(lambda job: job.ask(dialog))
 
     def pick(self, title: str, options: Sequence[str]) -> str | None:
         """With nobody there, list the options."""
-        if not self.notebook.attended:
+        if not self.notebook.screen.attended:
             self.show(Report().table([title], [[option] for option in options]))
             return None
         reply = self.ask(Dialog("select", title, options=options), "")

@@ -48,7 +48,7 @@ def undo(call: Call) -> None:
         job.in_background for job in call.conversation.queue.jobs
     ):
         raise UsageError("A turn is still running. Wait for it, or stop it with `%auggie abort`.")
-    undone = call.notebook.perform(call.conversation, call.conversation.undo, "Undoing")
+    undone = call.notebook.runner.perform(call.conversation, call.conversation.undo, "Undoing")
     if call.notebook.actions:
         call.notebook.actions.withdraw_undo()
     call.say("\n".join(["Undid the last turn. The agent no longer remembers it.", *undone.lines()]))
@@ -148,7 +148,7 @@ def abort(call: Call) -> None:
         job.cancel()
     if not jobs:
         call.conversation.agent.abort()
-    call.notebook.perform(call.conversation, lambda _: None)
+    call.notebook.runner.perform(call.conversation, lambda _: None)
     call.say("Stopped." if jobs else "No turn was running.")
 
 

@@ -47,7 +47,7 @@ def accept(call: Call) -> None:
     marked = list(conversation.marked)[0 if call.flags.all else -1 :]
     if not marked:
         raise UsageError("No answer in this conversation is marked as out of date.")
-    notebook.perform(conversation, lambda _: conversation.accept(marked))
+    notebook.runner.perform(conversation, lambda _: conversation.accept(marked))
     for each in marked:
         if notebook.actions and notebook.cell_log and each.origin.cell:
             notebook.actions.withdraw((notebook.cell_log.notebook, each.origin.cell))
@@ -74,18 +74,18 @@ def freeze(call: Call) -> None:
     from ..freezing.freezer import freeze
 
     notebook = call.notebook
-    assert notebook.front_end
-    settings, folder = notebook.settings, notebook.folder
-    document = notebook.front_end.document(settings.notebook, folder, attended=notebook.attended)
+    folder, document = notebook.folder, notebook.document()
     snapshot = document.look()
     file = document.file_named(snapshot.name)
     turns = [turn for each in notebook.conversations.values() for turn in each.history.turns]
+    marked = [turn for each in notebook.conversations.values() for turn in each.marked]
     lines = freeze(
         notebook_of(snapshot.cells, file),
         folder / (snapshot.name or "unknown"),
         Path(call.text).expanduser().absolute(),
         force=call.flags.force,
         shown={turn.recording for turn in turns if turn.recording},
+        marked={turn.recording for turn in marked if turn.recording},
     )
     lines[0] += SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
     call.say("\n".join(lines))

@@ -129,10 +129,10 @@ def _choose(call: Call) -> Saved | None:
     saved = _conversations(call)
     if call.text and len(saved := find_saved(saved, call.text)) == 1:
         return saved[0]
-    if call.text and not call.notebook.attended:
+    if call.text and not call.notebook.screen.attended:
         ids = ", ".join(f"{each.short_id} ({each.date})" for each in saved)
         raise UsageError(f"Several conversations are called {call.text}. Name one of these: {ids}.")
-    if not saved or not call.notebook.attended:
+    if not saved or not call.notebook.screen.attended:
         raise UsageError("Name a saved conversation. `%auggie sessions` lists them.")
     labelled = {
         f"{s.date} · {s.session.name or ''} {s.short_id} · {s.first_prompt}": s for s in saved

@@ -134,18 +134,14 @@ def doctor(call: Call) -> None:
         return "loaded: every tool call passes the gate"
 
     def dialogs() -> str:
-        if not notebook.attended:
+        if not notebook.screen.attended:
             raise SetupError("Nobody is here to answer. Set COSMOS_APPROVE=auto or read-only.")
-        if notebook.has_widgets:
+        if notebook.screen.has_widgets:
             return "widgets. If they do not respond: %config Auggie.dialogs = 'input'"
         return "input(), with streamed text"
 
     def cells() -> str:
-        front = notebook.front_end
-        assert front
-        seen = front.document(
-            notebook.settings.notebook, notebook.folder, attended=notebook.attended
-        ).look()
+        seen = notebook.document().look()
         return _SOURCES[seen.source].format(name=seen.name, saved=seen.saved)
 
     rows = [_check("Node", node), _check("Agent", agent)]
@@ -167,6 +163,6 @@ def _check(subject: str, check: Callable[[], str]) -> list[str]:
 
 
 def _ask_for_key(call: Call, label: str, otherwise: str) -> str:
-    if not call.notebook.attended:
+    if not call.notebook.screen.attended:
         raise UsageError(f"Nobody is here to type a key. {otherwise}")
     return getpass.getpass(label).strip()
