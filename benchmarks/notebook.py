@@ -15,7 +15,8 @@ from tests.support.browser import Jupyter, Page, write_notebook
 
 from .table import Row, ms, new_world
 
-OURS = ["%load_ext cosmos_notebook", *(f"%%auggie --fresh\nHello {n}" for n in range(10))]
+OURS = ["%load_ext cosmos_notebook\n%auggie forget all\n%auggie new"]
+OURS += [f"%%auggie\nHello {n}" for n in range(10)]
 
 
 def with_outputs(path: object) -> None:
@@ -37,6 +38,12 @@ def start_of(tab: Page, arrivals: list[float], index: int) -> float:
     return arrivals[-1] - began
 
 
+def first_start(tab: Page, arrivals: list[float], index: int) -> float:
+    """Of a new conversation, with no recording."""
+    tab.finish(index)
+    return start_of(tab, arrivals, index + 1)
+
+
 def measure() -> Iterator[Row]:
     with new_world() as world:
         jupyter, arrivals, firsts, laters = world.keep(Jupyter(world)), [], [], []
@@ -47,7 +54,7 @@ def measure() -> Iterator[Row]:
             tab = jupyter.open(path.name)
             tab.finish(number)
             time.sleep(number / 15)  # JupyterLab goes on drawing cells long after it has opened.
-            firsts.append(median(start_of(tab, arrivals, number + 1) for _ in range(7)))
+            firsts.append(median(first_start(tab, arrivals, number) for _ in range(7)))
             laters.append(median(start_of(tab, arrivals, number + at) for at in range(2, 11)))
             assert f"has {number + len(OURS)} cells" in world.model.requests[-1].text
             tab.close()

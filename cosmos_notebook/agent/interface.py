@@ -35,6 +35,7 @@ class Prompt:
     text: str
     images: list[Image]
     context: str
+    context_images: list[Image]
     system: str
     tool_set: str
     tools: list[dict[str, Any]]

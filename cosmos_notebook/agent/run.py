@@ -39,7 +39,7 @@ class Run:
         self._fold = TurnFold(job.turn)
         self._steering = Steering(job, self._fold, self.report)
         self._watchdog = Watchdog(job, agent, prompt.silence_limit)
-        self._context = prompt.context
+        self._context, self._context_images = prompt.context, prompt.context_images
         self._approved: dict[str, ToolCall] = {}
         self._sent: runs.Run | None = None
         self._run_to_come: Future[None] | None = None
@@ -93,6 +93,7 @@ class Run:
     def _converse(self) -> None:
         agent, fold, text = self._agent, self._fold, self._prompt.text
         first, *rest = text.split(None, 1)
+        images = self._prompt.images
         if any(first == f"/{command.name}" for command in agent.slash_commands):
             # pi ends a command's name only at a space, and people also end it with a line.
             text, self.report.unrepeatable = (
@@ -101,14 +102,15 @@ class Run:
             )
         elif self._context and not agent.bridged:
             text, self.report.briefed = f"{self._context}\n\n{text}", True
+            images = [*images, *self._context_images]
         self._job.on_tick = self._watchdog.check
         try:
-            self._send(text, self._prompt.images)
+            self._send(text, images)
             if self._schema and fold.error and agent.explain(fold.error).kind == "request":
                 agent.refuses_schemas = True
                 self._send("Answer that.", [])
             while not fold.error and (more := self._host.follow_up()):
-                self._context = ""
+                self._context, self._context_images = "", []
                 self._send(more, [])
             self._check_outcome()
         except BaseException:
@@ -166,7 +168,8 @@ class Run:
             raise self._agent.model_problem
         if not model or not turn.model:
             return
-        shown = len(self._prompt.images) + sum(len(call.images) for call in turn.tool_calls)
+        shown = len(self._prompt.images) + len(self._prompt.context_images)
+        shown += sum(len(call.images) for call in turn.tool_calls)
         if shown and "image" not in model.get("input", ["image"]):
             blind = (
                 f"{model.full_name} cannot see images, so it went without {count(shown, 'image')}."
@@ -255,6 +258,8 @@ class Run:
             "bare": prompt.tool_set == "none",
             "system": prompt.system,
             "context": well_formed(self._context),
+            # Not with the prompt, where pi 1.10 takes a tenth of a second to scale them again.
+            "pictures": [*map(Image.to_wire, self._context_images)],
             "format": self._schema,
             "window": served.window if served and served.slides else None,
             "refused": self._stopping or self._agent.model is None,

@@ -50,8 +50,9 @@ class LiveTurn:
         bare = self._tool_set == "none"
         return Prompt(
             question.prompt,
-            [*question.images, *attempt.job.turn.context_images],
+            question.images,
             f"<{CONTEXT_TAG}>\n{body}\n</{CONTEXT_TAG}>" if body else "",
+            attempt.job.turn.context_images,
             BARE_PROMPT if bare else attempt.workspace.system_prompt,
             self._tool_set,
             [] if bare else [tool.to_wire() for tool in attempt.tools.values()],

@@ -3,11 +3,12 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from ..outputs import Output
 
+_REMEMBERED = 4096  # Each turn goes through all of the cells several times.
 _OUR_MAGICS = (
     "%auggie",
     "%load_ext cosmos_notebook",
@@ -38,13 +39,11 @@ class Cell:
     @property
     def says_nothing(self) -> bool:
         """It is empty, or only sets us up."""
-        lines = self.source.strip().splitlines()
-        return all(line.lstrip().startswith(_OUR_MAGICS) or not line.strip() for line in lines)
+        return _says_nothing(self.source)
 
     @property
     def digest(self) -> str:
-        lines = map(str.rstrip, self.source.strip().splitlines())
-        return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:16]
+        return _digest(self.source)
 
     @property
     def lasting_id(self) -> str | None:
@@ -115,5 +114,18 @@ def same_source(one: str, other: str) -> bool:
     return one.strip() == other.strip()
 
 
+@lru_cache(_REMEMBERED)
+def _says_nothing(source: str) -> bool:
+    lines = source.strip().splitlines()
+    return all(line.lstrip().startswith(_OUR_MAGICS) or not line.strip() for line in lines)
+
+
+@lru_cache(_REMEMBERED)
+def _digest(source: str) -> str:
+    lines = map(str.rstrip, source.strip().splitlines())
+    return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:16]
+
+
+@lru_cache(_REMEMBERED)
 def _short(cell_id: str) -> str:
     return "c" + hashlib.sha256(cell_id.encode(errors="replace")).hexdigest()[:5]

@@ -75,13 +75,9 @@ def differences(
 ) -> Iterator[Difference]:
     """What a runner cannot show is no difference."""
     whole, above = snapshot.source != "kernel", set(snapshot.above)
-
-    def name(source: str) -> str:
-        return "“" + one_line(source.strip().partition("\n")[0], 40) + "”"
-
     for seen, cell in zip(then.cells, found, strict=True):
         if cell and (cell in above or seen.read):
-            yield from _changes_in(seen, cell, cell in above, name(mask(cell.source)), mask)
+            yield from _changes_in(seen, cell, cell in above, mask)
         elif whole or (seen.kind == "code" and seen.output and not seen.below):
             yield Difference("a cell that it was shown is gone", False, seen.text)
     sent = [c for seen, c in zip(then.cells, found, strict=True) if c in expected and not seen.read]
@@ -95,7 +91,7 @@ def differences(
 
     for cell in filter(is_new, expected):
         if then.whole or (cell.kind == "code" and cell.has_run):
-            what = f"the cell {name(mask(cell.source))} is new or changed"
+            what = f"the cell {_name(cell, mask)} is new or changed"
             yield Difference(what, cell.kind == "code", _text(cell, mask, None))
     if then.read_all and then.whole and whole:
         unread = [c for c in snapshot.cells if is_new(c) and c not in expected and not c.is_prompt]
@@ -103,19 +99,24 @@ def differences(
             yield Difference("the notebook has new cells", False, _text(cell, mask, None))
 
 
-def _changes_in(
-    seen: SeenCell, cell: Cell, above: bool, name: str, mask: Mask
-) -> Iterator[Difference]:
+def _changes_in(seen: SeenCell, cell: Cell, above: bool, mask: Mask) -> Iterator[Difference]:
     now = output_digest(cell) if seen.output and above else None
-    detail = diff(seen.text, _text(cell, mask, seen.output))
+    unrun = bool(seen.output) and above and not cell.has_run
+    if cell.digest == seen.source and not unrun and now in (None, seen.output):
+        return
+    name, detail = _name(cell, mask), diff(seen.text, _text(cell, mask, seen.output))
     if cell.digest != seen.source:
         what = f"the {'cell' if seen.kind == 'code' else 'Markdown'} {name} changed"
         yield Difference(what, seen.read or "code" in (seen.kind, cell.kind), detail)
-    elif seen.output and above and not cell.has_run:
+    elif unrun:
         yield Difference(f"the cell {name} has not run", False)
-    elif seen.output and now and now != seen.output:
+    elif seen.output and now:
         decisive = now.split("/")[0] != seen.output.split("/")[0]
         yield Difference(f"the output of {name} changed", decisive, detail)
+
+
+def _name(cell: Cell, mask: Mask) -> str:
+    return "“" + one_line(mask(cell.source).strip().partition("\n")[0], 40) + "”"
 
 
 def _text(cell: Cell, mask: Mask, with_output: object) -> str:

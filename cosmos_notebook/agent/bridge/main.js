@@ -98,10 +98,11 @@ export default async function bridge(pi) {
   pi.on("before_agent_start", async (event, ctx) => {
     turn = await ask(ctx, undefined, { op: "prepare" });
     offer(turn);
-    const { system, context } = turn;
+    const { system, context, pictures } = turn;
+    const content = pictures?.length ? [{ type: "text", text: context }, ...pictures] : context;
     return {
       systemPrompt: system ? systemPrompt(turn, event) : undefined,
-      message: context ? { customType: CONTEXT, content: context, display: false } : undefined,
+      message: context ? { customType: CONTEXT, content, display: false } : undefined,
     };
   });
 
