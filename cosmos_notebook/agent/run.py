@@ -174,6 +174,7 @@ class Run:
             blind = (
                 f"{model.full_name} cannot see images, so it went without {count(shown, 'image')}."
             )
+            blind += " If it can, connect again with `--images`." * bool(self._agent.server)
             turn.blocks.append(Notice(blind, "warning"))
         if self._fold.error:
             failure = self.failure = self._agent.explain(self._fold.error)

@@ -74,6 +74,7 @@ class Conversation(Generic[A]):
         attempt = partial(Attempt, job, question, owner, briefing, self.consents)
         candidates = Candidates(replaying := attempt(), self.history, self.rewound.variables)
         best = next(iter(candidates.ranked), None)
+        reason = ""
         if question.replay == "only" or (question.store and not question.fresh):
             try:
                 if not (best and best.holds):
@@ -82,12 +83,16 @@ class Conversation(Generic[A]):
             except NoReplay as why:
                 if question.replay == "only":
                     raise TurnFailed(why.refusal) from None
-                if str(why):
-                    job.turn.footnotes.append(f"Asked again: {why}.")
+                reason = str(why)
+        job.turn.footnotes += (note := [f"Asked again: {reason}."] * bool(reason))
         try:
             self._ask(attempt(), candidates)
         except SetupError as error:
-            raise _with_saved_answer(error, job.turn, best) from None
+            if not (best and reason):
+                raise
+            job.turn.footnotes.remove(note[0])
+            _show_saved_answer(job.turn, best, reason)
+            raise SetupError(f"This turn cannot replay: {reason}. {error}") from None
         return job.turn
 
     def undo(self, job: Job) -> Undone:
@@ -102,9 +107,12 @@ class Conversation(Generic[A]):
         if left := [*undone.kept, *undone.lasting]:
             self.rewound.news.append(f"The user undid a turn. Not restored: {some_of(left, 50)}.")
         turn = attempt.job.turn
-        turn.blocks.insert(
-            0, Notice(" ".join(["This turn was undone.", *undone.lines()]), "warning")
-        )
+        words = [
+            "This turn was undone.",
+            *undone.lines(),
+            "Delete its cell, or Run All asks again.",
+        ]
+        turn.blocks.insert(0, Notice(" ".join(words), "warning"))
         attempt.job.view.amend(turn)
         return undone
 
@@ -211,6 +219,8 @@ class Conversation(Generic[A]):
         if turn.status == "completed":
             self.rewound.variables.discard(question.output or "")
             turn.value = attempt.collector.value if attempt.collector else None
+            if question.output and attempt.collector:
+                turn.footnotes.append(f"The answer is in `{question.output}`.")
         if turn.tool_calls:
             self._conclude(attempt)
         past.seen = attempt.workspace.seen()
@@ -229,16 +239,7 @@ class Conversation(Generic[A]):
         note_files(attempt.effects)
 
 
-def _with_saved_answer(error: SetupError, turn: Turn, best: Candidate | None) -> SetupError:
+def _show_saved_answer(turn: Turn, best: Candidate, reason: str) -> None:
     """Someone with no agent or model still gets to read the answer, and why it did not replay."""
-    why = next((note for note in turn.footnotes if note.startswith("Asked again: ")), "")
-    if not best or not why:
-        return error
-    turn.footnotes.remove(why)
-    why = why.removeprefix("Asked again: ")
-    differences = best.found.differences or [Difference(why.rstrip("."))]
-    turn.blocks += [
-        out_of_date(differences, "Nothing of it was run."),
-        Text(best.stored.recording.text),
-    ]
-    return SetupError(f"This turn cannot replay: {why} {error}")
+    mark = out_of_date(best.found.differences or [Difference(reason)], "Nothing of it was run.")
+    turn.blocks += [mark, Text(best.stored.recording.text)]

@@ -15,6 +15,9 @@ _MATH = re.compile(
         (?<![\s(\[{]) (?: (?<![/:,\u2013\u2014-])\$(?!\d) | \$(?![A-Za-z0-9{(]) )""",
     re.VERBOSE | re.DOTALL,
 )
+_CODE_MATH_OR_DOLLAR = re.compile(
+    rf"(?P<ticks>`++|~~~++) .*? (?P=ticks) | {_MATH.pattern} | (?P<dollar>\\?\$)", _MATH.flags
+)
 _BARE_PIPE = re.compile(r"(?<!\\)\|")
 
 
@@ -30,6 +33,19 @@ def inline_math(state: StateInline, silent: bool) -> bool:
         token.content = found[found.lastgroup or 0]
     state.pos = found.end()
     return True
+
+
+def in_jupyters_markdown(text: str) -> str:
+    """Jupyter takes any two dollar signs for math, and knows no other brackets."""
+
+    def rewritten(found: re.Match[str]) -> str:
+        if found["round"]:
+            return f"${found['round'].strip()}$"
+        if found["square"]:
+            return f"$${found['square']}$$"
+        return r"<span>\$</span>" if found["dollar"] and text.count("$") > 1 else found[0]
+
+    return _CODE_MATH_OR_DOLLAR.sub(rewritten, text)
 
 
 def with_math_kept_whole(text: str) -> str:

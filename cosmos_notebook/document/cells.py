@@ -81,9 +81,13 @@ class Snapshot:
         return short if self._handle_counts[short] == 1 else cell.id
 
     def find(self, handle: str) -> Cell | None:
-        return self.with_id(handle) or next(
-            (c for c in self.cells if self.handle(c) == handle), None
-        )
+        """By anything that its label shows."""
+
+        def names(cell: Cell) -> tuple[str, ...]:
+            return self.handle(cell), f"#{self.position(cell)}", f"In[{cell.count}]"
+
+        found = [cell for cell in self.cells if handle.partition(" ")[0] in names(cell)]
+        return self.with_id(handle) or (found[0] if len(found) == 1 else None)
 
     def put(self, cell: Cell, after: Cell | None) -> None:
         self.cells.insert(self.cells.index(after) + 1 if after else 0, cell)

@@ -51,7 +51,7 @@ class CellReader:
         self._check_permitted()
         if cell := self.snapshot.find(str(handle).strip()):
             return cell
-        raise Refusal(f"There is no cell {handle!r}. Give a handle, as read_cells shows them.")
+        raise Refusal(f"There is no cell {handle!r}. Give its handle, #position or In[n].")
 
     def _check_permitted(self) -> None:
         if not self.permitted:

@@ -49,13 +49,16 @@ def _read_once(path: Path, _modified: int) -> Any:
 
 
 def notebook_of(cells: list[Cell], file: Path | None) -> Any:
-    """These cells as a notebook, with what the file has besides for those that are as saved."""
+    """These cells as a notebook, with what the file has besides for those that are as saved.
+
+    Saved outputs are kept down to the first code cell that has been changed or run since.
+    """
     from nbformat import v4
 
     notebook = read_notebook(file) if file and file.is_file() else v4.new_notebook()
     saved = list(zip(cells_in(notebook), notebook.cells, strict=True))
     makers: dict[str, Any] = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
-    notebook.cells = []
+    notebook.cells, as_saved = [], True
     for cell in cells:
         twins = [
             pair for pair in saved if (pair[0].kind, pair[0].digest) == (cell.kind, cell.digest)
@@ -66,5 +69,8 @@ def notebook_of(cells: list[Cell], file: Path | None) -> Any:
             saved.remove(twin)
         node = twin[1] if twin else makers.get(cell.kind, v4.new_raw_cell)(cell.source)
         node["id"] = cell.lasting_id
+        if cell.kind == "code":
+            as_saved = as_saved and bool(twin and twin[0].count == cell.count)
+            node.update({} if as_saved else {"outputs": [], "execution_count": None})
         notebook.cells.append(node)
     return notebook

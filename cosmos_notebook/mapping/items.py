@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from ..conversation.question import MAX_PROMPT
 from ..errors import UsageError, suggest
@@ -39,6 +40,7 @@ class Table:
     source: Any
     rows: list[Item | None] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, prompts: Any, rows: Any, images: Any, *, unique: bool) -> "Table":
@@ -51,6 +53,8 @@ class Table:
         else:
             rows = rows if hasattr(rows, "columns") else _checked_rows(rows)
             table, texts = cls(rows), _filled(prompts, rows, needs_a_field=images is None)
+            table.fields = [name for _, name, _, _ in string.Formatter().parse(prompts) if name]
+            table.fields += [images] if isinstance(images, str) else []
             images = _column(rows, images) if isinstance(images, str) else images
         pictures = [()] * len(texts) if images is None else list(images)
         if len(pictures) != len(texts):
@@ -69,12 +73,16 @@ class Table:
             return "pandas"
         return "polars" * (_is_of(self.source, "polars") and hasattr(self.source, "columns"))
 
-    def shaped(self, values: list[Any]) -> Any:
+    def checksums(self) -> dict[str, int]:
+        """Of each field that the template uses, or under "" of the prompts."""
+        prompts = {} if self.fields or hasattr(self.source, "columns") else {"": self.source}
+        columns = prompts | {name: _column(self.source, name) for name in self.fields}
+        return {name: crc32(ascii([*map(str, each)]).encode()) for name, each in columns.items()}
+
+    def shaped(self, values: list[Any], dtype: str | None) -> Any:
+        """`dtype` is for pandas."""
         if self.library == "pandas":
-            has_gaps = any(value is None for value in values)
-            return sys.modules["pandas"].Series(
-                values, self.source.index, object if has_gaps else None
-            )
+            return sys.modules["pandas"].Series(values, self.source.index, dtype)
         if self.library == "polars":
             polars, kinds = sys.modules["polars"], set(map(type, values)) - {type(None)}
             is_plain = len(kinds) <= 1 and kinds <= {str, int, float, bool}
@@ -111,6 +119,14 @@ class Table:
             image = f"The image of row {self.label(place)}"
             raise UsageError(f"{image} cannot be used, so nothing was sent: {error}.") from None
         return path
+
+
+def pandas_dtype(values: list[Any]) -> str | None:
+    """Gaps stay None, but a column of yes and no must still work as a mask."""
+    kinds = {*map(type, values)}
+    if kinds == {bool, type(None)}:
+        return "boolean"
+    return "object" if type(None) in kinds else None
 
 
 def _content_of(image: Any) -> str:

@@ -16,7 +16,7 @@ from ..recordings.map_results import keep_result
 from ..recordings.store import RecordingStore, remove
 from .elsewhere import Elsewhere
 from .engine import Engine
-from .items import Table
+from .items import Table, pandas_dtype
 from .pace import Pace
 from .progress import Progress
 from .requests import MAX_REQUESTS, Requests, system_prompt
@@ -108,9 +108,10 @@ class Pool:
             raise failure
         if failure:
             print(failure.args[0])
+        values = state.by_row()
         if self._result_file and not run.notes:
-            keep_result(self._result_file, table.library, state.by_row())
-        return table.shaped(state.by_row())
+            keep_result(self._result_file, table.library, values, table.checksums())
+        return table.shaped(values, pandas_dtype(values))
 
     def _question(self, tools: str, returns: Any, max_cost: float | None, fresh: bool) -> Question:
         base = self._template

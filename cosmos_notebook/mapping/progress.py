@@ -28,7 +28,9 @@ class Progress:
         self._fatal = ""
         self._replayed = self._requests = self._prompt_tokens = 0
         self._shown_at = 0.0
-        self._bar = tqdm(total=len(table.items), unit="item", file=sys.stdout, disable=not shown)
+        total, rows = len(table.items), len(table.rows)
+        label = f"{count(total, 'distinct prompt')} in {rows:,} rows" * (total < rows)
+        self._bar = tqdm(desc=label, total=total, unit="item", file=sys.stdout, disable=not shown)
 
     def replayed(self) -> None:
         self._replayed = self._bar.n = self._bar.last_print_n = len(self.values)
@@ -113,7 +115,7 @@ class Progress:
         lines += [
             f"  item {at}: {one_line(why, 300)}" for at, why in own[:5] if why != self.stopped
         ]
-        return MapFailed("\n".join(lines), table.shaped(self.by_row()), failures)
+        return MapFailed("\n".join(lines), table.shaped(self.by_row(), "object"), failures)
 
 
 def _tokens_in(item: Item) -> int:

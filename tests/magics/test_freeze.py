@@ -1,8 +1,10 @@
 """A frozen notebook runs with no agent, and says what it could not keep."""
 
 import nbformat
+import pandas as pd
 import pytest
 
+from cosmos_notebook.document.saved import cells_in, notebook_of
 from cosmos_notebook.testing import Reply
 from tests.support.browser import write_notebook
 from tests.support.replaying import run_all
@@ -70,4 +72,38 @@ def test_a_map_is_frozen_with_its_own_notebooks_result(kernel):
         kernel.run(f"%config Auggie.notebook = '{number}.ipynb'\nrows = [{{'n': {number}}}]")
         kernel.run(source, "id0")
     kernel.run("%config Auggie.notebook = '1.ipynb'")
-    assert "labels = [1]" in frozen(kernel)[2]
+    assert any(each.endswith("labels = [1]") for each in frozen(kernel)[2])
+
+
+def test_a_frozen_map_refuses_other_rows(kernel):
+    kernel.model.script = lambda request: Reply(str("bad" in request.prompt).lower())
+    kernel.run("import pandas as pd\ndf = pd.DataFrame({'c': ['bad', None, 'good']})")
+    kernel.run("df['angry'] = auggie.map('Angry? {c}', rows=df, returns=bool)", "a")
+    assert kernel.value("df[df.angry].c.tolist()") == ["bad"]
+    _, words, code = frozen(kernel)
+    [mapped] = [each for each in code if "df['angry'] =" in each]
+    assert "> Angry? {c}" in words
+    exec(mapped, {"df": (df := pd.DataFrame({"c": ["bad", None, "good"]}))})
+    assert df[df.angry].c.tolist() == ["bad"]
+    with pytest.raises(AssertionError, match="not the rows"):
+        exec(mapped, {"df": df[::-1]})
+
+
+def test_prices_stay_text_and_a_figure_stays_with_its_code(kernel):
+    plot = "import matplotlib.pyplot as plt\nplt.plot([7, 1]);"
+    kernel.model.say(calls("python", code=plot), r"From $5 to $7, \(x_1\) and `$HOME`.")
+    kernel.run("%%auggie --approve auto\nPlot", "a")
+    dollar = r"<span>\$</span>"
+    assert f"From {dollar}5 to {dollar}7, $x_1$ and `$HOME`." in frozen(kernel)[1]
+    [cell] = [c for c in nbformat.read(kernel.folder / "frozen.ipynb", 4).cells if c.source == plot]
+    assert "image/png" in cell.outputs[0].data
+
+
+def test_no_saved_output_stands_under_code_that_has_changed(tmp_path):
+    saved = nbformat.read(path := write_notebook(tmp_path / "n.ipynb", ["1", "x = 1", "x"]), 4)
+    for count, cell in enumerate(saved.cells, 1):
+        cell.execution_count, cell.outputs = count, [nbformat.v4.new_output("stream", text="1")]
+    nbformat.write(saved, path)
+    cells = cells_in(saved)
+    cells[1].source = "x = 2"
+    assert [len(cell.outputs) for cell in notebook_of(cells, path).cells] == [1, 0, 0]

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import workday
 from tests.support.browser import write_notebook
+from tests.support.mongod import free_port
 from tests.support.replaying import fate, from_the_top, never_the_same, recordings, run_all
 from tests.support.world import calls
 
@@ -152,6 +153,15 @@ def test_with_context_off_no_answer_that_carried_cells_comes_back(kernel):
     assert "private" not in (text := turn_after(kernel, ["private = 1"]))
     assert fate(text) == "asked"
     assert fate(turn_after(kernel, ["private = 1"])) == "replayed"
+
+
+def test_a_notebook_that_connects_replays_with_its_server_gone(kernel):
+    turn_after(kernel, [])
+    connect = f"%auggie connect http://127.0.0.1:{free_port()}"
+    assert "Nothing answers" in kernel.fail(connect).error
+    kernel.run("%config Auggie.replay = 'only'")
+    assert "Skipped" in kernel.run(connect).text
+    assert fate(turn_after(kernel, [])) == "replayed"
 
 
 def test_forget_takes_the_latest_turn_of_any_conversation(kernel):

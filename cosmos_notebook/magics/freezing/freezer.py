@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from nbformat.v4 import new_code_cell, new_markdown_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from ...conversation.question import tidy_prompt
 from ...conversation.replay import OUT_OF_DATE
@@ -20,7 +20,7 @@ from ...recordings.store import RecordingStore, Stored
 from ...text import fenced, neutralised
 from ..arguments import cell_parser, split
 from .code import AgentCall, agent_calls, without_set_up
-from .turns import Recordings, left_out_of, markdown_of, python_of
+from .turns import Recordings, figures_of, left_out_of, markdown_of, python_of
 from .values import NotFrozen, Values
 
 AGENT_ONLY = "agent-only"
@@ -109,7 +109,10 @@ class _Freezer:
         words = new_markdown_cell(markdown_of(prompt, stored.recording))
         if self._recordings.is_marked(cell, stored):
             words.source = f"**{OUT_OF_DATE}**\n\n{words.source}"
-        return [words, *map(new_code_cell, _as_cells([*self.values.take_imports(), *sources]))]
+        code = [*map(new_code_cell, _as_cells([*self.values.take_imports(), *sources]))]
+        if code:
+            code[-1].outputs = [new_output("display_data", d) for d in figures_of(stored.recording)]
+        return [words, *code]
 
     def _code(self, cell: Cell, node: Any) -> list[Any]:
         source, words, edits = without_set_up(cell.source), [], []
@@ -118,7 +121,9 @@ class _Freezer:
             number, typed = numbers[call.kind], _source_of(call.argument("returns"))
             numbers[call.kind] += 1
             if call.kind == "map":
-                edits.append((call, list[str](), self._mapped(cell, call, number, typed)))
+                if isinstance(template := call.argument("", "prompts"), ast.Constant):
+                    words.append(new_markdown_cell(markdown_of(str(template.value), None)))
+                edits.append((call, *self._mapped(cell, call, number, typed)))
                 continue
             given = call.argument("", "prompt")
             prompt = tidy_prompt(str(given.value)) if isinstance(given, ast.Constant) else None
@@ -136,7 +141,10 @@ class _Freezer:
             node.source = "\n".join([*self.values.take_imports(), b"\n".join(lines).decode()])
         return [*words, node] if source.strip() or not cell.source.strip() else []
 
-    def _mapped(self, cell: Cell, call: AgentCall, number: int, typed: str | None) -> str:
+    def _mapped(
+        self, cell: Cell, call: AgentCall, number: int, typed: str | None
+    ) -> tuple[list[str], str]:
+        """The statements that go before the call, and what takes its place."""
         store, names = (
             self._recordings.store,
             (self._recordings.name, ""),
@@ -144,9 +152,8 @@ class _Freezer:
         results = (read_result(result_file(store, name, cell.source, number)) for name in names)
         if not (result := next(filter(None, results), None)):
             raise NotFrozen("its map has no recorded result. Run it, and freeze again")
-        return self.values.of_map(
-            result, typed, _source_of(call.argument("rows", "", "prompts")) or ""
-        )
+        rows = _source_of(call.argument("rows", "", "prompts")) or ""
+        return [*self.values.checks_of(result, rows)], self.values.of_map(result, typed, rows)
 
     def _python_of(self, stored: Stored) -> list[str]:
         for each in left_out_of(stored):

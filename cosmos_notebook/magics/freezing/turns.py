@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...client.turn import Proposal, Text, ToolCall
 from ...conversation.replay import OUT_OF_DATE
+from ...display.math import in_jupyters_markdown
 from ...document.cells import Cell
 from ...outputs import text_of
 from ...recordings.ownership import Owner
@@ -44,7 +45,7 @@ class Recordings:
             if owner.kinship(stored.recording, self.store.folder, rivals) is not None
         ]
         if not found:
-            raise NotFrozen("it has no recording. Run it, and freeze again")
+            raise NotFrozen("it has no recording: it has not run, or was undone")
         on_page = "\n".join(map(text_of, cell.outputs or []))
 
         def likelihood(stored: Stored) -> tuple[object, ...]:
@@ -69,7 +70,12 @@ def markdown_of(prompt: str, recording: Recording | None) -> str:
             parts.append(neutralised(fenced(block.code, block.language)))
     if recording:
         parts.append(neutralised(f"*Answered by {recording.model} on {recording.recorded[:10]}.*"))
-    return "\n\n".join(parts)
+    return "\n\n".join(map(in_jupyters_markdown, parts))
+
+
+def figures_of(recording: Recording) -> list[dict[str, str]]:
+    drawn = [c for c in recording.calls.values() if c.status == "done" and c.name not in _LOOKING]
+    return [{image.mime_type: image.data} for call in drawn for image in call.images]
 
 
 def python_of(recording: Recording) -> list[str]:

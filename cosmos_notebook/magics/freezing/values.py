@@ -3,11 +3,13 @@
 import ast
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pprint import pformat
 from typing import Any, Literal, Optional
 
 from ...client.turn import ToolCall
+from ...mapping.items import pandas_dtype
 from ...mapping.recorded import said_in
 from ...recordings.map_results import MapResult
 from ...recordings.recording import Recording
@@ -58,10 +60,21 @@ class Values:
         if result.library:
             self.imports.add(f"import {result.library}")
         if result.library == "pandas":
-            return f"pandas.Series({data}, ({rows}).index{', object' * (None in result.values)})"
+            dtype = pandas_dtype(result.values)
+            return f"pandas.Series({data}, ({rows}).index{f', {dtype!r}' * bool(dtype)})"
         if result.library == "polars":
             return f'polars.Series("answer", {data}{", polars.Object" * (not result.plain)})'
         return data
+
+    def checks_of(self, result: MapResult, rows: str) -> Iterator[str]:
+        """The answers go by position, so other rows must not get them."""
+        for name, checksum in result.checksums.items():
+            self.imports.add("import zlib")
+            column = (
+                f"({rows})[{name!r}]" if result.library else f"(r.get({name!r}) for r in ({rows}))"
+            )
+            found = f"zlib.crc32(ascii([*map(str, {column if name else rows})]).encode())"
+            yield f"assert {found} == {checksum}, 'These are not the rows that were answered.'"
 
     def finished_future(self, name: str, value: str) -> str:
         self.imports.add("from concurrent.futures import Future")
@@ -80,7 +93,7 @@ class Values:
     def _data(self, value: Any) -> str:
         if len(repr(value)) <= _LONGEST_LITERAL and _is_literal(value):
             return (
-                pformat(value, width=100, sort_dicts=False)
+                pformat(value, width=100, sort_dicts=False, compact=True)
                 if type(value) is not str
                 else repr(value)
             )

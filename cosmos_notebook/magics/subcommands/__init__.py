@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ...conversation.conversation import MAIN
-from ...errors import UsageError, suggest
+from ...errors import SetupError, UsageError, suggest
 from ..arguments import SUBCOMMANDS, cell_help, split, subcommand_parser
 from ..chat import Chat
 from ..notebook import Notebook
@@ -13,6 +13,7 @@ from .call import Call
 
 _FREE_TEXT = ("steer", "compact", "name")
 _ON_THE_LAST_TURN = ("undo", "accept", "forget", "code")
+_FOR_A_MODEL = ("connect", "login", "model", "thinking")
 _SESSION_FLAG = re.compile(r"(?:^|\s)--session[ =]\s*(\S+)")
 _MAY_OPEN_A_CONVERSATION = ("model", "thinking", "resume", "fork", "connect", "new", "name")
 
@@ -40,7 +41,13 @@ def run_subcommand(notebook: Notebook, line: str) -> Any:
     words = [rest.strip()] if name in _FREE_TEXT else getattr(flags, "words", [])
     handler = next(getattr(m, name) for m in (control, recorded, saved, setup) if hasattr(m, name))
     conversation = notebook.conversation(session) if session else _meant(notebook, name)
-    return handler(Call(notebook, conversation, list(filter(None, words)), flags))
+    call = Call(notebook, conversation, list(filter(None, words)), flags)
+    try:
+        return handler(call)
+    except (SetupError, UsageError) as error:
+        if name not in _FOR_A_MODEL or notebook.settings.replay_mode() != "only":
+            raise
+        return call.say(f"Skipped, because COSMOS_REPLAY=only needs no model. {error}")
 
 
 def _meant(notebook: Notebook, subcommand: str) -> Chat:
