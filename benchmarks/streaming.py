@@ -96,7 +96,7 @@ def in_the_browser(world: World) -> Iterator[Row]:
         # The reply stays open, so that the live view is timed and not only the saved output.
         world.model.say(over_ten_seconds(answer(shape, 100_000), hold=(hold := threading.Event())))
         tab.run_all()
-        on_screen = "t => document.querySelectorAll('.jp-CodeCell')[2]?.textContent.includes(t)"
+        on_screen = "t => document.querySelector('.jp-Notebook').textContent.includes(t)"
         tab.page.wait_for_function(on_screen, arg="THE END", polling=50)
         tab.page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
         drawn = time.time()

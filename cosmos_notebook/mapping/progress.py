@@ -28,8 +28,8 @@ class Progress:
         self._fatal = ""
         self._replayed = self._requests = self._prompt_tokens = 0
         self._shown_at = 0.0
-        total, rows = len(table.items), len(table.rows)
-        label = f"{count(total, 'distinct prompt')} in {rows:,} rows" * (total < rows)
+        total = len(table.items)
+        label = "Distinct" * (total < len(table.rows) - table.rows.count(None))
         self._bar = tqdm(desc=label, total=total, unit="item", file=sys.stdout, disable=not shown)
 
     def replayed(self) -> None:
