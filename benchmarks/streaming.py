@@ -91,7 +91,12 @@ def traffic(kernel: Kernel, shape: str) -> Iterator[Row]:
 def in_the_browser(world: World) -> Iterator[Row]:
     jupyter = world.keep(Jupyter(world))
     for shape in SHAPES:
-        sources = ["%load_ext cosmos_notebook", WATCH_READS, "%%auggie\nGo", "print(heard[-1])"]
+        sources = [
+            "%load_ext cosmos_notebook",
+            WATCH_READS,
+            f"%%auggie\n{shape}",
+            "print(heard[-1])",
+        ]
         tab = jupyter.open(f"{shape}.ipynb", sources)
         # The reply stays open, so that the live view is timed and not only the saved output.
         world.model.say(over_ten_seconds(answer(shape, 100_000), hold=(hold := threading.Event())))
