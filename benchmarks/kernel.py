@@ -54,15 +54,15 @@ def python_call(world: World) -> Row:
 def replaying(world: World) -> Iterator[Row]:
     def run_all(before: str) -> float:
         kernel = world.kernel()
-        kernel.run(before)
+        kernel.value(before)  # Not as a cell, which the first turn would be judged on.
         began = time.perf_counter()
         cells = [kernel.start(f"%%auggie\nTurn {number}", str(number)) for number in range(50)]
         assert cells[-1].wait().status == "ok"
         return time.perf_counter() - began
 
-    loaded = "import cosmos_notebook; _ = cosmos_notebook.auggie.client"
+    loaded = "bool(__import__('cosmos_notebook').auggie.client)"
     live, asked = run_all(loaded), len(world.model.requests)
-    warm, cold = (median(run_all(before) for _ in range(3)) for before in (loaded, "pass"))
+    warm, cold = (median(run_all(before) for _ in range(3)) for before in (loaded, "None"))
     assert len(world.model.requests) == asked
     result = f"{ms(warm)}, {warm / live:.2f} of the live run on an instant model"
     yield Row("Replaying 50 cells in a new kernel", result, "under 1 s", warm < 1)
