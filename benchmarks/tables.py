@@ -77,8 +77,10 @@ class Bench:
         what = f"What a row's request adds besides its schema, {self.pi}"
         yield Row(what, f"{added} characters", "at most 60 tokens", added <= 60)
         if LOTUS.exists() and self.world.pi.release == DELTA:
-            peer = self.run("lotus", 2000)
-            yield Row("The same rows in LOTUS", f"{peer.seconds / bare.seconds:.2f} times: {peer}")
+            deadline = time.monotonic() + 120
+            peer = self.run("lotus", 2000, kill_if=lambda: time.monotonic() > deadline)
+            result = f"{peer.seconds / bare.seconds:.2f} times: {peer}"
+            yield Row("The same rows in LOTUS", result if peer.seconds else "Not done in 120 s")
 
     def at_scale(self) -> Iterator[Row]:
         self.provider.reset()
