@@ -88,6 +88,7 @@ class Jupyter:
         else:
             page = self._browser.new_page(viewport={"width": 1100, "height": 900})
             page.set_default_timeout(40_000)
+            page.on("dialog", lambda dialog: dialog.accept())  # Leaving with unsaved changes.
             page.goto(f"{self.origin}/{route}/{name}?token={self._token}")
         return Page(page, path, spare, idle=idle)
 
@@ -172,7 +173,6 @@ class Page:
         )
 
     def reload(self):
-        self.page.once("dialog", lambda dialog: dialog.accept())
         self.page.reload()
 
     def close(self):

@@ -111,7 +111,8 @@ class Round:
             error = cells[statuses.index("error")]
             assert error.error.startswith(known) or "KeyboardInterrupt" in error.error, error.error
         else:
-            assert cells[2].printed == "[1, 2]\n"
+            # On a full disk, IPython's history thread prints a complaint into whichever cell runs.
+            assert "[1, 2]" in cells[2].printed, cells[2].printed
         if self.fault.endswith("undo"):
             self.undo()
             return False
