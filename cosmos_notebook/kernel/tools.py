@@ -174,10 +174,10 @@ class KernelTools:
     def _capture(
         self, work: Callable[[], Any], effects: TurnEffects, progress: Progress
     ) -> Outcome:
-        kernel = self._kernel
-        kernel.running.add(thread := threading.get_ident())
+        kernel, thread = self._kernel, threading.get_ident()
         kernel.modules.note()
         try:
+            kernel.running.add(thread)
             return Capture(kernel.shell, progress).run_agent_code(work, effects)
         finally:
             kernel.running.discard(thread)
