@@ -86,8 +86,11 @@ class Snapshot:
         def names(cell: Cell) -> tuple[str, ...]:
             return self.handle(cell), f"#{self.position(cell)}", f"In[{cell.count}]"
 
-        found = [cell for cell in self.cells if handle.partition(" ")[0] in names(cell)]
-        return self.with_id(handle) or (found[0] if len(found) == 1 else None)
+        if by_id := self.with_id(handle):
+            return by_id
+        word = handle.partition(" ")[0]
+        found = [cell for cell in self.cells if word in names(cell)]
+        return found[0] if len(found) == 1 else None
 
     def put(self, cell: Cell, after: Cell | None) -> None:
         self.cells.insert(self.cells.index(after) + 1 if after else 0, cell)

@@ -110,9 +110,11 @@ class Round:
             known = ("TurnFailed", "SetupError", "KeyboardInterrupt")
             error = cells[statuses.index("error")]
             assert error.error.startswith(known) or "KeyboardInterrupt" in error.error, error.error
-        else:
-            # On a full disk, IPython's history thread prints a complaint into whichever cell runs.
+        elif self.fault == "fill the disk":
+            # IPython's history thread prints a complaint into whichever cell runs.
             assert "[1, 2]" in cells[2].printed, cells[2].printed
+        else:
+            assert cells[2].printed == "[1, 2]\n"
         if self.fault.endswith("undo"):
             self.undo()
             return False

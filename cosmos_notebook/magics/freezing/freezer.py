@@ -145,10 +145,8 @@ class _Freezer:
         self, cell: Cell, call: AgentCall, number: int, typed: str | None
     ) -> tuple[list[str], str]:
         """The statements that go before the call, and what takes its place."""
-        store, names = (
-            self._recordings.store,
-            (self._recordings.name, ""),
-        )  # Some runners give none.
+        store = self._recordings.store
+        names = (self._recordings.name, "")  # Some runners give none.
         results = (read_result(result_file(store, name, cell.source, number)) for name in names)
         if not (result := next(filter(None, results), None)):
             raise NotFrozen("its map has no recorded result. Run it, and freeze again")

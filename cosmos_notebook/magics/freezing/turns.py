@@ -74,15 +74,13 @@ def markdown_of(prompt: str, recording: Recording | None) -> str:
 
 
 def figures_of(recording: Recording) -> list[dict[str, str]]:
-    drawn = [c for c in recording.calls.values() if c.status == "done" and c.name not in _LOOKING]
-    return [{image.mime_type: image.data} for call in drawn for image in call.images]
+    return [{image.mime_type: image.data} for call in _kept(recording) for image in call.images]
 
 
 def python_of(recording: Recording) -> list[str]:
     if "calls" in recording.masked:
         raise NotFrozen("a secret in its code was masked when it was recorded")
-    done = [c for c in recording.calls.values() if c.status == "done" and c.name not in _LOOKING]
-    return [_source_of(call).strip("\n") for call in done]
+    return [_source_of(call).strip("\n") for call in _kept(recording)]
 
 
 def left_out_of(stored: Stored) -> Iterator[str]:
@@ -97,6 +95,11 @@ def left_out_of(stored: Stored) -> Iterator[str]:
             yield f"a call that failed is left out, with what it set first: {call_subject(call)}"
     if not stored.signed and python_of(recording):
         yield "its code comes from a recording that was not made here. Read it before you run it"
+
+
+def _kept(recording: Recording) -> list[ToolCall]:
+    """The calls that become code."""
+    return [c for c in recording.calls.values() if c.status == "done" and c.name not in _LOOKING]
 
 
 def _source_of(call: ToolCall) -> str:
