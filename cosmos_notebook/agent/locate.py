@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+from pathlib import Path
 
 from ..errors import SetupError
 from .install import entry_point, release_folder
@@ -17,18 +18,28 @@ def find_agent(configured: str = "") -> tuple[str, ...]:
         if found := shutil.which(name):
             return (found,)
     node = find_node()
-    for release in fitting_releases(node):
-        if (folder := release_folder(release)).exists():
-            try:
-                return (node, str(entry_point(folder)))
-            except (OSError, ValueError):
-                raise SetupError(
-                    f"The agent is damaged. Delete {folder}, then run `%auggie install`."
-                ) from None
+    if folder := _managed_copy(node):
+        try:
+            return (node, str(entry_point(folder)))
+        except (OSError, ValueError):
+            raise SetupError(
+                f"The agent is damaged. Delete {folder}, then run `%auggie install`."
+            ) from None
     raise SetupError(
         "No agent is installed. Run `%auggie install` (in a shell: `cosmos-notebook install`), "
         "or set COSMOS_AGENT to its command line."
     )
+
+
+def _managed_copy(node: str) -> Path | None:
+    """The pinned release, or else one of its major version that an earlier install left."""
+    for release in fitting_releases(node):
+        pinned = release_folder(release)
+        major = release.partition(".")[0]
+        for folder in [pinned, *pinned.parent.glob(f"pi-{major}.*[0-9]")]:
+            if folder.exists():
+                return folder
+    return None
 
 
 def _split(command_line: str) -> tuple[str, ...]:

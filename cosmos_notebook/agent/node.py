@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import SetupError
 
 # Newest first, each with the oldest Node that runs it.
-PI_RELEASES = {"1.10.0": (22, 19), "0.74.2": (20, 6)}
+PI_RELEASES = {"1.11.0": (22, 19), "0.74.2": (20, 6)}
 _GET_NODE = (
     "Install Node 22 with `conda install -c conda-forge nodejs`, `sudo apt install nodejs npm` or "
     "`brew install node` (apt's may be older), then run `%auggie install`."

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cosmos_notebook.agent.install import release_folder
 from cosmos_notebook.agent.locate import find_agent
 from cosmos_notebook.agent.node import fitting_releases
 from cosmos_notebook.errors import SetupError
@@ -50,7 +51,7 @@ def test_a_failing_npm_is_quoted(tmp_path):
 
 
 def test_the_release_fits_the_node(tmp_path):
-    assert fitting_releases(script(tmp_path / "a", "echo v22.19.0"))[0] == "1.10.0"
+    assert fitting_releases(script(tmp_path / "a", "echo v22.19.0"))[0] == "1.11.0"
     assert fitting_releases(script(tmp_path / "b", "echo v22.18.9")) == ["0.74.2"]
     with pytest.raises(SetupError, match=r"20\.6 or later"):
         fitting_releases(script(tmp_path / "c", "echo v20.5.1"))
@@ -61,3 +62,20 @@ def test_the_order_in_which_an_agent_is_sought(tmp_path, monkeypatch):
     assert (script(tmp_path / "pi", ""),) == find_agent()
     assert (script(tmp_path / "auggie-v2", ""),) == find_agent()
     assert find_agent("node 'my dir/cli.js'") == ("node", "my dir/cli.js")
+
+
+def test_the_copy_that_an_earlier_release_installed_is_used_until_the_next_install(
+    tmp_path, monkeypatch
+):
+    def installed(release):
+        package = release_folder(release) / "node_modules/@earendil-works/pi-coding-agent"
+        package.mkdir(parents=True)
+        (package / "package.json").write_text('{"bin": {"pi": "cli.js"}}')
+        return str(package / "cli.js")
+
+    script(tmp_path / "bin/node", "echo v22.19.0")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    earlier = installed("1.10.0")
+    assert find_agent()[1] == earlier
+    pinned = installed("1.11.0")
+    assert find_agent()[1] == pinned

@@ -17,7 +17,7 @@ from cosmos_notebook.agent.node import PI_RELEASES, node_version
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
 DIALOGS = Path(__file__).with_name("dialogs.js")
-CUMULATIVE, DELTA = "0.74.2", "1.10.0"
+CUMULATIVE, DELTA = "0.74.2", "1.11.0"
 # Each folder under TOOLS, the program that calls for it, and its packages from conda-forge.
 FETCHED = {
     "programs": ("mongod", ["mongodb", "nodejs>=22.19"]),

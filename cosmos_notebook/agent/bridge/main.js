@@ -78,7 +78,7 @@ export default async function bridge(pi) {
   if (config.usersShell) await useTheUsersShell(pi);
 
   pi.on("session_start", async (_event, ctx) => {
-    // pi 1.10 takes the active tools from the session, whose last turn may have had none.
+    // pi 1.11 takes the active tools from the session, whose last turn may have had none.
     withheld = kept.agentTools ??= pi.getActiveTools();
     await useKeys(ctx, config.keys ?? {});
   });

@@ -39,7 +39,7 @@ globalThis[NOTE_LIMIT] = noteLimit;
 let library;
 
 async function send({ model, modelRegistry }, context, options) {
-  if (modelRegistry.streamSimple) return modelRegistry.streamSimple(model, context, options).result(); // pi 1.10
+  if (modelRegistry.streamSimple) return modelRegistry.streamSimple(model, context, options).result(); // pi 1.11
   library ??= import("@earendil-works/pi-ai");
   const { apiKey, headers } = await modelRegistry.getApiKeyAndHeaders(model);
   return (await library).completeSimple(model, context, { ...options, apiKey, headers });
