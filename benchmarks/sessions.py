@@ -10,9 +10,9 @@ import cosmos_agent_sdk as peer
 from cosmos_agent_sdk.sinks.mongo import MongoSink as PeerSink
 from pymongo import MongoClient
 
+from cosmos_notebook.masking.patterns import mask_secrets
 from cosmos_notebook.sessions import read_session
 from cosmos_notebook.sessions.mongo import MongoSink
-from cosmos_notebook.sessions.secrets import mask_secrets
 from tests.support.mongod import Mongod
 from tests.support.sessions import text_of, working_session
 

@@ -21,6 +21,16 @@ class UsageError(CosmosError, ValueError):
     """A flag, a setting, a reference or an argument is wrong."""
 
 
+class NewerFormat(SetupError):
+    """A later release has stored something. It is left as it is."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} was written by a newer cosmos-notebook, and is left as it is. "
+            "To use it, upgrade."
+        )
+
+
 class ProtocolError(CosmosError):
     """The agent said something that this client cannot work with."""
 

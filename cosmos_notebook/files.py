@@ -1,7 +1,8 @@
-"""Writing a file so that no reader ever sees half of it."""
+"""What all our stored files share: no reader sees half of one, and each states its format."""
 
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 
@@ -15,3 +16,9 @@ def write_atomically(path: Path, text: str) -> None:
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def is_newer(content: object, known_format: int) -> bool:
+    """Whether stored JSON says that it is of a later format than the one that we know."""
+    stated = content.get("format") if isinstance(content, Mapping) else None
+    return type(stated) is int and stated > known_format

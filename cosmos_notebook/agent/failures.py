@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..sessions.secrets import mask_secrets
+from ..masking.patterns import mask_secrets
 from ..text import one_line
 
 _QUOTED_UP_TO = 60

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import SetupError
-from ..files import write_atomically
+from ..errors import NewerFormat, SetupError
+from ..files import is_newer, write_atomically
 from .home import cosmos_home
 
 # For an agent without the bridge, which takes keys from these variables alone.
@@ -58,6 +58,8 @@ def saved_logins() -> Logins:
         return Logins()
     try:
         content = json.loads(path.read_bytes())
+        if is_newer(content, _FORMAT):
+            raise NewerFormat(str(path))
         # Format 1 has every key under its variable, and no choice.
         keys = {provider_for(name): str(key) for name, key in content["keys"].items()}
         return Logins(keys, str(content.get("chosen", "")))

@@ -123,7 +123,7 @@ class AgentProcess(AgentClient):
             return "xhigh"
 
     def unused_from_folder(self) -> list[str]:
-        """What was passed over because the folder is not trusted. pi 1.10 does that to skills."""
+        """What was passed over because the folder is not trusted. pi 1.11 does that to skills."""
         folder = self.launch.cwd
         skills = [file for own in (".pi", ".agents") for file in folder.glob(f"{own}/skills/*")]
         loaded = [c.get("sourceInfo", {}).get("path", "") for c in self.slash_commands]
@@ -203,7 +203,7 @@ def start_failure(error: AgentExited) -> SetupError:
     advice = "Run `%auggie doctor`."
     if "SyntaxError" in error.stderr:
         found = ".".join(map(str, node_version(find_node())))
-        advice = f"Node {found} may be too old for it: pi 1.10 needs Node 22.19 or later."
+        advice = f"Node {found} may be too old for it: pi 1.11 needs Node 22.19 or later."
     elif error.exit_code == 127:
         find_node()
     return SetupError(f"The agent did not start. {error}\n{advice}")

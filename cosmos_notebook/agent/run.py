@@ -259,7 +259,7 @@ class Run:
             "bare": prompt.tool_set == "none",
             "system": prompt.system,
             "context": well_formed(self._context),
-            # Not with the prompt, where pi 1.10 takes a tenth of a second to scale them again.
+            # Not with the prompt, where pi 1.11 takes a tenth of a second to scale them again.
             "pictures": [*map(Image.to_wire, self._context_images)],
             "format": self._schema,
             "window": served.window if served and served.slides else None,

@@ -111,7 +111,7 @@ class Commands:
 
     @command
     def clear_queue(self, *, timeout: float | None = None) -> Call[data.ClearedQueue]:
-        """Drop queued messages (pi 1.10)."""
+        """Drop queued messages (pi 1.11)."""
         return _call("clear_queue", Response[data.ClearedQueue], timeout)
 
     @command
@@ -155,7 +155,7 @@ class Commands:
 
     @command
     def get_available_thinking_levels(self, *, timeout: float | None = None) -> Call[data.Levels]:
-        """The levels that the model has (pi 1.10)."""
+        """The levels that the model has (pi 1.11)."""
         return _call("get_available_thinking_levels", Response[data.Levels], timeout)
 
     @command
@@ -241,12 +241,12 @@ class Commands:
     def get_entries(
         self, since: str | None = None, *, timeout: float | None = None
     ) -> Call[data.Entries]:
-        """The session's entries, or those after the id `since` (pi 1.10)."""
+        """The session's entries, or those after the id `since` (pi 1.11)."""
         return _call("get_entries", Response[data.Entries], timeout, since=since)
 
     @command
     def get_tree(self, *, timeout: float | None = None) -> Call[data.Tree]:
-        """The session's entries as a tree (pi 1.10)."""
+        """The session's entries as a tree (pi 1.11)."""
         return _call("get_tree", Response[data.Tree], timeout)
 
     @command

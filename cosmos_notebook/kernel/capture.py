@@ -15,9 +15,9 @@ from typing import Any
 from ..charts import describe_chart
 from ..client.turn import Image
 from ..images import picture
+from ..masking.patterns import mask_secrets
 from ..outputs import CHARTS, VEGA_LITE, Outputs, text_of
 from ..printed import Printed, format_error
-from ..sessions.secrets import mask_secrets
 from ..taps import tap
 from ..text import cut_middle, without_controls
 from ..tools.effects import TurnEffects

@@ -13,7 +13,7 @@ from typing import Any
 from ..charts import describe_chart
 from ..client.turn import Image
 from ..images import picture, picture_of
-from ..sessions.secrets import is_secret, is_secret_name, mask_secrets
+from ..masking.patterns import is_secret, is_secret_name, mask_secrets
 from ..text import cut_middle, one_line
 from .caution import is_a, module_of, tried
 from .databases import describe_database

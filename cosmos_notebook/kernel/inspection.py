@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..client.turn import Image
-from ..sessions.secrets import is_secret_name
+from ..masking.patterns import is_secret_name
 from ..text import one_line
 from ..tools.effects import Refusal
 from .caution import is_a, module_of, tried

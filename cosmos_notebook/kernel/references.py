@@ -9,8 +9,8 @@ from ..client.turn import Image
 from ..conversation.question import Question
 from ..errors import UsageError
 from ..images import picture_of
+from ..masking.patterns import mask_secrets
 from ..noise import without_noise
-from ..sessions.secrets import mask_secrets
 from ..text import fence_after, one_line, without_addresses
 from ..tools.effects import FORMAT, OPAQUE, digest
 from .description import safely_describe, signature_of, type_name

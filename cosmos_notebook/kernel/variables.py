@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus
 
-from ..sessions.secrets import is_secret, is_secret_name, mask_secrets
+from ..masking.patterns import is_secret, is_secret_name, mask_secrets
 from ..text import one_line
 from ..tools.effects import ABSENT, FORMAT, digest
 from ..tools.tool import Ours

@@ -17,12 +17,13 @@ from pydantic_core import from_json
 from ..client.turn import ToolCall
 from ..conversation.question import Question
 from ..files import write_atomically
+from ..masking.patterns import mask_values
 from ..recordings.store import RecordingStore, Warn, read_recording
-from ..sessions.secrets import mask_values
-from ..tools.effects import ABSENT, FORMAT, READ_ONLY_INPUT, file_fingerprint
+from ..tools.effects import ABSENT, READ_ONLY_INPUT, file_fingerprint
 from .engine import Answer
 from .items import Item
 
+FORMAT = 2
 _UNUSED_SECONDS = 60
 
 

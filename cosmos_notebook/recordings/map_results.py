@@ -7,9 +7,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..files import write_atomically
-from ..tools.effects import FORMAT, digest
+from ..tools.effects import digest
 from .store import RecordingStore, remove
 
+FORMAT = 2
 _KEPT = 200
 
 

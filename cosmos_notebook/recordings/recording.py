@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from ..client.turn import Block, Image, ToolCall, Turn
+from ..masking.patterns import mask_values
 from ..protocol.messages import Message, Usage
-from ..sessions.secrets import mask_values
 from ..text import well_formed
 from ..tools.effects import FORMAT, TurnEffects, digest
 from ..tools.workspace import Seen

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic_core import from_json
 
 from ..client.turn import Turn
-from ..files import write_atomically
+from ..errors import NewerFormat
+from ..files import is_newer, write_atomically
 from ..text import one_line
 from ..tools.effects import FORMAT, digest
 from .ownership import Owner
@@ -70,6 +72,8 @@ class RecordingStore:
         state = digest(recording.inputs, recording.history, recording.seen)[:12]
         parts = [digest(prompt)[:8], recording.question[:12], _owner_tag(owner) + state]
         path = self.root / ("-".join(parts) + ".json")
+        while _is_of_a_newer_release(path):
+            path = path.with_stem(path.stem + "0")
         try:
             self.prepare()
             write_recording(path, recording)
@@ -87,18 +91,21 @@ class RecordingStore:
 
 
 def remove(paths: Iterable[Path]) -> None:
+    """Delete recordings, but none that a newer release wrote."""
     for path in paths:
         with suppress(OSError):
-            path.unlink()
+            if not _is_of_a_newer_release(path):
+                path.unlink()
 
 
 def read_recording(path: Path, warn: Warn) -> Stored | None:
     try:
-        if path.stat().st_size > MAX_RECORDING_BYTES:
-            raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
-        content = from_json(path.read_text(encoding="utf-8-sig"), allow_inf_nan=False)
+        content = _content_of(path)
+        if is_newer(content, FORMAT):
+            warn(str(NewerFormat(f"The recording {path.name}")))
+            return None
         if content["format"] not in range(1, FORMAT + 1):
-            raise ValueError(f"its format is {content['format']}; upgrade cosmos-notebook")
+            raise ValueError("it states no format")
         signature = content.pop("signature", None)
         recording = Recording.model_validate(content)
         recording.fill(Turn())
@@ -106,6 +113,19 @@ def read_recording(path: Path, warn: Warn) -> Stored | None:
         warn(f"Skipped the damaged recording {path.name}: {one_line(str(error), 120)}")
         return None
     return Stored(recording, path, is_signed(content, signature))
+
+
+def _content_of(path: Path) -> Any:
+    if path.stat().st_size > MAX_RECORDING_BYTES:
+        raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
+    return from_json(path.read_text(encoding="utf-8-sig"), allow_inf_nan=False)
+
+
+def _is_of_a_newer_release(path: Path) -> bool:
+    try:
+        return is_newer(_content_of(path), FORMAT)
+    except (OSError, ValueError):
+        return False
 
 
 def write_recording(path: Path, recording: Recording, *, signed: bool = True) -> None:

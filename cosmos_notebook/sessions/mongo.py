@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..errors import ExportError, UsageError
+from ..errors import ExportError, NewerFormat, UsageError
+from ..files import is_newer
 from ..text import one_line
 
 try:
@@ -28,7 +29,7 @@ except ImportError:
         "MongoDB export needs the extra cosmos-notebook[mongo]. Run: pip install pymongo"
     ) from None
 
-from .documents import ROLLUP, entry_document, rollup_fields, totals_pipeline
+from .documents import FORMAT, ROLLUP, entry_document, rollup_fields, totals_pipeline
 from .entries import Entry, Header, typed_entry
 from .reading import Session
 from .redaction import RedactionPolicy
@@ -124,6 +125,7 @@ class MongoSink:
     def _inserted_as_new(self, session_id: str, documents: list[dict[str, Any]]) -> bool:
         """A session's first batch has nothing to update, and inserts are three times as fast."""
         if self._collection.find_one({"sessionId": session_id}, ["_id"]):
+            self._refuse_newer_documents(session_id)
             return False
         try:
             with_ids = [{"_id": _id_for(_key_of(each)), **each} for each in documents]
@@ -131,6 +133,12 @@ class MongoSink:
         except BulkWriteError:  # Another writer has begun too.
             return False
         return True
+
+    def _refuse_newer_documents(self, session_id: str) -> None:
+        """Each export ends by writing the rollup, which is the one document with no entryId."""
+        rollup = self._collection.find_one({"sessionId": session_id, "entryId": None}, ["format"])
+        if is_newer(rollup, FORMAT):
+            raise NewerFormat(f"The export of session {session_id}")
 
     def _upsert(self, updates: list[UpdateOne]) -> None:
         try:

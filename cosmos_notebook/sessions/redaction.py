@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args, overload
 
 from ..errors import UsageError
+from ..masking.patterns import PLACEHOLDER, Hide, mask_values
 from .entries import Entry, Header, QueueState, typed_entry
 from .reading import Session
-from .secrets import PLACEHOLDER, Hide, mask_values
 
 Mode = Literal["strip", "mask", "hash", "off"]
 _CONTEXT_TYPE = "cosmos-context"

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from ..errors import TurnFailed, UsageError
-from ..sessions.secrets import mask_secrets
+from ..masking.patterns import mask_secrets
 from ..text import cut_middle, one_line
 from .effects import TurnEffects
 from .tool import Outcome, Progress, Tool, schema

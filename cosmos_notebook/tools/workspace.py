@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..client.turn import Image, ToolCall
-from ..sessions.secrets import mask_secrets
+from ..masking.patterns import mask_secrets
 from .effects import ABSENT, TurnEffects
 from .tool import Tool
 

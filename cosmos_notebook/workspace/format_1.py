@@ -6,7 +6,7 @@ from ..document.cell_log import CellRun
 from ..document.sources import Document
 from ..kernel.description import safely_describe
 from ..kernel.tools import Kernel
-from ..sessions.secrets import mask_secrets
+from ..masking.patterns import mask_secrets
 from ..text import without_addresses
 from ..tools.effects import ABSENT, digest
 

@@ -3,7 +3,7 @@
 import pytest
 
 from cosmos_notebook.document.unmasking import with_secrets
-from cosmos_notebook.sessions.secrets import mask_secrets
+from cosmos_notebook.masking.patterns import mask_secrets
 from cosmos_notebook.tools.effects import Refusal
 
 SOURCE = """\

@@ -15,7 +15,7 @@ from cosmos_notebook.magics.arguments import cell_parser, subcommand_parser
 from cosmos_notebook.magics.handle import Handle
 from cosmos_notebook.magics.settings import Auggie
 from cosmos_notebook.sessions import mongo
-from tests.promises import notebook
+from tests.promises import notebook_1 as notebook
 from tests.support.mongod import Mongod
 
 RELEASE = Path(__file__).with_name("release-1")

@@ -19,12 +19,6 @@ def test_line_ends_and_a_byte_order_mark_keep_the_signature(tmp_path):
     assert not read_recording(SAMPLE, print).signed
 
 
-def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (path := tmp_path / "r.json").write_text('{"format": 3}')
-    assert read_recording(path, (warnings := []).append) is None
-    assert "upgrade" in warnings[0]
-
-
 @settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.binary() | mutations([json.loads(SAMPLE.read_bytes())]))
 def test_any_damage_gives_a_warning_or_an_unsigned_recording_that_renders(tmp_path, damaged):

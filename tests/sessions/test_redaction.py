@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cosmos_notebook.errors import UsageError
+from cosmos_notebook.masking.patterns import mask_secrets
 from cosmos_notebook.sessions import RedactionPolicy, cost_report, parse_session, redact
-from cosmos_notebook.sessions.secrets import mask_secrets
 from tests.support.sessions import answer, call, chained, result, text_of
 
 TAIL = "LEAK" + "a1B2c3D4" * 4

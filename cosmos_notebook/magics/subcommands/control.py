@@ -8,7 +8,7 @@ from ...conversation.conversation import MAIN
 from ...display.reports import Report
 from ...errors import SetupError, UsageError, suggest
 from ...jobs.job import Job
-from ...sessions.secrets import mask_secrets
+from ...masking.patterns import mask_secrets
 from ...text import dollars
 from ..arguments import THINKING_LEVELS
 from ..chat import Chat
