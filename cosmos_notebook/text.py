@@ -9,6 +9,10 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+|\$\$(?=\s*$))")
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
+# Each way in which we tell a model that it was not sent the whole of a text.
+CUT_MARKER = re.compile(
+    r"(?:…|\.\.\.) (?:[\d,]+ characters cut|cut|cut to fit|cut from [\d,]+ characters) (?:…|\.\.\.)"
+)
 # MathJax can link, style, load packages and define macros. Any other command is mere notation.
 ACTIVE_TEX = re.compile(
     r"\\(?=(?:href|url|style|class|cssId|data|require|unicode|bbox|mmlToken|[gex]?def|let|csname"

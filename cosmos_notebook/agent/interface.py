@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from ..client.turn import Image, ToolCall
 from ..jobs.job import Job
+from ..turns.actions import FileChange
 from .launch import Profile
 
 
@@ -47,12 +48,13 @@ class Prompt:
 @dataclass(frozen=True)
 class Permission:
     """`words` are the reason for a refusal, or a note to add to the call's result. `result` takes
-    that result's place.
+    that result's place, and `change` that of what the call would have written.
     """
 
     allowed: bool
     words: str | None = None
     result: str | None = None
+    change: FileChange | None = None
 
 
 @dataclass
@@ -75,6 +77,9 @@ class Host(Protocol):
 
     def run(self, call: ToolCall, reply: Callable[[bool], None]) -> None:
         """Run one of our tools, fill in the call, and reply whether that ends the turn."""
+
+    def mask(self, data: Any) -> Any:
+        """JSON data that the agent has gathered for the model, without its secrets."""
 
     def follow_up(self) -> str | None:
         """What to tell a model that has finished too soon."""

@@ -38,6 +38,7 @@ class Launch:
     command: tuple[str, ...]
     cwd: Path
     env: dict[str, str] = field(repr=False)
+    bridge_config: str = field(repr=False)
     logins: Logins
     servers: tuple[Server, ...]
     distrusted: tuple[str, ...]
@@ -46,12 +47,13 @@ class Launch:
     def of(cls, profile: Profile) -> Launch:
         logins, servers = saved_logins(), profile.servers
         distrusted = () if profile.trust_folder else _brought_by(profile.folder)
-        env = dict(os.environ) | logins.by_variable
+        env = dict(os.environ)
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env.get("PATH", "")])
-        env["COSMOS_BRIDGE"] = json.dumps(
+        config = json.dumps(
             {
                 "providers": {server.name: server.provider_config() for server in servers},
                 "keys": logins.by_provider | {each.name: each.key for each in servers if each.key},
+                "variables": logins.by_variable,
                 "trustFolder": profile.trust_folder,
                 "usersShell": "shell settings" in distrusted,
             }
@@ -61,7 +63,14 @@ class Launch:
         if local := [urlsplit(each.url).hostname for each in servers if is_loopback(each.url)]:
             direct = env.get("no_proxy") or env.get("NO_PROXY")
             env["no_proxy"] = env["NO_PROXY"] = ",".join(filter(None, [direct, *local]))
-        return cls(find_agent(profile.agent), profile.folder, env, logins, servers, distrusted)
+        command = find_agent(profile.agent)
+        return cls(command, profile.folder, env, config, logins, servers, distrusted)
+
+    def environment(self, *, bridged: bool) -> dict[str, str]:
+        """The bridge takes the keys out of its commands' sight. Without it, only variables work."""
+        return self.env | (
+            {"COSMOS_BRIDGE": self.bridge_config} if bridged else self.logins.by_variable
+        )
 
 
 def _brought_by(folder: Path) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ from .servers import ServedModel, Server
 
 BRIDGE = "cosmos-notebook:bridge"
 _BRIDGE_COMMAND = "cosmos-notebook"
-BRIDGE_ARGS = ("-e", str(Path(__file__).with_name("bridge") / "main.js"))
+_BRIDGE_ARGS = ("-e", str(Path(__file__).with_name("bridge") / "main.js"))
 _BRIDGE_DEADLINE = 60
 
 
@@ -38,13 +38,18 @@ class AgentProcess(AgentClient):
     Its supervisor sets it up, and after that the conversation's running job owns it.
     """
 
-    def __init__(self, launch: Launch, args: Sequence[str], listener: Listener) -> None:
+    def __init__(
+        self, launch: Launch, flags: Sequence[str], listener: Listener, *, with_bridge: bool
+    ) -> None:
         if not launch.cwd.is_dir():
             raise SetupError(f"The agent's folder {launch.cwd} does not exist. Check `cwd`.")
         guard = ["--no-extensions"] if "extensions" in launch.distrusted else []
         self.launch = launch
         self.process = SubprocessTransport(
-            launch.command, args=[*guard, *args], cwd=launch.cwd, env=launch.env
+            launch.command,
+            args=[*guard, *(_BRIDGE_ARGS if with_bridge else ()), *flags],
+            cwd=launch.cwd,
+            env=launch.environment(bridged=with_bridge),
         )
         super().__init__(self.process)
         self.connection, self.runs = self._connection, self._runs

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 from ..client.fold import TurnFold
 from ..client.turn import Notice, ToolCall
@@ -16,7 +17,10 @@ from ..jobs.job import Job
 from ..protocol.events import Event
 from ..protocol.ui import DialogRequest, Notify, UIRequest
 from ..text import one_line
+from .calls import action_of
+from .launch import Profile
 from .process import BRIDGE, AgentProcess, bridge_message
+from .secrets import masker_for
 
 Hearer = Callable[[AgentProcess, Event, float], None]
 Permits = Callable[[ToolCall, Path], bool]
@@ -84,11 +88,7 @@ class EventRouter:
         if event.type == "agent_start":
             self._on_run()
         elif isinstance(event, DialogRequest) and event.title == BRIDGE:
-            message = bridge_message(event.get("placeholder"))
-            call = ToolCall("", str(message.get("name")), arguments_in(message))
-            refusal = "Denied: no cell is running, so nobody can approve this."
-            reply = {"allow": self._permits(call, agent.launch.cwd), "reason": refusal}
-            reply |= {"tools": [], "refused": agent.model is None, "error": refusal}
+            reply = self._reply_between_turns(agent, bridge_message(event.get("placeholder")))
             agent.connection.answer(event.id, json.dumps(reply))
         elif isinstance(event, DialogRequest) and (agent.connection.busy or not agent.is_ready):
             agent.connection.answer(event.id, None)
@@ -97,6 +97,18 @@ class EventRouter:
             self._held.append((agent, notice, received))
         elif isinstance(event, UIRequest) or event.type == "extension_error":
             self._held.append((agent, event, received))
+
+    def _reply_between_turns(self, agent: AgentProcess, message: dict[str, Any]) -> dict[str, Any]:
+        folder = agent.launch.cwd
+        if message.get("op") == "mask":
+            masker = masker_for(Profile(cwd=str(folder), servers=agent.launch.servers))
+            return {"value": masker.data(message.get("value"))}
+        if message.get("op") == "prepare":
+            return {"tools": [], "refused": agent.model is None}
+        call = ToolCall("", str(message.get("name")), arguments_in(message))
+        call.action = action_of(call.name, call.arguments, folder, message.get("opens"))
+        refusal = "Denied: no cell is running, so nobody can approve this."
+        return {"allow": self._permits(call, folder), "reason": refusal, "error": refusal}
 
 
 def arguments_in(message: dict[str, object]) -> dict[str, object]:

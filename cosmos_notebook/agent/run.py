@@ -15,6 +15,7 @@ from ..jobs.job import Cancelled, Job
 from ..protocol.events import Event, MessageEnd, MessageUpdate
 from ..protocol.ui import DialogRequest
 from ..text import count, dollars, well_formed
+from .calls import action_of, arguments_for
 from .failures import Failure
 from .interface import Host, Permission, Prompt, Report
 from .process import BRIDGE, AgentProcess, bridge_message, bridge_news
@@ -213,8 +214,13 @@ class Run:
         def permit(permission: Permission) -> None:
             if permission.allowed:
                 self._approved[call_id] = call
-            words, result = permission.words, permission.result
-            send(allow=permission.allowed, reason=words, note=words, result=result)
+            send(
+                allow=permission.allowed,
+                reason=permission.words,
+                note=permission.words,
+                result=permission.result,
+                changes=permission.change and arguments_for(permission.change),
+            )
 
         def report(ends_turn: bool) -> None:
             self._watchdog.calls_under_way -= 1
@@ -224,8 +230,11 @@ class Run:
 
         message = bridge_message(request.get("placeholder"))
         call_id = str(message.get("id"))
+        folder = agent.launch.cwd
         if request.title == BRIDGE and message.get("op") == "prepare":
             send(**self._preparation())
+        elif request.title == BRIDGE and message.get("op") == "mask":
+            send(value=self._host.mask(message.get("value")))
         elif self._stopping:
             agent.connection.answer(request.id, None)
         elif request.title != BRIDGE:
@@ -233,6 +242,7 @@ class Run:
             relay_dialog(self._job, agent, request, received)
         elif message.get("op") == "gate":
             call = self._fold.call(call_id, str(message.get("name")), arguments_in(message))
+            call.action = action_of(call.name, call.arguments, folder, message.get("opens"))
             self._host.permit(call, self._calls_after(call_id), permit)
         elif call_id in self._approved:  # It runs as it was approved, whatever this message says.
             call = self._approved.pop(call_id)
@@ -248,6 +258,8 @@ class Run:
             for part in (said.parts if said else ())
             if part.type == "toolCall" and isinstance(arguments := part.get("arguments"), dict)
         ]
+        for call in calls:
+            call.action = action_of(call.name, call.arguments, self._agent.launch.cwd)
         return list(dropwhile(lambda call: call.id != call_id, calls))[1:]
 
     def _preparation(self) -> dict[str, Any]:

@@ -76,6 +76,20 @@ def saved_by(agent: AgentProcess) -> list[Saved]:
     return [each for each in found if each.session.header.cwd in (None, str(agent.launch.cwd))]
 
 
+def delete_session(path: Path) -> bool:
+    """Returns False if another conversation has it open."""
+    file = SessionFile()
+    try:
+        if not file.continue_at(path, path.parent):
+            return False
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot delete {path}: {error.strerror}.") from None
+    finally:
+        file.release()
+    return True
+
+
 def find_saved(saved: list[Saved], typed: str) -> list[Saved]:
     """Several may have one name."""
     wanted = typed.lower()

@@ -4,17 +4,15 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..client.connection import typed
 from ..client.turn import Notice
 from ..errors import AgentTimeout, CosmosError, SessionError, SetupError, TurnFailed
-from ..files import write_atomically
 from ..jobs.job import Job
 from ..protocol.messages import Usage
 from ..protocol.responses import Response, State
-from ..sessions.reading import Session, read_session
+from ..sessions.reading import read_session
 from .failures import Failure
 from .interface import Abilities, Exchange, Host, Prompt, Report
 from .launch import Profile
@@ -87,6 +85,7 @@ class AgentSession:
         self.file.note_start(run.report.exchange, self.file.size)
         with self._router.heard_by(job, run.take):
             run.finish()
+        self.file.keep_private()
         self.failure = run.failure
         if run.left_steers_behind:
             self._loaded = None  # Or the agent would add them to the next prompt.
@@ -126,14 +125,6 @@ class AgentSession:
 
     def rename(self, job: Job) -> None:
         self._command(job, "set_session_name", name=self.file.title)
-
-    def export_html(self, job: Job, session: Session, path: Path) -> None:
-        """The agent exports only the session that it has loaded."""
-        self._loaded = None
-        with TemporaryDirectory() as folder, self._router.attended_by(job):
-            write_atomically(copy := Path(folder, "session.jsonl"), session.to_jsonl())
-            self._command(job, "switch_session", sessionPath=str(copy))
-            self._command(job, "export_html", outputPath=str(path))
 
     def _follow_agent(self) -> list[Exchange] | None:
         """Its client or an extension can move it to another session. Returns what that holds."""
@@ -178,6 +169,7 @@ class AgentSession:
             self.rename(job)
         if state.session_file:
             file.continue_at(Path(state.session_file), agent.launch.cwd)
+            file.keep_private()
         self._loaded = (agent, file)
 
     def _command(self, job: Job, kind: str, **fields: Any) -> Response[Any]:

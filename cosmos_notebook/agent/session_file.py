@@ -62,6 +62,18 @@ class SessionFile:
         if self._lock:
             self._lock.release()
 
+    def keep_private(self) -> None:
+        """pi makes the file when it first answers, for all to read, so we close its folder too.
+
+        That is only pi's own folder, which it names after the working one, between two dashes.
+        """
+        if not self.path:
+            return
+        with suppress(OSError):
+            if self.path.parent.name.startswith("--"):
+                self.path.parent.chmod(0o700)
+            self.path.chmod(0o600)
+
     def note_start(self, exchange: Exchange, offset: int) -> Exchange:
         self._starts[exchange] = offset
         return exchange

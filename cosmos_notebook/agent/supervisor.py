@@ -9,7 +9,7 @@ from ..client.transport import spawn
 from ..errors import AgentExited, SetupError, UsageError
 from ..protocol.events import Event
 from .launch import Launch, Profile
-from .process import BRIDGE_ARGS, AgentProcess, start_failure
+from .process import AgentProcess, start_failure
 
 
 class AgentSupervisor:
@@ -83,20 +83,32 @@ class AgentSupervisor:
     def _launch(self, launch: Launch, flags: list[str], closings: int) -> AgentProcess:
         self._ready_for, self._flags, self.bridge_problem = None, flags, ""
         try:
-            try:
-                return self._run(launch, [*BRIDGE_ARGS, *flags], closings)
-            except AgentExited as error:
-                if error.exit_code is None or error.exit_code < 0:
-                    raise  # It was ended, and has not refused the bridge.
-                self.bridge_problem = str(error)
-                return self._run(launch, flags, closings)
+            return self._run_bridged(launch, flags, closings) or self._run(
+                launch, flags, closings, with_bridge=False
+            )
         except AgentExited as error:
             raise start_failure(error) from None
 
-    def _run(self, launch: Launch, args: list[str], closings: int) -> AgentProcess:
+    def _run_bridged(self, launch: Launch, flags: list[str], closings: int) -> AgentProcess | None:
+        """None for an agent that refuses the bridge, or passes over it."""
+        try:
+            agent = self._run(launch, flags, closings, with_bridge=True)
+        except AgentExited as error:
+            if error.exit_code is None or error.exit_code < 0:
+                raise  # It was ended, and has not refused the bridge.
+            self.bridge_problem = str(error)
+            return None
+        return agent if agent.bridged else None
+
+    def _run(
+        self, launch: Launch, flags: list[str], closings: int, *, with_bridge: bool
+    ) -> AgentProcess:
         if self.agent:
             self.agent.close()
-        agent = self.agent = AgentProcess(launch, args, lambda event: self._listener(agent, event))
+        agent = AgentProcess(
+            launch, flags, lambda event: self._listener(agent, event), with_bridge=with_bridge
+        )
+        self.agent = agent
         try:
             if closings == self._closings:
                 agent.get_ready()

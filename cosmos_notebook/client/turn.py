@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from ..protocol.messages import Message, Usage
 from ..text import one_line
+from ..turns.actions import Action, Other
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class ToolCall:
     displays: list[dict[str, Any]] = field(default_factory=list)
     cell: str | None = None
     code: str | None = None
+    action: Action = field(default_factory=Other)
 
 
 @dataclass

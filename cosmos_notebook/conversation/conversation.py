@@ -192,7 +192,7 @@ class Conversation(Generic[A]):
         effects.unrepeatable = effects.unrepeatable or report.unrepeatable
         past = self._remember(attempt, report.exchange)
         if turn.status != "completed":
-            raise TurnFailed(turn.error) if turn.error else Cancelled
+            raise TurnFailed(attempt.workspace.mask(turn.error)) if turn.error else Cancelled
         if turn.cut_off:  # Half an answer is neither recorded nor bound.
             return check_whole(turn) if question.binds else None
         recording = recorder.recording_of(attempt, live, history, past.seen)
@@ -211,6 +211,7 @@ class Conversation(Generic[A]):
         past = PastTurn(exchange, prompt=one_line(question.prompt, 80), origin=question.origin)
         past.mark, past.output = attempt.briefing.mark, question.output
         past.variables, past.files = effects.changed, effects.written
+        past.turn = turn
         cell_calls = [c.arguments for c in turn.tool_calls if c.name in ("add_cell", "edit_cell")]
         past.proposed = {str(each.get("code") or each.get("source")).strip() for each in cell_calls}
         self.history.turns.append(past)

@@ -11,22 +11,31 @@ from ..jobs.dialog import Preview, Reply, Verdict
 from ..text import one_line
 from ..tools.approval import approval_dialog
 from ..tools.effects import OPAQUE, READ_ONLY_INPUT, Refusal
-from ..tools.policy import NOBODY_TO_APPROVE, READING_TOOLS, WRITING_TOOLS, likely_path
+from ..tools.policy import NOBODY_TO_APPROVE
+from ..tools.previews import as_it_is_written, check_is_there
+from ..turns.actions import Edits, Reads, RunsCommand, Searches, Writes
 from .question import Attempt
 
 Answer = Callable[[Permission], None]
+_CHANGED = "What this would do has changed since you allowed it."
 _REPLAYED_TOO = "If you allow it, it will also run whenever this turn is replayed."
 
 
-@dataclass
-class _Judged:
+@dataclass(frozen=True)
+class _Shown:
     call: ToolCall
     preview: Preview
-    verdict: Reply = None
 
-    def covers(self, call: ToolCall, preview: Preview) -> bool:
-        same = self.call.arguments == call.arguments or self.preview == preview
-        return same and (self.call.name, self.preview.code) == (call.name, preview.code)
+
+@dataclass(frozen=True)
+class _Judged:
+    shown: _Shown
+    verdict: Reply
+
+    def holds_for(self, call: ToolCall, preview: Preview) -> bool:
+        """A no holds whatever the call has come to mean. A yes covers only what was shown."""
+        is_a_yes = isinstance(self.verdict, Verdict) and self.verdict.allowed
+        return self.shown.call.name == call.name and (preview == self.shown.preview or not is_a_yes)
 
 
 class Gate:
@@ -35,48 +44,65 @@ class Gate:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._judged: dict[str, _Judged] = {}
+        self._rest_of_message: set[str] = set()
 
     def permit(self, call: ToolCall, later: Sequence[ToolCall], reply: Answer) -> None:
-        attempt, job, judged = self._attempt, self._attempt.job, self._judged.pop(call.id, None)
+        if call.id not in self._rest_of_message:
+            self._judged.clear()
+            self._attempt.workspace.begin_message()
+        self._rest_of_message = {each.id for each in later}
+        self._judge(call, later, reply)
+
+    def _judge(self, call: ToolCall, later: Sequence[ToolCall], reply: Answer) -> None:
         try:
-            preview = attempt.preview(call)
+            self._decide(call, later, reply)
         except Refusal as refusal:
             call.status = "failed"
-            return reply(Permission(False, str(refusal)))
-        if preview and judged and judged.covers(call, preview):
-            return self._obey(call, judged.verdict, reply)
-        if (decision := attempt.decide(preview)) == "allow" or not preview:
-            return self._allow(call, reply)
-        if decision == "deny":
+            reply(Permission(False, str(refusal)))
+
+    def _decide(self, call: ToolCall, later: Sequence[ToolCall], reply: Answer) -> None:
+        attempt = self._attempt
+        judged = self._judged.pop(call.id, None)
+        preview = attempt.preview(call)
+        decision = attempt.decide(preview)
+        if preview and judged and judged.holds_for(call, preview):
+            self._obey(call, judged.verdict, reply)
+        elif decision == "allow" or not preview:
+            self._allow(call, reply)
+        elif decision == "deny":
             attempt.effects.inputs[READ_ONLY_INPUT] = attempt.question.approve
-            return _deny(call, reply, "read-only", "Denied: this turn is read-only.")
-        if not job.view.attended:
+            _deny(call, reply, "read-only", "Denied: this turn is read-only.")
+        elif attempt.job.view.attended:
+            self._ask(_Shown(call, preview), later, reply, again=judged is not None)
+        else:
             _deny(call, reply, "nobody here", "Denied: nobody is there to approve this.")
             raise TurnFailed(NOBODY_TO_APPROVE.format(what=f"The agent's {call.name} call"))
-        return self._ask([_Judged(call, preview), *self._also_to_ask(call, later)], reply)
 
-    def _also_to_ask(self, call: ToolCall, later: Sequence[ToolCall]) -> list[_Judged]:
+    def _also_to_ask(self, call: ToolCall, later: Sequence[ToolCall]) -> list[_Shown]:
         found = []
         for at, each in enumerate(later):
             with suppress(Refusal):
                 preview = self._attempt.preview(each, [call, *later[:at]])
                 if preview and self._attempt.decide(preview) == "ask":
-                    found.append(_Judged(each, preview))
+                    found.append(_Shown(each, preview))
         return found
 
-    def _ask(self, batch: list[_Judged], reply: Answer) -> None:
+    def _ask(self, first: _Shown, later: Sequence[ToolCall], reply: Answer, *, again: bool) -> None:
         def take(verdict: Reply) -> None:
             if isinstance(verdict, Verdict):
                 attempt.grant(verdict, previews)
-            self._judged = {
-                each.call.id: _Judged(each.call, each.preview, verdict) for each in batch[1:]
-            }
-            self._obey(batch[0].call, verdict, reply)
+            self._judged |= {each.call.id: _Judged(each, verdict) for each in batch}
+            self._judge(first.call, later, reply)  # Its target may have changed meanwhile.
 
-        attempt, previews = self._attempt, [each.preview for each in batch]
+        attempt = self._attempt
+        batch = [first] if again else [first, *self._also_to_ask(first.call, later)]
+        previews = [each.preview for each in batch]
         tools = [attempt.tools.get(each.call.name) for each in batch]
-        dialog = approval_dialog(previews, _REPLAYED_TOO * any(t and not t.preview for t in tools))
-        batch[0].call.status = "waiting"
+        notes = [_CHANGED] if again else []
+        if any(tool and not tool.preview for tool in tools):
+            notes.append(_REPLAYED_TOO)
+        dialog = approval_dialog(previews, " ".join(notes))
+        first.call.status = "waiting"
         attempt.job.then(dialog.answer, lambda done: take(done.result()))
         attempt.job.open(dialog)
 
@@ -98,25 +124,29 @@ class Gate:
 
     def _watch(self, call: ToolCall) -> Permission:
         """Take note of what one of the agent's own tools is about to do."""
-        effects, workspace = self._attempt.effects, self._attempt.workspace
-        path = likely_path(call.arguments, effects.folder)
-        if call.name == "read":
-            effects.read_file(path)
-            if effects.inputs[f"file {effects.name_of(path)}"] == OPAQUE:
-                effects.cannot_repeat("read a file that has no fingerprint")
-            offset = call.arguments.get("offset")
-            return Permission(
-                True, result=workspace.content_of(path, offset if isinstance(offset, int) else 1)
-            )
-        if call.name in WRITING_TOOLS:
-            effects.will_write(path)
-        elif call.name in READING_TOOLS:
-            effects.cannot_repeat("searched files")
-        elif call.name == "bash":
-            effects.ran_program()
-        else:
-            effects.used_unknown_tool(call.name)
-        return Permission(True, workspace.before_agents_call(call, path))
+        effects = self._attempt.effects
+        workspace = self._attempt.workspace
+        match action := call.action:
+            case Reads():
+                path = effects.folder / action.path
+                effects.read_file(path)
+                if effects.inputs[f"file {effects.name_of(path)}"] == OPAQUE:
+                    effects.cannot_repeat("read a file that has no fingerprint")
+                return Permission(True, result=workspace.content_of(path, action.first_line))
+            case Writes() | Edits():
+                path = effects.folder / action.path
+                check_is_there(action, path)
+                change = as_it_is_written(action, path, workspace.mask)
+                effects.will_write(path)
+                note = workspace.before_agents_call(path)
+                return Permission(True, note, change=change if change != action else None)
+            case Searches():
+                effects.cannot_repeat("searched files")
+            case RunsCommand():
+                effects.ran_program()
+            case _:
+                effects.used_unknown_tool(call.name)
+        return Permission(True, workspace.before_agents_call(None))
 
 
 def _deny(call: ToolCall, reply: Answer, decision: str | None, reason: str) -> None:

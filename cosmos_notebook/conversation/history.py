@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agent.interface import Exchange
+from ..client.turn import Turn
 from ..tools.workspace import Origin, Past, Seen
 
 
@@ -25,6 +26,7 @@ class PastTurn:
     seen: Seen | None = None
     proposed: set[str] = field(default_factory=set)
     recording: Path | None = None
+    turn: Turn = field(default_factory=Turn)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from typing import Any
 
 from ..agent.interface import Abilities, Prompt
 from ..client.turn import ToolCall, Turn
@@ -78,6 +79,9 @@ class LiveTurn:
             reply(collector is not None)
 
         self._job.then(self._attempt.start(call), report)
+
+    def mask(self, data: Any) -> Any:
+        return self._attempt.workspace.mask.data(data)
 
     def follow_up(self) -> str | None:
         collector, job = self._attempt.collector, self._job

@@ -14,11 +14,12 @@ from ..recordings.ownership import Owner
 from ..recordings.store import RecordingStore
 from ..tools.answers import AnswerCollector, AnswerType, answer_tool
 from ..tools.approval import preview_of
-from ..tools.effects import Refusal, TurnEffects, digest
-from ..tools.policy import Consents, Decision, decide, likely_path
+from ..tools.effects import TurnEffects, digest
+from ..tools.policy import Consents, Decision, decide
 from ..tools.runner import start_call
 from ..tools.tool import Outcome
 from ..tools.workspace import Briefing, Origin, Workspace
+from ..turns.actions import FileChange
 
 MAX_PROMPT = 2_000_000
 
@@ -84,18 +85,20 @@ class Attempt:
         wanted, self.folder = self.question.answer_type, self.question.profile.folder
         self.workspace, self.effects = self.question.workspace, TurnEffects(self.folder)
         self.collector = AnswerCollector(wanted, self.workspace) if wanted else None
-        offered = [*self.workspace.tools(), answer_tool(self.collector)]
+        offered = [*self.workspace.tools(self.folder), answer_tool(self.collector)]
         self.tools = {tool.name: tool for tool in offered}
         self._approve = self.question.approve
 
     def preview(self, call: ToolCall, before: Sequence[ToolCall] = ()) -> Preview | None:
         """None for a call that needs no approval. Raises Refusal for one that cannot be made."""
         tool = self.tools.get(call.name)
+        if tool:
+            call.action = tool.action(call.arguments)
         if tool and (tool.safe or tool.preview):
             return tool.preview(call.arguments, before) if tool.preview else None
-        if refusal := self.workspace.refusal_of(call, likely_path(call.arguments, self.folder)):
-            raise Refusal(refusal)
-        return preview_of(call, self.folder)
+        if isinstance(call.action, FileChange):
+            self.workspace.check_writable(self.folder / call.action.path)
+        return preview_of(call, self.folder, self.workspace.mask)
 
     def decide(self, preview: Preview | None) -> Decision:
         return decide(preview.rights if preview else set(), self._approve, self.consents.rights)

@@ -29,6 +29,7 @@ def recording_of(
         attempt.job.turn,
         effects,
         live.results,
+        attempt.workspace.mask,
         question=attempt.question.key_after(),
         history=history,
         seen=seen,

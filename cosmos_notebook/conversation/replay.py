@@ -110,7 +110,9 @@ class Replay:
         previews = [p for call in self._calls.values() if (p := attempt.preview(call))]
         if any(attempt.decide(each) == "deny" for each in previews):
             raise NoReplay("its recording runs code, and this turn is read-only")
-        previews = [each for each in previews if attempt.decide(each) == "ask"]
+        # The cell's own flags are its author's, who may not be the one that runs it.
+        to_be_shown = ("ask", "allow") if job.view.attended else ("ask",)
+        previews = [p for p in previews if p.rights and attempt.decide(p) in to_be_shown]
         if self._stored.signed or not previews:
             return
         if not job.view.attended:

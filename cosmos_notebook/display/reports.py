@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
 
+from ..client.turn import Image
 from ..sessions.report import CostReport, Grouping
 from ..text import count, dollars, reveal_hidden, without_controls
 from . import markup
@@ -31,6 +32,10 @@ class Report:
     def code(self, source: str, language: str = "") -> Report:
         self.html.append(markup.code(reveal_hidden(source), language))
         self.text.append(reveal_hidden(source))
+        return self
+
+    def pictures(self, images: Sequence[Image]) -> Report:
+        self.html += map(markup.image, images)
         return self
 
     def table(

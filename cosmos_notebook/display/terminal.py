@@ -4,9 +4,11 @@ import getpass
 from functools import partial
 from typing import TextIO
 
-from ..client.turn import Text, ToolCall, Turn
+from ..client.masked import masked_block
+from ..client.turn import Block, Text, ToolCall, Turn
 from ..jobs.dialog import Dialog, Reply, Verdict
 from ..jobs.job import View
+from ..masking.known import Masker
 from ..text import reveal_hidden, without_controls
 from .transcript import block_text
 from .wording import footer
@@ -18,9 +20,12 @@ class TextView(View):
     A notebook saves what `input()` echoes, so there `hide_typing` is set.
     """
 
-    def __init__(self, stream: TextIO, *, attended: bool, hide_typing: bool = False) -> None:
+    def __init__(
+        self, stream: TextIO, mask: Masker, *, attended: bool, hide_typing: bool = False
+    ) -> None:
         self.attended = attended
         self._stream = stream
+        self._mask = mask
         self._hide_typing = hide_typing
         self._said: dict[int, str] = {}
         self._panels: dict[str, str] = {}
@@ -35,11 +40,11 @@ class TextView(View):
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         self._catch_up(turn)
         if turn.messages:
-            self._line("\n".join([*turn.footnotes, footer(turn)]))
+            self._line(self._mask("\n".join([*turn.footnotes, footer(turn)])))
 
     def _catch_up(self, turn: Turn) -> None:
         for block in list(turn.blocks):
-            said, text = self._said.get(id(block), ""), block_text(block)
+            said, text = self._said.get(id(block), ""), self._text_of(block)
             if text == said or (isinstance(block, ToolCall) and block.status == "waiting"):
                 continue
             self._said[id(block)] = text
@@ -55,6 +60,10 @@ class TextView(View):
             if text and self._panels.get(slot) != text:
                 self._line(text)
         self._panels = news
+
+    def _text_of(self, block: Block) -> str:
+        """The model's words are printed as they come, before a secret in them could be known."""
+        return block_text(block if isinstance(block, Text) else masked_block(block, self._mask))
 
     def _line(self, text: str) -> None:
         self._write("\n" * (self._open_line is not None) + text + "\n")

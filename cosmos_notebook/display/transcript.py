@@ -44,6 +44,9 @@ def block_html(block: Block) -> str:
             return to_html(block.text)
         case Text():
             return markup.folded(_muted("Thinking"), thinking_html(block))
+        case ToolCall(name="read_cells", status="done"):
+            size = f"{len(block.output):,} characters of cells. `%auggie sent` shows them."
+            return call_html(block, markup.note(size))
         case ToolCall():
             pictures = "".join(map(markup.image, block.images))
             displays = "".join(map(_display_html, block.displays))
@@ -88,13 +91,12 @@ def output_html(call: ToolCall, limit: int = MAX_SHOWN_OUTPUT) -> str:
 
 
 def _context_html(turn: Turn) -> str:
+    """Only a summary, because a report that leaves the cells out must not quote them."""
     if not turn.context:
         return ""
     chart = " and a picture" if turn.context_images else ""
-    summary = _muted(f"Sent from the notebook: {len(turn.context):,} characters{chart}")
-    return markup.folded(
-        summary, markup.code(turn.context) + "".join(map(markup.image, turn.context_images))
-    )
+    size = f"{len(turn.context):,} characters{chart}"
+    return markup.note(f"Sent from the notebook: {size}. `%auggie sent` shows it.")
 
 
 def _display_html(data: dict[str, Any]) -> str:

@@ -5,12 +5,13 @@ import threading
 import time
 import uuid
 from concurrent.futures import Future
-from functools import partial
 from typing import Any
 
+from ..client.masked import masked_turn
 from ..client.turn import Notice, Turn
 from ..jobs.dialog import Dialog, Reply
 from ..jobs.job import View
+from ..masking.known import Masker
 from ..outputs import Output
 from . import markup
 from .dialog_box import DialogBox
@@ -36,9 +37,12 @@ class Mirror:
 class SavedView(View):
     """For a notebook that runs with nobody there. With `quiet`, an empty turn leaves nothing."""
 
-    def __init__(self, shell: Any, *, quiet: bool = False, mirror: Mirror | None = None) -> None:
+    def __init__(
+        self, shell: Any, mask: Masker, *, quiet: bool = False, mirror: Mirror | None = None
+    ) -> None:
         self._kernel, self._request = shell.kernel, shell.kernel.get_parent("shell")
         self._quiet, self._mirror = quiet, mirror or Mirror()
+        self._mask = mask
         self._key = uuid.uuid4().hex
         self._published: set[str] = set()
 
@@ -48,7 +52,7 @@ class SavedView(View):
         self._publish_charts(turn)
 
     def amend(self, turn: Turn) -> None:
-        self._publish(saved_forms(turn))
+        self._publish(saved_forms(masked_turn(turn, self._mask)))
 
     def _publish_charts(self, turn: Turn) -> None:
         for number, chart in enumerate(charts_of(turn)):
@@ -70,7 +74,7 @@ class SavedView(View):
         untouched = not (turn.blocks or turn.messages or show_error)
         if untouched and (self._quiet or turn.status == "failed"):
             return {}
-        return saved_forms(turn, show_error=show_error)
+        return saved_forms(masked_turn(turn, self._mask), show_error=show_error)
 
 
 class WidgetView(SavedView):
@@ -78,10 +82,12 @@ class WidgetView(SavedView):
 
     attended = outlives_its_cell = True
 
-    _last_approval = float("-inf")
+    _last_answered = float("-inf")  # Of any dialog, since the next may appear in its place.
 
-    def __init__(self, shell: Any, *, quiet: bool = False, mirror: Mirror | None = None) -> None:
-        super().__init__(shell, quiet=quiet, mirror=mirror)
+    def __init__(
+        self, shell: Any, mask: Masker, *, quiet: bool = False, mirror: Mirror | None = None
+    ) -> None:
+        super().__init__(shell, mask, quiet=quiet, mirror=mirror)
         self._lock = threading.RLock()
         self._closed = False
         self._began = time.monotonic()
@@ -89,7 +95,7 @@ class WidgetView(SavedView):
         self._root: Any = None
         self._pieces = Pieces()
         self._shown: list[Any] = []
-        self._boxes: list[DialogBox] = []
+        self._box: DialogBox | None = None
         self._publish(_working([]), running=True)
 
     def show(self, turn: Turn) -> None:
@@ -103,32 +109,17 @@ class WidgetView(SavedView):
                 return
             self._build()
             self._show_pieces(pieces)
-            doing = "Waiting for you" if self._boxes else turn.activity
+            doing = "Waiting for you" if self._box else turn.activity
             lines = [*filter(None, turn.panels.values()), *turn.footnotes]
             self._notes.value = STYLESHEET + markup.frame("".join(map(markup.note, lines)))
-            status = f"◌ {doing}" + ("" if self._boxes or elapsed < 1 else f" · {elapsed:.0f} s")
+            status = f"◌ {doing}" + ("" if self._box or elapsed < 1 else f" · {elapsed:.0f} s")
             self._status.value = markup.frame(markup.line(status))
             self._stop._dom_classes = ("auggie-interrupts",) * self.job.holds_main_thread
-            for box in self._boxes:
-                box.tick()
+            if self._box:
+                self._box.tick()
 
     def open(self, dialog: Dialog) -> None:
-        """An approval waits a moment after the last, so that a double click cannot reach it."""
-        early = WidgetView._last_approval + DOUBLE_CLICK_SECONDS - time.monotonic()
-        if dialog.kind == "approval" and early > 0:
-            threading.Timer(early, self.job.post, [partial(self.open, dialog)]).start()
-            return
-        if dialog.kind == "approval":
-            dialog.answer.add_done_callback(_note_approval)
-        with self._lock:
-            if self._closed or dialog.answer.done():
-                dialog.drop("cancelled")
-                return
-            self._build()
-            box = DialogBox(dialog)
-            self._boxes.append(box)
-            self._show_dialogs()
-        self.job.then(dialog.answer, lambda _: self._remove(box))
+        self._show_next_dialog()
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         with self._lock:
@@ -137,16 +128,15 @@ class WidgetView(SavedView):
             self._closed = True
         if self._root is not None and (typed := self._steer.value.strip()):
             turn.blocks.append(Notice(f"You had typed, and not sent: {typed}", "warning"))
-        forms = {"text/plain": turn.text}
+        forms = {"text/plain": self._mask(turn.text)}
         try:
             forms = self._forms(turn, show_error) or {"text/html": "", "text/plain": ""}
         finally:
             self._publish(forms)
             self._publish_charts(turn)
-            if self._boxes:
+            if self._box:
                 self._mirror.wait("")
-            for box in self._boxes:
-                box.close()
+                self._box.close()
             self._kit.close()
 
     def _build(self) -> None:
@@ -188,21 +178,41 @@ class WidgetView(SavedView):
             else:
                 self._pages.children[number].children = children
 
-    def _remove(self, box: DialogBox) -> None:
+    def _show_next_dialog(self) -> None:
+        """One at a time, and a moment after the last, so that a double click cannot reach it."""
+        dialog = next((each for each in self.job.dialogs if not each.answer.done()), None)
+        if self._box or not dialog:
+            return
+        early = WidgetView._last_answered + DOUBLE_CLICK_SECONDS - time.monotonic()
+        if early > 0:
+            threading.Timer(early, self.job.post, [self._show_next_dialog]).start()
+            return
         with self._lock:
-            if not self._closed:
-                self._boxes.remove(box)
-                self._show_dialogs()
-                box.close()
+            if self._closed:
+                self.job.drop_dialogs()
+                return
+            self._build()
+            self._set_box(DialogBox(dialog))
+        dialog.answer.add_done_callback(_note_answer)
+        self.job.then(dialog.answer, lambda _: self._take_dialog_down())
 
-    def _show_dialogs(self) -> None:
-        self._dialogs.children = [each.widget for each in self._boxes]
-        self._mirror.wait("Auggie is waiting for you" if self._boxes else "")
+    def _take_dialog_down(self) -> None:
+        with self._lock:
+            answered = self._box
+            if self._closed or not answered:
+                return
+            self._set_box(None)
+            answered.close()
+        self._show_next_dialog()
+
+    def _set_box(self, box: DialogBox | None) -> None:
+        self._box = box
+        self._dialogs.children = [box.widget] if box else []
+        self._mirror.wait("Auggie is waiting for you" if box else "")
 
 
-def _note_approval(answer: Future[Reply]) -> None:
-    if answer.result():
-        WidgetView._last_approval = time.monotonic()
+def _note_answer(_answer: Future[Reply]) -> None:
+    WidgetView._last_answered = time.monotonic()
 
 
 def _working(pieces: list[str]) -> dict[str, str]:

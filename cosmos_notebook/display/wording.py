@@ -26,7 +26,8 @@ def footer(turn: Turn) -> str:
         day = turn.replayed_from[:16].replace("T", " ")
         parts += [f"replayed from {day} UTC, at no cost", "add --fresh to ask again"]
     else:
-        parts.append(f"{turn.seconds:.1f} s")
+        if turn.seconds:
+            parts.append(f"{turn.seconds:.1f} s")
         if turn.usage.tokens:
             cached = f" ({turn.usage.cache_read:,} cached)" if turn.usage.cache_read else ""
             parts += [f"{turn.usage.tokens:,} tokens{cached}", dollars(turn.cost)]

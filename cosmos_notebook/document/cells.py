@@ -31,6 +31,8 @@ class Cell:
     origin: Any = None
     outputs: list[Output] | None = None
     mark: int = 0
+    editable: bool = True
+    deletable: bool = True
 
     @property
     def is_prompt(self) -> bool:

@@ -10,19 +10,21 @@ from ..client.turn import Proposal, ToolCall
 from ..jobs.dialog import Preview
 from ..text import neutralised
 from ..tools.effects import ChangedSince, Refusal, TurnEffects, digest
+from ..tools.policy import TO_ADD_A_CELL
 from ..tools.previews import diff
+from ..tools.restoring import restored
 from ..tools.tool import Outcome, Progress, Tool, schema
 from .cell_log import CellRun
 from .cells import Cell, same_source
 from .channel import PageError
 from .reading import CellReader
-from .unmasking import with_secrets
 from .wording import label
 
 RunCode = Callable[[str, TurnEffects, Progress], Outcome]
 _CELL, _TEXT = {"type": "string", "description": "Its handle"}, {"type": "string"}
 _PROBLEMS = {
     "changed": "The user has changed that cell since you saw it. Read it again with read_cells.",
+    "locked": "The user has locked that cell in its metadata. Say what you would change.",
     "gone": "The user has deleted that cell.",
     "silent": "The notebook's page did not answer. It may have been closed.",
 }
@@ -51,7 +53,7 @@ class CellEditor:
                 "Add one code or Markdown cell to the notebook. It is not run.",
                 schema(["code"], code=_TEXT, kind=kind, after=after),
                 self._add,
-                safe=True,
+                preview=self._preview_addition,
             ),
             Tool(
                 "edit_cell",
@@ -98,37 +100,44 @@ class CellEditor:
         return cell
 
     def _new_source(self, cell: Cell, arguments: dict[str, Any]) -> str:
+        if not cell.editable:
+            raise Refusal(_PROBLEMS["locked"])
         edited = str(arguments.get("source", ""))
-        return with_secrets(edited, cell.source, self.reader.mask(cell.source))
+        return restored(edited, cell.source, self.reader.mask(cell.source))
 
-    def _preview_edit(
-        self, arguments: dict[str, Any], _before: Sequence[ToolCall]
-    ) -> Preview | None:
+    def _preview_addition(self, arguments: dict[str, Any], _before: Sequence[ToolCall]) -> Preview:
+        source = restored(str(arguments.get("code") or ""), "", "")
+        return Preview(frozenset({TO_ADD_A_CELL}), "Add this cell?", source, "python")
+
+    def _preview_edit(self, arguments: dict[str, Any], _before: Sequence[ToolCall]) -> Preview:
         cell = self._target(arguments)
-        if not self._is_open:
-            return None
+        if not self._is_open:  # It is then proposed, as a new cell.
+            return Preview(frozenset({TO_ADD_A_CELL}), "Propose this cell?", "", "python")
         source, runs = self._new_source(cell, arguments), arguments.get("run") is True
         if runs:
             _check_runnable(replace(cell, source=source))
         title = f"Edit {self._name(cell)}{', and run it' * runs}?"
         rights = frozenset({"edit_cell", "python"} if runs else {"edit_cell"})
-        return Preview(rights, title, diff(cell.source, source, whole=runs), "diff")
+        return Preview(rights, title, diff(cell.source, source, whole=runs), "diff", target=cell.id)
 
     def _preview_deletion(self, arguments: dict[str, Any], _before: Sequence[ToolCall]) -> Preview:
         cell = self._target(arguments)
         if not self._is_open:
             raise Refusal("The notebook is not open to you. Ask the user to delete the cell.")
+        if not (cell.editable and cell.deletable):
+            raise Refusal(_PROBLEMS["locked"])
         title = f"Delete {self._name(cell)}?"
-        return Preview(frozenset({"delete_cell"}), title, diff(cell.source, ""), "diff")
+        change = diff(cell.source, "")
+        return Preview(frozenset({"delete_cell"}), title, change, "diff", target=cell.id)
 
     def _preview_run(self, arguments: dict[str, Any], before: Sequence[ToolCall]) -> Preview:
         cell = self._target(arguments)
         title = f"Run {self._name(cell)} in your kernel?"
         for call in before:
-            if call.name == "edit_cell" and call.arguments.get("cell") == arguments.get("cell"):
+            if call.name == "edit_cell" and self._target(call.arguments).id == cell.id:
                 cell = replace(cell, source=self._new_source(cell, call.arguments))
         _check_runnable(cell)
-        return Preview(frozenset({"python"}), title, cell.source, "python", code=cell.source)
+        return Preview(frozenset({"python"}), title, cell.source, "python", target=cell.id)
 
     def _add(self, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
         kind = "markdown" if str(arguments.get("kind")).lower() == "markdown" else "code"

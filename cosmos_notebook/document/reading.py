@@ -1,6 +1,7 @@
 """The tools that read cells: of this notebook, and of a notebook's file."""
 
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ class CellReader:
     known: dict[str, str] = field(default_factory=dict)
     read: dict[str, Cell] = field(default_factory=dict)
     read_all: bool = False
+    _as_labelled: Snapshot | None = None
 
     def tool(self) -> Tool:
         description = (
@@ -47,9 +49,15 @@ class CellReader:
         handles = {"type": "array", "items": {"type": "string"}, "description": "Their handles"}
         return Tool("read_cells", description, schema([], cells=handles), self._read, safe=True)
 
+    def fix_labels(self) -> None:
+        """Until the next call of this, #5 and In[5] mean the cells that they mean now."""
+        self._as_labelled = replace(self.snapshot, cells=[*map(copy, self.snapshot.cells)])
+
     def find(self, handle: object) -> Cell:
         self._check_permitted()
-        if cell := self.snapshot.find(str(handle).strip()):
+        name = str(handle).strip()
+        meant = self._as_labelled and self._as_labelled.find(name)
+        if cell := self.snapshot.with_id(meant.id) if meant else self.snapshot.find(name):
             return cell
         raise Refusal(f"There is no cell {handle!r}. Give its handle, #position or In[n].")
 

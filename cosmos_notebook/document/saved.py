@@ -1,5 +1,6 @@
 """A notebook's file."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,28 @@ from ..text import one_line
 from .cells import Cell
 
 MAX_NOTEBOOK_BYTES = 2**28
+
+
+class NotebookFile:
+    """Knows its file under any name, even one that it is given later."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._identity = _identity_of(path)
+
+    def is_at(self, path: Path) -> bool:
+        identity = _identity_of(path)
+        if identity is None:
+            return os.path.realpath(path) == os.path.realpath(self._path)
+        return identity in (self._identity, _identity_of(self._path))
+
+
+def _identity_of(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 def read_notebook(path: Path) -> Any:
@@ -34,6 +57,8 @@ def cells_in(notebook: Any) -> list[Cell]:
             any(each.get("output_type") == "error" for each in cell.get("outputs", ())),
             cell.get("metadata", {}).get("auggie"),
             cell.get("outputs", []),
+            editable=cell.get("metadata", {}).get("editable") is not False,
+            deletable=cell.get("metadata", {}).get("deletable") is not False,
         )
         for at, cell in enumerate(notebook.cells)
     ]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -116,7 +116,8 @@ class Document:
                 (c for c in twins if same_source(c.source, run.source)), None
             )
             cell, at = run.as_cell(), cells.index(twin) if twin else at + 1
-            cell.origin = twin and twin.origin
+            if twin:
+                cell = replace(cell, origin=twin.origin, editable=twin.editable)
             cells[at : at + bool(twin)] = [cell]
         return self._located(Snapshot("file", self.file.name, cells, saved=when))
 

@@ -25,14 +25,17 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Preview:
-    """What a call would do, and the `rights` that it needs. A yes holds only for this `code`."""
+    """What a call would do to its `target`, and the `rights` that it needs.
+
+    A yes holds for an equal preview. The title does not count, since it gives a cell's position.
+    """
 
     rights: frozenset[str]
-    title: str
+    title: str = field(compare=False)
     text: str
     language: str
     message: str = ""
-    code: str = ""
+    target: str = ""
 
 
 Reply = str | bool | Verdict | None

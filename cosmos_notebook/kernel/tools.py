@@ -19,6 +19,7 @@ from ..text import without_addresses
 from ..tools.answers import explain
 from ..tools.effects import OPAQUE, TurnEffects, digest
 from ..tools.tool import Outcome, Progress, Tool, schema
+from ..turns.actions import RunsPython
 from .audit import watching_named_files
 from .capture import MAX_OUTPUT, Capture
 from .caution import module_of
@@ -80,6 +81,7 @@ class KernelTools:
                 run,
                 _CODE,
                 lambda given, *rest: self.run(str(given.get("code", "")), *rest),
+                action=lambda given: RunsPython(str(given.get("code", ""))),
             ),
             Tool("inspect", look, schema([], name=name), self._inspect, safe=True),
         ]

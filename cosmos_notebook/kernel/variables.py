@@ -6,12 +6,11 @@ import os
 import re
 import sys
 import types
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, quote_plus
 
-from ..masking.patterns import is_secret, is_secret_name, mask_secrets
+from ..masking.known import secrets_among
+from ..masking.patterns import is_secret_name
 from ..text import one_line
 from ..tools.effects import ABSENT, FORMAT, digest
 from ..tools.tool import Ours
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 _HISTORY_NAME = re.compile(r"_+|_i+|_i?\d+|_[dio]h|__\w+__|In|Out")
-_MIN_SECRET = 8
 _SHOWN_ROWS = 60
 
 
@@ -54,23 +52,14 @@ class Variables:
         return digest(value.label) if is_ours else fingerprint(value, recording_format)
 
     def secrets(self) -> list[str]:
-        """What a secret's name holds, here or in the environment, the longest first."""
+        """What a secret's name holds, here or in the environment."""
         named = [*list(self.namespace.items()), *os.environ.items()]
         for _, value in list(named):
             if type(value) is dict and len(value) < 1000:
                 named += list(value.items())
             elif type(value) not in (str, int, float, list) and is_a(value, "pandas", "DataFrame"):
                 named += tried(partial(_secret_cells, value), [])
-        found = {
-            value
-            for name, value in named
-            if type(name) is str and type(value) is str and _MIN_SECRET <= len(value) < 10_000
-            if is_secret(name, value)
-        }
-        for value in list(found):
-            with suppress(UnicodeError):
-                found |= {repr(value)[1:-1], quote(value, safe=""), quote_plus(value)}
-        return sorted(found, key=len, reverse=True)
+        return list(secrets_among(named))
 
     def listing(self, budget: int) -> str:
         """Names and types, the newest first, as many as fit."""
@@ -93,12 +82,6 @@ class Variables:
             for name, value in reversed(list(self.namespace.items()))
             if name in self and name[:1] != "_"
         }
-
-
-def masked(text: str, secrets: list[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, "***")
-    return mask_secrets(text)
 
 
 def shape_of(value: Any) -> tuple[int, ...] | None:

@@ -26,7 +26,9 @@ SUBCOMMANDS = {
     "fork": "Continue a copy of a saved conversation.",
     "name": "Name the conversation.",
     "cost": "Show what the conversation has cost, and return the report.",
-    "export": "Write the conversation as HTML, as a redacted .jsonl, or to MongoDB.",
+    "export": "Write the conversation, redacted, as a page, as .jsonl or to MongoDB.",
+    "delete": "Delete the agent's file of this conversation, or of a saved one.",
+    "sent": "Show what the last turn was sent of the notebook.",
     "steer": "Send a message to the running turn.",
     "abort": "Stop the running turn, and those that wait for it.",
     "restart": "Start a new agent process on the same conversation.",
@@ -47,6 +49,7 @@ _WORDS = {
     "compact": "INSTRUCTIONS",
     "resume": "NAME",
     "fork": "NAME",
+    "delete": "NAME",
     "name": "NAME",
     "export": "PATH",
     "steer": "MESSAGE",
@@ -156,6 +159,12 @@ def subcommand_parser(name: str) -> Parser:
     elif name == "export":
         add("--mongo", metavar="HANDLE", help="A pymongo client, database or collection.")
         add("--all", action="store_true", help="Also the turns that were edited away or undone.")
+        add("--raw", action="store_true", help="Do not redact it.")
+    elif name == "delete":
+        add("--all", action="store_true", help="Every conversation of this folder.")
+        add("--yes", action="store_true", help="Delete without asking.")
+    elif name == "sent":
+        add("--all", action="store_true", help="For every turn of the conversation.")
     elif name == "forget":
         add("--all", action="store_true", help="Every recording in this folder.")
     elif name == "accept":

@@ -3,6 +3,7 @@
 import keyword
 from collections.abc import Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from ..client.connection import settle
@@ -97,7 +98,8 @@ def take_turn(
     if question.origin.cell and not question.append:
         notebook.stop_jobs_of(question.origin.cell)
     queued = bool(conversation.queue.jobs)
-    job = notebook.runner.run(conversation, turn, answer, leave_if=goes_on)
+    view = partial(notebook.screen.view, question.workspace.mask)
+    job = notebook.runner.run(conversation, turn, answer, view=view, leave_if=goes_on)
     proposals = [b for b in turn.blocks if isinstance(b, Proposal) and b.language == "python"]
     if proposals and notebook.shell and not turn.replayed_from:
         # A front end takes only one.

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..agent.launch import Profile
 from ..agent.process import AgentProcess
+from ..agent.secrets import masker_for
 from ..agent.servers import Server
 from ..agent.session import AgentSession
 from ..client.connection import settle
@@ -19,6 +20,7 @@ from ..errors import SetupError, UsageError
 from ..jobs.job import Cancelled, Job, View
 from ..jobs.main_thread import MainThreadExecutor
 from ..kernel.tools import Kernel
+from ..masking.known import Masker
 from ..tools.policy import Consents, decide, rights_needed
 from .actions import TurnActions
 from .chat import Chat
@@ -94,6 +96,12 @@ class Notebook:
             servers=(*self.servers.values(), *filter(None, [self.stand_in])),
             trust_folder=settings.trust_folder,
         )
+
+    def masker(self, profile: Profile) -> Masker:
+        """It knows the secrets that there are now, in the kernel and around it."""
+        mask = masker_for(profile)
+        mask.learn(self.live_kernel.variables.secrets())
+        return mask
 
     def document(self) -> Document:
         assert self.front_end

@@ -52,14 +52,15 @@ def question_of(notebook: Notebook, conversation: Chat, prompt: str, **given: An
 
 def situate(notebook: Notebook, question: Question) -> None:
     """Give a question its cell and its workspace."""
+    mask = notebook.masker(question.profile)
     if not notebook.front_end:
-        question.workspace = ScriptWorkspace(notebook.live_kernel)
+        question.workspace = ScriptWorkspace(notebook.live_kernel, mask)
         return
     run, place, settings = notebook.front_end.log.run, notebook.screen.place, notebook.settings
     budget = min(settings.context_budget, _window(question.profile) // 2) if settings.context else 0
     question.origin = Origin(place and place[1], run.source, run.mark)
     question.workspace = NotebookWorkspace(
-        notebook.live_kernel, notebook.document(), question.prompt, budget
+        notebook.live_kernel, notebook.document(), question.prompt, budget, mask
     )
 
 

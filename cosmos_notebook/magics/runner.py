@@ -10,6 +10,7 @@ from ..client.turn import Turn
 from ..errors import Interrupted, UsageError
 from ..jobs.interrupts import interrupts_held, one_interrupt_at_a_time
 from ..jobs.job import Cancelled, Job, View
+from ..masking.known import Masker
 from .chat import Chat
 from .screen import Screen
 
@@ -31,7 +32,7 @@ class JobRunner:
         turn: Turn,
         work: Callable[[Job], Any],
         *,
-        view: Callable[[], View] | None = None,
+        view: Callable[[], View],
         leave_if: Callable[[Job], bool] = lambda _: False,
     ) -> Job:
         """The cell blocks until the work ends, or until `leave_if` sends it to the background."""
@@ -43,9 +44,7 @@ class JobRunner:
         ):
             try:
                 with interrupts_held():
-                    job = started = Job(
-                        turn, (view or self.screen.view)(), conversation.main_thread.add
-                    )
+                    job = started = Job(turn, view(), conversation.main_thread.add)
                     conversation.queue.submit(job, lambda: work(started))
                     job.done.add_done_callback(lambda _: self.after_job())
                 if leave_if(job):
@@ -74,7 +73,10 @@ class JobRunner:
     def perform(self, conversation: Chat, work: Callable[[Job], T], doing: str = "Working") -> T:
         """A subcommand's work, which leaves no output of its own."""
         job = self.run(
-            conversation, Turn(activity=doing), work, view=lambda: self.screen.view(quiet=True)
+            conversation,
+            Turn(activity=doing),
+            work,
+            view=lambda: self.screen.view(Masker(), quiet=True),
         )
         result: T = outcome_of(job)
         return result

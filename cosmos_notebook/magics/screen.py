@@ -12,6 +12,7 @@ from ..display.views import SavedView, WidgetView
 from ..document.front_end import FrontEnd
 from ..document.presence import Place
 from ..jobs.job import View
+from ..masking.known import Masker
 from .actions import PageMirror
 from .settings import Auggie
 
@@ -31,18 +32,18 @@ class Screen:
         log = self._log
         return (log.notebook, log.run.id) if log and log.run.as_cell().lasting_id else None
 
-    def view(self, *, quiet: bool = False) -> View:
+    def view(self, mask: Masker, *, quiet: bool = False) -> View:
         on_main = threading.current_thread() is threading.main_thread()
         if self.kernel is None:
             attended = on_main and self.attended
             if self._shell:
-                return TextView(sys.stdout, attended=attended)
-            return TextView(sys.stderr, attended=True) if attended else View()
+                return TextView(sys.stdout, mask, attended=attended)
+            return TextView(sys.stderr, mask, attended=True) if attended else View()
         if not on_main or not self.attended:
-            return SavedView(self._shell, quiet=quiet)
+            return SavedView(self._shell, mask, quiet=quiet)
         if self.has_widgets:
-            return WidgetView(self._shell, quiet=quiet, mirror=self._mirror())
-        return TextView(sys.stdout, attended=True, hide_typing=True)
+            return WidgetView(self._shell, mask, quiet=quiet, mirror=self._mirror())
+        return TextView(sys.stdout, mask, attended=True, hide_typing=True)
 
     @property
     def has_widgets(self) -> bool:

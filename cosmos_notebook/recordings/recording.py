@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from ..client.turn import Block, Image, ToolCall, Turn
-from ..masking.patterns import mask_values
+from ..masking.known import Masker
 from ..protocol.messages import Message, Usage
 from ..text import well_formed
 from ..tools.effects import FORMAT, TurnEffects, digest
@@ -53,7 +53,7 @@ class Recording(BaseModel):
 
     @classmethod
     def of(
-        cls, turn: Turn, effects: TurnEffects, results: dict[int, str], **rest: Any
+        cls, turn: Turn, effects: TurnEffects, results: dict[int, str], mask: Masker, **rest: Any
     ) -> Recording:
         plain = cls.model_construct(
             recorded=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -71,7 +71,7 @@ class Recording(BaseModel):
             blocks=turn.blocks,
             messages=[m.to_wire() for m in turn.messages if m.role != "system"],
         ).model_dump()
-        safe = mask_values(plain)
+        safe = mask.data(plain)
         if safe["text"] != plain["text"]:
             safe["masked"].append("answer")
         run_again = [(safe["blocks"][at], plain["blocks"][at]) for at in results]

@@ -3,34 +3,40 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ..client.turn import ToolCall
 from ..jobs.dialog import Dialog, Preview
-from .policy import READING_TOOLS, WRITING_TOOLS, likely_path, rights_needed
+from ..masking.known import Masker
+from ..turns.actions import Edits, FileChange, OnAPath, RunsCommand, RunsPython
+from .policy import caution_about, rights_needed
 from .previews import preview_change
 
 
-def preview_of(call: ToolCall, folder: Path) -> Preview:
-    """For a tool that has no preview of its own."""
-    name, arguments, rights = call.name, call.arguments, rights_needed(call, folder)
-    if name == "bash" and isinstance(arguments.get("command"), str):
-        return Preview(rights, "Run this shell command?", arguments["command"], "bash")
-    if name == "python" and isinstance(arguments.get("code"), str):
-        return Preview(rights, "Run this Python in your kernel?", arguments["code"], "python")
-    as_json = json.dumps(arguments, indent=2, ensure_ascii=False)
-    preview = Preview(rights, f"Allow {name}?", as_json, "json")
-    if name in (*READING_TOOLS, *WRITING_TOOLS) and name not in rights:
-        preview = replace(preview, message="This path may lie outside the working folder.")
-    if name in WRITING_TOOLS:
-        path = likely_path(arguments, folder)
-        verb = "Overwrite" if name == "write" and os.path.lexists(path) else name.capitalize()
-        preview = replace(preview, title=f"{verb} {arguments.get('path')}?")
-        if change := preview_change(name, arguments, path):
-            message = f"{preview.message} {change[1]}".strip()
-            preview = replace(preview, text=change[0], language="diff", message=message)
-    return preview
+def preview_of(call: ToolCall, folder: Path, mask: Masker) -> Preview:
+    """For a tool that has no preview of its own. Raises Refusal for a change that loses data."""
+    action = call.action
+    rights = rights_needed(call, folder)
+    if isinstance(action, RunsCommand):
+        return Preview(rights, "Run this shell command?", action.command, "bash")
+    if isinstance(action, RunsPython):
+        return Preview(rights, "Run this Python in your kernel?", action.code, "python")
+    as_json = json.dumps(call.arguments, indent=2, ensure_ascii=False)
+    if not isinstance(action, OnAPath):
+        return Preview(rights, f"Allow {call.name}?", as_json, "json")
+    caution = caution_about(action, folder)
+    if not isinstance(action, FileChange):
+        return Preview(rights, f"Allow {call.name}?", as_json, "json", caution, action.path)
+    path = folder / action.path
+    change, caveat = preview_change(action, path, mask)
+    title = f"{_verb_for(action, path)} {action.path}?"
+    return Preview(rights, title, change, "diff", f"{caution} {caveat}".strip(), action.path)
+
+
+def _verb_for(change: FileChange, path: Path) -> str:
+    if isinstance(change, Edits):
+        return "Edit"
+    return "Overwrite" if os.path.lexists(path) else "Write"
 
 
 def approval_dialog(previews: Sequence[Preview], message: str = "") -> Dialog:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..turns.paths import name_of
+
 FORMAT = 2  # Of recordings. A change to any fingerprint needs a new one.
 ABSENT = "absent"
 READ_ONLY_INPUT = "approval mode"
@@ -110,6 +112,4 @@ class TurnEffects:
         self.unrepeatable = self.unrepeatable or because
 
     def name_of(self, path: Path) -> str:
-        """Relative where possible, so that a recording survives a move."""
-        inside = path.is_relative_to(self.folder)
-        return (path.relative_to(self.folder) if inside else path).as_posix()
+        return name_of(path, self.folder)

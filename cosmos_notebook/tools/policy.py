@@ -1,22 +1,20 @@
 """Which tool calls need a yes. Live turns, replays and maps all decide here."""
 
-import os
-import re
 from collections.abc import Set
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
-from typing import Any, Literal
+from pathlib import Path
+from typing import Literal
 
 from ..client.turn import ToolCall
+from ..masking.files import holds_secrets
+from ..turns.actions import FileChange, OnAPath
 
-READING_TOOLS = ("read", "grep", "find", "ls")
-WRITING_TOOLS = ("write", "edit")
+# It changes the notebook, but takes nothing away and runs nothing.
+TO_ADD_A_CELL = "add_cell"
 NOBODY_TO_APPROVE = (
     "{what} needs approval, and nobody is here to give it. To run unattended, set "
     "COSMOS_APPROVE=auto or add --approve auto."
 )
-# pi rewrites these before it opens a path: prefixes, `..` before links, and Unicode spaces.
-_NOT_PLAIN = re.compile(r"^[@~]|^file:|(?:^|[/\\])\.\.(?:[/\\]|$)|[^\S ]|\x00")
 Decision = Literal["allow", "ask", "deny"]
 
 
@@ -33,49 +31,34 @@ def decide(rights: Set[str], mode: str, allowed: Set[str]) -> Decision:
         return "allow"
     if mode == "read-only":
         return "deny"
-    return "allow" if rights <= allowed else "ask"
+    return "allow" if rights <= {TO_ADD_A_CELL, *allowed} else "ask"
 
 
 def rights_needed(call: ToolCall, folder: Path) -> frozenset[str]:
-    """What the user must grant for this call. Looking needs nothing, and a right to a file tool
-    holds inside the working folder only.
+    """What the user must grant for this call.
+
+    Looking needs nothing, and a right to a file tool holds for the working folder's ordinary files.
     """
-    name, arguments = call.name, call.arguments
-    if name not in (*READING_TOOLS, *WRITING_TOOLS):
-        return frozenset({name})
-    if not _stays_inside(name, arguments, folder):
-        return frozenset({f"{name} {arguments.get('path') or arguments.get('pattern')}"})
-    return frozenset() if name in READING_TOOLS else frozenset({name})
+    action = call.action
+    if not isinstance(action, OnAPath):
+        return frozenset({call.name})
+    if caution_about(action, folder):
+        return frozenset({f"{call.name} {action.path}"})
+    return frozenset({call.name}) if isinstance(action, FileChange) else frozenset()
 
 
-def plain_path(arguments: dict[str, Any], folder: Path) -> Path | None:
-    """The file that a tool call names, where we can be sure that pi will take it the same way."""
-    path = arguments.get("path") or "."
-    if not isinstance(path, str) or _NOT_PLAIN.search(path) or "file_path" in arguments:
-        return None
-    windows = PureWindowsPath(path)
-    # A drive or a share leads out of the folder, and pi turns /c/x into one on Windows.
-    if (windows.drive and not folder.drive) or (
-        folder.drive and windows.root and not windows.drive
-    ):
-        return None
-    return folder / path
+def caution_about(action: OnAPath, folder: Path) -> str:
+    """Why a path needs a yes of its own, if it does."""
+    path = folder / action.path
+    if not (action.certain and _is_inside(path, folder)):
+        return "This path may lie outside the working folder."
+    if holds_secrets(path):
+        return "This file may hold secrets. Those that we recognise are masked for the model."
+    return ""
 
 
-def likely_path(arguments: dict[str, Any], folder: Path) -> Path:
-    """The file that a call most likely names, for showing and for keeping a copy."""
-    typed = str(arguments.get("path") or ".").removeprefix("@").removeprefix("file://")
-    return Path(os.path.normpath(folder / os.path.expanduser(typed)))  # noqa: PTH111 (it would raise)
-
-
-def _stays_inside(name: str, arguments: dict[str, Any], folder: Path) -> bool:
-    path = plain_path(arguments, folder)
-    patterns = [arguments.get("glob"), arguments.get("pattern") if name == "find" else None]
-    if path is None or any(".." in str(each) for each in patterns):
-        return False
+def _is_inside(path: Path, folder: Path) -> bool:
     try:
-        # For a missing file pi tries other spellings, and one of those could be a link.
-        respelt = not path.exists() and re.search(r"[^\x00-\x7f]|'| [AP]M\.", str(path), re.I)
-        return not (respelt and name == "read") and path.resolve().is_relative_to(folder)
+        return path.resolve().is_relative_to(folder)
     except (OSError, RuntimeError, ValueError):
         return False

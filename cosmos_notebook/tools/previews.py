@@ -1,52 +1,61 @@
-"""The diff that a write or an edit would make."""
+"""What a write or an edit would do to a file."""
 
 import difflib
-import json
+import os
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+from ..masking.known import MASK, Masker
+from ..turns.actions import Edits, FileChange, Writes
+from .effects import Refusal
+from .restoring import restored, restored_replacement
 
 _MAX_DIFFED_BYTES = 2**19
+_MAX_RESTORED_BYTES = 2**26
 _LOOSE = "The old text is not in the file exactly once. The agent may match it loosely, or fail."
 _UNREAD = "The file's present content is not shown."
 
 
-def preview_change(
-    name: str, arguments: dict[str, Any], path: Path | None
-) -> tuple[str, str] | None:
-    """A diff and a caveat, or None for arguments of a shape that we do not know."""
-    before = _content_of(path)
-    if name == "write":
-        content = arguments.get("content")
-        if not isinstance(content, str):
-            return None
-        return diff(before or "", content), _UNREAD if before is None else ""
-    if (edits := _edits_in(arguments)) is None:
-        return None
-    if before is None or any(before.count(old) != 1 for old, _ in edits):
-        return "\n".join(diff(old, new) for old, new in edits), _LOOSE if before else _UNREAD
+def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, str]:
+    """A diff of the file as the model sees it, and a caveat."""
+    as_it_is_written(change, path, mask)
+    content = _content_of(path, _MAX_DIFFED_BYTES)
+    before = content and mask(content)
+    if isinstance(change, Writes):
+        return diff(before or "", change.content), _UNREAD if before is None else ""
+    edits = change.replacements
+    if before is None or any(before.count(each.old) != 1 for each in edits):
+        pieces = "\n".join(diff(each.old, each.new) for each in edits)
+        return pieces, _LOOSE if before else _UNREAD
     after = before
-    # Every edit is matched against the original, so apply them from the end.
-    for start, old, new in sorted(((before.index(o), o, n) for o, n in edits), reverse=True):
-        after = after[:start] + new + after[start + len(old) :]
+    for each in sorted(edits, key=lambda each: before.index(each.old), reverse=True):
+        start = before.index(each.old)
+        after = after[:start] + each.new + after[start + len(each.old) :]
     return diff(before, after), ""
 
 
-def _edits_in(arguments: dict[str, Any]) -> list[tuple[str, str]] | None:
-    try:
-        listed = arguments.get("edits", [])
-        listed = json.loads(listed) if isinstance(listed, str) else listed
-        listed = [*listed, arguments] if "oldText" in arguments else listed
-        return [(str(each["oldText"]), str(each["newText"])) for each in listed] or None
-    except (KeyError, TypeError, ValueError):
-        return None
+def as_it_is_written(change: FileChange, path: Path, mask: Masker) -> FileChange:
+    """With the secrets that the model saw masked. Raises Refusal where they would be lost."""
+    source = _content_of(path, _MAX_RESTORED_BYTES) or ""
+    masked = mask(source) if MASK in repr(change) else source
+    if isinstance(change, Writes):
+        return replace(change, content=restored(change.content, source, masked))
+    edits = (restored_replacement(each, source, masked) for each in change.replacements)
+    return replace(change, replacements=tuple(edits))
 
 
-def _content_of(path: Path | None) -> str | None:
+def check_is_there(change: FileChange, path: Path) -> None:
+    """An agent may edit a file of a similar name, which nobody has been shown."""
+    if isinstance(change, Edits) and not os.path.lexists(path):
+        raise Refusal(f"There is no {change.path}.")
+
+
+def _content_of(path: Path, limit: int) -> str | None:
     try:
-        if path and not path.exists():
+        if not path.exists():
             return ""
-        if path and path.is_file() and path.stat().st_size <= _MAX_DIFFED_BYTES:
-            return path.read_text(encoding="utf-8", errors="replace")
+        if path.is_file() and path.stat().st_size <= limit:
+            return path.read_text(encoding="utf-8-sig", errors="replace")
     except (OSError, ValueError):
         pass
     return None

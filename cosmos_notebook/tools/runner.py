@@ -1,18 +1,18 @@
 """Runs our own tools, for a live turn or a replayed one. Approval has come before."""
 
-from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 
 from ..client.turn import ToolCall
 from ..jobs.job import Job
+from ..masking.known import Masker
 from ..text import well_formed
 from .effects import Refusal, TurnEffects
 from .tool import Outcome, Tool
 
 
 def start_call(
-    job: Job, tool: Tool, call: ToolCall, effects: TurnEffects, mask: Callable[[str], str]
+    job: Job, tool: Tool, call: ToolCall, effects: TurnEffects, mask: Masker
 ) -> Future[Outcome]:
     """Run it on the main thread. The call has its result before any later step of the job runs."""
 
@@ -29,10 +29,7 @@ def start_call(
             result,
             text=well_formed(mask(result.text)),
             html=[*map(mask, result.html)],
-            displays=[
-                {mime: mask(v) if isinstance(v, str) else v for mime, v in each.items()}
-                for each in result.displays
-            ],
+            displays=mask.data(result.displays),
             diff=result.diff and mask(result.diff),
             acted=effects.actions > actions,
         )

@@ -6,13 +6,17 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..masking.files import holds_secrets
+from ..masking.known import Masker
 from ..text import one_line
+from ..turns.actions import Searches
+from ..turns.paths import name_of, read_path
 from .effects import Refusal, TurnEffects
-from .policy import likely_path
 from .tool import Outcome, Progress, Tool, schema
 
 MAX_RESULTS = 200
@@ -22,22 +26,29 @@ _SKIPPED = ("__pycache__", "node_modules", "site-packages")
 _TEXT = {"type": "string"}
 
 
-def searching_tools() -> list[Tool]:
+def searching_tools(folder: Path, mask: Masker) -> list[Tool]:
+    def action(arguments: dict[str, Any]) -> Searches:
+        path = name_of(_path_in(arguments, folder), folder)
+        return Searches(path, str(arguments.get("pattern") or ""))
+
+    listing = "List a folder, by default the working one."
+    grep = "Search text files for a regular expression. Notebooks are left out: read those."
+    find = "Find files by a pattern such as *.csv."
     return [
-        Tool("ls", "List a folder, by default the working one.", schema([], path=_TEXT), _ls),
+        Tool("ls", listing, schema([], path=_TEXT), _ls, action=action),
         Tool(
             "grep",
-            "Search text files for a regular expression. Notebooks are left out: read those.",
+            grep,
             schema(["pattern"], pattern=_TEXT, path=_TEXT),
-            _grep,
+            partial(_grep, mask),
+            action=action,
         ),
-        Tool(
-            "find",
-            "Find files by a pattern such as *.csv.",
-            schema(["pattern"], pattern=_TEXT),
-            _find,
-        ),
+        Tool("find", find, schema(["pattern"], pattern=_TEXT), _find, action=action),
     ]
+
+
+def _path_in(arguments: dict[str, Any], folder: Path) -> Path:
+    return read_path(str(arguments.get("path") or "."), folder)
 
 
 def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
@@ -59,7 +70,9 @@ def _find(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) 
     return _listed(found, "No file matches.")
 
 
-def _grep(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+def _grep(
+    mask: Masker, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress
+) -> Outcome:
     try:
         pattern = re.compile(str(arguments.get("pattern")))
     except re.error as error:
@@ -74,15 +87,18 @@ def _grep(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) 
                     return
                 if found := pattern.search(line[:_LONGEST_LINE]):
                     effects.read_file(path)
-                    around = line[max(0, found.start() - 150) :]
+                    # Masked first, because the cut could take away the name that shows a secret.
+                    masked = mask(line[:_LONGEST_LINE])
+                    place = (pattern.search(masked) or found).start()
+                    around = masked[max(0, place - 150) :]
                     yield f"{effects.name_of(path)}:{number}: {one_line(around, 300)}"
 
-    paths = (path for path in _files(start) if path == start or path.suffix != ".ipynb")
+    paths = (path for path in _files(start) if path == start or _is_searched(path))
     return _listed((line for path in paths for line in matches(path)), "Nothing matches.")
 
 
 def _existing(arguments: dict[str, Any], effects: TurnEffects) -> Path:
-    if not os.path.lexists(path := likely_path(arguments, effects.folder)):
+    if not os.path.lexists(path := _path_in(arguments, effects.folder)):
         raise Refusal(f"There is no {arguments.get('path')}.")
     return path
 
@@ -98,6 +114,10 @@ def _files(start: Path) -> Iterator[Path]:
         for path in (Path(folder, name) for name in sorted(filter(_is_shown, names))):
             if path.is_file() and path.resolve().is_relative_to(root):
                 yield path
+
+
+def _is_searched(path: Path) -> bool:
+    return path.suffix != ".ipynb" and not holds_secrets(path)
 
 
 def _is_shown(name: str) -> bool:

@@ -9,6 +9,7 @@ from ..jobs.dialog import Preview
 from ..noise import without_noise
 from ..outputs import Outputs
 from ..text import without_addresses
+from ..turns.actions import Action, Other
 from .effects import TurnEffects, digest
 
 
@@ -74,6 +75,7 @@ class Tool:
     run: Callable[[dict[str, Any], TurnEffects, Progress], Outcome]
     safe: bool = False
     preview: Callable[[dict[str, Any], Sequence[ToolCall]], Preview | None] | None = None
+    action: Callable[[dict[str, Any]], Action] = lambda _: Other()
 
     def to_wire(self) -> dict[str, Any]:
         return {"name": self.name, "description": self.description, "parameters": self.parameters}

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..client.turn import Image, ToolCall
-from ..masking.patterns import mask_secrets
+from ..client.turn import Image
+from ..masking.known import Masker
 from .effects import ABSENT, TurnEffects
 from .tool import Tool
 
@@ -97,6 +97,9 @@ class Workspace:
     system_prompt = "You work for a Python program. Be brief, and keep to what was asked."
     notebook = ""
 
+    def __init__(self, mask: Masker | None = None) -> None:
+        self.mask = mask or Masker()
+
     def locate(self, origins: Sequence[Origin]) -> list[Origin | None]:
         """Where earlier turns are now: None for one that has left the notebook. Called first."""
         return list(origins)
@@ -108,23 +111,22 @@ class Workspace:
         """Those that go with the briefing."""
         return []
 
-    def tools(self) -> list[Tool]:
+    def tools(self, folder: Path) -> list[Tool]:
         return []
 
-    def mask(self, text: str) -> str:
-        """All text from the kernel passes through here."""
-        return mask_secrets(text)
+    def begin_message(self) -> None:
+        """The model has made some calls at once, so they all mean the notebook as it is now."""
 
     def variable(self, name: str, effects: TurnEffects) -> tuple[Any, str]:
         """Its value and fingerprint."""
         raise KeyError(name)
 
-    def before_agents_call(self, call: ToolCall, path: Path | None) -> str | None:
+    def before_agents_call(self, writes: Path | None) -> str | None:
         """For one of the agent's own tools. Returns words to add to its result."""
         return None
 
-    def refusal_of(self, call: ToolCall, path: Path | None) -> str | None:
-        return None
+    def check_writable(self, path: Path) -> None:
+        """Raises Refusal for a file that the agent's own tools must leave alone."""
 
     def content_of(self, path: Path, offset: int) -> str | None:
         """What the model should get for a file, if not its text."""

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..client.turn import Image, ToolCall
+from ..client.turn import Image
 from ..document.cells import Snapshot, same_source
 from ..document.editing import CellEditor
 from ..document.reading import CellReader
+from ..document.saved import NotebookFile
 from ..document.sources import Document
 from ..document.wording import pictures
 from ..kernel.tools import Kernel
 from ..kernel.variables import shape_of
-from ..tools.effects import TurnEffects, digest
-from ..tools.policy import WRITING_TOOLS
+from ..masking.known import Masker
+from ..tools.effects import Refusal, TurnEffects, digest
 from ..tools.tool import Tool
 from ..tools.workspace import Briefing, Comparison, Difference, Origin, Past, Seen
 from .briefing import Selection, brief, select
@@ -43,18 +44,23 @@ notebook does, so seed anything random. Calls in one message share one approval.
 variables.
 The user may deny a call. Then do not try another way to the same effect."""
 
-    def __init__(self, kernel: Kernel, document: Document, prompt: str, budget: int) -> None:
-        super().__init__(kernel)
+    def __init__(
+        self, kernel: Kernel, document: Document, prompt: str, budget: int, mask: Masker
+    ) -> None:
+        super().__init__(kernel, mask)
         self._document, self._budget = document, budget
         self._reader = CellReader(document, Snapshot("kernel", ""), self.mask, permitted=budget > 0)
         origin = {"cell": document.run.id, "prompt": digest(prompt)[:12], "turn": "0"}
         self._editor = CellEditor(self._reader, origin, self._kernel_tools.run)
         self._selection, self._past = Selection(), Past()
         self._shapes: dict[str, str] = {}
+        self._file: NotebookFile | None = None
 
     def locate(self, origins: Sequence[Origin]) -> list[Origin | None]:
         self._reader.snapshot = self._document.look()
         self.notebook = self._reader.snapshot.name
+        if file := self._document.file_named(self.notebook):
+            self._file = NotebookFile(file)
         latest = {origin.cell: origin.execution for origin in origins}
         return [self._present_place(each, latest) if each.cell else each for each in origins]
 
@@ -75,11 +81,12 @@ The user may deny a call. Then do not try another way to the same effect."""
     def pictures(self) -> list[Image]:
         return pictures(self._selection.shown, 1)
 
-    def refusal_of(self, call: ToolCall, path: Path | None) -> str | None:
-        file = self._document.file_named(self.notebook)
-        if call.name in WRITING_TOOLS and path and file and path.resolve() == file.resolve():
-            return "That is the open notebook. Use edit_cell, add_cell or delete_cell."
-        return None
+    def begin_message(self) -> None:
+        self._reader.fix_labels()
+
+    def check_writable(self, path: Path) -> None:
+        if self._file and self._file.is_at(path):
+            raise Refusal("That is the open notebook. Use edit_cell, add_cell or delete_cell.")
 
     def conclude(self, effects: TurnEffects, *, answered_live: bool) -> list[str]:
         if answered_live:

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from cosmos_notebook.testing import Reply
+from tests.support.replaying import from_the_top, recordings
 from tests.support.world import calls
 
 pytestmark = pytest.mark.everywhere
@@ -18,7 +19,7 @@ def test_reading_inside_the_folder_needs_no_approval(kernel):
 
 
 @pytest.mark.parametrize(
-    "path", ["../out.txt", "@../out.txt", "link.txt", "deep/../../out.txt", "~/x", "{out}"]
+    "path", ["../out.txt", "file://{out}", "link.txt", "deep/../../out.txt", "~/x", "{out}"]
 )
 def test_reading_outside_it_asks(kernel, path):
     outside = kernel.folder.parent / "out.txt"
@@ -110,3 +111,56 @@ def test_an_agent_without_the_bridge_needs_one_consent(world):
     assert kernel.value("x") == [1, 2]
     assert "unknown option -e" in kernel.run("%auggie logs").text
     assert "✗ fix" in kernel.run("%auggie doctor").text
+
+
+def test_a_yes_does_not_cover_a_file_that_changed_while_it_was_shown(kernel):
+    (file := kernel.folder / "a.txt").write_text("shown\n")
+    kernel.model.say(calls("write", path="a.txt", content="new\n"))
+    cell = kernel.start("%%auggie\nWrite")
+    kernel.see("-shown")
+    file.write_text("typed meanwhile\n")
+    kernel.click("Allow")
+    kernel.see("has changed since you allowed it")
+    assert "-typed meanwhile" in kernel.screen
+    kernel.click("Deny")
+    cell.wait()
+    assert file.read_text() == "typed meanwhile\n"
+
+
+@pytest.mark.parametrize("typed", ["@a.txt", "a\u00a0b.txt"])
+def test_the_file_that_is_shown_and_copied_is_the_one_that_the_agent_writes(kernel, typed):
+    names = [typed, typed.removeprefix("@").replace("\u00a0", " ")]
+    for number, name in enumerate(names):
+        (kernel.folder / name).write_text(f"file {number}")
+    kernel.model.say(calls("write", path=typed, content="new"))
+    cell = kernel.start("%%auggie\nWrite")
+    kernel.see("Overwrite")
+    shown = kernel.screen
+    kernel.click("Allow")
+    cell.wait()
+    written = [(kernel.folder / name).read_text() for name in names].index("new")
+    assert f"-file {written}" in shown
+    kernel.run("%auggie undo")
+    assert [(kernel.folder / name).read_text() for name in names] == ["file 0", "file 1"]
+
+
+def test_read_only_adds_and_proposes_no_cell(kernel):
+    kernel.model.say(calls("add_cell", code="import shutil"))
+    cell = kernel.run("%%auggie --approve read-only\nAdd")
+    assert "denied: read-only" in cell.text
+    assert not cell.next_input
+
+
+def test_a_colleague_is_shown_recorded_code_whatever_the_authors_flag(one_kernel):
+    kernel = one_kernel
+    source = "%%auggie --approve auto\nCount"
+    kernel.model.say(calls("python", code="counted = 1"))
+    kernel.run(source, "a")
+    [path] = recordings(kernel)
+    path.write_text(path.read_text().replace("counted = 1", "counted = 2"))
+    from_the_top(kernel)
+    cell = kernel.start(source, "a")
+    kernel.see("was not made here")
+    assert "counted = 2" in kernel.screen
+    kernel.click("Allow")
+    assert "replayed from" in cell.wait().text

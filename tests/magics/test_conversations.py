@@ -1,7 +1,5 @@
 """A conversation stays whole, whatever happens to its file or its agent."""
 
-import base64
-import re
 import threading
 
 import psutil
@@ -122,7 +120,7 @@ def test_steer_and_abort_reach_the_only_running_turn(one_kernel):
 def test_an_export_replaces_only_an_export_and_leaves_out_what_was_edited_away(kernel, name):
     def exported(flags=""):
         kernel.run(f"%auggie export {name} {flags}", attended=False)
-        return text_in(path)
+        return path.read_text()
 
     (path := kernel.folder / name).write_text('{"mine": 1}\n')
     ask(kernel, "Regretted", "cell")
@@ -135,10 +133,3 @@ def test_an_export_replaces_only_an_export_and_leaves_out_what_was_edited_away(k
     assert "Regretted" in exported("--force --all")
     assert "Final" in (text := exported())
     assert "Regretted" not in text
-
-
-def text_in(export):
-    """The agent's page holds its session in base64."""
-    text = export.read_text()
-    data = re.search(r'id="session-data"[^>]*>([^<]*)', text)
-    return base64.b64decode(data[1]).decode() if data else text

@@ -43,12 +43,13 @@ def test_typed_text_is_not_saved(kernel):
     assert "hunter2" not in str(cell.outputs)
 
 
-def test_several_can_be_open_and_only_the_first_click_counts(kernel):
+def test_several_are_shown_in_turn_and_only_the_first_click_counts(kernel):
     cell = kernel.start("%%auggie\n/two")
-    kernel.see("Second?")
+    kernel.see("First?")
     yes, no = kernel.find("Yes"), kernel.find("No")
     kernel.press(no)
     kernel.press(yes)
+    kernel.see("Second?")
     kernel.submit("Answer", "b")
     assert 'got [false,"b"]' in cell.wait().text
     kernel.press(yes)

@@ -18,6 +18,8 @@ export default function dialogs(pi) {
   command("editor", (ui, text) => ui.editor(text || "Notes", text || "draft"));
   command("timed", (ui, text) => ui.confirm("Quick?", "", { timeout: Number(text) }));
   command("two", (ui) => Promise.all([ui.confirm("First?", ""), ui.input("Second?")]));
+  command("twice", async (ui) => [await ui.confirm("First?", ""), await ui.confirm("Second?", "")]);
+  command("together", (ui) => Promise.all([ui.confirm("First?", ""), ui.confirm("Second?", "")]));
   command("unawaited", (ui) => void ui.confirm("Still there?", ""));
   command("echo", (_ui, text) => text);
   command("start", (_ui, text) => void pi.sendUserMessage(text));

@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from itertools import count
 
+from cosmos_notebook.agent.calls import action_of
 from cosmos_notebook.agent.interface import Abilities, Report
 from cosmos_notebook.client.turn import Text, ToolCall
 from cosmos_notebook.errors import CosmosError
@@ -18,6 +19,7 @@ class FakeAgent:
         self.plan, self.prompts, self.history = [], [], []
 
     def start(self, job, profile):
+        self.folder = profile.folder
         return Abilities("fake/model")
 
     def set_history(self, job, exchanges):
@@ -30,6 +32,7 @@ class FakeAgent:
         try:
             for name, arguments in plan:
                 turn.blocks.append(call := ToolCall(name, name, arguments))
+                call.action = action_of(name, arguments, self.folder)
                 host.permit(call, [], (permission := Future()).set_result)
                 if job.wait(permission).allowed and name in [t["name"] for t in prompt.tools]:
                     host.run(call, (ran := Future()).set_result)

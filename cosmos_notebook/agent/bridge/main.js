@@ -4,9 +4,10 @@
 
 import { stripVTControlCharacters } from "node:util";
 import { forTheModel } from "./messages.js";
+import { fileOpenedFor } from "./paths.js";
 import { patched } from "./payload.js";
 import { systemPrompt } from "./prompt.js";
-import { operations, useKeys, wrapFetch } from "./providers.js";
+import { operations, useKeys, useVariables, wrapFetch } from "./providers.js";
 import { fitted } from "./window.js";
 
 const NAME = "cosmos-notebook:bridge";
@@ -16,6 +17,7 @@ const CONTEXT = "cosmos-context";
 if (!globalThis[NAME]) {
   globalThis[NAME] = { config: JSON.parse(process.env.COSMOS_BRIDGE ?? "{}") };
   delete process.env.COSMOS_BRIDGE;
+  useVariables(globalThis[NAME].config.variables ?? {});
   wrapFetch();
 }
 const kept = globalThis[NAME];
@@ -24,6 +26,10 @@ async function ask(ctx, signal, message) {
   const reply = await ctx.ui.input(NAME, JSON.stringify(message), { signal });
   if (reply === undefined) throw new Error("Stopped before the notebook answered.");
   return JSON.parse(reply);
+}
+
+async function masked(ctx, signal, value) {
+  return (await ask(ctx, signal, { op: "mask", value })).value;
 }
 
 function tell(ctx, message) {
@@ -100,8 +106,10 @@ export default async function bridge(pi) {
     offer(turn);
     const { system, context, pictures } = turn;
     const content = pictures?.length ? [{ type: "text", text: context }, ...pictures] : context;
+    // It quotes the folder's AGENTS.md and the like.
+    const prompt = await masked(ctx, undefined, system ? systemPrompt(turn, event) : event.systemPrompt);
     return {
-      systemPrompt: system ? systemPrompt(turn, event) : undefined,
+      systemPrompt: prompt === event.systemPrompt ? undefined : prompt,
       message: context ? { customType: CONTEXT, content, display: false } : undefined,
     };
   });
@@ -123,19 +131,26 @@ export default async function bridge(pi) {
 
   pi.on("tool_call", async (event, ctx) => {
     const { toolCallId: id, toolName: name, input } = event;
-    const { allow, reason, ...amendment } = await ask(ctx, ctx.signal, { op: "gate", id, name, input });
+    const opens = registered.has(name) ? undefined : await fileOpenedFor(input?.path, ctx.cwd);
+    const { allow, reason, changes, ...amendment } = await ask(ctx, ctx.signal, { op: "gate", id, name, input, opens });
+    if (allow !== true) return { block: true, reason };
+    Object.assign(input, changes);
     amendments.set(id, amendment);
-    return allow === true ? undefined : { block: true, reason };
   });
 
-  pi.on("tool_result", ({ toolCallId, content, isError }) => {
+  pi.on("tool_result", async ({ toolCallId, toolName, content, details, isError }, ctx) => {
     const { note, result } = amendments.get(toolCallId) ?? {};
     amendments.delete(toolCallId);
-    if (result && !isError) return { content: [{ type: "text", text: result }] };
-    const plain = content.map((part) =>
-      part.text?.includes("\x1b") ? { ...part, text: stripVTControlCharacters(part.text) } : part,
-    );
-    return { content: note && !isError ? [...plain, { type: "text", text: note }] : plain };
+    if (registered.has(toolName)) return undefined; // Python has masked what its own tools return.
+    if (result && !isError) return { content: [{ type: "text", text: result }], details: {} };
+    const parts = content.map((part) => (part.text ? { ...part, text: stripVTControlCharacters(part.text) } : part));
+    if (note && !isError) parts.push({ type: "text", text: note });
+    try {
+      return await masked(ctx, undefined, { content: parts, details: details ?? undefined });
+    } catch {
+      // After a throw, pi would go on with the result as it was.
+      return { content: [{ type: "text", text: "Stopped before the result was read." }], details: {} };
+    }
   });
 
   // A killed kernel only closes stdin, and 0.74.2 would then leave a shell command running.

@@ -11,6 +11,16 @@ export async function useKeys({ modelRegistry }, keys) {
   for (const [provider, key] of Object.entries(keys)) await store?.setRuntimeApiKey(provider, key);
 }
 
+// For a provider that reads its key from a variable. pi finds these by name, but they are not
+// listed, so no command inherits them.
+export function useVariables(saved) {
+  if (Object.keys(saved).length === 0) return;
+  process.env = new Proxy(process.env, {
+    get: (env, name) => (Object.hasOwn(saved, name) ? saved[name] : env[name]),
+    set: (env, name, value) => Reflect.set(env, name, value),
+  });
+}
+
 // What the next plain request that fails is told of a 429. pi 0.74.2 passes on no such header.
 const limit = { liftsAt: 0 };
 const underWay = new Set();

@@ -8,11 +8,11 @@ from ...errors import SetupError, UsageError, suggest
 from ..arguments import SUBCOMMANDS, cell_help, split, subcommand_parser
 from ..chat import Chat
 from ..notebook import Notebook
-from . import control, recorded, saved, setup
+from . import control, exporting, recorded, saved, setup
 from .call import Call
 
 _FREE_TEXT = ("steer", "compact", "name")
-_ON_THE_LAST_TURN = ("undo", "accept", "forget", "code")
+_ON_THE_LAST_TURN = ("undo", "accept", "forget", "code", "sent")
 _FOR_A_MODEL = ("connect", "login", "model", "thinking")
 _SESSION_FLAG = re.compile(r"(?:^|\s)--session[ =]\s*(\S+)")
 _MAY_OPEN_A_CONVERSATION = ("model", "thinking", "resume", "fork", "connect", "new", "name")
@@ -39,7 +39,9 @@ def run_subcommand(notebook: Notebook, line: str) -> Any:
         raise UsageError(f"--key takes no value: type the key when asked. {setup.KEY_IN_THE_CELL}")
     flags = subcommand_parser(name).read([] if name in _FREE_TEXT else split(rest))
     words = [rest.strip()] if name in _FREE_TEXT else getattr(flags, "words", [])
-    handler = next(getattr(m, name) for m in (control, recorded, saved, setup) if hasattr(m, name))
+    handler = next(
+        getattr(m, name) for m in (control, exporting, recorded, saved, setup) if hasattr(m, name)
+    )
     conversation = notebook.conversation(session) if session else _meant(notebook, name)
     call = Call(notebook, conversation, list(filter(None, words)), flags)
     try:

@@ -10,11 +10,13 @@ from IPython.display import display
 from ...agent.process import AgentProcess
 from ...agent.session import AgentSession
 from ...agent.session_file import SessionFile
+from ...conversation.conversation import MAIN
 from ...conversation.history import PastTurn
 from ...display.reports import Report
 from ...errors import UsageError
 from ...jobs.dialog import Dialog, Reply
 from ...jobs.job import Job
+from ...masking.known import Masker
 from ..chat import Chat
 from ..notebook import Notebook
 
@@ -31,6 +33,10 @@ class Call:
     @property
     def text(self) -> str:
         return " ".join(self.words)
+
+    @property
+    def masker(self) -> Masker:
+        return self.notebook.masker(self.notebook.profile(self.conversation))
 
     def say(self, text: str) -> None:
         self.show(Report().say(text))
@@ -55,6 +61,10 @@ class Call:
             self.conversation.continue_with(*turns)
 
         self.notebook.runner.perform(self.conversation, switch)
+
+    def start_afresh(self) -> None:
+        name = self.conversation.name
+        self.continue_in(SessionFile(None if name == MAIN else name))
 
     def aside(self, work: Callable[[Job], T], doing: str = "Working") -> T:
         """Run work in a conversation of its own, so that it waits for no background turn."""

@@ -2,13 +2,10 @@
 
 from ...agent.models import NO_MODEL, find_model
 from ...agent.session import AgentSession
-from ...agent.session_file import SessionFile
 from ...client.turn import Turn
-from ...conversation.conversation import MAIN
 from ...display.reports import Report
 from ...errors import SetupError, UsageError, suggest
 from ...jobs.job import Job
-from ...masking.patterns import mask_secrets
 from ...text import dollars
 from ..arguments import THINKING_LEVELS
 from ..chat import Chat
@@ -117,9 +114,7 @@ def compact(call: Call) -> None:
 
 
 def new(call: Call) -> None:
-    call.continue_in(
-        SessionFile(None if call.conversation.name == MAIN else call.conversation.name)
-    )
+    call.start_afresh()
     call.say("The next turn starts a new conversation.")
 
 
@@ -169,7 +164,7 @@ def logs(call: Call) -> None:
             ],
         )
     )
-    call.show(Report().code(mask_secrets(log)) if log else Report().say("The log is empty."))
+    call.show(Report().code(call.masker(log)) if log else Report().say("The log is empty."))
 
 
 def code(call: Call) -> None:
@@ -180,3 +175,19 @@ def code(call: Call) -> None:
     source = "\n\n".join(str(each.arguments.get("code")).strip() for each in ran)
     call.notebook.shell.set_next_input(source)
     call.show(Report().code(source, "python"))
+
+
+def sent(call: Call) -> None:
+    turns = call.conversation.history.turns
+    if not turns:
+        raise UsageError("This conversation has no turn yet, so nothing has been sent.")
+    report = Report()
+    for past in turns if call.flags.all else turns[-1:]:
+        reads = [each for each in past.turn.tool_calls if each.name == "read_cells"]
+        report.say(f"With the prompt: {call.masker(past.prompt)}")
+        report.code(past.turn.context or "Nothing of the notebook.").pictures(
+            past.turn.context_images
+        )
+        for read in reads:
+            report.code(read.output).pictures(read.images)
+    call.show(report)

@@ -67,7 +67,8 @@ def forget(call: Call) -> None:
             path.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"Cannot delete the recording: {error}.") from None
-    call.say(f"Deleted {count(len(paths), 'recording')}.")
+    done = f"Deleted {count(len(paths), 'recording')}."
+    call.say(f"{done} The agent keeps its own files of conversations: see `%auggie delete`.")
 
 
 def freeze(call: Call) -> None:

@@ -1,25 +1,20 @@
 """Subcommands on the agent's session files."""
 
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ...agent.interface import Exchange
-from ...agent.saved import Saved, find_saved, saved_by
+from ...agent.saved import Saved, delete_session, find_saved, saved_by
 from ...agent.session_file import SessionFile
 from ...conversation.history import PastTurn
 from ...display.reports import Report, cost_tables
-from ...errors import SessionError, SetupError, UsageError
-from ...files import write_atomically
+from ...errors import SetupError, UsageError
 from ...jobs.dialog import Dialog
-from ...kernel.references import evaluate
 from ...mapping.engine import MAP_TITLE
-from ...sessions import CostReport, Session, cost_report, read_session, redact
-from ...sessions.entries import Header
-from ...text import count, dollars
+from ...sessions import CostReport, cost_report, read_session
+from ...text import count, dollars, some_of
 from ...tools.effects import digest
 from .call import Call
-
-_EXPORTED = "exportedByCosmosNotebook"
 
 
 class _ShownCostReport(CostReport):
@@ -62,63 +57,34 @@ def cost(call: Call) -> CostReport:
     return _ShownCostReport(cost_report(counted).rows)
 
 
-def export(call: Call) -> None:
-    if call.flags.mongo:
-        _export_to_mongo(call)
+def delete(call: Call) -> None:
+    paths = _to_delete(call)
+    what = count(len(paths), "conversation file")
+    question = Dialog("confirm", f"Delete {what}?", "This cannot be undone.")
+    if not call.flags.yes and call.ask(question, "Add --yes to delete.") is not True:
+        call.say("Nothing was deleted.")
         return
-    path = Path(call.text or "conversation.html").expanduser().absolute()
-    if path.suffix.lower() not in (".html", ".jsonl"):
-        raise UsageError("Give a path that ends in .html, or in .jsonl for a redacted session.")
-    session = _this_session(call)
-    if path == call.conversation.agent.file.path:
-        raise UsageError("That is the agent's own session file. Give another path.")
-    if path.exists() and not (call.flags.force or _is_an_export(path, session)):
-        question = Dialog("confirm", f"Replace {path}?", "It is not an earlier export.")
-        if call.ask(question, f"{path} exists. Give another path, or add --force.") is not True:
-            call.say("Nothing was written.")
-            return
-    if path.suffix.lower() == ".html":
-        call.with_agent(lambda job, agent: agent.export_html(job, session, path))
-        call.say(f"Wrote {path}. It is not redacted: to share, export a .jsonl.")
-        return
-    redacted = redact(session)
-    redacted.header = Header.model_validate(redacted.header.to_wire() | {_EXPORTED: True})
-    try:
-        write_atomically(path, redacted.to_jsonl())
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}. Give another path.") from None
-    call.say(f"Wrote {path}, redacted. Read it before you share it.")
+    for conversation in call.notebook.conversations.values():
+        if conversation.agent.file.paths & paths:
+            conversation.close()
+            replace(call, conversation=conversation).start_afresh()
+    kept = [path for path in sorted(paths) if not delete_session(path)]
+    done = f"Deleted {count(len(paths) - len(kept), 'conversation file')}."
+    if kept:
+        done += f" Kept, because another kernel has them open: {some_of(p.name for p in kept)}."
+    call.say(f"{done} `%auggie forget all` deletes the recordings.")
 
 
-def _is_an_export(path: Path, session: Session) -> bool:
-    with suppress(OSError, SessionError):
-        if path.suffix.lower() == ".html":
-            return b'<script id="session-data"' in path.read_bytes()
-        header = read_session(path).header
-        return bool(header.get(_EXPORTED)) or header.id == session.header.id
-    return False
-
-
-def _export_to_mongo(call: Call) -> None:
-    try:
-        from ...sessions.mongo import MongoSink
-    except ImportError as error:
-        raise SetupError(str(error)) from None
-    sink = MongoSink(evaluate(call.flags.mongo, call.notebook.shell.user_ns, "--mongo"))
-    sink.write(session := _this_session(call))
-    stored = count(len(session.entries), "document")
-    call.say(f"Exported session {session.header.id}, redacted: {stored}.")
-
-
-def _this_session(call: Call) -> Session:
-    file = call.with_agent(lambda _, agent: agent.file.path)
-    if not file or not file.exists():
-        raise UsageError("The conversation is empty, so there is nothing to export.")
-    session = read_session(file)
-    if not call.flags.all:
-        kept = {entry.id for entry in session.branch()}
-        session.entries = [e for e in session.entries if e.id in kept or e.type == "session_info"]
-    return session
+def _to_delete(call: Call) -> set[Path]:
+    if call.flags.all:
+        paths = {each.path for each in saved_by(call.agent())}
+    elif call.text:
+        paths = {each.path for each in find_saved(saved_by(call.agent()), call.text)}
+    else:
+        paths = {path for path in call.conversation.agent.file.paths if path.exists()}
+    if not paths:
+        raise UsageError("There is no saved conversation to delete.")
+    return paths
 
 
 def _conversations(call: Call) -> list[Saved]:

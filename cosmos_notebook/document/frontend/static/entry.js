@@ -200,6 +200,8 @@
         count: cell.execution_count ?? null,
         origin: cell.getMetadata("auggie") ?? null,
         failed: this.failed(cell),
+        editable: cell.getMetadata("editable") !== false,
+        deletable: cell.getMetadata("deletable") !== false,
       }));
       return { path: this.panel.context.path, cells };
     }
@@ -223,6 +225,7 @@
 
     edit(request) {
       const model = this.checked(request).model.sharedModel;
+      if (model.getMetadata("editable") === false) throw new Error("locked");
       this.undoable(model, () => model.setSource(request.source));
       this.flash(request.cell);
     }
@@ -230,6 +233,7 @@
     remove(request) {
       const at = this.notebook.widgets.indexOf(this.checked(request));
       const was = this.shared.getCell(at).toJSON();
+      if (was.metadata.editable === false || was.metadata.deletable === false) throw new Error("locked");
       this.undoable(this.shared, () => this.shared.deleteCell(at));
       return was;
     }

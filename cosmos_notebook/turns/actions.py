@@ -1,0 +1,72 @@
+"""What a tool call does. Policy, previews, undo, display and freeze go by this, and never by a
+tool's name. Our tools each say it of their calls, and an agent's adapter says it of its own.
+
+A `path` starts at the working folder, unless it is absolute.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Reads:
+    path: str
+    first_line: int = 1
+    certain: bool = True  # False if the agent might open another file by this name.
+    kind: Literal["reads"] = "reads"
+
+
+@dataclass(frozen=True)
+class Searches:
+    path: str
+    pattern: str = ""
+    certain: bool = True
+    kind: Literal["searches"] = "searches"
+
+
+@dataclass(frozen=True)
+class Writes:
+    path: str
+    content: str
+    certain: bool = True
+    kind: Literal["writes"] = "writes"
+
+
+@dataclass(frozen=True)
+class Replacement:
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Each replacement is matched against the file as it was before any of them."""
+
+    path: str
+    replacements: tuple[Replacement, ...]
+    certain: bool = True
+    kind: Literal["edits"] = "edits"
+
+
+@dataclass(frozen=True)
+class RunsCommand:
+    command: str
+    kind: Literal["runs command"] = "runs command"
+
+
+@dataclass(frozen=True)
+class RunsPython:
+    code: str
+    kind: Literal["runs python"] = "runs python"
+
+
+@dataclass(frozen=True)
+class Other:
+    """Nothing is known of it, so it may do anything."""
+
+    kind: Literal["other"] = "other"
+
+
+FileChange = Writes | Edits
+OnAPath = Reads | Searches | FileChange
+Action = OnAPath | RunsCommand | RunsPython | Other
