@@ -79,7 +79,10 @@ class ExportError(CosmosError):
 
 
 class MapFailed(CosmosError):
-    """Some items have no answer. `results` has None for those. `failures` says why, by index."""
+    """Some items have no answer. `results` has None for those. `failures` says why, by index.
+
+    If the index has a label twice, every key of `failures` is a pair of label and position.
+    """
 
     def __init__(self, message: str, results: Any, failures: dict[Any, str]) -> None:
         super().__init__(message, results, failures)

@@ -27,7 +27,8 @@ TOPICS = {"billing": ("charge", "invoice", "refund"), "bug": ("crash", "error", 
 def label(request):
     ticket = request.prompt.lower().partition(":")[2]
     found = (topic for topic, words in TOPICS.items() if any(word in ticket for word in words))
-    return say(json.dumps({"value": next(found, "idea")}))
+    urgent = "twice" in ticket or "crash" in ticket
+    return say(json.dumps({"topic": next(found, "idea"), "urgent": urgent}))
 
 
 def fix(request):

@@ -73,6 +73,7 @@ class _Auggie(Ours):
         requests_per_minute: float | None = None,
         tokens_per_minute: float | None = None,
         errors: str = "raise",
+        columns: bool = False,
     ) -> Any:
         """Answer each prompt, or a template for each of `rows`, by itself. See `AgentPool.map`."""
         notebook = current_notebook()
@@ -103,6 +104,7 @@ class _Auggie(Ours):
                 requests_per_minute=requests_per_minute,
                 tokens_per_minute=tokens_per_minute,
                 errors=errors,
+                columns=columns,
             )
 
     @overload

@@ -21,6 +21,8 @@ class Answer:
     model: str
     said: dict[str, Any]
     inputs: dict[str, str] = field(default_factory=dict)
+    # Whether `inputs` are all that it read. None for a stored line that does not say.
+    checkable: bool | None = True
 
 
 @dataclass(slots=True)

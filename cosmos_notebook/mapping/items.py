@@ -2,20 +2,25 @@
 
 import hashlib
 import os
-import string
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 from ..conversation.question import MAX_PROMPT
-from ..errors import UsageError, suggest
+from ..errors import UsageError
 from ..images import picture_of
-from ..text import one_line, some_of
+from ..masking.patterns import mask_secrets
+from ..recordings.map_results import MapResult
+from ..text import one_line
 from ..tools.effects import digest, file_fingerprint
+from .columns import AnswerColumns
+from .spelling import is_missing, is_nested, is_of
+from .standalone import rows_with_answers, value_in_full
+from .template import Mask, Text, column_of, fields_of, filled
 
 
 @dataclass(slots=True, eq=False)
@@ -31,6 +36,7 @@ class Item:
     corrections: tuple[str, ...] = ()
     setbacks: int = 0
     without_schema: bool = False
+    former_key: str | None = None  # Of the same row in another spelling, whose answer also holds.
 
 
 @dataclass
@@ -41,26 +47,44 @@ class Table:
     rows: list[Item | None] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
+    masked_rows: int = 0
+    columns: AnswerColumns | None = None
 
     @classmethod
-    def of(cls, prompts: Any, rows: Any, images: Any, *, unique: bool) -> "Table":
+    def of(
+        cls, prompts: Any, rows: Any, images: Any, *, unique: bool, mask: Mask = mask_secrets
+    ) -> "Table":
         if rows is None:
-            table, texts = cls(prompts), _checked(prompts)
+            table = cls(prompts)
+            texts = [Text(each, each, each) if each else None for each in _checked(prompts)]
             if isinstance(images, str):
                 raise UsageError(
                     "images names a column of rows. Give rows, or one for each prompt."
                 )
         else:
             rows = rows if hasattr(rows, "columns") else _checked_rows(rows)
-            table, texts = cls(rows), _filled(prompts, rows, needs_a_field=images is None)
-            table.fields = [name for _, name, _, _ in string.Formatter().parse(prompts) if name]
-            table.fields += [images] if isinstance(images, str) else []
-            images = _column(rows, images) if isinstance(images, str) else images
+            table = cls(rows, fields=fields_of(prompts))
+            if not table.fields and images is None:
+                raise UsageError(
+                    "The template has no {column} field, so every row would ask the same."
+                )
+            texts = list(filled(prompts, rows, mask))
+            if isinstance(images, str):
+                table.fields.append(images)
+                column = column_of(rows, images)
+                images = column if isinstance(column, list) else column.to_list()
+        _refuse_unless_in_order(images, "images")
         pictures = [()] * len(texts) if images is None else list(images)
         if len(pictures) != len(texts):
             raise UsageError(f"There are {len(pictures):,} images for {len(texts):,} rows.")
         table._fill(texts, pictures, unique)
         return table
+
+    def unique_label(self, place: int) -> Any:
+        """A row's label, with its position if the index has any label twice."""
+        if self.library == "pandas" and not self.source.index.is_unique:
+            return self.label(place), place
+        return self.label(place)
 
     def label(self, place: int) -> Any:
         """A row's index, where it has one."""
@@ -69,18 +93,30 @@ class Table:
     @property
     def library(self) -> str:
         """The one whose Series the answers come in, or none for a list."""
-        if _is_of(self.source, "pandas") and hasattr(self.source, "index"):
+        if is_of(self.source, "pandas") and hasattr(self.source, "index"):
             return "pandas"
-        return "polars" * (_is_of(self.source, "polars") and hasattr(self.source, "columns"))
+        return "polars" * (is_of(self.source, "polars") and hasattr(self.source, "columns"))
 
-    def checksums(self) -> dict[str, int]:
-        """Of each field that the template uses, or under "" of the prompts."""
+    def result(self, values: list[Any]) -> MapResult:
+        """With a checksum of each field that the template uses, or under "" of the prompts."""
+        plain = all(type(each) in (str, int, float, bool, type(None)) for each in values)
+        result = MapResult(library=self.library, plain=plain, values=values, checksums={})
         prompts = {} if self.fields or hasattr(self.source, "columns") else {"": self.source}
-        columns = prompts | {name: _column(self.source, name) for name in self.fields}
-        return {name: crc32(ascii([*map(str, each)]).encode()) for name, each in columns.items()}
+        columns = prompts | {name: column_of(self.source, name) for name in self.fields}
+        for name, column in columns.items():
+            cells = list(column)
+            if any(map(is_nested, cells)):
+                result.nested.append(name)
+            as_text = value_in_full if name in result.nested else str
+            result.checksums[name] = crc32(ascii([*map(as_text, cells)]).encode())
+        if self.columns:
+            result.columns = self.columns.names(values)
+        return result
 
     def shaped(self, values: list[Any], dtype: str | None) -> Any:
-        """`dtype` is for pandas."""
+        """`dtype` is for a pandas Series."""
+        if self.columns:
+            return rows_with_answers(self.source, values, self.columns.names(values))
         if self.library == "pandas":
             return sys.modules["pandas"].Series(values, self.source.index, dtype)
         if self.library == "polars":
@@ -89,25 +125,33 @@ class Table:
             return polars.Series("answer", values, None if is_plain else polars.Object)
         return values
 
-    def _fill(self, texts: list[str | None], pictures: list[Any], unique: bool) -> None:
+    def _fill(self, texts: list[Text | None], pictures: list[Any], unique: bool) -> None:
         seen, first = Counter[str](), dict[str, Item]()
+        respelt: dict[str, list[Item]] = {}
         for place, (text, given) in enumerate(zip(texts, pictures, strict=True)):
-            if not text or text.isspace() or _is_missing(given):
+            if not text or not text.whole.strip() or is_missing(given):
                 self.rows.append(None)
                 continue
-            if len(text) > MAX_PROMPT:
+            if len(text.whole) > MAX_PROMPT:
                 raise UsageError(
                     f"The prompt of row {self.label(place)} is over {MAX_PROMPT:,} characters, so "
                     "nothing was sent. Shorten it."
                 )
+            if text.masked != text.whole:
+                self.masked_rows += 1
             sources = given if isinstance(given, list | tuple) else [given]
             images = tuple(self._image(each, place) for each in sources)
-            content = text + digest(*map(_content_of, images)) if images else text
-            key = hashlib.sha256(content.encode(errors="replace")).hexdigest()[:32]
+            of_images = digest(*map(_content_of, images)) if images else ""
+            key = _key_of(text.whole + of_images)
             if not (unique and key in first):
-                self.items.append(item := Item(f"{key}-{seen[key]}", text, images))
-                first[key], seen[key] = item, seen[key] + 1
+                first[key] = Item(f"{key}-{seen[key]}", text.masked, images)
+                seen[key] += 1
+                self.items.append(first[key])
+                if text.formatted not in (None, text.whole):
+                    former = _key_of(f"{text.formatted}{of_images}")
+                    respelt.setdefault(former, []).append(first[key])
             self.rows.append(first[key])
+        _give_former_keys(respelt)
 
     def _image(self, source: Any, place: int) -> Any:
         """A file is read when its request is sent, so that a large map does not hold them all."""
@@ -129,17 +173,39 @@ def pandas_dtype(values: list[Any]) -> str | None:
     return "object" if type(None) in kinds else None
 
 
+def _key_of(content: str) -> str:
+    return hashlib.sha256(content.encode(errors="replace")).hexdigest()[:32]
+
+
+def _give_former_keys(respelt: dict[str, list[Item]]) -> None:
+    """A spelling that rounds may have made one prompt of rows that differ. That one is no use."""
+    for former, items in respelt.items():
+        if len({item.key.partition("-")[0] for item in items}) == 1:
+            for number, item in enumerate(items):
+                item.former_key = f"{former}-{number}"
+
+
+def _refuse_unless_in_order(given: Any, name: str) -> None:
+    if isinstance(given, Mapping):
+        raise UsageError(f"The {name} are a dict. Give list(the_dict.values()), or a Series.")
+    if isinstance(given, set | frozenset):
+        raise UsageError(f"The {name} are a set, which has no order for the answers. Give a list.")
+    if isinstance(given, bytes | bytearray | memoryview):
+        raise UsageError(f"The {name} are bytes. Give a list, with one for each item.")
+
+
 def _content_of(image: Any) -> str:
     return file_fingerprint(image) if isinstance(image, Path) else str(image.data)
 
 
 def _checked(prompts: Any) -> list[str | None]:
+    _refuse_unless_in_order(prompts, "prompts")
     if isinstance(prompts, str) or hasattr(prompts, "columns") or not isinstance(prompts, Iterable):
         raise UsageError(
             "map takes one prompt for each item: a list or a Series of text. For a table, give one "
             "template with {column} fields, and rows=."
         )
-    texts = [None if _is_missing(text) else text for text in prompts]
+    texts = [None if is_missing(text) else text for text in prompts]
     for place, text in enumerate(texts):
         if not isinstance(text, str | None):
             label = Table(prompts).label(place)
@@ -148,60 +214,7 @@ def _checked(prompts: Any) -> list[str | None]:
 
 
 def _checked_rows(rows: Any) -> list[Mapping[Any, Any]]:
-    listed = list(rows) if isinstance(rows, Iterable) and not _is_of(rows, "pandas") else [rows]
+    listed = list(rows) if isinstance(rows, Iterable) and not is_of(rows, "pandas") else [rows]
     if not all(isinstance(row, Mapping) for row in listed):
         raise UsageError("rows takes a pandas or polars DataFrame, or a list of dicts.")
     return listed
-
-
-def _filled(template: Any, rows: Any, *, needs_a_field: bool) -> list[str | None]:
-    """Only the template is parsed, so braces in the data stay text."""
-    if not isinstance(template, str):
-        raise UsageError('With rows, the prompt is one template, such as "Label this: {text}".')
-    try:
-        parts = list(string.Formatter().parse(template))
-    except ValueError as error:
-        raise UsageError(f"The template is wrong: {error}. Write a plain brace twice.") from None
-    if needs_a_field and all(name is None for _, name, _, _ in parts):
-        raise UsageError("The template has no {column} field, so every row would ask the same.")
-    pieces: list[Sequence[str | None]] = []
-    for words, name, style, conversion in parts:
-        pieces.append([words] * len(rows))
-        if name is not None:
-            pieces.append(_as_text(_column(rows, name), name, style or "", conversion))
-    return [None if None in row else "".join(row) for row in zip(*pieces, strict=True)]
-
-
-def _as_text(values: list[Any], name: str, style: str, conversion: str | None) -> list[str | None]:
-    convert = string.Formatter().convert_field
-    try:
-        return [None if _is_missing(v) else format(convert(v, conversion), style) for v in values]
-    except (ValueError, TypeError) as error:
-        raise UsageError(f"The field {name} cannot be written that way: {error}.") from None
-
-
-def _column(rows: Any, name: str) -> list[Any]:
-    is_frame = hasattr(rows, "columns")
-    keys = list(rows.columns if is_frame else {key: None for row in rows for key in row})
-    names = list(map(str, keys))
-    if names.count(name) > 1:
-        raise UsageError(f"The rows have several columns called {name!r}. Rename one.")
-    if name not in names and (is_frame or rows):
-        nearest = suggest(name, names) or f" They have: {some_of(names, 20)}."
-        raise UsageError(
-            f"The rows have no field {one_line(name)!r}, so nothing was sent.{nearest} "
-            "Write a plain brace twice, as in {{."
-        )
-    key = keys[names.index(name)] if keys else None
-    return list(rows[key].to_list()) if is_frame else [row.get(key) for row in rows]
-
-
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, str | tuple):
-        return False
-    is_nan = type(value).__name__.lower().startswith(("float", "decimal")) and value != value
-    return value is None or bool(is_nan) or type(value).__name__ in ("NAType", "NaTType")
-
-
-def _is_of(value: Any, package: str) -> bool:
-    return any(kind.__module__.partition(".")[0] == package for kind in type(value).__mro__)

@@ -1,7 +1,7 @@
 """One question over many rows."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +10,12 @@ from typing import Any, Self
 from ..agent.launch import Profile
 from ..agent.supervisor import AgentSupervisor
 from ..conversation.question import Question
-from ..errors import UsageError
+from ..errors import NewerFormat, UsageError
+from ..masking.patterns import mask_secrets
 from ..modes import REPLAY_MODES, TOOL_SETS, checked_mode, mode_from_environment
-from ..recordings.map_results import keep_result
-from ..recordings.store import RecordingStore, remove
+from ..recordings.map_results import drop_result, keep_result
+from ..recordings.store import RecordingStore
+from .columns import AnswerColumns
 from .elsewhere import Elsewhere
 from .engine import Engine
 from .items import Table, pandas_dtype
@@ -28,6 +30,7 @@ class Pool:
     """Each item is `template` with another prompt. Answers are recorded in `folder`.
 
     Plain requests go through the `borrowed` agent, and results to `result_file`, if given.
+    Text from rows passes `mask`, and an answer that it would change is not stored.
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class Pool:
         folder: Path,
         borrowed: AgentSupervisor | None = None,
         result_file: Path | None = None,
+        mask: Callable[[str], str] = mask_secrets,
     ) -> None:
         if not isinstance(workers, int) or not 1 <= workers <= MAX_REQUESTS:
             raise UsageError(f"workers is {workers!r}. Give a number from 1 to {MAX_REQUESTS}.")
@@ -46,6 +50,7 @@ class Pool:
         self._size, self._template = workers, replace(template, prompt="", store=store)
         self._workers, self._result_file = Workers(workers), result_file if store else None
         self._requests = Requests(workers, template.profile, borrowed)
+        self._mask = mask
 
     def __enter__(self) -> Self:
         return self
@@ -74,12 +79,14 @@ class Pool:
         requests_per_minute: float | None = None,
         tokens_per_minute: float | None = None,
         errors: str = "raise",
+        columns: bool = False,
     ) -> Any:
         """The answers in order: a list, or for a pandas Series or a frame a Series of its library.
 
         With `rows`, `prompts` is one template with `{column}` fields, and the defaults are no tools
-        and `unique`. Raises MapFailed, with the partial results, if an item fails or the whole map
-        passes `max_cost`. With `errors="keep"` it returns those results.
+        and `unique`. With `columns` it returns the rows, with a column for each field of `returns`.
+        Raises MapFailed, with the partial results, if an item fails or the whole map passes
+        `max_cost`. With `errors="keep"` it returns those results.
         """
         keeps = checked_mode(errors, ("raise", "keep"), "errors") == "keep"
         for limit in (requests_per_minute, tokens_per_minute):
@@ -88,13 +95,16 @@ class Pool:
         tools = tools or (self._template.tools if rows is None else "none")
         template = self._question(checked_mode(tools, TOOL_SETS, "tools"), returns, max_cost, fresh)
         engine = self._engine(template, executor)
-        table = Table.of(
-            prompts, rows, images, unique=rows is not None if unique is None else unique
-        )
+        if not isinstance(columns, bool) or (columns and rows is None):
+            raise UsageError("columns=True adds the answers' fields to rows=. Give just that.")
+        unique = rows is not None if unique is None else unique
+        table = Table.of(prompts, rows, images, unique=unique, mask=self._mask)
+        if columns:
+            table.columns = AnswerColumns(returns, table.fields)
         limit_name = "the setting Auggie.max_cost" if max_cost is None else "max_cost"
         state = Progress(table, template.max_cost, limit_name, shown=progress)
-        run = MapRun(engine, template, state)
-        remove(filter(None, [self._result_file]))
+        run = MapRun(engine, template, state, self._mask)
+        self._drop_result()
         try:
             run.answer(table.items, Pace(requests_per_minute, tokens_per_minute))
         finally:
@@ -102,16 +112,23 @@ class Pool:
                 self._requests.note_spend(state.usage)
         saving = progress and template.tools != "none" and state.saving(system_prompt(template))
         failure = state.failure(run.advice)
-        for note in filter(None, [*run.notes, state.missing(), saving]):
+        for note in filter(None, [*run.notes, state.missing(), state.masked(), saving]):
             print(note)
         if failure and not keeps:
             raise failure
         if failure:
             print(failure.args[0])
         values = state.by_row()
-        if self._result_file and not run.notes:
-            keep_result(self._result_file, table.library, values, table.checksums())
+        if self._result_file:
+            keep_result(self._result_file, table.result(values), self._mask)
         return table.shaped(values, pandas_dtype(values))
+
+    def _drop_result(self) -> None:
+        try:
+            if self._result_file:
+                drop_result(self._result_file)
+        except NewerFormat as newer:
+            print(newer)
 
     def _question(self, tools: str, returns: Any, max_cost: float | None, fresh: bool) -> Question:
         base = self._template

@@ -83,6 +83,10 @@ class Progress:
             return ""
         return f"{count(number, 'row')} had a missing field, and got a missing value."
 
+    def masked(self) -> str:
+        number = self._table.masked_rows
+        return f"{count(number, 'row')} had a secret masked." if number else ""
+
     def saving(self, system_prompt: str) -> str:
         """What plain requests would have saved, if no item had a use for its agent."""
         usage = self.usage
@@ -106,7 +110,7 @@ class Progress:
         if self._fatal and not self.values:
             raise SetupError(self._fatal)
         failures = {
-            table.label(place): self._errors.get(row, not_asked)
+            table.unique_label(place): self._errors.get(row, not_asked)
             for place, row in enumerate(table.rows)
             if row and row not in self.values
         }

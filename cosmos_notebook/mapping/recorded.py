@@ -1,6 +1,7 @@
 """A map's answers on disk. Those of one answer type and options share a file, a line each.
 
-A line is `{"format": 2, "key", "model", "said", "inputs"}`. Format 1 has a file for each prompt.
+A line is `{"format": 2, "key", "model", "said", "inputs"}`, and may have `"checkable"`. Format 1
+has a file for each prompt.
 """
 
 import json
@@ -8,47 +9,68 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
 from ..client.turn import ToolCall
 from ..conversation.question import Question
-from ..files import write_atomically
-from ..masking.patterns import mask_values
+from ..errors import NewerFormat
+from ..files import is_newer, write_atomically
+from ..recordings.map_results import holds_a_secret
 from ..recordings.store import RecordingStore, Warn, read_recording
-from ..tools.effects import ABSENT, READ_ONLY_INPUT, file_fingerprint
+from ..tools.effects import ABSENT, OPAQUE, READ_ONLY_INPUT, file_fingerprint
+from ..tools.policy import WRITING_TOOLS
 from .engine import Answer
 from .items import Item
+from .template import Mask
 
 FORMAT = 2
 _UNUSED_SECONDS = 60
+_CHECKABLE_TOOLS = ("read", "answer", *WRITING_TOOLS)
+ByModel = dict[str, Answer]
 
 
 class RecordedAnswers:
     """The dispatching thread owns it. Other kernels may append to the same file."""
 
-    def __init__(self, store: RecordingStore, template: Question, warn: Warn) -> None:
+    def __init__(self, store: RecordingStore, template: Question, warn: Warn, mask: Mask) -> None:
         self._store, self._template, self._warn = store, template, cache(warn)
+        self._mask = mask
         self._path = store.map_file(template.key_after())
         self._descriptor: int | None = None
         self._fingerprint: Callable[[str], str] = cache(self._present)
+        self._stored: dict[str, ByModel] = {}
+        while not self._read(self._path):
+            self._warn(str(NewerFormat(f"The map's file of answers {self._path.name}")))
+            self._path = self._path.with_stem(self._path.stem + "0")
 
     def find(self, items: Sequence[Item]) -> dict[Item, list[Answer]]:
-        """Those whose inputs are unchanged, of any model, the latest first."""
-        stored, found = self._read(), {}
+        """Those whose known inputs are unchanged, of any model, the latest first."""
+        found = {}
         has_format_1 = self._store.has_format_1_maps and self._template.tools == "all"
         for item in items:
-            answers = [*reversed(stored[item.key].values())] if item.key in stored else []
+            answers = [*reversed(self._stored.get(item.key, {}).values())]
+            if item.former_key:
+                answers += reversed(self._stored.get(item.former_key, {}).values())
             answers += self._in_format_1(item) if has_format_1 and not item.images else []
             if current := [each for each in answers if self._holds(each)]:
                 found[item] = current
         return found
 
+    def can_check(self, answer: Answer) -> bool:
+        """Whether we would know if anything that it read had changed."""
+        if OPAQUE in answer.inputs.values():
+            return False
+        if answer.checkable is None:  # Only a map that may run a shell is in doubt.
+            return self._template.tools == "none" or self._template.approve != "auto"
+        return answer.checkable
+
     def add(self, item: Item, answer: Answer) -> None:
-        if mask_values(answer.said) != answer.said:
+        if holds_a_secret([answer.said, _decoded(answer), *answer.inputs], self._mask):
             self._warn(
                 "An answer that looks like a secret is not recorded, and is asked each time."
             )
@@ -72,34 +94,28 @@ class RecordedAnswers:
             os.close(self._descriptor)
         self._descriptor = None
 
-    def _read(self) -> dict[str, dict[str, Answer]]:
-        stored: dict[str, dict[str, Answer]] = {}
-        lines, all_known = 0, True
-        with suppress(OSError), self._path.open("rb") as file:
+    def _read(self, path: Path) -> bool:
+        """Take the lines that we know. False if a newer release has written in the file."""
+        stored: dict[str, ByModel] = {}
+        lines = 0
+        is_ours = True
+        with suppress(OSError), path.open("rb") as file:
             for line in filter(bytes.strip, file):
-                with suppress(
-                    ValueError, KeyError, TypeError
-                ):  # Cut short, by a kill or a full disk.
-                    fields, lines = from_json(line.removeprefix(b"\xef\xbb\xbf")), lines + 1
-                    if fields["format"] != FORMAT:
-                        all_known = False
-                        self._warn(
-                            "Some recorded answers need a later cosmos-notebook. Upgrade it."
-                        )
-                        continue
-                    answer = Answer(str(fields["model"]), {**fields["said"]}, {**fields["inputs"]})
-                    of_item = stored.setdefault(fields["key"], {})
-                    of_item.pop(answer.model, None)
-                    of_item[answer.model] = answer
-        if all_known and lines > 2 * sum(map(len, stored.values())):
-            self._drop_replaced(stored)
-        return stored
-
-    def _drop_replaced(self, stored: dict[str, dict[str, Answer]]) -> None:
-        with suppress(OSError):
-            if time.time() - self._path.stat().st_mtime > _UNUSED_SECONDS:
-                lines = (_line(key, each) for key in stored for each in stored[key].values())
-                write_atomically(self._path, "".join(lines))
+                # A line may be cut short, by a kill or a full disk.
+                with suppress(ValueError, KeyError, TypeError):
+                    fields = from_json(line.removeprefix(b"\xef\xbb\xbf"))
+                    lines += 1
+                    if is_newer(fields, FORMAT):
+                        is_ours = False
+                    elif fields["format"] == FORMAT:
+                        answer = _answer_in(fields)
+                        _put_last(stored.setdefault(fields["key"], {}), answer)
+        if is_ours and lines > 2 * sum(map(len, stored.values())):
+            _drop_replaced(path, stored)
+        for key, answers in stored.items():
+            for answer in answers.values():
+                _put_last(self._stored.setdefault(key, {}), answer)
+        return is_ours
 
     def _in_format_1(self, item: Item) -> Iterator[Answer]:
         """It has one answer for all the items that are equal."""
@@ -110,7 +126,9 @@ class RecordedAnswers:
             if stored and (old := stored.recording).question == key and not old.masked:
                 calls = [block for block in old.blocks if isinstance(block, ToolCall)]
                 inputs = {} if old.unrepeatable else old.inputs
-                yield Answer(old.model or "", said_in(calls, old.text), inputs)
+                yield Answer(
+                    old.model or "", said_in(calls, old.text), inputs, are_checkable(calls)
+                )
 
     def _holds(self, answer: Answer) -> bool:
         return not answer.inputs or all(self._fingerprint(k) == v for k, v in answer.inputs.items())
@@ -126,6 +144,36 @@ def said_in(calls: Sequence[ToolCall], text: str) -> dict[str, Any]:
     return {"value": given[-1].arguments.get("value")} if given else {"text": text}
 
 
+def are_checkable(calls: Sequence[ToolCall]) -> bool:
+    """What a shell, a search or an unknown tool saw has no fingerprint."""
+    return all(call.name in _CHECKABLE_TOOLS or call.status == "denied" for call in calls)
+
+
+def _decoded(answer: Answer) -> Any:
+    """A reply that is JSON may hold a secret with escapes in it."""
+    try:
+        return from_json(answer.said.get("text", "null"), allow_inf_nan=False)
+    except ValueError:
+        return None
+
+
+def _put_last(answers: ByModel, answer: Answer) -> None:
+    answers.pop(answer.model, None)
+    answers[answer.model] = answer
+
+
+def _drop_replaced(path: Path, stored: dict[str, ByModel]) -> None:
+    with suppress(OSError):
+        if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+            lines = (_line(key, each) for key in stored for each in stored[key].values())
+            write_atomically(path, "".join(lines))
+
+
+def _answer_in(fields: dict[str, Any]) -> Answer:
+    model = str(fields["model"])
+    return Answer(model, {**fields["said"]}, {**fields["inputs"]}, fields.get("checkable"))
+
+
 def _line(key: str, answer: Answer) -> str:
-    fields = {"model": answer.model, "said": answer.said, "inputs": answer.inputs}
-    return json.dumps({"format": FORMAT, "key": key, **fields}, separators=(",", ":")) + "\n"
+    fields = {"format": FORMAT, "key": key, **asdict(answer)}
+    return json.dumps(fields, separators=(",", ":")) + "\n"

@@ -7,22 +7,25 @@ from typing import Any
 from ..conversation.question import Question
 from ..conversation.replay import NoReplay
 from ..errors import Interrupted, SetupError, UsageError
+from ..text import count
 from .dispatch import Dispatcher
 from .engine import Answer, Engine, Result
 from .items import Item
 from .pace import Pace
 from .progress import Progress
 from .recorded import RecordedAnswers
+from .template import Mask
 
 
 class MapRun:
     """The caller's thread owns it. `notes` are for the user, when it has ended."""
 
-    def __init__(self, engine: Engine, template: Question, progress: Progress) -> None:
+    def __init__(self, engine: Engine, template: Question, progress: Progress, mask: Mask) -> None:
         self.notes: list[str] = []
         self._engine, self._template, self._progress = engine, template, progress
         store = template.store
-        self._recorded = store and RecordedAnswers(store, template, self.notes.append)
+        self._recorded = store and RecordedAnswers(store, template, self.notes.append, mask)
+        self._can_ask = template.replay != "only"
         self.advice = "Run it again to ask only for the rest." if store else "Recording is off."
 
     def answer(self, items: list[Item], pace: Pace) -> None:
@@ -46,28 +49,42 @@ class MapRun:
                 self._recorded.close()
 
     def _replay(self, items: list[Item]) -> None:
-        found = self._recorded.find(items) if self._recorded else {}
+        if not self._recorded:
+            return
+        found = self._recorded.find(items)
         fits = self._choice_among({each.model for answers in found.values() for each in answers})
+        unchecked = 0
         for item, answers in found.items():
-            with suppress(Exception):  # It is no longer valid, so it is asked again.
-                self._progress.values[item] = self._value_of(fits(answers)[0])
+            if not (fitting := fits(answers)):
+                continue
+            is_checked = self._recorded.can_check(fitting[0])
+            if is_checked or not self._can_ask:
+                with suppress(Exception):  # It is no longer valid, so it is asked again.
+                    self._progress.values[item] = self._value_of(fitting[0])
+            if not is_checked:
+                unchecked += 1
         self._progress.replayed()
+        if unchecked:
+            fate = "Asked again" if self._can_ask else "Replayed, but may be out of date"
+            self.notes.append(
+                f"{fate}: {count(unchecked, 'item')} whose shell commands or other reading "
+                "cannot be checked."
+            )
 
     def _choice_among(self, models: set[str]) -> Callable[[list[Answer]], list[Answer]]:
         """Only the present model's answers count. With no model at all, any do."""
         typed, name = self._template.profile.model.lower(), None
-        has_a_model = self._template.replay != "only"
         try:
-            if has_a_model and models and typed not in map(str.lower, models):
+            if self._can_ask and models and typed not in map(str.lower, models):
                 name = self._engine.model(self._template)
         except SetupError:
-            has_a_model = False
+            self._can_ask = False
         except UsageError:  # It has no key here, but what it once said still holds.
             pass
         exact = {each for each in models if each == name or (not name and each.lower() == typed)}
         wanted = exact if name or exact else {each for each in models if typed in each.lower()}
         return lambda answers: (
-            [a for a in answers if a.model in wanted] or answers * (not has_a_model)
+            [a for a in answers if a.model in wanted] or ([] if self._can_ask else answers)
         )
 
     def _accept(self, item: Item, result: Result) -> None:

@@ -14,7 +14,7 @@ from ..images import picture_of
 from ..jobs.job import Cancelled, Job
 from .engine import MAP_TITLE, Answer, Result
 from .items import Item
-from .recorded import said_in
+from .recorded import are_checkable, said_in
 
 MAX_AGENTS = 64
 _ITEMS_PER_SESSION_FILE = 100
@@ -108,7 +108,8 @@ class Workers:
 def _answer_of(worker: Worker, turn: Turn) -> Answer:
     assert worker.latest
     inputs = worker.latest[1].effects.inputs
-    return Answer(turn.model or "", said_in(turn.tool_calls, turn.text), inputs)
+    said = said_in(turn.tool_calls, turn.text)
+    return Answer(turn.model or "", said, inputs, are_checkable(turn.tool_calls))
 
 
 def _kind_of(error: CosmosError, worker: Worker) -> str:

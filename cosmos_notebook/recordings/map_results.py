@@ -1,16 +1,21 @@
 """What a call of `map` in a cell last returned, so that its notebook can be frozen."""
 
+import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from ..files import write_atomically
+from ..errors import NewerFormat
+from ..files import is_newer, write_atomically
+from ..masking.patterns import mask_values
 from ..tools.effects import digest
-from .store import RecordingStore, remove
+from .store import RecordingStore
 
-FORMAT = 2
+FORMAT = 3
+_OLDEST_FORMAT = 2
 _KEPT = 200
 
 
@@ -25,6 +30,8 @@ class MapResult(BaseModel):
     plain: bool
     values: list[Any]
     checksums: dict[str, int]
+    nested: list[str] = []  # The checksums that are of values in full, not of their `str`.
+    columns: list[str] | None = None  # Those that it added, if it returned the rows.
 
 
 def result_file(store: RecordingStore, notebook: str, source: str, number: int) -> Path:
@@ -32,17 +39,56 @@ def result_file(store: RecordingStore, notebook: str, source: str, number: int) 
     return store.root / "maps" / f"result-{digest(notebook, source.split(), number)[:16]}.jsonl"
 
 
-def keep_result(path: Path, library: str, values: list[Any], checksums: dict[str, int]) -> None:
+def keep_result(path: Path, result: MapResult, mask: Callable[[str], str]) -> None:
     with suppress(OSError, ValueError):
-        if path.parent.parent.is_dir():
-            plain = all(type(each) in (str, int, float, bool, type(None)) for each in values)
-            result = MapResult(library=library, plain=plain, values=values, checksums=checksums)
-            write_atomically(path, result.model_dump_json() + "\n")
-            remove(sorted(path.parent.glob("result-*"), key=lambda p: p.stat().st_mtime)[:-_KEPT])
+        if not path.parent.parent.is_dir() or _is_newer(path):
+            return
+        text = result.model_dump_json(by_alias=True, round_trip=True)
+        if holds_a_secret(json.loads(text)["values"], mask):
+            return
+        write_atomically(path, text + "\n")
+        for old in sorted(path.parent.glob("result-*"), key=lambda p: p.stat().st_mtime)[:-_KEPT]:
+            with suppress(NewerFormat):
+                drop_result(old)
+
+
+def drop_result(path: Path) -> None:
+    """Raises NewerFormat."""
+    _refuse_newer(path)
+    with suppress(OSError):
+        path.unlink()
 
 
 def read_result(path: Path) -> MapResult | None:
+    """Raises NewerFormat."""
+    _refuse_newer(path)
     with suppress(OSError, ValueError):
         result = MapResult.model_validate_json(path.read_text(encoding="utf-8-sig"))
-        return result if result.format == FORMAT else None
+        return result if result.format >= _OLDEST_FORMAT else None
     return None
+
+
+def holds_a_secret(data: Any, mask: Callable[[str], str]) -> bool:
+    """Whether JSON data has one that `mask` knows, or that its key gives away."""
+    return mask_values(data) != data or _is_masked(data, mask)
+
+
+def _is_masked(data: Any, mask: Callable[[str], str]) -> bool:
+    if isinstance(data, dict):
+        return _is_masked([*data, *data.values()], mask)
+    if isinstance(data, list):
+        return any(_is_masked(each, mask) for each in data)
+    return mask(text := str(data)) != text
+
+
+def _refuse_newer(path: Path) -> None:
+    if _is_newer(path):
+        raise NewerFormat(f"The map's result {path.name}")
+
+
+def _is_newer(path: Path) -> bool:
+    try:
+        first, _ = json.JSONDecoder().raw_decode(path.read_text(encoding="utf-8-sig").lstrip())
+    except (OSError, ValueError):
+        return False
+    return is_newer(first, FORMAT)

@@ -12,6 +12,7 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from ..errors import TurnFailed, UsageError
 from ..masking.patterns import mask_secrets
 from ..text import cut_middle, one_line
+from .answer_fields import FieldCheck, is_wrapped
 from .effects import TurnEffects
 from .tool import Outcome, Progress, Tool, schema
 from .workspace import Workspace
@@ -37,6 +38,7 @@ class AnswerType:
                 f"{one_line(repr(returns))} is not a type that pydantic can validate: "
                 f"{one_line(str(error), 200)}"
             ) from None
+        self._fields = FieldCheck(self._adapter.core_schema)
         try:
             self.schema = self._adapter.json_schema()
         except PydanticUserError:
@@ -57,8 +59,7 @@ class AnswerType:
             given = json.loads(_FENCED.sub(r"\1", text))
         except ValueError:
             return self.from_json(text.strip())
-        is_wrapped = isinstance(given, dict) and given.keys() == {"value"}
-        if is_wrapped and "properties" not in self.schema:
+        if is_wrapped(given) and "properties" not in self.schema:
             with suppress(ValueError):
                 return self.from_json(given["value"])
         return self.from_json(text.strip() if self._returns is str and text[0] != '"' else given)
@@ -67,8 +68,11 @@ class AnswerType:
         if isinstance(value, bool) and self._returns in (int, float):
             raise ValueError("Give a number, not true or false.")
         try:
-            valid = self._adapter.validate_json(json.dumps(value))
-        except ValidationError as error:
+            valid = self._adapter.validate_json(json.dumps(self._fields.unwrapped(value)))
+        except ValueError as error:
+            if is_wrapped(value):
+                with suppress(ValueError):
+                    return self.from_json(value["value"])
             # Models often put the whole of their JSON into a string.
             if not isinstance(value, str):
                 raise
@@ -80,7 +84,7 @@ class AnswerType:
 
     def from_python(self, value: Any) -> Any:
         if not self._is_frame:
-            return self._adapter.validate_python(value)
+            return self._adapter.validate_python(self._fields.unwrapped(value))
         if not isinstance(value, self._returns):
             raise ValueError(f"That is a {type(value).__name__}, not a pandas DataFrame.")
         return value

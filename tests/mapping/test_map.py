@@ -132,15 +132,22 @@ def test_workers_are_read_only(world, pool):
     assert not (world.folder / "no").exists()
 
 
-def test_an_item_that_ran_a_command_still_notices_a_file_that_it_read(world, pool):
-    steps = [calls("bash", command="true"), calls("read", path="a.txt")]
-    world.model.script = never_the_same({"Go": steps})
-    answers = []
+@pytest.mark.parametrize(
+    ("step", "answers"),
+    [
+        (calls("read", path="a.txt"), [0, 0, 1]),
+        (calls("bash", command="cat a.txt"), [0, 1, 2]),
+        (calls("grep", pattern="two"), [0, 1, 2]),
+    ],
+)
+def test_an_item_replays_only_if_what_it_read_is_known_to_hold(world, pool, step, answers):
+    world.model.script = never_the_same({"Go": [step]})
+    got = []
     with AgentPool(1, approve="auto", cwd=world.folder) as acting:
         for content in ("one", "one", "two"):
             (world.folder / "a.txt").write_text(content)
-            answers += acting.map(["Go"])
-    assert answers == ["Wording 0.", "Wording 0.", "Wording 1."]
+            got += acting.map(["Go"])
+    assert got == [f"Wording {number}." for number in answers]
 
 
 def test_keys_are_not_shipped(world):

@@ -13,7 +13,7 @@ from ...conversation.question import tidy_prompt
 from ...conversation.replay import OUT_OF_DATE
 from ...document.cells import Cell
 from ...document.saved import cells_in
-from ...errors import UsageError
+from ...errors import NewerFormat, UsageError
 from ...files import write_atomically
 from ...recordings.map_results import read_result, result_file
 from ...recordings.store import RecordingStore, Stored
@@ -148,7 +148,11 @@ class _Freezer:
         store = self._recordings.store
         names = (self._recordings.name, "")  # Some runners give none.
         results = (read_result(result_file(store, name, cell.source, number)) for name in names)
-        if not (result := next(filter(None, results), None)):
+        try:
+            result = next(filter(None, results), None)
+        except NewerFormat as newer:
+            raise NotFrozen(str(newer).removesuffix(".")) from None
+        if not result:
             raise NotFrozen("its map has no recorded result. Run it, and freeze again")
         rows = _source_of(call.argument("rows", "", "prompts")) or ""
         return [*self.values.checks_of(result, rows)], self.values.of_map(result, typed, rows)

@@ -1,9 +1,10 @@
 """A recorded answer as a Python expression."""
 
 import ast
+import inspect
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pprint import pformat
 from typing import Any, Literal, Optional
@@ -11,8 +12,10 @@ from typing import Any, Literal, Optional
 from ...client.turn import ToolCall
 from ...mapping.items import pandas_dtype
 from ...mapping.recorded import said_in
+from ...mapping.standalone import rows_with_answers, value_in_full
 from ...recordings.map_results import MapResult
 from ...recordings.recording import Recording
+from ...tools.answer_fields import is_wrapped
 from ...tools.answers import AnswerType
 
 _LONGEST_LITERAL = 2000
@@ -34,6 +37,7 @@ class Values:
     folder: str
     files: dict[str, str] = field(default_factory=dict)
     imports: set[str] = field(default_factory=set)
+    functions: set[str] = field(default_factory=set)  # The source of those that they call.
 
     def of_turn(self, recording: Recording, typed: str | None) -> str:
         if "answer" in recording.masked:
@@ -52,11 +56,20 @@ class Values:
             raise NotFrozen(f"its recorded answer is no {typed}") from None
         if plain and _is_literal(value) and len(repr(value)) <= _LONGEST_LITERAL:
             return pformat(value, width=100, sort_dicts=False)
-        return self._validated(self._data(json.loads(json.dumps(value, default=list))), typed)
+        if not plain and _has_a_wrapped_part(value):
+            raise NotFrozen('a part of its answer is under "value", which only its type can judge')
+        data = self._data(json.loads(json.dumps(value, default=list)))
+        if not plain and is_wrapped(value):
+            fields = f"pydantic.TypeAdapter({typed}).json_schema().get('properties', ())"
+            self.imports.add("import pydantic")
+            data = f"{data} if 'value' in {fields} else {data}['value']"
+        return self._validated(data, typed)
 
     def of_map(self, result: MapResult, typed: str | None, rows: str) -> str:
         data = self._data(result.values)
         data = data if result.plain else self._validated(data, f"list[{typed} | None]")
+        if result.columns is not None:
+            return f"{self._copy_of(rows_with_answers)}({rows}, {data}, {result.columns!r})"
         if result.library:
             self.imports.add(f"import {result.library}")
         if result.library == "pandas":
@@ -73,7 +86,8 @@ class Values:
             column = (
                 f"({rows})[{name!r}]" if result.library else f"(r.get({name!r}) for r in ({rows}))"
             )
-            found = f"zlib.crc32(ascii([*map(str, {column if name else rows})]).encode())"
+            as_text = self._copy_of(value_in_full) if name in result.nested else "str"
+            found = f"zlib.crc32(ascii([*map({as_text}, {column if name else rows})]).encode())"
             yield f"assert {found} == {checksum}, 'These are not the rows that were answered.'"
 
     def finished_future(self, name: str, value: str) -> str:
@@ -81,8 +95,16 @@ class Values:
         return f"{name} = Future()\n{name}.set_result({value})"
 
     def take_imports(self) -> list[str]:
-        taken, self.imports = sorted(self.imports), set()
+        """And the functions, which go after them."""
+        taken = [*sorted(self.imports), *sorted(self.functions)]
+        self.imports.clear()
+        self.functions.clear()
         return taken
+
+    def _copy_of(self, function: Callable[..., Any]) -> str:
+        self.imports.add("from typing import Any")
+        self.functions.add(f"\n\n{inspect.getsource(function)}\n")
+        return function.__name__
 
     def _validated(self, data: str, typed: str) -> str:
         if re.fullmatch(r"[\w.]*\bDataFrame", typed):
@@ -111,6 +133,14 @@ def _plain_type(typed: str) -> Any:
     if names <= _PLAIN_TYPES.keys() and all(isinstance(node, _TYPE_SYNTAX) for node in nodes):
         return eval(typed, dict(_PLAIN_TYPES))
     return None
+
+
+def _has_a_wrapped_part(value: Any) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(
+        (is_wrapped(each) and isinstance(each["value"], dict)) or _has_a_wrapped_part(each)
+        for each in parts
+    )
 
 
 def _is_literal(value: Any) -> bool:

@@ -1,0 +1,57 @@
+"""Functions that a frozen notebook gets a copy of. Each may use no name from outside but `Any`."""
+
+from typing import Any
+
+
+def rows_with_answers(rows: Any, answers: list[Any], names: list[str]) -> Any:
+    """A copy of the rows with a column for each named field of the answers, by position."""
+    if len(rows) != len(answers):
+        raise ValueError(f"There are {len(answers):,} answers for {len(rows):,} rows.")
+    records = [
+        dict(each)
+        if hasattr(each, "keys") or hasattr(each, "model_fields_set")
+        else {name: getattr(each, name, None) for name in names}
+        for each in answers
+    ]
+    columns = {name: [record.get(name) for record in records] for name in names}
+    if not hasattr(rows, "columns"):
+        return [{**row, **{n: columns[n][at] for n in names}} for at, row in enumerate(rows)]
+    is_pandas = hasattr(rows, "iloc")
+    result = rows.copy() if is_pandas else rows
+    for name, values in columns.items():
+        kinds = {type(each).__name__ for each in values if each is not None}
+        if is_pandas:
+            import pandas  # type: ignore[import-untyped]
+
+            # With gaps, yes and no must still work as a mask, and whole numbers stay whole.
+            nullable = "boolean" if kinds == {"bool"} else "Int64" if kinds == {"int"} else None
+            has_gaps = any(each is None for each in values)
+            result[name] = pandas.Series(values, rows.index, nullable if has_gaps else None)
+        else:
+            import polars
+
+            if kinds == {"list"}:
+                kinds = {type(item).__name__ for each in values for item in each or ()}
+            elif "list" in kinds:
+                kinds = {"object"}
+            has_a_dtype = kinds <= {"int", "float"} or (
+                len(kinds) == 1 and kinds <= {"str", "bool", "date", "datetime", "time"}
+            )
+            dtype = None if has_a_dtype else polars.Object
+            result = result.with_columns(polars.Series(name, values, dtype, strict=False))
+    return result
+
+
+def value_in_full(value: Any) -> Any:
+    """Lists of text that leave out nothing, as `str` does of a long array."""
+    if hasattr(value, "columns"):
+        return [[str(name), value_in_full(value[name])] for name in value.columns]
+    if hasattr(value, "items"):
+        return [[str(key), value_in_full(each)] for key, each in value.items()]
+    if hasattr(value, "tolist"):
+        return value_in_full(value.tolist())
+    if hasattr(value, "to_list"):
+        return value_in_full(value.to_list())
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, value))
+    return [*map(value_in_full, value)] if isinstance(value, list | tuple) else str(value)

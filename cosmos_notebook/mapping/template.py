@@ -1,0 +1,123 @@
+"""Fills a template from rows. Only the template is parsed, so braces in the data stay text."""
+
+import string
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+from ..errors import UsageError, suggest
+from ..masking.patterns import is_secret, is_secret_name
+from ..text import one_line, some_of
+from .spelling import as_number, is_missing, is_nested, spelled, values_in
+
+Mask = Callable[[str], str]
+_FORMATTER = string.Formatter()
+
+
+class Text(NamedTuple):
+    """A prompt, or a piece of one."""
+
+    whole: str
+    masked: str
+    # As plain `format` writes it, which is what stored answers may be under. None if that is cut.
+    formatted: str | None
+
+
+@dataclass
+class _Field:
+    name: str
+    style: str
+    conversion: str | None
+    mask: Mask
+
+    def texts(self, rows: Any) -> list[Text | None]:
+        column = column_of(rows, self.name)
+        is_series = not isinstance(column, list)
+        values = values_in(column) if is_series else column
+        stored = column.to_list() if is_series else column
+        try:
+            return [
+                None if is_missing(value) else self._text(value, as_stored)
+                for value, as_stored in zip(values, stored, strict=True)
+            ]
+        except (ValueError, TypeError) as error:
+            raise UsageError(
+                f"The field {self.name} cannot be written that way: {error}."
+            ) from None
+
+    def _text(self, value: Any, as_stored: Any) -> Text:
+        whole = self._written(value)
+        formatted = whole if isinstance(value, str) else self._formatted_if_whole(as_stored, whole)
+        return Text(whole, self._masked(value, whole), formatted)
+
+    def _masked(self, value: Any, whole: str) -> str:
+        if is_secret_name(self.name) and whole not in ("", "True", "False"):
+            return "***" if is_secret(self.name, whole) else self.mask(whole)
+        if not self.style and not self.conversion:
+            return self.mask(whole)
+        # A style may cut a secret short, and the mask would not know what is left of it.
+        text = spelled(value)
+        masked = self.mask(text)
+        return self.mask(whole) if masked == text else self._formatted(masked)
+
+    def _written(self, value: Any) -> str:
+        if self.conversion == "s" or (self.conversion and is_nested(value)):
+            return format(spelled(value), self.style)
+        if not self.style and not self.conversion:
+            return spelled(value)
+        has_a_precision = "." in self.style
+        return self._formatted(value if has_a_precision else as_number(value))
+
+    def _formatted(self, value: Any) -> str:
+        return format(_FORMATTER.convert_field(value, self.conversion), self.style)
+
+    def _formatted_if_whole(self, value: Any, whole: str) -> str | None:
+        try:
+            text = self._formatted(value)
+        except (ValueError, TypeError):
+            return None
+        return None if text != whole and ("..." in text or "…" in text) else text
+
+
+def fields_of(template: Any) -> list[str]:
+    if not isinstance(template, str):
+        raise UsageError('With rows, the prompt is one template, such as "Label this: {text}".')
+    try:
+        return [name for _, name, _, _ in _FORMATTER.parse(template) if name is not None]
+    except ValueError as error:
+        raise UsageError(f"The template is wrong: {error}. Write a plain brace twice.") from None
+
+
+def filled(template: str, rows: Any, mask: Mask) -> Iterator[Text | None]:
+    """Each row's prompt, or None where a field is missing. The template's words pass no mask."""
+    mask = cache(mask)
+    pieces: list[list[Text | None]] = []
+    for words, name, style, conversion in _FORMATTER.parse(template):
+        pieces.append([Text(words, words, words)] * len(rows))
+        if name is not None:
+            pieces.append(_Field(name, style or "", conversion, mask).texts(rows))
+    for row in zip(*pieces, strict=True):
+        if None in row:
+            yield None
+            continue
+        whole, masked, formatted = zip(*row, strict=True)
+        as_formatted = None if None in formatted else "".join(formatted)
+        yield Text("".join(whole), "".join(masked), as_formatted)
+
+
+def column_of(rows: Any, name: str) -> Any:
+    """A frame's Series, or a list."""
+    is_frame = hasattr(rows, "columns")
+    keys = list(rows.columns if is_frame else {key: None for row in rows for key in row})
+    names = list(map(str, keys))
+    if names.count(name) > 1:
+        raise UsageError(f"The rows have several columns called {name!r}. Rename one.")
+    if name not in names and (is_frame or rows):
+        nearest = suggest(name, names) or f" They have: {some_of(names, 20)}."
+        raise UsageError(
+            f"The rows have no field {one_line(name)!r}, so nothing was sent.{nearest} "
+            "Write a plain brace twice, as in {{."
+        )
+    key = keys[names.index(name)] if keys else None
+    return rows[key] if is_frame else [row.get(key) for row in rows]

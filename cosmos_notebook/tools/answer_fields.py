@@ -1,0 +1,140 @@
+"""Finds the objects in an answer that pydantic would read nothing from.
+
+It ignores keys that it does not know, so a type whose fields all have defaults accepts any object.
+This walks the answer beside the type's core schema, which knows every alias.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+
+Node = Mapping[str, Any]
+_WITH_FIELDS = ("model-fields", "typed-dict", "dataclass-args")
+_SEQUENCES = ("list", "set", "frozenset", "generator", "deque", "tuple")
+_TAKING_ANYTHING = ("any", "function-plain", "function-wrap")
+_INNER = ("schema", "json_schema", "lax_schema")
+
+
+class NoKnownField(ValueError):
+    """An object has keys, and none of them is one of its type's fields."""
+
+
+def is_wrapped(given: Any) -> bool:
+    return isinstance(given, dict) and given.keys() == {"value"}
+
+
+class FieldCheck:
+    def __init__(self, schema: Node) -> None:
+        self._schema = schema
+        self._definitions = {each["ref"]: each for each in schema.get("definitions", ())}
+
+    def unwrapped(self, given: Any) -> Any:
+        """`given`, with objects taken out of a needless {"value": …}. Raises NoKnownField."""
+        return self._part(given, self._schema, "value")
+
+    def _part(self, given: Any, node: Node | None, at: str) -> Any:
+        if node is None or type(given) not in (dict, list):
+            return given
+        read = self._read(given, node, at)
+        return given if read is None else read
+
+    def _read(self, given: Any, node: Node, at: str, config: Node | None = None) -> Any:
+        """None if the node is for a value of another shape."""
+        kind = node["type"]
+        config = node.get("config") or config or {}
+        if kind in _TAKING_ANYTHING:
+            return given
+        if kind == "definition-ref":
+            return self._read(given, self._definitions[node["schema_ref"]], at)
+        if kind in ("union", "tagged-union"):
+            return self._union(given, node, at)
+        if kind == "function-before":
+            return self._after_a_validator(given, node, at, config)
+        if kind in _WITH_FIELDS:
+            return self._object(given, node, at, config) if isinstance(given, dict) else None
+        if kind in _SEQUENCES:
+            return self._sequence(given, node, at) if isinstance(given, list) else None
+        if kind == "dict" and isinstance(given, dict):
+            inner = node.get("values_schema")
+            return {key: self._part(each, inner, f"{at}.*") for key, each in given.items()}
+        inner = next((node[key] for key in _INNER if key in node), None)
+        return self._read(given, inner, at, config) if inner else None
+
+    def _object(self, given: dict[Any, Any], node: Node, at: str, config: Node) -> Any:
+        fields = node["fields"]
+        if isinstance(fields, list):
+            fields = {each["name"]: each for each in fields}
+        known = {
+            key: inner
+            for name, field in fields.items()
+            for key, inner in _keys_of(name, field, config)
+        }
+        if not given or not known or known.keys() & given.keys():
+            return {k: self._part(each, known.get(k), f"{at}.{k}") for k, each in given.items()}
+        if is_wrapped(given) and isinstance(given["value"], dict):
+            return self._object(given["value"], node, at, config)
+        if node.get("extra_behavior", config.get("extra_fields_behavior")) == "allow":
+            return given
+        if any(map(_is_required, fields.values())):
+            return None  # Pydantic refuses it, and names what is missing.
+        raise NoKnownField(f"{at}: It has none of the fields {', '.join(known)}")
+
+    def _sequence(self, given: list[Any], node: Node, at: str) -> list[Any]:
+        items = node.get("items_schema")
+        by_place = items if isinstance(items, list) and items else [items or None]
+        return [
+            self._part(each, by_place[min(place, len(by_place) - 1)], f"{at}.{place}")
+            for place, each in enumerate(given)
+        ]
+
+    def _union(self, given: Any, node: Node, at: str) -> Any:
+        choices = node["choices"]
+        readings = []
+        refusals = []
+        has_fields = False
+        for labelled in choices.values() if isinstance(choices, dict) else choices:
+            choice = labelled[0] if isinstance(labelled, tuple) else labelled
+            try:
+                read = self._read(given, choice, at)
+            except NoKnownField as refusal:
+                refusals.append(refusal)
+                continue
+            if read is not None:
+                readings.append(read)
+                has_fields |= choice["type"] != "dict"
+        # Pydantic prefers an object of defaults to a plain dict, so that is no way out.
+        if refusals and not has_fields:
+            raise refusals[0]
+        return given if given in readings else next(iter(readings), None)
+
+    def _after_a_validator(self, given: Any, node: Node, at: str, config: Node) -> Any:
+        """The user's validator may make fields of other keys, so it has a say before a refusal."""
+        with suppress(NoKnownField):
+            if self._read(given, node["schema"], at, config) == given:
+                return given
+        try:
+            made = node["function"]["function"](deepcopy(given))
+        except Exception:  # It needs more than the value, or pydantic will report this.
+            return given
+        if made == given:
+            return self._read(given, node["schema"], at, config)
+        if type(made) in (dict, list):
+            self._read(made, node["schema"], at, config)
+        return given
+
+
+def _is_required(field: Node) -> bool:
+    return field["schema"]["type"] != "default" and field.get("required") is not False
+
+
+def _keys_of(name: str, field: Node, config: Node) -> Iterator[tuple[str, Node | None]]:
+    """The keys that fill a field, each with the schema of its value if that is the field's own."""
+    alias = field.get("validation_alias")
+    if not alias or config.get("validate_by_name") or config.get("populate_by_name"):
+        yield name, field["schema"]
+    if isinstance(alias, str):
+        yield alias, field["schema"]
+    elif alias:
+        for path in alias if isinstance(alias[0], list) else [alias]:
+            yield path[0], field["schema"] if len(path) == 1 else None
