@@ -92,7 +92,7 @@ class FieldCheck:
         choices = node["choices"]
         readings = []
         refusals = []
-        has_fields = False
+        as_a_dict = None
         for labelled in choices.values() if isinstance(choices, dict) else choices:
             choice = labelled[0] if isinstance(labelled, tuple) else labelled
             try:
@@ -100,13 +100,14 @@ class FieldCheck:
             except NoKnownField as refusal:
                 refusals.append(refusal)
                 continue
-            if read is not None:
+            if choice["type"] == "dict":
+                as_a_dict = read
+            elif read is not None:
                 readings.append(read)
-                has_fields |= choice["type"] != "dict"
         # Pydantic prefers an object of defaults to a plain dict, so that is no way out.
-        if refusals and not has_fields:
+        if refusals and not readings:
             raise refusals[0]
-        return given if given in readings else next(iter(readings), None)
+        return given if given in readings else next(iter(readings), as_a_dict)
 
     def _after_a_validator(self, given: Any, node: Node, at: str, config: Node) -> Any:
         """The user's validator may make fields of other keys, so it has a say before a refusal."""
