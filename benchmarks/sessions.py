@@ -29,6 +29,7 @@ NEAR_MISSES = [
     "a",
 ]
 NEAR_MISSES += ["-----BEGIN PRIVATE KEY-----", "token: a ", "\\", "password=a("]
+NEAR_MISSES += ["mysql -p ", "a, token", "token = (\n", "<token>", "token: a[", ":5432:a", "auth=("]
 
 
 def exporting(folder: Path, client: MongoClient) -> Iterator[Row]:
