@@ -87,7 +87,8 @@ class _Auggie(Ours):
         is_free = template.profile == notebook.profile(main) and not main.queue.jobs
         is_free &= threading.current_thread() is threading.main_thread()
         borrowed = main.agent.supervisor if is_free else None
-        pool = Pool(workers, template, notebook.folder, borrowed, _result_file(notebook))
+        mask = notebook.masker(template.profile)
+        pool = Pool(workers, template, notebook.folder, borrowed, _result_file(notebook), mask)
         with notebook.screen.quietly(), pool:
             if template.options.get("scripted"):
                 print(SCRIPTED)

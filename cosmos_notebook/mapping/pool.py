@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..agent.launch import Profile
+from ..agent.secrets import masker_for
 from ..agent.supervisor import AgentSupervisor
 from ..conversation.question import Question
 from ..errors import NewerFormat, UsageError
@@ -172,4 +173,4 @@ class AgentPool(Pool):
         replay = mode_from_environment("COSMOS_REPLAY", REPLAY_MODES)
         options = {name: v for name, v in (("model", model), ("thinking", thinking)) if v}
         template = Question("", profile, approve=approve, replay=replay, options=options)
-        super().__init__(workers, template, profile.folder)
+        super().__init__(workers, template, profile.folder, mask=masker_for(profile))

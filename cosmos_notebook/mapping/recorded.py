@@ -23,14 +23,13 @@ from ..files import is_newer, write_atomically
 from ..recordings.map_results import holds_a_secret
 from ..recordings.store import RecordingStore, Warn, read_recording
 from ..tools.effects import ABSENT, OPAQUE, READ_ONLY_INPUT, file_fingerprint
-from ..tools.policy import WRITING_TOOLS
+from ..turns.actions import FileChange, Reads
 from .engine import Answer
 from .items import Item
 from .template import Mask
 
 FORMAT = 2
 _UNUSED_SECONDS = 60
-_CHECKABLE_TOOLS = ("read", "answer", *WRITING_TOOLS)
 ByModel = dict[str, Answer]
 
 
@@ -146,7 +145,11 @@ def said_in(calls: Sequence[ToolCall], text: str) -> dict[str, Any]:
 
 def are_checkable(calls: Sequence[ToolCall]) -> bool:
     """What a shell, a search or an unknown tool saw has no fingerprint."""
-    return all(call.name in _CHECKABLE_TOOLS or call.status == "denied" for call in calls)
+    return all(
+        isinstance(call.action, Reads | FileChange) or call.name == "answer"
+        for call in calls
+        if call.status != "denied"
+    )
 
 
 def _decoded(answer: Answer) -> Any:

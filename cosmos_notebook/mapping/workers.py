@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
+from ..agent.secrets import masker_for
 from ..agent.session import AgentSession
 from ..agent.session_file import SessionFile
 from ..client.turn import Turn
@@ -12,6 +13,7 @@ from ..conversation.question import Question
 from ..errors import CosmosError, SetupError, UsageError
 from ..images import picture_of
 from ..jobs.job import Cancelled, Job
+from ..tools.workspace import Workspace
 from .engine import MAP_TITLE, Answer, Result
 from .items import Item
 from .recorded import are_checkable, said_in
@@ -64,6 +66,7 @@ class Workers:
             # The caller has the folder, and records.
             question = replace(template, prompt=item.prompt, store=None, replay="off")
             question.images = [*map(picture_of, item.images)]
+            question.workspace = Workspace(masker_for(template.profile))
             worker.continue_with()
             result.answer = _answer_of(worker, worker.answer(job, question))
         except Cancelled:
