@@ -36,7 +36,8 @@ def picture(data: bytes | str) -> Image:
 def _scaled(pillow_image: Any) -> Image:
     from PIL import ImageOps
 
-    buffer, small = io.BytesIO(), ImageOps.exif_transpose(pillow_image).convert("RGBA")
+    buffer = io.BytesIO()
+    small = ImageOps.exif_transpose(pillow_image).convert("RGBA")
     small.thumbnail((SCALED_TO, SCALED_TO))
     small.save(buffer, "PNG")
     if buffer.tell() > _MAX_BYTES:
@@ -52,7 +53,8 @@ def picture_of(source: Any) -> Image:
     if isinstance(source, bytes | Image):
         return picture(source.data if isinstance(source, Image) else source)
     if hasattr(source, "savefig"):
-        buffer, dpi = io.BytesIO(), min(100, SCALED_TO / max(source.get_size_inches()))
+        buffer = io.BytesIO()
+        dpi = min(100, SCALED_TO / max(source.get_size_inches()))
         source.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
         return picture(buffer.getvalue())
     if hasattr(source, "getexif"):

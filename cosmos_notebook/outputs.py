@@ -56,7 +56,8 @@ class Outputs:
         self._items.append({"output_type": "error", "evalue": value, **summary})
 
     def clear(self, *_: Any, **__: Any) -> None:
-        self._items, self._streams = [], {}
+        self._items = []
+        self._streams = {}
 
     def as_list(self) -> list[Output]:
         return [

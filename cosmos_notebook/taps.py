@@ -11,7 +11,8 @@ def tap(owner: Any, name: str, hear: Callable[..., Any]) -> Callable[[], None]:
     Returns the function that ends the tap. Taps may end in any order, and the object stays the
     same one, so a logging handler that has been given it goes on working.
     """
-    original, listening = getattr(owner, name, None), True
+    original = getattr(owner, name, None)
+    listening = True
 
     def tapped(*args: Any, **kwargs: Any) -> Any:
         kept = hear(*args, **kwargs) if listening else None

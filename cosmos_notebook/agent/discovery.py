@@ -53,10 +53,12 @@ def _from_ollama(server: Server, names: list[str], wanted: str) -> Server | None
     for name in names:
         with suppress(*_UNREADABLE):
             shown = _get(server, "/api/show", {"model": name})
-            can, facts = shown.get("capabilities", ["completion", "tools"]), shown["model_info"]
+            can = shown.get("capabilities", ["completion", "tools"])
+            facts = shown["model_info"]
             window = facts.get(f"{facts.get('general.architecture')}.context_length")
             if own := re.search(r"num_ctx\s+(\d+)", shown.get("parameters", "")):
-                window, fixed = int(own[1]), fixed | {name}
+                window = int(own[1])
+                fixed = fixed | {name}
             if "completion" in can:
                 sees = "vision" in can
                 models.append(ServedModel(name, window or ASSUMED_WINDOW, "tools" in can, sees))
@@ -75,7 +77,8 @@ def _from_ollama(server: Server, names: list[str], wanted: str) -> Server | None
 
 
 def _from_others(server: Server, listed: dict[str, Any], wanted: str) -> Server:
-    window, images = ASSUMED_WINDOW, False
+    window = ASSUMED_WINDOW
+    images = False
     if any("max_model_len" in each for each in listed.values()):
         server = replace(server, more_context=f"Restart vLLM with --max-model-len {window}")
     with suppress(*_UNREADABLE):

@@ -49,7 +49,8 @@ def explain_failure(
     said: str, model: str, address: str = "", *, connected: bool = False
 ) -> Failure:
     """`connected` is for a server from `%auggie connect`."""
-    said, (provider, _, model_id) = mask_secrets(said.strip()), model.partition("/")
+    said = mask_secrets(said.strip())
+    (provider, _, model_id) = model.partition("/")
     status = re.match(r"\D{0,40}\b([45]\d\d)\b", said)
     clues = f"{status[1] if status else ''} {said}"
     kind = next((k for k, pattern in _KINDS.items() if re.search(pattern, clues, re.I)), "other")

@@ -45,7 +45,8 @@ class Launch:
 
     @classmethod
     def of(cls, profile: Profile) -> Launch:
-        logins, servers = saved_logins(), profile.servers
+        logins = saved_logins()
+        servers = profile.servers
         distrusted = () if profile.trust_folder else _brought_by(profile.folder)
         env = dict(os.environ)
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env.get("PATH", "")])

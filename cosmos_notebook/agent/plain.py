@@ -48,7 +48,8 @@ class PlainRequests:
     """One thread sends. Replies settle on the reader thread, or with AgentExited."""
 
     def __init__(self, supervisor: AgentSupervisor, profile: Profile) -> None:
-        self._supervisor, self._profile = supervisor, profile
+        self._supervisor = supervisor
+        self._profile = profile
         self._agent: AgentProcess | None = None
 
     def start(self) -> Model:
@@ -67,7 +68,9 @@ class PlainRequests:
 
         self.start()
         assert self._agent
-        agent, reply, thinking = self._agent, Future[PlainReply](), self._profile.thinking
+        agent = self._agent
+        reply = Future[PlainReply]()
+        thinking = self._profile.thinking
         messages: list[dict[str, Any]] = [
             {"role": "assistant" if at % 2 else "user", "content": well_formed(text)}
             for at, text in enumerate(request.turns)
@@ -91,7 +94,8 @@ class PlainRequests:
         if not (usage.tokens and (agent := self._agent) and agent.model):
             return
         model = {"provider": agent.model.provider, "model": agent.model.id}
-        name, spend = uuid.uuid4().hex[:12], uuid.uuid4().hex[:12]
+        name = uuid.uuid4().hex[:12]
+        spend = uuid.uuid4().hex[:12]
         entries: list[dict[str, Any]] = [
             {"type": "session_info", "id": name, "parentId": None, "name": title},
             {"type": "usage", "id": spend, "parentId": name, "usage": usage.to_wire(), **model},

@@ -52,7 +52,8 @@ class AgentProcess(AgentClient):
             env=launch.environment(bridged=with_bridge),
         )
         super().__init__(self.process)
-        self.connection, self.runs = self._connection, self._runs
+        self.connection = self._connection
+        self.runs = self._runs
         self._stop_handling_ui()
         self.connection.subscribe(self._take_event)
         self.connection.ended.add_done_callback(self._fail_bridge_requests)
@@ -156,7 +157,8 @@ class AgentProcess(AgentClient):
 
     def ask_bridge(self, operation: str, **fields: Any) -> Future[Any]:
         """Run one of the operations in bridge/providers.js."""
-        number, future = next(self._bridge_ids), Future[Any]()
+        number = next(self._bridge_ids)
+        future = Future[Any]()
         self._bridge_requests[number] = future
         future.add_done_callback(lambda _: self._bridge_requests.pop(number, None))
         message = f"/{_BRIDGE_COMMAND} {json.dumps({'id': number, 'op': operation, **fields})}"

@@ -36,11 +36,15 @@ class Run:
         self.report = Report()
         self.left_steers_behind = False
         self.failure: Failure | None = None
-        self._job, self._agent, self._prompt, self._host = job, agent, prompt, host
+        self._job = job
+        self._agent = agent
+        self._prompt = prompt
+        self._host = host
         self._fold = TurnFold(job.turn)
         self._steering = Steering(job, self._fold, self.report)
         self._watchdog = Watchdog(job, agent, prompt.silence_limit)
-        self._context, self._context_images = prompt.context, prompt.context_images
+        self._context = prompt.context
+        self._context_images = prompt.context_images
         self._approved: dict[str, ToolCall] = {}
         self._sent: runs.Run | None = None
         self._run_to_come: Future[None] | None = None
@@ -48,7 +52,8 @@ class Run:
 
     def finish(self) -> None:
         """Returns once the turn has an outcome and the agent has stopped."""
-        fold, turn = self._fold, self._job.turn
+        fold = self._fold
+        turn = self._job.turn
         try:
             self._converse()
             fold.finish()
@@ -70,7 +75,8 @@ class Run:
             self._take_window_news(news)
         else:
             self._fold.apply(event)
-        limit, cost = self._prompt.max_cost, self._job.turn.cost or 0
+        limit = self._prompt.max_cost
+        cost = self._job.turn.cost or 0
         if isinstance(event, MessageUpdate):
             if not self._streamed and event.assistant_message_event.delta:
                 self._streamed = True
@@ -92,17 +98,18 @@ class Run:
             )
 
     def _converse(self) -> None:
-        agent, fold, text = self._agent, self._fold, self._prompt.text
+        agent = self._agent
+        fold = self._fold
+        text = self._prompt.text
         first, *rest = text.split(None, 1)
         images = self._prompt.images
         if any(first == f"/{command.name}" for command in agent.slash_commands):
             # pi ends a command's name only at a space, and people also end it with a line.
-            text, self.report.unrepeatable = (
-                " ".join([first, *rest]),
-                "ran one of the agent's /commands",
-            )
+            text = " ".join([first, *rest])
+            self.report.unrepeatable = "ran one of the agent's /commands"
         elif self._context and not agent.bridged:
-            text, self.report.briefed = f"{self._context}\n\n{text}", True
+            text = f"{self._context}\n\n{text}"
+            self.report.briefed = True
             images = [*images, *self._context_images]
         self._job.on_tick = self._watchdog.check
         try:
@@ -111,7 +118,8 @@ class Run:
                 agent.refuses_schemas = True
                 self._send("Answer that.", [])
             while not fold.error and (more := self._host.follow_up()):
-                self._context, self._context_images = "", []
+                self._context = ""
+                self._context_images = []
                 self._send(more, [])
             self._check_outcome()
         except BaseException:
@@ -122,7 +130,8 @@ class Run:
             self.left_steers_behind = self._steering.end()
 
     def _send(self, text: str, images: list[Image]) -> None:
-        job, connection = self._job, self._agent.connection
+        job = self._job
+        connection = self._agent.connection
         command = {"type": "prompt", **message_fields(well_formed(text), images)}
         self._sent = self._agent.runs.submit(runs.Run(command, folds=False))
         try:
@@ -147,7 +156,9 @@ class Run:
 
     def _stop(self) -> None:
         """Abort the run, and end an agent that will not stop."""
-        job, agent, self._stopping = self._job, self._agent, True
+        job = self._job
+        agent = self._agent
+        self._stopping = True
         job.on_tick = lambda: None
         job.drop_dialogs()
         self._fold.stop_calls()
@@ -164,7 +175,8 @@ class Run:
         return None if self._agent.refuses_schemas else self._prompt.schema
 
     def _check_outcome(self) -> None:
-        turn, model = self._job.turn, self._agent.model
+        turn = self._job.turn
+        model = self._agent.model
         if not model and self.report.briefed:
             raise self._agent.model_problem
         if not model or not turn.model:
@@ -188,10 +200,12 @@ class Run:
             )
 
     def _take_window_news(self, news: dict[str, Any]) -> None:
-        server, served = self._agent.server, self._agent.served
+        server = self._agent.server
+        served = self._agent.served
         if not server or not served or self._stopping:
             return
-        size, left_out = f"the model's context of {served.window:,} tokens", news["leftOut"]
+        size = f"the model's context of {served.window:,} tokens"
+        left_out = news["leftOut"]
         if news["overflows"]:
             raise TurnFailed(
                 f"This turn needs about {news['tokens']:,} tokens and room to answer, more than "
@@ -263,8 +277,10 @@ class Run:
         return list(dropwhile(lambda call: call.id != call_id, calls))[1:]
 
     def _preparation(self) -> dict[str, Any]:
-        prompt, served = self._prompt, self._agent.served
-        self._run_to_come, self.report.briefed = self._run_to_come or Future(), True
+        prompt = self._prompt
+        served = self._agent.served
+        self._run_to_come = self._run_to_come or Future()
+        self.report.briefed = True
         return {
             "tools": prompt.tools,
             "agentTools": _AGENT_TOOLS[prompt.tool_set],

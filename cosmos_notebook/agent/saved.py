@@ -39,7 +39,8 @@ class Saved:
     @property
     def messages(self) -> list[Message]:
         """The branch that the model sees, going on across entries that a full disk has lost."""
-        entries, branch = self.session.entries, self.session.branch()
+        entries = self.session.entries
+        branch = self.session.branch()
         while branch and branch[0].parent_id and (at := entries.index(branch[0])):
             if not (earlier := self.session.branch(entries[at - 1].id)) or earlier[0] in branch:
                 break

@@ -58,7 +58,8 @@ class AgentSession:
             if not starting.done():
                 job.turn.activity = "Starting the agent"
             agent = self.process = job.wait(starting)
-        job.turn.activity, model = "Working", agent.model
+        job.turn.activity = "Working"
+        model = agent.model
         tools = agent.bridged and (agent.served is None or agent.served.tools)
         name, priced = (model.full_name, model.has_price) if model else ("", True)
         return Abilities(name, priced, agent.bridged, tools)
@@ -81,7 +82,8 @@ class AgentSession:
             raise agent.model_problem
         if self._warned is not agent and (unused := agent.unused_from_folder()):
             job.turn.blocks.append(Notice(_DISTRUSTED.format(" and ".join(unused)), "warning"))
-        self._warned, run = agent, Run(job, agent, prompt, host)
+        self._warned = agent
+        run = Run(job, agent, prompt, host)
         self.file.note_start(run.report.exchange, self.file.size)
         with self._router.heard_by(job, run.take):
             run.finish()
@@ -148,14 +150,17 @@ class AgentSession:
         return []
 
     def _load(self, job: Job, exchanges: Sequence[Exchange]) -> None:
-        agent, file, state = self.process, self.file, self._state(job)
+        agent = self.process
+        file = self.file
+        state = self._state(job)
         settings: list[dict[str, Any]] = []
         if agent.model:
             model = {"provider": agent.model.provider, "modelId": agent.model.id}
             settings += [{"type": "model_change", **model}]
         if state.thinking_level:
             settings += [{"type": "thinking_level_change", "thinkingLevel": state.thinking_level}]
-        self._loaded, switched = None, None
+        self._loaded = None
+        switched = None
         if path := file.write(exchanges, agent.launch.cwd, sessions_folder(state), settings):
             job.turn.blocks += [Notice(_MENDED, "warning")] * file.mended
             switched = self._command(job, "switch_session", sessionPath=str(path))

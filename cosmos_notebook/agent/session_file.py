@@ -50,7 +50,9 @@ class SessionFile:
         if path != self.path:
             self.release()
             self._lock = FileLock(cosmos_home() / "locks" / path.name, thread_local=False)
-        self.path, self.paths, self._folder = path, self.paths | {path}, folder
+        self.path = path
+        self.paths = self.paths | {path}
+        self._folder = folder
         try:
             if self._lock and not self._lock.is_locked:
                 self._lock.acquire(blocking=False)
@@ -85,12 +87,16 @@ class SessionFile:
         self, exchanges: Sequence[Exchange], folder: Path, sessions: Path, settings: list[Any]
     ) -> Path | None:
         """Make the file end in these turns, and return it. With None, an empty session will do."""
-        content, self.mended = b"", False
+        content = b""
+        self.mended = False
         with suppress(OSError):
             content = self.path.read_bytes() if self.path else b""
         # pi 0.74.2 writes a file that has no answer in it all over again.
         if b'"assistant"' not in content:
-            self.path, self._starts, self._checked, content = None, {}, 0, b""
+            self.path = None
+            self._starts = {}
+            self._checked = 0
+            content = b""
             if not any(map(_answers_in, exchanges)):
                 self._starts = dict.fromkeys(exchanges, 0)
                 return None
@@ -111,7 +117,8 @@ class SessionFile:
         with self.path.open("ab") as file:
             file.write(appendix.data)
         self.mended = len(whole) < len(self._starts)
-        self._starts, self._checked = starts, appendix.size
+        self._starts = starts
+        self._checked = appendix.size
         return self.path
 
     def _move(self, content: bytes, folder: Path, sessions: Path) -> bytes:
@@ -127,7 +134,8 @@ class SessionFile:
 
     def _whole_turns(self, content: bytes) -> list[Exchange]:
         """Those before the first whose entries did not all reach the disk."""
-        damage, whole = _first_damage(content, self._checked), []
+        damage = _first_damage(content, self._checked)
+        whole = []
         ends = [*self._starts.values(), len(content)][1:]
         for (exchange, start), end in zip(self._starts.items(), ends, strict=True):
             is_short = end >= self._checked and content.count(
@@ -140,7 +148,8 @@ class SessionFile:
 
 
 def begin_session(folder: Path, sessions: Path, body: bytes = b"") -> Path:
-    began, session_id = now(), str(uuid.uuid4())
+    began = now()
+    session_id = str(uuid.uuid4())
     header = {"type": "session", "version": 3, "id": session_id, "timestamp": began}
     path = sessions / f"{began.replace(':', '-').replace('.', '-')}_{session_id}.jsonl"
     write_atomically(path, json.dumps(header | {"cwd": str(folder)}) + "\n")

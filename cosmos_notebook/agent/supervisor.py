@@ -61,7 +61,8 @@ class AgentSupervisor:
             self.agent.close()
 
     def _provide(self, launch: Launch, model: str, thinking: str, closings: int) -> AgentProcess:
-        agent, same = self.ready, self._ready_for == (launch, model, thinking)
+        agent = self.ready
+        same = self._ready_for == (launch, model, thinking)
         if agent is None or agent.launch != launch or (not model and "--model" in self._flags):
             agent = self._launch(launch, self._flags if same else [], closings)
         # Flags, not set_model: pi 0.74.2 would save that in the user's own settings.
@@ -69,7 +70,9 @@ class AgentSupervisor:
         try:
             chosen = agent.choose_model(model)
         except (SetupError, UsageError) as problem:
-            agent.model, agent.model_problem, flags = None, problem, self._flags
+            agent.model = None
+            agent.model_problem = problem
+            flags = self._flags
         else:
             running = agent.model and agent.model.full_name
             if "--model" in self._flags or running != chosen.full_name:
@@ -81,7 +84,9 @@ class AgentSupervisor:
         return agent
 
     def _launch(self, launch: Launch, flags: list[str], closings: int) -> AgentProcess:
-        self._ready_for, self._flags, self.bridge_problem = None, flags, ""
+        self._ready_for = None
+        self._flags = flags
+        self.bridge_problem = ""
         try:
             return self._run_bridged(launch, flags, closings) or self._run(
                 launch, flags, closings, with_bridge=False

@@ -19,21 +19,27 @@ class Watchdog:
 
     def __init__(self, job: Job, agent: AgentProcess, silence_limit: float) -> None:
         self.calls_under_way = 0
-        self._job, self._agent, self._limit = job, agent, silence_limit
+        self._job = job
+        self._agent = agent
+        self._limit = silence_limit
         self._heard = time.monotonic()
-        self._activity, self._has_answered = "", False
+        self._activity = ""
+        self._has_answered = False
         self._pulse: tuple[Future[Any], float] | None = None
 
     def hear(self, event: Event) -> None:
         self._heard = time.monotonic()
         self._has_answered = event.type in ("turn_end", "agent_end", "tool_execution_end")
         if self._activity:
-            self._job.turn.activity, self._activity = self._activity, ""
+            self._job.turn.activity = self._activity
+            self._activity = ""
 
     def check(self) -> None:
-        now, turn = time.monotonic(), self._job.turn
+        now = time.monotonic()
+        turn = self._job.turn
         if self._job.dialogs or self.calls_under_way:
-            self._heard, self._pulse = now, None
+            self._heard = now
+            self._pulse = None
         silence = now - self._heard
         if self._pulse and not self._pulse[0].done() and now - self._pulse[1] > _PULSE_DEADLINE:
             raise AgentTimeout("The agent froze, and was ended. The next turn restarts it.")

@@ -208,9 +208,11 @@ class Connection:
         if self._probe_timer:
             self._probe_timer.cancel()
             self._probe_timer = None
-        epoch, delay = self._activity.epoch, self._activity.probe_in
+        epoch = self._activity.epoch
+        delay = self._activity.probe_in
         if not self.busy:
-            waiters, self._idle_waiters = self._idle_waiters, set()
+            waiters = self._idle_waiters
+            self._idle_waiters = set()
             for waiter in waiters:
                 settle(waiter, None)
         elif delay:
@@ -242,7 +244,9 @@ class Connection:
                 self._probe_timer.cancel()
             waiters: list[Future[Any]] = [future for _, future in self._pending.values()]
             waiters += self._idle_waiters
-            self._pending, self._idle_waiters, self._dialogs = {}, set(), set()
+            self._pending = {}
+            self._idle_waiters = set()
+            self._dialogs = set()
             for waiter in waiters:
                 settle(waiter, AgentExited(*reason.args))
 

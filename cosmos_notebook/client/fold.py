@@ -122,7 +122,8 @@ class TurnFold:
                 block.text = words
         self._streaming = {}
         self._calls = {}  # Some providers use the same call ids in every message.
-        self._outcome, self._error = message, None
+        self._outcome = message
+        self._error = None
         turn.text = message.text or turn.text
         if message.model:
             turn.model = f"{message.provider}/{message.model}"

@@ -34,11 +34,9 @@ class Candidates:
     """It lives on its job's thread. `rewound` are the variables that set-aside turns have left."""
 
     def __init__(self, attempt: Attempt, history: History, rewound: Set[str]) -> None:
-        self._attempt, self._question, self._store = (
-            attempt,
-            attempt.question,
-            attempt.question.store,
-        )
+        self._attempt = attempt
+        self._question = attempt.question
+        self._store = attempt.question.store
         self._used = {each.recording for each in history.turns}
         self._keys = [
             self._question.key_after(),
@@ -73,7 +71,9 @@ class Candidates:
 
     def why_none(self) -> str:
         """Empty for a question that is new."""
-        store, owner, prompt = self._store, self._attempt.owner, self._question.prompt
+        store = self._store
+        owner = self._attempt.owner
+        prompt = self._question.prompt
         if self.ranked:
             return self.ranked[0].changes
         if not store:
@@ -87,7 +87,8 @@ class Candidates:
 
     def superseded(self) -> set[Path]:
         """What a new answer replaces, or one that was turned down could come back."""
-        owner, fresh = self._attempt.owner, self._question.fresh
+        owner = self._attempt.owner
+        fresh = self._question.fresh
         paths = {
             each.stored.path
             for each in self.ranked
@@ -100,7 +101,8 @@ class Candidates:
         return paths
 
     def _judged(self, paths: list[Path]) -> list[Candidate]:
-        attempt, store = self._attempt, self._store
+        attempt = self._attempt
+        store = self._store
         read = [s for path in paths if (s := read_recording(path, attempt.warn))]
         if not (store and read):
             return []

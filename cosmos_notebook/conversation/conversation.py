@@ -45,7 +45,9 @@ class Conversation(Generic[A]):
 
     def __post_init__(self) -> None:
         self.model = self.thinking = ""
-        self.queue, self.history, self.rewound = JobQueue(), History(), RewoundEffects()
+        self.queue = JobQueue()
+        self.history = History()
+        self.rewound = RewoundEffects()
         self.last: Turn | None = None
         self.marked: dict[PastTurn, Callable[[], None]] = {}
         self.latest: tuple[PastTurn, Attempt] | None = None
@@ -57,7 +59,8 @@ class Conversation(Generic[A]):
         self.agent.close()
 
     def continue_with(self, *turns: PastTurn) -> None:
-        self.history, self.latest = History(list(turns)), None
+        self.history = History(list(turns))
+        self.latest = None
         self.rewound.news.clear()
 
     def remind_agent(self, job: Job) -> None:
@@ -68,7 +71,8 @@ class Conversation(Generic[A]):
         """Fill the job's turn. Raises Cancelled, or a CosmosError, unless it completes."""
         if self.latest:  # Or a turn that is marked would hold its copies for good.
             self.latest[1].effects.undo.clear()
-        self.last, self.latest = job.turn, None
+        self.last = job.turn
+        self.latest = None
         self._catch_up()
         owner, briefing = job.wait(job.on_main(partial(self._find_place, question, job.turn)))
         attempt = partial(Attempt, job, question, owner, briefing, self.consents)
@@ -99,7 +103,8 @@ class Conversation(Generic[A]):
         """Take back the latest turn."""
         if not self.latest:
             raise UsageError("There is no turn to undo. Only the latest can be, and only once.")
-        (past, attempt), self.latest = self.latest, None
+        (past, attempt) = self.latest
+        self.latest = None
         undone = job.wait(job.on_main(partial(undo, attempt.effects)))
         self.history.drop([past])
         self.marked.pop(past, None)
@@ -133,7 +138,9 @@ class Conversation(Generic[A]):
 
     def _find_place(self, question: Question, turn: Turn) -> tuple[Owner, Briefing]:
         """On the main thread, while the job waits: make the history what the notebook shows."""
-        history, workspace, origin = self.history, question.workspace, question.origin
+        history = self.history
+        workspace = question.workspace
+        origin = question.origin
         set_aside = history.relocate(workspace.locate([each.origin for each in history.turns]))
         if set_aside:
             turn.footnotes.append(f"Forgot {count(len(set_aside), 'turn')} that left the notebook.")
@@ -148,20 +155,22 @@ class Conversation(Generic[A]):
         return Owner(workspace.notebook, origin.cell, past.occurrence), briefing
 
     def _replay(self, attempt: Attempt, candidate: Candidate) -> Turn:
-        replay, turn = Replay(attempt, candidate, self._ran), attempt.job.turn
+        replay = Replay(attempt, candidate, self._ran)
+        turn = attempt.job.turn
         try:
             replay.run()
         except BaseException:
             turn.footnotes += self.rewound.from_abandoned_replay(attempt.effects)
             raise
-        recording, history = candidate.stored.recording, [d for d, _ in self.history.digests]
+        recording = candidate.stored.recording
+        history = [d for d, _ in self.history.digests]
         self._ran.add(recording.recorded)
-        past, self.history.told = self._remember(attempt, Exchange(recording.messages)), {}
-        past.digest, past.variables = recording.digest, {*recording.bound, *recording.mutated}
-        past.seen, past.recording = (
-            candidate.found.seen or past.seen,
-            recorder.note_use(attempt, candidate),
-        )
+        past = self._remember(attempt, Exchange(recording.messages))
+        self.history.told = {}
+        past.digest = recording.digest
+        past.variables = {*recording.bound, *recording.mutated}
+        past.seen = candidate.found.seen or past.seen
+        past.recording = recorder.note_use(attempt, candidate)
         if mark := replay.mark:
             now = {"history": history, "seen": past.seen, "results": replay.results}
 
@@ -176,19 +185,25 @@ class Conversation(Generic[A]):
         return turn
 
     def _ask(self, attempt: Attempt, candidates: Candidates) -> None:
-        job, question, briefing = attempt.job, attempt.question, attempt.briefing
-        turn, effects = job.turn, attempt.effects
+        job = attempt.job
+        question = attempt.question
+        briefing = attempt.briefing
+        turn = job.turn
+        effects = attempt.effects
         settle(job.gone_live, None)
         live = LiveTurn(attempt, self.agent.start(job, question.profile))
         self.remind_agent(job)
         turn.context_images = attempt.workspace.pictures()
-        prompt, history = live.prompt(self.rewound.news), [d for d, _ in self.history.digests]
+        prompt = live.prompt(self.rewound.news)
+        history = [d for d, _ in self.history.digests]
         report = self.agent.run(job, prompt, live)
         if report.briefed:
             self.rewound.news.clear()
-            turn.context, self.history.told = prompt.context, {} if report.forgot else briefing.told
+            turn.context = prompt.context
+            self.history.told = {} if report.forgot else briefing.told
         else:  # A /command that started no run: the next turn has the news instead.
-            briefing.mark, turn.context_images = self.history.mark, []
+            briefing.mark = self.history.mark
+            turn.context_images = []
         effects.unrepeatable = effects.unrepeatable or report.unrepeatable
         past = self._remember(attempt, report.exchange)
         if turn.status != "completed":
@@ -202,15 +217,15 @@ class Conversation(Generic[A]):
         return None
 
     def _remember(self, attempt: Attempt, exchange: Exchange) -> PastTurn:
-        question, effects, job, turn = (
-            attempt.question,
-            attempt.effects,
-            attempt.job,
-            attempt.job.turn,
-        )
+        question = attempt.question
+        effects = attempt.effects
+        job = attempt.job
+        turn = attempt.job.turn
         past = PastTurn(exchange, prompt=one_line(question.prompt, 80), origin=question.origin)
-        past.mark, past.output = attempt.briefing.mark, question.output
-        past.variables, past.files = effects.changed, effects.written
+        past.mark = attempt.briefing.mark
+        past.output = question.output
+        past.variables = effects.changed
+        past.files = effects.written
         past.turn = turn
         cell_calls = [c.arguments for c in turn.tool_calls if c.name in ("add_cell", "edit_cell")]
         past.proposed = {str(each.get("code") or each.get("source")).strip() for each in cell_calls}
@@ -232,7 +247,8 @@ class Conversation(Generic[A]):
 
     def _conclude(self, attempt: Attempt) -> None:
         """A turn that was stopped must not wait for the main thread, which may have moved on."""
-        job, turn = attempt.job, attempt.job.turn
+        job = attempt.job
+        turn = attempt.job.turn
         live = turn.status == "completed" and not turn.replayed_from
         conclude = partial(attempt.workspace.conclude, attempt.effects, answered_live=live)
         for warning in conclude() if job.cancelled else job.wait(job.on_main(conclude)):

@@ -150,5 +150,6 @@ class Gate:
 
 
 def _deny(call: ToolCall, reply: Answer, decision: str | None, reason: str) -> None:
-    call.status, call.decision = "denied", decision
+    call.status = "denied"
+    call.decision = decision
     reply(Permission(False, reason))

@@ -68,5 +68,6 @@ class History:
 
     def drop(self, turns: list[PastTurn]) -> list[PastTurn]:
         if dropped := set(turns):
-            self.turns, self.told = [each for each in self.turns if each not in dropped], {}
+            self.turns = [each for each in self.turns if each not in dropped]
+            self.told = {}
         return turns

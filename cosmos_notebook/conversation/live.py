@@ -35,7 +35,9 @@ class LiveTurn:
         self.acted: list[int] = []
         self._cells_run: dict[int, str] = {}
         self._gate = Gate(attempt)
-        self._attempt, self._job, self._question = attempt, attempt.job, attempt.question
+        self._attempt = attempt
+        self._job = attempt.job
+        self._question = attempt.question
         self._tool_set = self._question.tools
         self._check(abilities)
         if abilities.gated and not abilities.tools and self._tool_set != "none":
@@ -44,7 +46,9 @@ class LiveTurn:
         self._has_tools = abilities.tools and self._tool_set != "none"
 
     def prompt(self, news: list[str]) -> Prompt:
-        attempt, question, collector = self._attempt, self._question, self._attempt.collector
+        attempt = self._attempt
+        question = self._question
+        collector = self._attempt.collector
         wanted = collector.instructions(with_tool=self._has_tools) if collector else ""
         body = "\n\n".join(filter(None, [*news, attempt.briefing.text, question.attached, wanted]))
         body = body.replace(f"</{CONTEXT_TAG}", f"</ {CONTEXT_TAG}")
@@ -69,7 +73,8 @@ class LiveTurn:
         def report(done: Future[Outcome]) -> None:
             if isinstance(done.exception(), Cancelled):
                 return
-            outcome, blocks = done.result(), self._job.turn.blocks
+            outcome = done.result()
+            blocks = self._job.turn.blocks
             self._note_result(next(at for at, b in enumerate(blocks) if b is call), outcome)
             if outcome.proposal:
                 blocks.append(outcome.proposal)
@@ -84,7 +89,8 @@ class LiveTurn:
         return self._attempt.workspace.mask.data(data)
 
     def follow_up(self) -> str | None:
-        collector, job = self._attempt.collector, self._job
+        collector = self._attempt.collector
+        job = self._job
         if collector and not collector.delivered:
             check_whole(job.turn)
         if not collector or job.wait(job.on_main(lambda: collector.take_text(job.turn.text))):
@@ -93,7 +99,8 @@ class LiveTurn:
         return f"{collector.failures[-1]}\n{collector.instructions(with_tool=self._has_tools)}"
 
     def _check(self, abilities: Abilities) -> None:
-        question, consents = self._question, self._attempt.consents
+        question = self._question
+        consents = self._attempt.consents
         if question.max_cost is not None and not abilities.priced:
             raise UsageError(
                 f"{abilities.model} has no price, so a cost limit cannot be kept. "

@@ -82,8 +82,10 @@ class Attempt:
     consents: Consents
 
     def __post_init__(self) -> None:
-        wanted, self.folder = self.question.answer_type, self.question.profile.folder
-        self.workspace, self.effects = self.question.workspace, TurnEffects(self.folder)
+        wanted = self.question.answer_type
+        self.folder = self.question.profile.folder
+        self.workspace = self.question.workspace
+        self.effects = TurnEffects(self.folder)
         self.collector = AnswerCollector(wanted, self.workspace) if wanted else None
         offered = [*self.workspace.tools(self.folder), answer_tool(self.collector)]
         self.tools = {tool.name: tool for tool in offered}

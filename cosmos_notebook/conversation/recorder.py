@@ -18,7 +18,8 @@ from .question import Attempt
 def recording_of(
     attempt: Attempt, live: LiveTurn, history: list[str], seen: Seen | None
 ) -> Recording:
-    effects, folder = attempt.effects, attempt.folder
+    effects = attempt.effects
+    folder = attempt.folder
     effects.inputs |= attempt.question.inputs
     if effects.unrepeatable:  # It is judged on the files as it left them.
         for key in [key for key in effects.inputs if key.startswith("file ")]:
@@ -41,7 +42,8 @@ def recording_of(
 
 
 def save(attempt: Attempt, recording: Recording, replaced: set[Path]) -> Path | None:
-    store, prompt = attempt.question.store, attempt.question.prompt
+    store = attempt.question.store
+    prompt = attempt.question.prompt
     if not store or not (path := store.save(prompt, recording, attempt.warn)):
         return None
     remove(replaced - {path})

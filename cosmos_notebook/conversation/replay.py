@@ -41,11 +41,16 @@ class Replay:
     """
 
     def __init__(self, attempt: Attempt, candidate: Candidate, ran: Set[str]) -> None:
-        self._attempt, self._job, self._question = attempt, attempt.job, attempt.question
-        self._stored, self._recording, self._ran = candidate.stored, candidate.stored.recording, ran
+        self._attempt = attempt
+        self._job = attempt.job
+        self._question = attempt.question
+        self._stored = candidate.stored
+        self._recording = candidate.stored.recording
+        self._ran = ran
         self._only = self._question.replay == "only"
         self._may_mark = not self._question.binds and self._question.replay != "strict"
-        self.doubts, self.results = list(candidate.found.differences), dict(self._recording.results)
+        self.doubts = list(candidate.found.differences)
+        self.results = dict(self._recording.results)
         self.mark: Notice | None = None
         # With no model to fall back on, nothing may be written or run that was so before.
         skipped = self._recording.acted if self._only else []
@@ -53,10 +58,13 @@ class Replay:
 
     def run(self) -> None:
         """Fill the job's turn, or raise NoReplay."""
-        job, turn, recording = self._job, self._job.turn, self._recording
+        job = self._job
+        turn = self._job.turn
+        recording = self._recording
         self._check()
         self._approve()
-        self._attempt.effects.recording_format, before = recording.format, dict(vars(turn))
+        self._attempt.effects.recording_format = recording.format
+        before = dict(vars(turn))
         try:
             recording.fill(turn)
             turn.activity = "Replaying"
@@ -106,7 +114,8 @@ class Replay:
 
     def _approve(self) -> None:
         """Ask about every call before the first one runs."""
-        attempt, job = self._attempt, self._job
+        attempt = self._attempt
+        job = self._job
         previews = [p for call in self._calls.values() if (p := attempt.preview(call))]
         if any(attempt.decide(each) == "deny" for each in previews):
             raise NoReplay("its recording runs code, and this turn is read-only")
@@ -126,11 +135,13 @@ class Replay:
         attempt.grant(verdict, previews)
 
     def _run_calls(self) -> None:
-        job, recording = self._job, self._recording
+        job = self._job
+        recording = self._recording
         for place, recorded in self._calls.items():
             shown = job.turn.blocks[place]
             assert isinstance(shown, ToolCall)
-            call, then = replace(recorded) if shown.code else shown, shown.output
+            call = replace(recorded) if shown.code else shown
+            then = shown.output
             self.results[place] = job.wait(self._attempt.start(call)).digest(recording.format)
             # Format 1 has another wording of these, and the variable among its inputs.
             reworded = recording.format == 1 and call.name == "inspect"

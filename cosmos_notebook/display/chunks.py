@@ -51,7 +51,9 @@ class Chunker:
             if not fence:
                 self._fence = self._opening = ""
         elif fence:
-            self._fence, self._opening, self._fenced_size = fence, line[:80].strip() + "\n", 0
+            self._fence = fence
+            self._opening = line[:80].strip() + "\n"
+            self._fenced_size = 0
         elif (
             "|" in self._previous and len(self._previous) < _ENOUGH and _TABLE_RULE.fullmatch(line)
         ):

@@ -54,7 +54,8 @@ class DialogBox:
         return "".join(parts) + (markup.line(dialog.message, style) if dialog.message else "")
 
     def _controls(self) -> list[Any]:
-        kit, dialog = self._kit, self._dialog
+        kit = self._kit
+        dialog = self._dialog
         if dialog.kind == "approval":
             return [self._approval_row()]
         if dialog.kind == "confirm":
@@ -90,7 +91,8 @@ class DialogBox:
         )
 
     def _approval_row(self) -> Any:
-        kit, reply = self._kit, self._dialog.reply
+        kit = self._kit
+        reply = self._dialog.reply
 
         def deny() -> None:
             reply(Verdict(allowed=False, reason=reason.value.strip()))

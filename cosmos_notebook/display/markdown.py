@@ -24,7 +24,8 @@ def to_html(text: str) -> str:
 
 
 def _math(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    tex, inline = tokens[at].content, tokens[at].type == "math_inline"
+    tex = tokens[at].content
+    inline = tokens[at].type == "math_inline"
     if ACTIVE_TEX.search(tex) or re.search(r"(?<!\\)(?:\\\\)*+\\[)\]]", tex):
         return f"<code>{markup.escape(tex)}</code>"
     wrapped = markup.escape(f"\\({tex}\\)" if inline else f"\\[{tex}\\]")

@@ -20,7 +20,10 @@ from ..client.turn import Image
 from ..text import without_controls
 
 MUTED = "color:#808080"
-GREEN, RED, AMBER, BLUE = "#2f9e4f", "#e5484d", "#bf7d0a", "#3584e4"
+GREEN = "#2f9e4f"
+RED = "#e5484d"
+AMBER = "#bf7d0a"
+BLUE = "#3584e4"
 RULE = "rgba(128,128,128,0.35)"
 MAX_HIGHLIGHTED = 20_000
 _LINE = "margin:2px 0;font-size:12px;white-space:pre-wrap"

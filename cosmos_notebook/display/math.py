@@ -54,7 +54,8 @@ def with_math_kept_whole(text: str) -> str:
 
 
 def _guarded(lines: list[str]) -> Iterator[str]:
-    fence, in_math = "", False
+    fence = ""
+    in_math = False
     for line in lines:
         if not fence and line.strip() in ("\\[", "\\]", "$$"):
             in_math = not in_math if "$" in line else "[" in line

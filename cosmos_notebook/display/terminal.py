@@ -44,7 +44,8 @@ class TextView(View):
 
     def _catch_up(self, turn: Turn) -> None:
         for block in list(turn.blocks):
-            said, text = self._said.get(id(block), ""), self._text_of(block)
+            said = self._said.get(id(block), "")
+            text = self._text_of(block)
             if text == said or (isinstance(block, ToolCall) and block.status == "waiting"):
                 continue
             self._said[id(block)] = text

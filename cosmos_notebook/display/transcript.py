@@ -148,15 +148,20 @@ def _block_markdown(block: Block) -> str:
 def _arguments_html(call: ToolCall) -> str:
     arguments = call.arguments
     if call.diff:
-        source, language = call.diff, "diff"
+        source = call.diff
+        language = "diff"
     elif call.name == "write" and isinstance(arguments.get("content"), str):
-        source, language = "\n".join(f"+{s}" for s in arguments["content"].splitlines()), "diff"
+        source = "\n".join(f"+{s}" for s in arguments["content"].splitlines())
+        language = "diff"
     elif isinstance(code := call.code or arguments.get("code"), str):
-        source, language = code, "markdown" if arguments.get("kind") == "markdown" else "python"
+        source = code
+        language = "markdown" if arguments.get("kind") == "markdown" else "python"
     elif call.name == "bash" and isinstance(arguments.get("command"), str):
-        source, language = arguments["command"], "bash"
+        source = arguments["command"]
+        language = "bash"
     else:
-        source, language = json.dumps(arguments, indent=1, ensure_ascii=False), "json"
+        source = json.dumps(arguments, indent=1, ensure_ascii=False)
+        language = "json"
     return markup.code(cut_middle(source, MAX_SHOWN_CODE), language) if arguments else ""
 
 

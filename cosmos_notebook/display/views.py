@@ -40,8 +40,10 @@ class SavedView(View):
     def __init__(
         self, shell: Any, mask: Masker, *, quiet: bool = False, mirror: Mirror | None = None
     ) -> None:
-        self._kernel, self._request = shell.kernel, shell.kernel.get_parent("shell")
-        self._quiet, self._mirror = quiet, mirror or Mirror()
+        self._kernel = shell.kernel
+        self._request = shell.kernel.get_parent("shell")
+        self._quiet = quiet
+        self._mirror = mirror or Mirror()
         self._mask = mask
         self._key = uuid.uuid4().hex
         self._published: set[str] = set()
@@ -60,7 +62,8 @@ class SavedView(View):
 
     def _publish(self, data: dict[str, Any], part: str = "", *, running: bool = False) -> None:
         """To the cell that asked, from any thread and at any time."""
-        key, kernel = self._key + part, self._kernel
+        key = self._key + part
+        kernel = self._kernel
         output = {"data": data, "metadata": {"auggie": {}}}
         kind = "update_display_data" if key in self._published else "display_data"
         if key not in self._published:
@@ -102,7 +105,8 @@ class WidgetView(SavedView):
         with self._lock:
             if self._closed:
                 return
-            elapsed, pieces = time.monotonic() - self._began, self._pieces.of(turn)
+            elapsed = time.monotonic() - self._began
+            pieces = self._pieces.of(turn)
             if self._root is None and elapsed < _WIDGETS_AFTER:
                 self._publish(_working(pieces), running=True)
                 self.job.post(lambda: None)  # Brings on the next frame.
@@ -149,7 +153,9 @@ class WidgetView(SavedView):
                 box.value = ""
                 self.job.steer(text)
 
-        self._pages, self._dialogs, self._notes = kit.column(), kit.column(), kit.html()
+        self._pages = kit.column()
+        self._dialogs = kit.column()
+        self._notes = kit.html()
         self._status = kit.html(flex="1 1 140px", max_width="240px")
         box = self._steer = kit.text("Steer", "message, then Enter", steer, as_typed=True)
         self._stop = kit.button("Stop", self.job.cancel)
@@ -160,7 +166,8 @@ class WidgetView(SavedView):
 
     def _show_pieces(self, pieces: list[str]) -> None:
         pieces += [""] * (len(self._shown) - len(pieces))
-        allowance, known = _CHANGES_PER_FRAME, len(self._shown)
+        allowance = _CHANGES_PER_FRAME
+        known = len(self._shown)
         for at, piece in enumerate(pieces):
             if at == len(self._shown):
                 self._shown.append(self._kit.html(piece))

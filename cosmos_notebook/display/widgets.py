@@ -58,7 +58,8 @@ class Kit:
         # Boxes go first, so that a page that reloads meanwhile finds none with a closed child.
         made = sorted(self._made, key=lambda each: not isinstance(each, ipywidgets.Box))
         _close_gradually([*made, *self._shared.values()])
-        self._made, self._shared = [], {}
+        self._made = []
+        self._shared = {}
 
     def _share(self, kind: Any, traits: dict[str, str]) -> Any:
         key = (kind, *traits.items())

@@ -75,7 +75,8 @@ class Runs:
             moved = [each for each in order[at:] if each in self._new_since]
             self.by_id = {each: self.by_id[each] for each in [*order[:at], *moved, *rest]}
         if run.id in self.by_id:
-            self._last_known, self._new_since = run.id, []
+            self._last_known = run.id
+            self._new_since = []
         elif self._last_known:
             self._new_since.append(run.id)
         self.by_id[run.id] = run
@@ -154,7 +155,8 @@ class CellLog:
 
     def _recall_history(self) -> None:
         """The cells before the one that loads us. People do that to ask about an error."""
-        last, typed = self._shell.last_execution_result, self._shell.history_manager.input_hist_raw
+        last = self._shell.last_execution_result
+        typed = self._shell.history_manager.input_hist_raw
         for count, source in list(enumerate(typed))[1:-1][-MAX_CELLS:]:
             run = CellRun(f"run {-count}", source, self.mark, count, heard=False)
             if last and last.execution_count == count and (error := self._note_outcome(run, last)):
@@ -173,7 +175,8 @@ class CellLog:
     def _begin(self, info: ExecutionInfo) -> None:
         self._depth += 1
         if self._depth == 1:  # Else a cell is running another, as %run does with a notebook.
-            self.mark, self.running = self.mark + 1, True
+            self.mark = self.mark + 1
+            self.running = True
             self.notebook = self.notebook_of(self.stamp)
             self.run = self._enter(info.raw_cell or "")
             for name in _STREAMS:
@@ -199,10 +202,12 @@ class CellLog:
             listener(self.run)
 
     def _note_outcome(self, run: CellRun, result: ExecutionResult) -> Exception | None:
-        run.count, error = result.execution_count, result.error_before_exec or result.error_in_exec
+        run.count = result.execution_count
+        error = result.error_before_exec or result.error_in_exec
         if not isinstance(error, Exception) or isinstance(error, CosmosError):
             return None
-        run.failed, run.traceback = True, format_error(error)
+        run.failed = True
+        run.traceback = format_error(error)
         return error
 
     def _keep_within_memory(self) -> None:
@@ -210,7 +215,8 @@ class CellLog:
             self._heard.append(self.run)
         while len(self._heard) > MAX_CELLS or sum(r.size for r in self._heard) > _MAX_KEPT_BYTES:
             oldest = self._heard.popleft()
-            oldest.outputs, oldest.heard = Outputs(MAX_TEXT), False
+            oldest.outputs = Outputs(MAX_TEXT)
+            oldest.heard = False
 
     def _listen_between_cells(self) -> None:
         """A subprocess's last words can come after its cell has ended. A tap that is made during a

@@ -38,7 +38,9 @@ class Channel:
 
     def __init__(self, kernel: Any, pump: Pump | None, log: CellLog) -> None:
         self.on_news: Callable[[Page, dict[str, Any]], None] = lambda *_: None
-        self._kernel, self._pump, self._log = kernel, pump, log
+        self._kernel = kernel
+        self._pump = pump
+        self._log = log
         self._pages: dict[str, Page] = {}
         self._numbers = itertools.count(1)
         self._replies: dict[object, dict[str, Any] | None] = {}
@@ -69,7 +71,8 @@ class Channel:
 
     def ask(self, page: Page, op: str, **fields: Any) -> Any:
         assert self._pump
-        number, deadline = next(self._numbers), time.monotonic() + PATIENCE
+        number = next(self._numbers)
+        deadline = time.monotonic() + PATIENCE
         self._replies[number] = None
         with self._pump.running():
             self.tell(page, op, request=number, **fields)
@@ -85,7 +88,8 @@ class Channel:
     def handle_msg(self, message: dict[str, Any]) -> None:
         data = message["content"]["data"]
         if page := self.page_of(data):
-            page.present, page.edits = data["op"] != "bye", data["edits"]
+            page.present = data["op"] != "bye"
+            page.edits = data["edits"]
             if data.get("request") in self._replies:
                 self._replies[data["request"]] = data
             elif data["op"] != "reply":

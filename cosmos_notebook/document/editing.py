@@ -21,7 +21,8 @@ from .reading import CellReader
 from .wording import label
 
 RunCode = Callable[[str, TurnEffects, Progress], Outcome]
-_CELL, _TEXT = {"type": "string", "description": "Its handle"}, {"type": "string"}
+_CELL = {"type": "string", "description": "Its handle"}
+_TEXT = {"type": "string"}
 _PROBLEMS = {
     "changed": "The user has changed that cell since you saw it. Read it again with read_cells.",
     "locked": "The user has locked that cell in its metadata. Say what you would change.",
@@ -113,7 +114,8 @@ class CellEditor:
         cell = self._target(arguments)
         if not self._is_open:  # It is then proposed, as a new cell.
             return Preview(frozenset({TO_ADD_A_CELL}), "Propose this cell?", "", "python")
-        source, runs = self._new_source(cell, arguments), arguments.get("run") is True
+        source = self._new_source(cell, arguments)
+        runs = arguments.get("run") is True
         if runs:
             _check_runnable(replace(cell, source=source))
         title = f"Edit {self._name(cell)}{', and run it' * runs}?"
@@ -141,7 +143,8 @@ class CellEditor:
 
     def _add(self, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
         kind = "markdown" if str(arguments.get("kind")).lower() == "markdown" else "code"
-        source, snapshot = str(arguments.get("code") or "").strip("\n"), self.reader.snapshot
+        source = str(arguments.get("code") or "").strip("\n")
+        snapshot = self.reader.snapshot
         if not source.strip():
             raise Refusal("Give the cell's code.")
         after = self.reader.find(arguments["after"]) if arguments.get("after") else None
@@ -165,7 +168,9 @@ class CellEditor:
 
     def _edit(self, arguments: dict[str, Any], effects: TurnEffects, progress: Progress) -> Outcome:
         cell = self._target(arguments)
-        old, new, name = cell.source, self._new_source(cell, arguments), self._name(cell)
+        old = cell.source
+        new = self._new_source(cell, arguments)
+        name = self._name(cell)
         if not self._is_open:
             count = f", In[{cell.count}]" if cell.count else ""
             return _proposal(new, cell.kind, f"to replace {name}{count}")
@@ -175,7 +180,10 @@ class CellEditor:
         cell.source = new
         self.reader.known[cell.id] = cell.digest
         effects.changes.append(f"edited {name}")
-        cell.outputs, cell.count, cell.mark, self.touched[cell.id] = None, None, 0, cell
+        cell.outputs = None
+        cell.count = None
+        cell.mark = 0
+        self.touched[cell.id] = cell
         outcome = Outcome(f"Edited {name}. It has not been run.", repeats=False)
         if arguments.get("run") is True:
             outcome = self._run(arguments, effects, progress)
@@ -183,13 +191,15 @@ class CellEditor:
 
     def _delete(self, arguments: dict[str, Any], effects: TurnEffects, _: Progress) -> Outcome:
         cell = self._target(arguments)
-        name, change = self._name(cell), diff(cell.source, "")
+        name = self._name(cell)
+        change = diff(cell.source, "")
         self._remove(cell, effects)
         effects.changes.append(f"deleted {name}")
         return Outcome(f"Deleted {name}.", diff=change, repeats=False)
 
     def _run(self, arguments: dict[str, Any], effects: TurnEffects, progress: Progress) -> Outcome:
-        cell, document = self._target(arguments), self.reader.document
+        cell = self._target(arguments)
+        document = self.reader.document
         _check_runnable(cell)
         if self._is_open:
             self._ask("check", cell=cell.id, expected=cell.source)
@@ -202,8 +212,11 @@ class CellEditor:
         run = CellRun(cell.id, cell.source, document.run.mark, document.count(), outcome.failed)
         run.outputs = outcome.outputs or run.outputs
         self._log_run(run, effects)
-        cell.mark, cell.count, cell.failed = run.mark, run.count, run.failed
-        cell.outputs, self.touched[cell.id] = run.outputs.as_list(), cell
+        cell.mark = run.mark
+        cell.count = run.count
+        cell.failed = run.failed
+        cell.outputs = run.outputs.as_list()
+        self.touched[cell.id] = cell
         outcome = replace(outcome, code=cell.source, repeats=False, needed_later=not in_its_place)
         if self._is_open:
             with suppress(Refusal):
@@ -220,12 +233,14 @@ class CellEditor:
                 del runs[run.id]
 
         runs = self.reader.document.runs.by_id
-        before, runs[run.id] = runs.get(run.id), run
+        before = runs.get(run.id)
+        runs[run.id] = run
         effects.undo.append(("", take_back))
 
     def _remove(self, cell: Cell, effects: TurnEffects) -> None:
         snapshot = self.reader.snapshot
-        name, at = self._name(cell), snapshot.position(cell)
+        name = self._name(cell)
+        at = snapshot.position(cell)
         was = self._ask("remove", cell=cell.id, expected=cell.source)
         after = snapshot.cells[at - 2].id if at > 1 else None
         self._on_undo(effects, name, "insert", after=after, content=was)
@@ -235,7 +250,8 @@ class CellEditor:
 
     def _earlier_additions(self) -> list[Cell]:
         """Those that the user has not changed. A cell's id may have, so the prompt counts too."""
-        ours, snapshot = self.origin, self.reader.snapshot
+        ours = self.origin
+        snapshot = self.reader.snapshot
         claimed = {cell.id for cell in self.added}
         return [
             cell

@@ -18,7 +18,8 @@ class FrontEnd:
 
     def __init__(self, shell: Any) -> None:
         kernel = getattr(shell, "kernel", None)
-        self._shell, self.log = shell, CellLog(shell)
+        self._shell = shell
+        self.log = CellLog(shell)
         self.pump = Pump(kernel, lambda: self.log.running) if kernel else None
         self.channel = Channel(kernel, self.pump, self.log)
         self.presence = Presence(self.channel, self.log)

@@ -33,7 +33,8 @@ class Presence:
     """Jobs and the main thread share it, under its lock. A place is a notebook and a cell's id."""
 
     def __init__(self, channel: Channel, log: CellLog) -> None:
-        self._channel, self._log = channel, log
+        self._channel = channel
+        self._log = log
         self._shown: dict[Place, _Shown] = {}
         self._offers: dict[Place, Actions] = {}
         self._rewritten: dict[tuple[str, str], tuple[int, str]] = {}
@@ -52,7 +53,9 @@ class Presence:
     def show(self, place: Place, key: str, output: Output, *, running: bool) -> None:
         with self._lock:
             if shown := self._shown.get(place):
-                shown.outputs[key], shown.changed, shown.running = output, time.time(), running
+                shown.outputs[key] = output
+                shown.changed = time.time()
+                shown.running = running
                 for page in self._channel.pages(place[0]):
                     self._restore(page, place[1], shown)
 

@@ -99,7 +99,8 @@ def notebook_as_text(path: Path, first: int, mask: Mask) -> str | None:
         snapshot = Snapshot("file", path.name, cells_in(read_notebook(path)))
     except UsageError:
         return None
-    cells, texts = snapshot.cells[max(0, first - 1) :], [f"{path.name}, as cells:"]
+    cells = snapshot.cells[max(0, first - 1) :]
+    texts = [f"{path.name}, as cells:"]
     for cell in cells:
         if sum(map(len, texts)) > MAX_READ:
             at = snapshot.position(cell)

@@ -83,7 +83,8 @@ def notebook_of(cells: list[Cell], file: Path | None) -> Any:
     notebook = read_notebook(file) if file and file.is_file() else v4.new_notebook()
     saved = list(zip(cells_in(notebook), notebook.cells, strict=True))
     makers: dict[str, Any] = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
-    notebook.cells, as_saved = [], True
+    notebook.cells = []
+    as_saved = True
     for cell in cells:
         twins = [
             pair for pair in saved if (pair[0].kind, pair[0].digest) == (cell.kind, cell.digest)

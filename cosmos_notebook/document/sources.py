@@ -75,7 +75,8 @@ class Document:
 
     def _sent_along(self) -> Any:
         """A page sends its cells with a prompt that starts at once. That serves for one look."""
-        seen, is_recent = self.stamp.pop("look", None), time.monotonic() - self._made < 1
+        seen = self.stamp.pop("look", None)
+        is_recent = time.monotonic() - self._made < 1
         return seen if is_recent and self.page and self.page.edits == self.stamp["edits"] else None
 
     def _open(self) -> Snapshot | None:
@@ -85,7 +86,9 @@ class Document:
                 cells = [Cell(**each) for each in seen["cells"]]
                 for cell in cells:
                     if (run := self.runs.by_id.get(cell.id)) and run.source == cell.source:
-                        cell.mark, cell.count, cell.failed = run.mark, run.count, run.failed
+                        cell.mark = run.mark
+                        cell.count = run.count
+                        cell.failed = run.failed
                 snapshot = Snapshot("page", Path(seen["path"]).name, cells)
                 twins = (c for c in reversed(cells) if same_source(c.source, self.run.source))
                 snapshot.here = snapshot.with_id(self.run.id) or next(twins, None)
@@ -97,7 +100,8 @@ class Document:
         if self.file is None:
             return None
         try:
-            cells, saved = saved_cells(self.file), self.file.stat().st_mtime
+            cells = saved_cells(self.file)
+            saved = self.file.stat().st_mtime
         except (OSError, UsageError):
             return None
         # A job that was started from a notebook inherits that notebook's name.
@@ -105,7 +109,9 @@ class Document:
             return None
         cells = [cell for cell in cells if cell.id not in self.runs.deleted]
         when = datetime.fromtimestamp(saved).strftime("%Y-%m-%d %H:%M")
-        ids, unclaimed, at = {cell.id: cell for cell in cells}, set(cells), -1
+        ids = {cell.id: cell for cell in cells}
+        unclaimed = set(cells)
+        at = -1
         for run in self.runs.by_id.values():
             twins = (
                 c
@@ -115,7 +121,8 @@ class Document:
             twin = ids.get(run.id) or next(
                 (c for c in twins if same_source(c.source, run.source)), None
             )
-            cell, at = run.as_cell(), cells.index(twin) if twin else at + 1
+            cell = run.as_cell()
+            at = cells.index(twin) if twin else at + 1
             if twin:
                 cell = replace(cell, origin=twin.origin, editable=twin.editable)
             cells[at : at + bool(twin)] = [cell]

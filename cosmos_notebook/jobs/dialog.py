@@ -60,11 +60,14 @@ class Dialog:
         dialog = cls("input", request.title)
         match request:
             case ui.ConfirmRequest():
-                dialog.kind, dialog.message = "confirm", request.message or ""
+                dialog.kind = "confirm"
+                dialog.message = request.message or ""
             case ui.SelectRequest():
-                dialog.kind, dialog.options = "select", request.options
+                dialog.kind = "select"
+                dialog.options = request.options
             case ui.EditorRequest():
-                dialog.kind, dialog.text = "editor", request.prefill or ""
+                dialog.kind = "editor"
+                dialog.text = request.prefill or ""
             case ui.InputRequest():
                 dialog.text = request.placeholder or ""
         if request.timeout:

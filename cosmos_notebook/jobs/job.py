@@ -173,11 +173,13 @@ class Job:
             if dialog.seconds_left == 0:
                 dialog.drop("expired")
         if now >= self._ticked + _TICK_SECONDS:
-            self._ticked, self._stale = now, True
+            self._ticked = now
+            self._stale = True
             self.on_tick()
         if self._stale and now >= self._painted + _FRAME_SECONDS:
             self._paint()
 
     def _paint(self) -> None:
         self.view.show(self.turn)
-        self._painted, self._stale = time.monotonic(), False
+        self._painted = time.monotonic()
+        self._stale = False

@@ -24,7 +24,8 @@ class Pump:
     """The main thread owns it."""
 
     def __init__(self, kernel: Any, cell_is_running: Callable[[], bool]) -> None:
-        self._kernel, self._cell_is_running = kernel, cell_is_running
+        self._kernel = kernel
+        self._cell_is_running = cell_is_running
         self._stream = _main_stream(kernel)
         self._taken: deque[Any] = deque()
         self._users = 0

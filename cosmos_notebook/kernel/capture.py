@@ -40,14 +40,13 @@ class Capture:
     """
 
     def __init__(self, shell: Any, progress: Progress) -> None:
-        self._shell, self._progress = shell, progress
+        self._shell = shell
+        self._progress = progress
         self._thread = threading.current_thread()
         self._on_main = self._thread is threading.main_thread()
         self._due: threading.Timer | None = None
-        self._stdout, self._stderr = (
-            Printed(MAX_OUTPUT, self._report_soon),
-            Printed(MAX_OUTPUT // 4),
-        )
+        self._stdout = Printed(MAX_OUTPUT, self._report_soon)
+        self._stderr = Printed(MAX_OUTPUT // 4)
         self._from_programs = Printed(MAX_OUTPUT // 2)
         self._result = Outcome("", outputs=(outputs := Outputs(_MAX_CELL_TEXT)))
         self._outputs = outputs
@@ -66,13 +65,16 @@ class Capture:
                 if due := self._due:
                     due.cancel()
                 self._collect_figures(figures_before)
-        result, failure, printed = self._result, "\n".join(self._failures), self._stdout.getvalue()
+        result = self._result
+        failure = "\n".join(self._failures)
+        printed = self._stdout.getvalue()
         parts = [printed, self._from_programs.getvalue(), failure, self._stderr.getvalue()]
         if len(result.images) > MAX_DISPLAYS:
             parts.append(f"Only the first {MAX_DISPLAYS} of {len(result.images)} images are shown.")
         text = without_controls("\n".join(filter(None, map(str.rstrip, parts))))
         text = text or ("See the image." if result.images else "Done, with no output.")
-        result.text, result.failed = cut_middle(text, MAX_OUTPUT + 200), bool(failure)
+        result.text = cut_middle(text, MAX_OUTPUT + 200)
+        result.failed = bool(failure)
         result.steady = mask_secrets(failure.strip().rpartition("\n")[2] + printed)
         del result.images[MAX_DISPLAYS:], result.html[MAX_DISPLAYS:], result.displays[MAX_DISPLAYS:]
         return result

@@ -37,8 +37,10 @@ class VariableChanges:
         self, read: Set[str], stored: Set[str], effects: TurnEffects
     ) -> Iterator[set[str]]:
         """Around code that may change the values of `read`. Yields the names that it then binds."""
-        namespace, bound = self._variables.namespace, set[str]()
-        before, states = dict(namespace), {}
+        namespace = self._variables.namespace
+        bound = set[str]()
+        before = dict(namespace)
+        states = {}
         room = MAX_COPIED_BYTES - sum(c.state.size for c in self._changes.values() if c.state)
         for name in sorted(name for name in read if name in self._variables):
             states[name] = State(namespace[name], room)
@@ -67,7 +69,8 @@ class VariableChanges:
                 self._changes[name].left_as = State(namespace.get(name, _NOTHING), 0)
 
     def conclude(self, effects: TurnEffects) -> None:
-        changes, self._changes = self._changes, {}
+        changes = self._changes
+        self._changes = {}
         for name, change in reversed(changes.items()):
             assert change.left_as
             if words := _in_words(name, change, change.left_as.value):

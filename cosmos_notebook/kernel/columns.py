@@ -17,7 +17,8 @@ _SPELT_OUT = {Decimal, UUID, datetime, time}
 
 def pandas_content(values: Any) -> Any:
     """Of a Series or an Index. By value, because a frame's layout depends on its history."""
-    pandas, dtype = sys.modules["pandas"], values.dtype
+    pandas = sys.modules["pandas"]
+    dtype = values.dtype
     if isinstance(values, pandas.RangeIndex):
         return values
     if isinstance(values, pandas.MultiIndex):
@@ -27,7 +28,8 @@ def pandas_content(values: Any) -> Any:
 
 
 def _content(values: Any, array: Any, dtype: Any) -> Any:
-    pandas, numpy = sys.modules["pandas"], sys.modules["numpy"]
+    pandas = sys.modules["pandas"]
+    numpy = sys.modules["numpy"]
     if isinstance(dtype, pandas.CategoricalDtype):
         return pandas_content(dtype.categories), dtype.ordered, _buffer(array.codes)
     if isinstance(dtype, pandas.IntervalDtype):
@@ -69,7 +71,8 @@ def _objects_content(objects: list[Any], *, may_nest: bool = True) -> Any:
 def _arrow_content(array: Any) -> Any:
     """Without what lies under its nulls and outside its slice."""
     arrow = sys.modules["pyarrow"]
-    kind, is_a = array.type, arrow.types
+    kind = array.type
+    is_a = arrow.types
     if is_a.is_dictionary(kind):
         return _arrow_content(array.dictionary_decode())
     if array.null_count:

@@ -41,7 +41,8 @@ def _sqlite_columns(connection: Any) -> list[Any]:
 
 
 def _alchemy_columns(bind: Any) -> list[Any]:
-    is_engine, pool = is_a(bind, "sqlalchemy", "Engine"), bind.engine.pool
+    is_engine = is_a(bind, "sqlalchemy", "Engine")
+    pool = bind.engine.pool
     if is_engine and bind.dialect.driver == "pysqlite":
         # These share one connection, so handing it back in the usual way would roll it back.
         if is_a(pool, "sqlalchemy.pool", "StaticPool"):

@@ -103,7 +103,8 @@ def safely_describe(
     except BaseException as error:
         text = f"{type_name(value)}, which could not be described: {type(error).__name__}"
     if len(text) > 100 * limit:
-        half, cut = limit // 2, f"\n… cut from {len(text):,} characters …\n"
+        half = limit // 2
+        cut = f"\n… cut from {len(text):,} characters …\n"
         return (
             mask_secrets(text[: 2 * limit])[:half] + cut + mask_secrets(text[-2 * limit :])[-half:]
         )
@@ -111,10 +112,8 @@ def safely_describe(
 
 
 def type_name(value: Any) -> str:
-    name, package = (
-        tried(lambda: type(value).__name__, "object"),
-        module_of(value).partition(".")[0],
-    )
+    name = tried(lambda: type(value).__name__, "object")
+    package = module_of(value).partition(".")[0]
     return name if package in ("builtins", "__main__") else f"{package}.{name}"
 
 
@@ -123,7 +122,9 @@ class _Brief(reprlib.Repr):
         super().__init__()
         self.maxlevel = 3
         self.maxlist = self.maxtuple = self.maxset = self.maxdict = self.maxdeque = 20
-        self.maxstring, self.maxother, self.maxlong = 400, 4000, 400
+        self.maxstring = 400
+        self.maxother = 4000
+        self.maxlong = 400
 
     def repr_dict(self, x: dict[Any, Any], level: int) -> str:
         # reprlib sorts all the keys first.
@@ -159,7 +160,8 @@ def _pandas_frame(frame: Any, kind: str = "DataFrame") -> str:
     title += f" (nulls counted in the first {counted:,} rows)" if counted < height else ""
     head = frame.iloc[: _rows_to_show(height), :_MAX_COLUMNS].copy()
     for at, column in enumerate(shown):
-        name, longest = str(column.name), max(map(len, map(str, head.iloc[:, at])), default=0)
+        name = str(column.name)
+        longest = max(map(len, map(str, head.iloc[:, at])), default=0)
         are_words = name.lower() == "token" and longest < _MAX_WORD
         if is_secret_name(name) and not are_words:
             head.isetitem(at, "***")

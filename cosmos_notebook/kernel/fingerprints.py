@@ -88,7 +88,9 @@ class _Hasher(pickle.Pickler):
     """Pickles into a hash, replacing whatever pickles by name or in no fixed order."""
 
     def __init__(self, budget: _Budget, within: tuple[int, ...]) -> None:
-        self._budget, self._within, self._sink = budget, within, _Sink(budget)
+        self._budget = budget
+        self._within = within
+        self._sink = _Sink(budget)
         self._seen: dict[int, tuple[Any, str]] = {}
         super().__init__(self._sink, protocol=5)
         self.fast = True  # No memo, so equal values hash alike whichever objects they share.

@@ -31,7 +31,8 @@ _ONLY_NAMES = "inspect takes a plain name, with columns, keys or attributes. For
 
 def steps_in(path: str) -> tuple[str, list[ast.expr]]:
     """A variable's name, and the attributes and keys that follow it."""
-    node, steps = tried(lambda: ast.parse(path[:500], mode="eval").body, None), list[ast.expr]()
+    node = tried(lambda: ast.parse(path[:500], mode="eval").body, None)
+    steps = list[ast.expr]()
     while isinstance(node, ast.Attribute | ast.Subscript):
         steps.insert(0, node)
         node = node.value
@@ -58,10 +59,8 @@ def with_summary(value: Any) -> str | Image:
     described = describe(value)
     if not _is_table(value) or isinstance(described, Image):
         return described
-    is_pandas, step = (
-        module_of(value).startswith("pandas"),
-        -(-len(value) // MAX_SUMMARISED_ROWS) or 1,
-    )
+    is_pandas = module_of(value).startswith("pandas")
+    step = -(-len(value) // MAX_SUMMARISED_ROWS) or 1
     frame = value.to_frame() if len(value.shape) == 1 else value
     if is_pandas:
         columns = [c for _, c in frame.iloc[::step, :_MAX_COLUMNS].items()]

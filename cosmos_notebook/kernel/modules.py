@@ -48,7 +48,8 @@ def stale_note(modules: list[str]) -> str:
 
 def local_files(names: Iterable[str], folder: Path) -> set[Path]:
     """The files of those that lie in the folder, and of the modules there that these import."""
-    waiting, files = list(names), set[Path]()
+    waiting = list(names)
+    files = set[Path]()
     while waiting:
         file = _file_of(name := waiting.pop())
         if file and file not in files and file.is_relative_to(folder):

@@ -46,7 +46,9 @@ def names_used(codes: Iterable[types.CodeType]) -> set[str]:
 
 def names_reached(values: Iterable[Any], namespace: dict[str, Any]) -> set[str]:
     """The globals that the notebook's own functions and classes among these may read."""
-    waiting, names, seen = list(values), set[str](), set[int]()
+    waiting = list(values)
+    names = set[str]()
+    seen = set[int]()
     while waiting:
         if id(value := waiting.pop()) in seen:
             continue

@@ -28,10 +28,12 @@ def references_in(prompt: str) -> list[str]:
 
 def attach(question: Question, images: list[Any], namespace: dict[str, Any]) -> None:
     """Evaluate each reference once, and put what it shows into the question."""
-    expressions, mask = references_in(question.prompt), question.workspace.mask
+    expressions = references_in(question.prompt)
+    mask = question.workspace.mask
     if len(expressions) + len(images) > MAX_REFERENCES:
         raise UsageError(f"A prompt can have {MAX_REFERENCES} references and images. Use fewer.")
-    sections, shown = [], []
+    sections = []
+    shown = []
     for expression in expressions:
         value = evaluate(expression, namespace, f"$`{expression}`")
         shown.append((expression, value, described := safely_describe(value, expression)))
@@ -105,6 +107,7 @@ def _is_file(text: str) -> bool:
 def _unfenced(prompt: str) -> Iterator[str]:
     fence = ""
     for line in prompt.split("\n"):
-        before, fence = fence, fence_after(line, fence)
+        before = fence
+        fence = fence_after(line, fence)
         if not before and not fence:
             yield line

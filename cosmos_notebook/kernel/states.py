@@ -35,11 +35,14 @@ class State:
     """
 
     def __init__(self, value: Any, room: int) -> None:
-        self.value, self.size, self.is_opaque = value, 0, False
+        self.value = value
+        self.size = 0
+        self.is_opaque = False
         self._room = room
         self._parts: list[_Part] = []
         if not tried(self._walk, False):
-            self._parts, self.size = [self._by_fingerprint(value)], 0
+            self._parts = [self._by_fingerprint(value)]
+            self.size = 0
 
     def changed(self) -> bool:
         return any(tried(part.changed, True) for part in self._parts)
@@ -53,7 +56,8 @@ class State:
                 part.restore()
 
     def _walk(self) -> bool:
-        waiting, seen = [self.value], {}
+        waiting = [self.value]
+        seen = {}
         while waiting:
             if id(value := waiting.pop()) not in seen and type(value) not in _ATOMS:
                 seen[id(value)] = value
@@ -131,7 +135,8 @@ class State:
                 value.resize(kept.shape, refcheck=False)
             value[...] = kept
 
-        numpy, kept = sys.modules["numpy"], value.copy()
+        numpy = sys.modules["numpy"]
+        kept = value.copy()
         self._add(changed, restore)
         return _without_atoms(kept.ravel().tolist()) if value.dtype == object else ()
 

@@ -63,7 +63,8 @@ class KernelTools:
 
     def __init__(self, kernel: Kernel) -> None:
         self.changes = VariableChanges(kernel.variables)
-        self._kernel, self._variables = kernel, kernel.variables
+        self._kernel = kernel
+        self._variables = kernel.variables
 
     def built_in(self) -> list[Tool]:
         run = (
@@ -98,7 +99,8 @@ class KernelTools:
             effects.depend(f"variable {name}", now)
 
     def run(self, source: str, effects: TurnEffects, progress: Progress) -> Outcome:
-        namespace, shell = self._variables.namespace, self._kernel.shell
+        namespace = self._variables.namespace
+        shell = self._kernel.shell
         try:
             parts = compile_cell(shell, source)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -137,7 +139,8 @@ class KernelTools:
     def _add_fetched_data(self, outcome: Outcome, bound: Set[str], effects: TurnEffects) -> None:
         """What code fetched through a connection is part of its result, printed or not."""
         if any(each.startswith(OPAQUE) for each in effects.inputs.values()):
-            namespace, version = self._variables.namespace, effects.recording_format
+            namespace = self._variables.namespace
+            version = effects.recording_format
             data = sorted(n for n in bound if n in namespace and _is_data(namespace[n]))
             contents = [self._variables.fingerprint(name, version) for name in data]
             if version == 1:
@@ -162,7 +165,8 @@ class KernelTools:
     def _call(
         self, name: str, arguments: dict[str, Any], effects: TurnEffects, progress: Progress
     ) -> Outcome:
-        tool, version = self._kernel.user_tools[name], effects.recording_format
+        tool = self._kernel.user_tools[name]
+        version = effects.recording_format
         effects.depend(f"tool {name}", partial(self._kernel.tool_fingerprint, name, version))
         try:
             valid = tool.arguments.model_validate_json(json.dumps(arguments))
@@ -176,7 +180,8 @@ class KernelTools:
     def _capture(
         self, work: Callable[[], Any], effects: TurnEffects, progress: Progress
     ) -> Outcome:
-        kernel, thread = self._kernel, threading.get_ident()
+        kernel = self._kernel
+        thread = threading.get_ident()
         kernel.modules.note()
         try:
             kernel.running.add(thread)

@@ -14,7 +14,9 @@ from ..jobs.job import Job
 from ..outputs import Output
 from .chat import Chat
 
-UNDO, ASK_AGAIN, ACCEPT = "Undo this turn", "Ask again", "Accept as current"
+UNDO = "Undo this turn"
+ASK_AGAIN = "Ask again"
+ACCEPT = "Accept as current"
 
 
 @dataclass
@@ -36,7 +38,8 @@ class TurnActions:
 
     def __init__(self, front_end: FrontEnd) -> None:
         self.fresh: set[Place] = set()
-        self._presence, self._channel = front_end.presence, front_end.channel
+        self._presence = front_end.presence
+        self._channel = front_end.channel
 
     def withdraw_undo(self) -> None:
         self._presence.withdraw(UNDO)

@@ -51,7 +51,8 @@ class _Auggie(Ours):
         question = question_of(
             notebook, conversation, prompt, returns=returns, tools=tools, **given
         )
-        question.fresh, question.append = fresh, append
+        question.fresh = fresh
+        question.append = append
         return take_turn(notebook, conversation, question, images)
 
     def map(

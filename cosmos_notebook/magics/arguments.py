@@ -88,7 +88,9 @@ class Parser(argparse.ArgumentParser):
 def split(line: str) -> list[str]:
     """Words as a shell would see them, but `dict[str, int]` is one, and so is `C:\\data`."""
     words: list[str] = []
-    word, quote, depth = "", "", 0
+    word = ""
+    quote = ""
+    depth = 0
     for character in line + " ":
         if quote:
             quote = "" if character == quote else quote

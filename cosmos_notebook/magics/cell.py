@@ -26,12 +26,15 @@ SCRIPTED = "The model's words are scripted. For a real one: %auggie login, or %a
 
 def run_cell(notebook: Notebook, line: str, prompt: str) -> Any:
     flags = vars(cell_parser().read(split(line)))
-    name, background, namespace = flags["output"], flags.pop("bg"), notebook.shell.user_ns
+    name = flags["output"]
+    background = flags.pop("bg")
+    namespace = notebook.shell.user_ns
     if name is not None and (not name.isidentifier() or keyword.iskeyword(name)):
         raise UsageError(f"-o needs a variable's name, and {name!r} is not one.")
     if typed := flags["returns"]:
         flags["returns"] = evaluate(typed, namespace, f"--as {typed}")
-    conversation, images = notebook.conversation(flags.pop("session")), flags.pop("image")
+    conversation = notebook.conversation(flags.pop("session"))
+    images = flags.pop("image")
     question = question_of(notebook, conversation, prompt, binds=bool(name or typed), **flags)
     answer = take_turn(notebook, conversation, question, images, background=background)
     if name:
@@ -43,7 +46,8 @@ def _bind(
     notebook: Notebook, conversation: Chat, question: Question, name: str, answer: Any
 ) -> None:
     """As part of the turn, so that an undo takes it back too."""
-    changes, latest = VariableChanges(notebook.live_kernel.variables), conversation.latest
+    changes = VariableChanges(notebook.live_kernel.variables)
+    latest = conversation.latest
     effects = TurnEffects(question.profile.folder)
     with changes.watching(set(), {name}, effects):
         notebook.shell.user_ns[name] = answer
@@ -85,11 +89,9 @@ def take_turn(
     situate(notebook, question)
     attach(question, list(images), notebook.live_kernel.variables.namespace)
     notebook.last = turn = Turn(prompt=question.prompt)
-    notebook.last_conversation, actions, place = (
-        conversation,
-        notebook.actions,
-        notebook.screen.place,
-    )
+    notebook.last_conversation = conversation
+    actions = notebook.actions
+    place = notebook.screen.place
     if actions:
         actions.withdraw_undo()
         question.fresh |= place in actions.fresh

@@ -37,7 +37,8 @@ class Notebook:
     def __init__(self, shell: Any, settings: Auggie, front_end: FrontEnd | None) -> None:
         self.shell = shell
         self.settings = settings
-        self.front_end, self.cell_log = front_end, front_end.log if front_end else None
+        self.front_end = front_end
+        self.cell_log = front_end.log if front_end else None
         self.actions = TurnActions(front_end) if front_end else None
         self.pump = front_end.pump if front_end else None
         self.folder = Path(getattr(shell, "starting_dir", None) or Path.cwd())
@@ -77,9 +78,9 @@ class Notebook:
 
     def new_conversation(self, name: str = MAIN) -> Chat:
         log = self.cell_log
-        agent, main_thread = (
-            AgentSession(self._permits),
-            MainThreadExecutor(self.screen.kernel, self.pump, lambda: not log or log.running),
+        agent = AgentSession(self._permits)
+        main_thread = MainThreadExecutor(
+            self.screen.kernel, self.pump, lambda: not log or log.running
         )
         agent.file.title = None if name == MAIN else name
         return Conversation(agent, self.consents, name, main_thread)

@@ -19,7 +19,9 @@ from .notebook import Notebook
 
 def question_of(notebook: Notebook, conversation: Chat, prompt: str, **given: Any) -> Question:
     """`given` has the flags or arguments, and None where the settings decide."""
-    settings, model, thinking = notebook.settings, given.pop("model"), given.pop("thinking")
+    settings = notebook.settings
+    model = given.pop("model")
+    thinking = given.pop("thinking")
     if not isinstance(prompt, str) or not prompt.strip():
         raise UsageError("The prompt is empty. Write it on the lines below %%auggie.")
     if len(prompt) > MAX_PROMPT:
@@ -28,13 +30,12 @@ def question_of(notebook: Notebook, conversation: Chat, prompt: str, **given: An
         raise UsageError(f"thinking must be one of: {', '.join(THINKING_LEVELS)}.")
     question = Question(tidy_prompt(prompt), **given)
     question.profile = notebook.profile(conversation, model, thinking)
-    question.approve, question.replay = (
-        settings.approve_mode(given["approve"]),
-        settings.replay_mode(),
-    )
+    question.approve = settings.approve_mode(given["approve"])
+    question.replay = settings.replay_mode()
     question.tools = checked_mode(given.get("tools") or settings.tools or "", TOOL_SETS, "tools")
     question.store = None if question.replay == "off" else RecordingStore(notebook.folder)
-    question.silence_limit, limit = settings.silence_limit, question.max_cost
+    question.silence_limit = settings.silence_limit
+    limit = question.max_cost
     try:
         question.max_cost = settings.max_cost if limit is None else amount(limit)
     except ValueError:
@@ -56,7 +57,9 @@ def situate(notebook: Notebook, question: Question) -> None:
     if not notebook.front_end:
         question.workspace = ScriptWorkspace(notebook.live_kernel, mask)
         return
-    run, place, settings = notebook.front_end.log.run, notebook.screen.place, notebook.settings
+    run = notebook.front_end.log.run
+    place = notebook.screen.place
+    settings = notebook.settings
     budget = min(settings.context_budget, _window(question.profile) // 2) if settings.context else 0
     question.origin = Origin(place and place[1], run.source, run.mark)
     question.workspace = NotebookWorkspace(

@@ -22,7 +22,9 @@ class Screen:
 
     def __init__(self, shell: Any, settings: Auggie, front_end: FrontEnd | None) -> None:
         self.kernel: Any = getattr(shell, "kernel", None)
-        self._shell, self._settings, self._front_end = shell, settings, front_end
+        self._shell = shell
+        self._settings = settings
+        self._front_end = front_end
         self._log = front_end.log if front_end else None
         self._pump = front_end.pump if front_end else None
 
@@ -64,7 +66,8 @@ class Screen:
         return self._log.deaf() if self._log and on_main else nullcontext()
 
     def _mirror(self) -> PageMirror | None:
-        front, place = self._front_end, self.place
+        front = self._front_end
+        place = self.place
         if not (front and place and front.page):
             return None
         front.presence.begin(place, front.page, front.log.run.source)

@@ -48,8 +48,11 @@ class Dispatcher:
         progress: Progress,
         accept: Callable[[Item, Result], None],
     ) -> None:
-        self._engine, self._template, self._pace = engine, template, pace
-        self._progress, self._accept = progress, accept
+        self._engine = engine
+        self._template = template
+        self._pace = pace
+        self._progress = progress
+        self._accept = accept
         self._waiting: deque[Item] = deque()
         self._later: list[tuple[float, int, Item]] = []
         self._numbers = itertools.count()
@@ -135,7 +138,8 @@ class Dispatcher:
             self._accept(item, result)
         except Exception as error:  # The user's own validators may raise anything.
             assert result.answer
-            said, why = result.answer.said.get("text"), explain(error)
+            said = result.answer.said.get("text")
+            why = explain(error)
             if said and len(item.corrections) < 2 * (MAX_ATTEMPTS - 1):
                 item.corrections += (said, f"That is not valid:\n{why}\nReply with only the JSON.")
                 self._waiting.appendleft(item)
@@ -143,7 +147,8 @@ class Dispatcher:
                 self._progress.fail(item, f"No valid answer in {MAX_ATTEMPTS} attempts: {why}")
 
     def _take_failure(self, item: Item, result: Result, sent: float) -> None:
-        kind, now = result.kind, time.monotonic()
+        kind = result.kind
+        now = time.monotonic()
         if kind == "rate":
             self._pace.refused(sent, now, result.retry_after)
             self._waiting.appendleft(item)

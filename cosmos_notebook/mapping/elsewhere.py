@@ -25,7 +25,9 @@ class Elsewhere:
     patience = 10.0
 
     def __init__(self, executor: Executor, workers: int, *, plain: bool) -> None:
-        self._executor, self._workers, self._plain = executor, workers, plain
+        self._executor = executor
+        self._workers = workers
+        self._plain = plain
 
     def model(self, template: Question) -> str:
         """Workers elsewhere have their own keys and defaults, so one of them is asked."""

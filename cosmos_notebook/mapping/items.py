@@ -120,13 +120,15 @@ class Table:
         if self.library == "pandas":
             return sys.modules["pandas"].Series(values, self.source.index, dtype)
         if self.library == "polars":
-            polars, kinds = sys.modules["polars"], set(map(type, values)) - {type(None)}
+            polars = sys.modules["polars"]
+            kinds = set(map(type, values)) - {type(None)}
             is_plain = len(kinds) <= 1 and kinds <= {str, int, float, bool}
             return polars.Series("answer", values, None if is_plain else polars.Object)
         return values
 
     def _fill(self, texts: list[Text | None], pictures: list[Any], unique: bool) -> None:
-        seen, first = Counter[str](), dict[str, Item]()
+        seen = Counter[str]()
+        first = dict[str, Item]()
         respelt: dict[str, list[Item]] = {}
         for place, (text, given) in enumerate(zip(texts, pictures, strict=True)):
             if not text or not text.whole.strip() or is_missing(given):

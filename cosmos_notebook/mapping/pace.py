@@ -21,7 +21,8 @@ class Pace:
         self._per_request = 60 / requests_per_minute if requests_per_minute else 0
         self._per_token = 60 / tokens_per_minute if tokens_per_minute else 0
         self._requests_due = self._tokens_due = self._last_sent = -math.inf
-        self._rate, self._hold = math.inf, 0.25
+        self._rate = math.inf
+        self._hold = 0.25
         self._paused_at = self._resumes = self._speeds_up = -math.inf
         self._sent: deque[float] = deque(maxlen=10_000)
         self._refused: list[float] = []
@@ -60,7 +61,8 @@ class Pace:
     def refused(self, sent: float, now: float, retry_after: float | None) -> None:
         """Refusals of requests that were sent before a pause all belong to that pause."""
         if sent > self._paused_at:
-            self._paused_at, self._is_learning = now, True
+            self._paused_at = now
+            self._is_learning = True
             self.fruitless_pauses += 1
         elif not self._is_learning:
             return
@@ -81,6 +83,8 @@ class Pace:
         else:  # The rate that it held was too high.
             self._rate = max(min(lately, 0.9 * self._rate), self._rate / 2, 0.1)
         self._hold = min(4 * self._hold, _LONGEST_HOLD)
-        self._speeds_up, self._may_speed_up = self._resumes + self._hold, False
-        self._refused, self._is_learning = [], False
+        self._speeds_up = self._resumes + self._hold
+        self._may_speed_up = False
+        self._refused = []
+        self._is_learning = False
         self._sent.clear()

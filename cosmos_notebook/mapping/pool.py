@@ -48,8 +48,10 @@ class Pool:
         if template.approve not in ("auto", "read-only"):
             raise UsageError("Nobody can approve a worker's calls. Use read-only or auto.")
         store = None if template.replay == "off" else RecordingStore(folder)
-        self._size, self._template = workers, replace(template, prompt="", store=store)
-        self._workers, self._result_file = Workers(workers), result_file if store else None
+        self._size = workers
+        self._template = replace(template, prompt="", store=store)
+        self._workers = Workers(workers)
+        self._result_file = result_file if store else None
         self._requests = Requests(workers, template.profile, borrowed)
         self._mask = mask
 

@@ -22,8 +22,11 @@ class Progress:
     def __init__(self, table: Table, limit: float | None, limit_name: str, *, shown: bool) -> None:
         self.values: dict[Item, Any] = {}
         self.stopped = ""
-        self.usage, self.used_tools = Usage(), False
-        self._table, self._limit, self._limit_name = table, limit, limit_name
+        self.usage = Usage()
+        self.used_tools = False
+        self._table = table
+        self._limit = limit
+        self._limit_name = limit_name
         self._errors: dict[Item, str] = {}
         self._fatal = ""
         self._replayed = self._requests = self._prompt_tokens = 0
@@ -62,8 +65,10 @@ class Progress:
     def show(self, *, now: bool = False) -> None:
         if not now and time.monotonic() < self._shown_at + _FRAME_SECONDS:
             return
-        self._shown_at, cost = time.monotonic(), self.usage.dollars
-        asked, to_ask = len(self.values) - self._replayed, len(self._table.items) - self._replayed
+        self._shown_at = time.monotonic()
+        cost = self.usage.dollars
+        asked = len(self.values) - self._replayed
+        to_ask = len(self._table.items) - self._replayed
         parts = [dollars(cost), f"{self._replayed:,} replayed" * bool(self._replayed)]
         if cost and 0 < asked < to_ask and not now:
             parts[0] += f" of about {dollars(cost * to_ask / asked)}"
@@ -104,7 +109,8 @@ class Progress:
 
     def failure(self, advice: str) -> MapFailed | None:
         """Raises SetupError where that kept every item from an answer."""
-        table, not_asked = self._table, f"Not asked. {self.stopped}"
+        table = self._table
+        not_asked = f"Not asked. {self.stopped}"
         if len(self.values) == len(table.items):
             return None
         if self._fatal and not self.values:

@@ -37,7 +37,9 @@ class RecordedAnswers:
     """The dispatching thread owns it. Other kernels may append to the same file."""
 
     def __init__(self, store: RecordingStore, template: Question, warn: Warn, mask: Mask) -> None:
-        self._store, self._template, self._warn = store, template, cache(warn)
+        self._store = store
+        self._template = template
+        self._warn = cache(warn)
         self._mask = mask
         self._path = store.map_file(template.key_after())
         self._descriptor: int | None = None

@@ -24,7 +24,8 @@ class Requests:
     patience = 1.0
 
     def __init__(self, workers: int, profile: Profile, borrowed: AgentSupervisor | None) -> None:
-        self._workers, self._borrowed = workers, borrowed
+        self._workers = workers
+        self._borrowed = borrowed
         self._supervisor = borrowed or AgentSupervisor(lambda *_: None)
         self._plain = PlainRequests(self._supervisor, profile)
 
@@ -41,7 +42,8 @@ class Requests:
             result = Result(error=str(error), kind=kind) if error else _result(sent.result(), model)
             settle(done, [result])
 
-        [item], done = batch, Future[list[Result]]()
+        [item] = batch
+        done = Future[list[Result]]()
         done.set_running_or_notify_cancel()
         try:
             model = self._model_for(template, item)
@@ -82,7 +84,8 @@ def system_prompt(template: Question) -> str:
 
 def _request(template: Question, item: Item) -> PlainRequest:
     wanted = None if item.without_schema else template.answer_type
-    turns, images = (item.prompt, *item.corrections), [*map(picture_of, item.images)]
+    turns = (item.prompt, *item.corrections)
+    images = [*map(picture_of, item.images)]
     schema = wanted.format if wanted else None
     return PlainRequest(system_prompt(template), turns, images, schema, template.silence_limit)
 
@@ -90,7 +93,8 @@ def _request(template: Question, item: Item) -> PlainRequest:
 def _result(reply: PlainReply, model: str) -> Result:
     result = Result(usage=reply.usage, retry_after=reply.retry_after)
     if reply.failure:
-        result.error, result.kind = reply.failure.sentence, reply.failure.kind
+        result.error = reply.failure.sentence
+        result.kind = reply.failure.kind
     elif reply.cut_off or not reply.text.strip():
         result.error = CUT_OFF if reply.cut_off else f"{model} gave an empty answer."
     else:

@@ -22,14 +22,17 @@ class MapRun:
 
     def __init__(self, engine: Engine, template: Question, progress: Progress, mask: Mask) -> None:
         self.notes: list[str] = []
-        self._engine, self._template, self._progress = engine, template, progress
+        self._engine = engine
+        self._template = template
+        self._progress = progress
         store = template.store
         self._recorded = store and RecordedAnswers(store, template, self.notes.append, mask)
         self._can_ask = template.replay != "only"
         self.advice = "Run it again to ask only for the rest." if store else "Recording is off."
 
     def answer(self, items: list[Item], pace: Pace) -> None:
-        template, progress = self._template, self._progress
+        template = self._template
+        progress = self._progress
         dispatcher = Dispatcher(self._engine, template, pace, progress, self._accept)
         try:
             if template.replay == "only" or not template.fresh:
@@ -73,7 +76,8 @@ class MapRun:
 
     def _choice_among(self, models: set[str]) -> Callable[[list[Answer]], list[Answer]]:
         """Only the present model's answers count. With no model at all, any do."""
-        typed, name = self._template.profile.model.lower(), None
+        typed = self._template.profile.model.lower()
+        name = None
         try:
             if self._can_ask and models and typed not in map(str.lower, models):
                 name = self._engine.model(self._template)
@@ -94,7 +98,8 @@ class MapRun:
             self._recorded.add(item, result.answer)
 
     def _value_of(self, answer: Answer) -> Any:
-        wanted, said = self._template.answer_type, answer.said
+        wanted = self._template.answer_type
+        said = answer.said
         if not wanted:
             return said["text"]
         return (

@@ -56,12 +56,16 @@ class Workers:
         return 1, self._workers
 
     def ask(self, template: Question, batch: list[Item]) -> Future[list[Result]]:
-        [item], job = batch, self._new_job()
+        [item] = batch
+        job = self._new_job()
         return self._threads.submit(lambda: [self.answer(template, item, job)])
 
     def answer(self, template: Question, item: Item, job: Job | None = None) -> Result:
-        worker, job, result = self._take_worker(), job or self._new_job(), Result()
-        job.turn.prompt, worker.agent.failure = item.prompt, None
+        worker = self._take_worker()
+        job = job or self._new_job()
+        result = Result()
+        job.turn.prompt = item.prompt
+        worker.agent.failure = None
         try:
             # The caller has the folder, and records.
             question = replace(template, prompt=item.prompt, store=None, replay="off")
@@ -70,9 +74,11 @@ class Workers:
             worker.continue_with()
             result.answer = _answer_of(worker, worker.answer(job, question))
         except Cancelled:
-            result.error, result.kind = "Stopped.", "stopped"
+            result.error = "Stopped."
+            result.kind = "stopped"
         except CosmosError as error:
-            result.error, result.kind = str(error), _kind_of(error, worker)
+            result.error = str(error)
+            result.kind = _kind_of(error, worker)
         except (OSError, ValueError) as error:
             result.error = f"Its image cannot be sent: {error}."
         finally:
@@ -116,7 +122,8 @@ def _answer_of(worker: Worker, turn: Turn) -> Answer:
 
 
 def _kind_of(error: CosmosError, worker: Worker) -> str:
-    agent, failure = worker.agent.supervisor.agent, worker.agent.failure
+    agent = worker.agent.supervisor.agent
+    failure = worker.agent.failure
     if isinstance(error, SetupError | UsageError):
         return "died" if "exited with code -" in str(error) else "setup"
     if agent and not agent.alive:

@@ -44,7 +44,8 @@ class Framer:
     def _release(self) -> bytes:
         record = b"".join(self._parts)
         oversized = self._size > self._limit
-        self._parts, self._size = [], 0
+        self._parts = []
+        self._size = 0
         return Oversized(record) if oversized else record
 
 

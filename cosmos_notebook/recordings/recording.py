@@ -108,8 +108,12 @@ class Recording(BaseModel):
     def fill(self, turn: Turn) -> None:
         turn.blocks = list(self.model_copy(deep=True).blocks)
         turn.messages = [Message.model_validate(message) for message in self.messages]
-        turn.text, turn.model, turn.context = self.text, self.model, self.context
-        turn.usage, turn.seconds = Usage.model_validate(self.usage), self.seconds
-        turn.replayed_from, turn.context_images = self.recorded, self.context_images
+        turn.text = self.text
+        turn.model = self.model
+        turn.context = self.context
+        turn.usage = Usage.model_validate(self.usage)
+        turn.seconds = self.seconds
+        turn.replayed_from = self.recorded
+        turn.context_images = self.context_images
         for call in turn.tool_calls:  # Whoever reads a replay has made no such choice.
             call.decision = call.decision if call.status == "denied" else None

@@ -38,7 +38,8 @@ class Stored:
 
 class RecordingStore:
     def __init__(self, notebook_folder: Path) -> None:
-        self.folder, self.root = notebook_folder, notebook_folder / _FOLDER_NAME
+        self.folder = notebook_folder
+        self.root = notebook_folder / _FOLDER_NAME
 
     def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
         """The files of a prompt, and if any are given, of these questions."""

@@ -73,7 +73,8 @@ def totals_pipeline(session_id: str) -> list[dict[str, Any]]:
 
 def rollup_fields(groups: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """A rollup's totals, from the result of `totals_pipeline`."""
-    count, per_model = 0, []
+    count = 0
+    per_model = []
     for group in groups:
         count += group["entries"]
         if model := group["_id"]:

@@ -192,7 +192,8 @@ def _as_export_error() -> Iterator[None]:
     try:
         yield
     except (PyMongoError, DocumentTooLarge) as error:
-        cause, said = _cause_of(error), one_line(str(error), 300)
+        cause = _cause_of(error)
+        said = one_line(str(error), 300)
         raise ExportError(f"{cause} Nothing will be stored twice.\nMongoDB said: {said}") from error
 
 

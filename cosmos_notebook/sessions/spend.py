@@ -40,7 +40,8 @@ def spend_of(entry: Entry) -> Spend | None:
     usage = source.get("usage")
     if not isinstance(usage, Usage) and entry.type not in _SUMMARIES:
         return None
-    stated, usage = isinstance(usage, Usage), usage if isinstance(usage, Usage) else Usage()
+    stated = isinstance(usage, Usage)
+    usage = usage if isinstance(usage, Usage) else Usage()
     provider = str(source.get("provider") or UNKNOWN)
     model_id = str(source.get("model") or source.get("modelId") or UNKNOWN)
     # A rebuilt message has a new entry id, but keeps its own time and the provider's id.

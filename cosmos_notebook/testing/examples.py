@@ -25,7 +25,8 @@ def use_scripted_model_if_needed(script: Script) -> None:
     global _model
     _model = _model or ScriptedModel()
     _model.script = lambda request: _look_up(script, request)
-    notebook, example = current_notebook(), ServedModel("example", 200_000, images=True)
+    notebook = current_notebook()
+    example = ServedModel("example", 200_000, images=True)
     notebook.stand_in = Server(EXAMPLE_PROVIDER, _model.url, (example,))
     if notebook.on_stand_in():
         print("No model is configured, so the model's words here are scripted.")

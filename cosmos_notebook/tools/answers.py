@@ -113,7 +113,8 @@ class AnswerCollector:
         """Accept a reply that is itself the value. A reply that is not counts as an attempt."""
         try:
             if not self.delivered:
-                self.value, self.delivered = self.wanted.from_text(text), True
+                self.value = self.wanted.from_text(text)
+                self.delivered = True
         except Exception as error:
             self.failures.append(f"The reply was no such value. {explain(error)}")
         return self.delivered

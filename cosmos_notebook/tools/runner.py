@@ -40,8 +40,12 @@ def start_call(
             return
         result = done.result()
         call.status = "failed" if result.failed else "done"
-        call.output, call.images, call.html = result.text, result.images, result.html
-        call.displays, call.cell, call.diff = result.displays, result.cell, result.diff
+        call.output = result.text
+        call.images = result.images
+        call.html = result.html
+        call.displays = result.displays
+        call.cell = result.cell
+        call.diff = result.diff
         call.code = result.code
 
     call.status = "running"

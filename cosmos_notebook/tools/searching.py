@@ -77,7 +77,8 @@ def _grep(
         pattern = re.compile(str(arguments.get("pattern")))
     except re.error as error:
         raise Refusal(f"That is no regular expression: {error}.") from None
-    start, deadline = _existing(arguments, effects), time.monotonic() + MAX_SECONDS
+    start = _existing(arguments, effects)
+    deadline = time.monotonic() + MAX_SECONDS
 
     def matches(path: Path) -> Iterator[str]:
         with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -105,7 +106,8 @@ def _existing(arguments: dict[str, Any], effects: TurnEffects) -> Path:
 
 def _files(start: Path) -> Iterator[Path]:
     """Without hidden files, and without following a link out of `start`."""
-    deadline, root = time.monotonic() + MAX_SECONDS, start.resolve()
+    deadline = time.monotonic() + MAX_SECONDS
+    root = start.resolve()
     if start.is_file():
         yield start
     for folder, subfolders, names in os.walk(start):

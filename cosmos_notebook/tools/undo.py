@@ -25,7 +25,9 @@ class Undone:
 
 def note_files(effects: TurnEffects) -> None:
     """At the end of a turn."""
-    kept, originals, effects.originals = set(), effects.originals, {}
+    kept = set()
+    originals = effects.originals
+    effects.originals = {}
     if effects.lost_a_file:  # Any of the others may now hold the only copy of it.
         originals = {}
     for path, original in originals.items():

@@ -30,11 +30,13 @@ class Selection:
 
 def select(reader: CellReader, past: Past) -> Selection:
     """The cells since the previous turn, and any further up that have since run and changed."""
-    snapshot, above = reader.snapshot, reader.snapshot.above
+    snapshot = reader.snapshot
+    above = reader.snapshot.above
     turns = [at for at, cell in enumerate(above) if cell.id in past.cells]
     start = len(above) if past.occurrence else max(turns, default=0)
     prompts = [at for at, cell in enumerate(above) if cell.is_prompt]
-    since, nearest = above[start:], above[max([start, *prompts]) :]
+    since = above[start:]
+    nearest = above[max([start, *prompts]) :]
     rerun = [cell for cell in above[:start] if cell.mark > past.mark and _counts(cell)]
     reader.document.fetch_outputs(snapshot, [*rerun, *filter(_counts, since)][-_MAX_SENT:])
     rerun = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
@@ -45,15 +47,18 @@ def brief(
     reader: CellReader, kernel: Kernel, selection: Selection, told: dict[str, Any], budget: int
 ) -> str:
     """Fills in what is `shown`, and updates `told`. If that has no outline, none is sent."""
-    snapshot, stale = reader.snapshot, kernel.modules.stale()
+    snapshot = reader.snapshot
+    stale = kernel.modules.stale()
     news, told["variables"] = kernel.variables.news(told.get("variables", {}), budget // 4)
     notes = [news, stale_note(stale) if stale and stale != told.get("stale") else ""]
-    told["stale"], budget = stale, budget - sum(map(len, notes)) - 80
+    told["stale"] = stale
+    budget = budget - sum(map(len, notes)) - 80
     known: dict[str, str] | None = told.get("outline")
     others = [] if known is None else _news_of_cells(snapshot, known)
     room = min(budget // 3, 300 + 90 * len(others))
     shown = excerpt(snapshot, selection.cells[-_MAX_SENT:], budget - room, reader.mask, _PER_CELL)
-    selection.shown, sections = shown.cells, []
+    selection.shown = shown.cells
+    sections = []
     if known is not None and (snapshot.name or any(map(_counts, snapshot.cells))):
         title = "Other cells that are new or changed:" if known else "Other cells:"
         lines = outline(

@@ -48,11 +48,13 @@ The user may deny a call. Then do not try another way to the same effect."""
         self, kernel: Kernel, document: Document, prompt: str, budget: int, mask: Masker
     ) -> None:
         super().__init__(kernel, mask)
-        self._document, self._budget = document, budget
+        self._document = document
+        self._budget = budget
         self._reader = CellReader(document, Snapshot("kernel", ""), self.mask, permitted=budget > 0)
         origin = {"cell": document.run.id, "prompt": digest(prompt)[:12], "turn": "0"}
         self._editor = CellEditor(self._reader, origin, self._kernel_tools.run)
-        self._selection, self._past = Selection(), Past()
+        self._selection = Selection()
+        self._past = Past()
         self._shapes: dict[str, str] = {}
         self._file: NotebookFile | None = None
 
@@ -66,7 +68,8 @@ The user may deny a call. Then do not try another way to the same effect."""
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
         told = {"outline": {}, **past.told} if with_tools else dict(past.told)
-        self._past, self._editor.origin["turn"] = past, str(past.occurrence)
+        self._past = past
+        self._editor.origin["turn"] = str(past.occurrence)
         # The running cell is not finished, so it belongs to the next briefing.
         briefing = Briefing("", self._document.run.mark - 1, told)
         if self._budget > 0:
@@ -97,15 +100,11 @@ The user may deny a call. Then do not try another way to the same effect."""
         """The cells that the turn has itself changed count as it left them."""
         if self._budget <= 0:
             return None
-        reader, touched, above = (
-            self._reader,
-            self._editor.touched,
-            {c.id for c in self._reader.snapshot.above},
-        )
-        sent, shown = (
-            {c.id: c for c in self._selection.cells},
-            {c.id for c in self._selection.shown},
-        )
+        reader = self._reader
+        touched = self._editor.touched
+        above = {c.id for c in self._reader.snapshot.above}
+        sent = {c.id: c for c in self._selection.cells}
+        shown = {c.id for c in self._selection.shown}
         cells = [
             as_seen(
                 cell,
@@ -123,8 +122,10 @@ The user may deny a call. Then do not try another way to the same effect."""
     def compare(self, then: Seen) -> Comparison:
         if self._budget <= 0:
             return Comparison([Difference("it was shown cells, and context is off")])
-        snapshot, selection = self._reader.snapshot, self._selection
-        found, above = match(then, snapshot), set(snapshot.above)
+        snapshot = self._reader.snapshot
+        selection = self._selection
+        found = match(then, snapshot)
+        above = set(snapshot.above)
         pairs = [(seen, cell) for seen, cell in zip(then.cells, found, strict=True) if cell]
         self._document.fetch_outputs(snapshot, [cell for seen, cell in pairs if seen.output])
         changes = [
@@ -170,7 +171,8 @@ The user may deny a call. Then do not try another way to the same effect."""
 
     def _present_place(self, origin: Origin, latest: dict[str | None, int]) -> Origin | None:
         """A cell that is cut and pasted has a new id, and so has each cell of an old format."""
-        snapshot, runs = self._reader.snapshot, self._document.runs
+        snapshot = self._reader.snapshot
+        runs = self._document.runs
         run = runs.by_id.get(origin.cell or "")
         if run and origin.cell != self._document.run.id and run.mark > latest[origin.cell]:
             return None  # It has run again since, and did not ask.

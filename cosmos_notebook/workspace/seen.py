@@ -22,7 +22,9 @@ def output_digest(cell: Cell) -> str | None:
     """Two digests: of what it shows, and of stderr, which often has one-time messages."""
     if cell.kind != "code" or cell.is_prompt or cell.outputs is None or not cell.has_run:
         return None
-    printed, shown, errors = list[str](), list[str](), list[str]()
+    printed = list[str]()
+    shown = list[str]()
+    errors = list[str]()
     for output in visible_outputs(cell):
         if output.get("output_type") == "stream":
             (errors if output.get("name") == "stderr" else printed).append(text_of(output))
@@ -33,7 +35,8 @@ def output_digest(cell: Cell) -> str | None:
             shown.append(str(output.get("checksum") or adler32("".join(picture.split()).encode())))
         else:
             shown.append(_ends(text_of(output), cell))
-    main, rest = _ends("\n".join(printed), cell), _ends(_WARNING.sub("", "\n".join(errors)), cell)
+    main = _ends("\n".join(printed), cell)
+    rest = _ends(_WARNING.sub("", "\n".join(errors)), cell)
     return f"{digest(main, shown)[:16]}/{digest(rest)[:8]}"
 
 
@@ -52,13 +55,15 @@ def as_seen(cell: Cell, mask: Mask, *, shown: bool, read: bool, below: bool) -> 
 def match(then: Seen, snapshot: Snapshot) -> list[Cell | None]:
     """Each cell as it is now: by its id, or else by its source, the nearest to the prompt first."""
     found = [snapshot.with_id(seen.id) for seen in then.cells]
-    above, taken = snapshot.above, {*found, snapshot.here}
+    above = snapshot.above
+    taken = {*found, snapshot.here}
     by_source: dict[str, list[Cell]] = {}
     for cell in [*snapshot.cells[len(above) :][::-1], *above]:
         if cell not in taken:
             by_source.setdefault(cell.digest, []).append(cell)
     for at, seen in reversed(list(enumerate(then.cells))):
-        twins, same_id = by_source.get(seen.source), found[at]
+        twins = by_source.get(seen.source)
+        same_id = found[at]
         # VS Code's ids go with a place, so the source is the better witness.
         if twins and (same_id is None or same_id.digest != seen.source):
             found[at] = twins.pop()
@@ -74,7 +79,8 @@ def differences(
     mask: Mask,
 ) -> Iterator[Difference]:
     """What a runner cannot show is no difference."""
-    whole, above = snapshot.source != "kernel", set(snapshot.above)
+    whole = snapshot.source != "kernel"
+    above = set(snapshot.above)
     for seen, cell in zip(then.cells, found, strict=True):
         if cell and (cell in above or seen.read):
             yield from _changes_in(seen, cell, cell in above, mask)
@@ -104,7 +110,8 @@ def _changes_in(seen: SeenCell, cell: Cell, above: bool, mask: Mask) -> Iterator
     unrun = bool(seen.output) and above and not cell.has_run
     if cell.digest == seen.source and not unrun and now in (None, seen.output):
         return
-    name, detail = _name(cell, mask), diff(seen.text, _text(cell, mask, seen.output))
+    name = _name(cell, mask)
+    detail = diff(seen.text, _text(cell, mask, seen.output))
     if cell.digest != seen.source:
         what = f"the {'cell' if seen.kind == 'code' else 'Markdown'} {name} changed"
         yield Difference(what, seen.read or "code" in (seen.kind, cell.kind), detail)

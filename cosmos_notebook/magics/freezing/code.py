@@ -35,7 +35,8 @@ class AgentCall:
 
     def replace_in(self, lines: list[bytes], before: list[str], value: str) -> None:
         node = self.node
-        first, last = node.lineno - 1, (node.end_lineno or 0) - 1
+        first = node.lineno - 1
+        last = (node.end_lineno or 0) - 1
         joined = (
             lines[first][: node.col_offset] + value.encode() + lines[last][node.end_col_offset :]
         )

@@ -72,8 +72,10 @@ def _write(files: dict[Path, str], force: bool) -> None:
 
 class _Freezer:
     def __init__(self, recordings: Recordings, values: Values) -> None:
-        self.values, self.left_out = values, list[str]()
-        self._recordings, self._position = recordings, 0
+        self.values = values
+        self.left_out = list[str]()
+        self._recordings = recordings
+        self._position = 0
 
     def cells_for(self, cell: Cell, node: Any, position: int) -> list[Any]:
         self._position = position
@@ -99,7 +101,8 @@ class _Freezer:
         except (UsageError, SyntaxError):
             raise NotFrozen("its flags are wrong") from None
         stored = self._recordings.of(cell, prompt := tidy_prompt(prompt))
-        sources, name = self._python_of(stored), flags.output
+        sources = self._python_of(stored)
+        name = flags.output
         if name or flags.returns:
             value = self.values.of_turn(stored.recording, flags.returns)
             binding = f"{name} = {value}" if name else value
@@ -115,10 +118,13 @@ class _Freezer:
         return [words, *code]
 
     def _code(self, cell: Cell, node: Any) -> list[Any]:
-        source, words, edits = without_set_up(cell.source), [], []
+        source = without_set_up(cell.source)
+        words = []
+        edits = []
         numbers = Counter[str]()
         for call in agent_calls(source):
-            number, typed = numbers[call.kind], _source_of(call.argument("returns"))
+            number = numbers[call.kind]
+            typed = _source_of(call.argument("returns"))
             numbers[call.kind] += 1
             if call.kind == "map":
                 if isinstance(template := call.argument("", "prompts"), ast.Constant):
@@ -136,7 +142,8 @@ class _Freezer:
         for call, before, value in reversed(edits):
             call.replace_in(lines, before, value)
         if edits:
-            node.outputs, node.execution_count = [], None
+            node.outputs = []
+            node.execution_count = None
         if edits or source != cell.source.strip("\n"):
             node.source = "\n".join([*self.values.take_imports(), b"\n".join(lines).decode()])
         return [*words, node] if source.strip() or not cell.source.strip() else []

@@ -49,7 +49,8 @@ class Recordings:
         on_page = "\n".join(map(text_of, cell.outputs or []))
 
         def likelihood(stored: Stored) -> tuple[object, ...]:
-            path, said = stored.path, stored.recording.text
+            path = stored.path
+            said = stored.recording.text
             is_own = self.store.is_of(path, owner)
             return path in self.shown, is_own, bool(said) and said in on_page, path.stat().st_mtime
 

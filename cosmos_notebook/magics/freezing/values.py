@@ -48,7 +48,8 @@ class Values:
         given = [call for call in calls if call.name == "answer" and call.status == "done"]
         if given and str(name := given[-1].arguments.get("variable") or "").isidentifier():
             return str(name)
-        said, plain = said_in(calls, recording.text), _plain_type(typed)
+        said = said_in(calls, recording.text)
+        plain = _plain_type(typed)
         wanted = AnswerType(plain or Any)
         try:
             value = wanted.from_json(said["value"]) if given else wanted.from_text(said["text"])

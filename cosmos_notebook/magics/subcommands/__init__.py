@@ -54,7 +54,8 @@ def run_subcommand(notebook: Notebook, line: str) -> Any:
 
 def _meant(notebook: Notebook, subcommand: str) -> Chat:
     """With no --session: the only conversation that is running, or that of the latest turn."""
-    main, every = notebook.conversation(), list(notebook.conversations.values())
+    main = notebook.conversation()
+    every = list(notebook.conversations.values())
     busy = [each for each in every if each.queue.jobs]
     if subcommand in ("steer", "abort") and busy and main not in busy:
         if len(busy) > 1:

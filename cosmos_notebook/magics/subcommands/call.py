@@ -46,7 +46,8 @@ class Call:
 
     def with_agent(self, work: Callable[[Job, AgentSession], T]) -> T:
         """Use the agent when the conversation is free, showing whatever its extensions ask."""
-        conversation, profile = self.conversation, self.notebook.profile(self.conversation)
+        conversation = self.conversation
+        profile = self.notebook.profile(self.conversation)
 
         def run(job: Job) -> T:
             conversation.agent.start(job, profile)

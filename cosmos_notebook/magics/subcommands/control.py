@@ -19,7 +19,8 @@ def status(call: Call) -> None:
         for conversation in notebook.conversations.values()
     ]
     report = Report().table(["Conversation", "Model", "Turns", "Agent"], rows)
-    approve, replay = notebook.settings.approve_mode(None), notebook.settings.replay_mode()
+    approve = notebook.settings.approve_mode(None)
+    replay = notebook.settings.replay_mode()
     folder = notebook.profile(call.conversation).folder
     report.say(f"Approval: {approve} · replay: {replay} · folder: {folder}")
     if rights := ", ".join(sorted(notebook.consents.rights)):
@@ -52,7 +53,8 @@ def undo(call: Call) -> None:
 
 
 def _status_row(conversation: Chat, chosen: str) -> list[object]:
-    supervisor, file = conversation.agent.supervisor, conversation.agent.file
+    supervisor = conversation.agent.supervisor
+    file = conversation.agent.file
     state = "starting" if supervisor.starting else "not running"
     if agent := supervisor.ready:
         state = f"{'busy' if conversation.queue.jobs else 'idle'}, process {agent.process.pid}"
@@ -119,7 +121,8 @@ def new(call: Call) -> None:
 
 
 def name(call: Call) -> None:
-    agent, title = call.conversation.agent, call.text.strip("\"'")
+    agent = call.conversation.agent
+    title = call.text.strip("\"'")
     if not title:
         raise UsageError("Give the name, as in `%auggie name churn analysis`.")
     agent.file.title = title

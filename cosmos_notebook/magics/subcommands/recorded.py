@@ -43,7 +43,8 @@ def trust(call: Call) -> None:
 
 
 def accept(call: Call) -> None:
-    conversation, notebook = call.conversation, call.notebook
+    conversation = call.conversation
+    notebook = call.notebook
     marked = list(conversation.marked)[0 if call.flags.all else -1 :]
     if not marked:
         raise UsageError("No answer in this conversation is marked as out of date.")
@@ -75,7 +76,8 @@ def freeze(call: Call) -> None:
     from ..freezing.freezer import freeze
 
     notebook = call.notebook
-    folder, document = notebook.folder, notebook.document()
+    folder = notebook.folder
+    document = notebook.document()
     snapshot = document.look()
     file = document.file_named(snapshot.name)
     turns = [turn for each in notebook.conversations.values() for turn in each.history.turns]

@@ -70,7 +70,9 @@ def login(call: Call) -> None:
 def connect(call: Call) -> None:
     if not 1 <= len(call.words) <= 2:
         raise UsageError("Give the server's URL, as in `%auggie connect http://localhost:11434`.")
-    url, flags, notebook = api_root(call.words[0]), call.flags, call.notebook
+    url = api_root(call.words[0])
+    flags = call.flags
+    notebook = call.notebook
     if any(size is not None and size < 1 for size in (flags.context_window, flags.max_tokens)):
         raise UsageError("--context-window and --max-tokens take a number of tokens above 0.")
     otherwise = "Use the agent's models.json."
