@@ -17,7 +17,7 @@ def measure() -> Iterator[Row]:
         world.model.script = lambda _: Reply("Done.", delay=1)
         for workers in (1, 4):
             with AgentPool(workers, cwd=world.folder) as pool:
-                run = partial(pool.map, fresh=True, progress=False)
+                run = partial(pool.map, tools="all", fresh=True, progress=False)
                 run([f"Warm up {number}" for number in range(2 * workers)])
                 seconds[workers] = timed(partial(run, [f"Item {number}" for number in range(16)]))
     speed = seconds[1] / seconds[4]

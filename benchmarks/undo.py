@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 from IPython.core.interactiveshell import InteractiveShell
 
+from cosmos_notebook.changes.undo import TurnChanges
 from cosmos_notebook.kernel.changes import VariableChanges
 from cosmos_notebook.kernel.tools import Kernel, KernelTools
 from cosmos_notebook.kernel.variables import Variables
@@ -35,8 +36,7 @@ def call_on(shell: InteractiveShell, frame: object) -> float:
 
 def keeping_ready(shell: InteractiveShell) -> Row:
     def watch(source: str) -> None:
-        changes, effects = VariableChanges(Variables(shell)), TurnEffects(Path.cwd())
-        with changes.watching({"df"}, set(), effects):
+        with VariableChanges(Variables(shell)).watching({"df"}, set(), TurnChanges(Path.cwd())):
             exec(source, shell.user_ns)
 
     exec(FRAME, shell.user_ns)

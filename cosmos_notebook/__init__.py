@@ -9,28 +9,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from .agent.locate import find_agent as find_agent
+    from .agents.pi.locate import find_agent as find_agent
     from .client.awaiting import AsyncAgentClient as AsyncAgentClient
     from .client.blocking import AgentClient as AgentClient
     from .client.transport import SubprocessTransport as SubprocessTransport
-    from .client.turn import Image as Image
-    from .client.turn import Turn as Turn
     from .errors import CosmosError as CosmosError
     from .kernel.description import describe as describe
     from .magics.api import auggie as auggie
     from .mapping.pool import AgentPool as AgentPool
+    from .turns.turn import Image as Image
+    from .turns.turn import Turn as Turn
 
 _HOMES = {
     "AgentClient": "client.blocking",
     "AgentPool": "mapping.pool",
     "AsyncAgentClient": "client.awaiting",
     "CosmosError": "errors",
-    "Image": "client.turn",
+    "Image": "turns.turn",
     "SubprocessTransport": "client.transport",
-    "Turn": "client.turn",
+    "Turn": "turns.turn",
     "auggie": "magics.api",
     "describe": "kernel.description",
-    "find_agent": "agent.locate",
+    "find_agent": "agents.pi.locate",
 }
 __all__ = list(_HOMES)
 

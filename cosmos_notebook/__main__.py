@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .agent.install import install
-from .agent.locate import find_agent
+from .agents.pi.install import install
+from .agents.pi.locate import find_agent
 from .errors import CosmosError
 
 
@@ -32,7 +32,7 @@ def main() -> None:
 
 def _freeze(arguments: argparse.Namespace) -> str:
     from .document.saved import read_notebook
-    from .magics.freezing.freezer import freeze
+    from .handover.freezer import freeze
 
     file = arguments.notebook.absolute()
     return "\n".join(freeze(read_notebook(file), file, arguments.copy, force=arguments.force))

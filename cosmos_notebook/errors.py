@@ -2,11 +2,41 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from enum import StrEnum, auto
 from typing import Any
 
 
+class FailureKind(StrEnum):
+    """An error's `kind`: what went wrong, for code that decides whether to try again."""
+
+    KEY = auto()
+    MODEL = auto()
+    BALANCE = auto()
+    RATE = auto()
+    LENGTH = auto()
+    REQUEST = auto()
+    CONNECTION = auto()
+    OVERLOAD = auto()
+    SILENCE = auto()
+    DIED = auto()
+    SETUP = auto()
+    OTHER = auto()
+
+
 class CosmosError(Exception):
-    """The base of our errors. The message names the cause and the next step."""
+    """The base of our errors. The message names the cause and the next step.
+
+    `retry_after` is the seconds to wait, where a provider has said so.
+    """
+
+    kind = FailureKind.OTHER
+
+    def __init__(
+        self, *args: object, kind: FailureKind | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(*args)
+        self.kind = kind or self.kind
+        self.retry_after = retry_after
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows these lines in place of a traceback through our own code.
@@ -16,9 +46,13 @@ class CosmosError(Exception):
 class SetupError(CosmosError):
     """The agent, Node, a model or an extra is missing or unusable."""
 
+    kind = FailureKind.SETUP
+
 
 class UsageError(CosmosError, ValueError):
     """A flag, a setting, a reference or an argument is wrong."""
+
+    kind = FailureKind.SETUP
 
 
 class NewerFormat(SetupError):
@@ -49,6 +83,8 @@ class CommandRefused(CosmosError):
 
 class AgentExited(CosmosError):
     """The agent's process ended, or the client was closed."""
+
+    kind = FailureKind.DIED
 
     def __init__(self, exit_code: int | None, stderr: str = "") -> None:
         super().__init__(exit_code, stderr)

@@ -13,16 +13,16 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 _RESET = """
-from cosmos_notebook.magics.current import current_notebook
-notebook = current_notebook()
-notebook.consents.rights.clear()
-for name in notebook.conversations.keys() - {'main'}:
-    notebook.conversations.pop(name).close()
-notebook.live_kernel.user_tools.clear()
-notebook.live_kernel.modules._loaded.clear()
-notebook.conversation().rewound.variables.clear()
-for setting, default in notebook.settings.trait_defaults(config=True).items():
-    setattr(notebook.settings, setting, default)
+from cosmos_notebook.magics.current import current_app
+app = current_app()
+app.consents.revoke(app.consents.rights)
+for name in app.conversations.keys() - {'main'}:
+    app.conversations.pop(name).close()
+app.live_kernel.user_tools.clear()
+app.live_kernel.modules._loaded.clear()
+app.conversation()._rewound._variables.clear()
+for setting, default in app.settings.trait_defaults(config=True).items():
+    setattr(app.settings, setting, default)
 %auggie new
 %reset -f
 from cosmos_notebook import auggie

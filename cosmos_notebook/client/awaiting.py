@@ -11,10 +11,10 @@ from typing import Any, Self, TypeVar
 from ..protocol.events import Event
 from ..protocol.responses import Response
 from ..protocol.ui import DialogRequest
+from ..turns.turn import Turn
 from .commands import Awaiting, Call, Images
 from .connection import log, typed
 from .core import ClientCore, UIHandler, timed_out
-from .turn import Turn
 
 T = TypeVar("T")
 

@@ -11,11 +11,11 @@ from typing import Any, Self, TypeVar
 from ..protocol.events import Event
 from ..protocol.responses import Response
 from ..protocol.ui import DialogRequest
+from ..threads import spawn
+from ..turns.turn import Turn
 from .commands import Blocking, Call, Images
 from .connection import log, typed
 from .core import ClientCore, UIHandler, timed_out
-from .transport import spawn
-from .turn import Turn
 
 T = TypeVar("T")
 

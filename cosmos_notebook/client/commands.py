@@ -9,7 +9,7 @@ from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, overl
 from ..protocol import responses as data
 from ..protocol.messages import Model
 from ..protocol.responses import Response
-from .turn import Image
+from ..turns.turn import Image
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -8,8 +8,7 @@ import itertools
 import logging
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -20,6 +19,7 @@ from ..protocol.events import Event, UnknownEvent
 from ..protocol.framing import Framer, encode
 from ..protocol.responses import Response, State
 from ..protocol.ui import ONE_WAY_METHODS, Answer, DialogRequest, reply_to
+from ..threads import settle
 from .activity import LIFECYCLE, Activity
 from .transport import Transport
 
@@ -28,17 +28,6 @@ Listener = Callable[[Event], None]
 PROTOCOL_VERSION = "0"
 _MAX_WARNINGS = 100
 log = logging.getLogger("cosmos_notebook")
-
-
-def settle(future: Future[T], outcome: T | BaseException) -> bool:
-    """Finish a future, unless something else has. Says whether this call did."""
-    with suppress(InvalidStateError):
-        if isinstance(outcome, BaseException):
-            future.set_exception(outcome)
-        else:
-            future.set_result(outcome)
-        return True
-    return False
 
 
 def typed(response: Response[Any], shape: type[Response[T]]) -> Response[T]:

@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..protocol import events, ui
-from ..protocol.messages import Message, ToolResult, Usage
+from ..protocol.messages import Message, ToolResult
 from ..text import cut_middle, one_line
-from .turn import Image, Notice, Proposal, Text, ToolCall, Turn
+from ..turns.turn import Image, Notice, Proposal, Text, ToolCall, Turn
+from ..turns.usage import Usage
 
 MAX_TOOL_OUTPUT = 1_000_000
 _WAITING = "Waiting for the model"
@@ -129,7 +130,8 @@ class TurnFold:
             turn.model = f"{message.provider}/{message.model}"
         if message.stop_reason in ("stop", "length"):
             turn.activity = "Waiting for the agent and its extensions to end the turn"
-        if message.stop_reason == "length":
+        turn.cut_off = message.stop_reason == "length"
+        if turn.cut_off:
             turn.blocks.append(Notice("The model reached its output limit here.", "warning"))
 
     def _take_display_request(self, request: ui.UIRequest) -> None:

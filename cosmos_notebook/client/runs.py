@@ -6,9 +6,10 @@ from concurrent.futures import Future
 from typing import Any
 
 from ..protocol.events import Event
-from .connection import Connection, settle
+from ..threads import settle
+from ..turns.turn import Turn
+from .connection import Connection
 from .fold import TurnFold
-from .turn import Turn
 
 
 class Run:

@@ -9,7 +9,6 @@ import queue
 import shutil
 import subprocess
 import sys
-import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from typing import IO, Protocol
 import psutil
 
 from ..errors import SetupError
+from ..threads import spawn
 
 _READ_BYTES = 2**18
 _STDERR_BYTES = 2**16
@@ -37,12 +37,6 @@ class Transport(Protocol):
         """Send bytes without blocking."""
 
     def close(self) -> None: ...
-
-
-def spawn(target: Callable[[], object], name: str) -> threading.Thread:
-    thread = threading.Thread(target=target, name=f"cosmos-{name}", daemon=True)
-    thread.start()
-    return thread
 
 
 class SubprocessTransport:

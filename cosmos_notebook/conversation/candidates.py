@@ -2,136 +2,132 @@
 
 from collections.abc import Set
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
+from ..digests import file_fingerprint
 from ..recordings.judgement import Present, judge
 from ..recordings.ownership import Kinship
-from ..recordings.store import Stored, read_recording
-from ..text import some_of
-from ..tools.effects import ABSENT, READ_ONLY_INPUT, file_fingerprint
+from ..recordings.recording import Recording
+from ..recordings.store import RecordingStore, Stored, read_recording
+from ..recordings.upgrading import Translated, former_question, translated
+from ..tools.inputs import APPROVAL_MODE, Input, InputKind
 from ..tools.workspace import Comparison
+from .attempt import Attempt
 from .history import History
-from .question import Attempt
 
 
-@dataclass
+@dataclass(frozen=True)
 class Candidate:
     stored: Stored
+    translated: Translated
     kinship: Kinship
     found: Comparison
+
+    @property
+    def recording(self) -> Recording:
+        return self.translated.recording
 
     @property
     def holds(self) -> bool:
         return not any(each.decisive for each in self.found.differences)
 
-    @property
-    def changes(self) -> str:
-        return some_of(d.what for d in self.found.differences if d.decisive or self.holds)
-
 
 class Candidates:
-    """It lives on its job's thread. `rewound` are the variables that set-aside turns have left."""
+    """It lives on its job's thread. `left_behind` are the variables of set-aside turns."""
 
-    def __init__(self, attempt: Attempt, history: History, rewound: Set[str]) -> None:
+    def __init__(self, attempt: Attempt, history: History, left_behind: Set[str]) -> None:
         self._attempt = attempt
         self._question = attempt.question
-        self._store = attempt.question.store
+        self._owner = attempt.owner
         self._used = {each.recording for each in history.turns}
-        self._keys = [
-            self._question.key_after(),
-            self._question.key_after(history.turns[-1].digest if history.turns else ""),
-        ]
-        self._old_inputs = cache(self._question.old_inputs)
+        earlier = history.earlier
+        previous = earlier[-1].digest if earlier else ""
+        self._keys = [self._question.key, former_question(self._question.identity, previous)]
         self._present = Present(
-            self._question.inputs.keys(),
+            self._question.attached.inputs.keys(),
             cache(self._fingerprint),
             attempt.workspace.compare,
-            history.digests,
-            set(rewound),
+            earlier,
+            set(left_behind),
             never_live=self._question.replay == "only",
         )
 
-    @cached_property
-    def ranked(self) -> list[Candidate]:
-        """The best first. A cell that has answers of its own takes no other cell's."""
-        if not (store := self._store):
-            return []
-        paths = [
-            p for p in store.of_prompt(self._question.prompt, *self._keys) if p not in self._used
-        ]
-        own = [path for path in paths if store.is_of(path, self._attempt.owner)]
-        found = self._judged(own)
-        if not any(each.holds and not each.found.differences for each in found):
-            found += self._judged([path for path in paths if path not in own])
-        if self._attempt.owner.cell and any(each.kinship == Kinship.OWN for each in found):
-            found = [each for each in found if each.kinship == Kinship.OWN]
-        found.sort(key=lambda each: each.stored.recording.recorded, reverse=True)
-        return sorted(found, key=lambda each: (not each.holds, len(each.found.differences)))
+    @property
+    def best(self) -> Candidate | None:
+        return self._ranked[0] if self._ranked else None
 
     def why_none(self) -> str:
         """Empty for a question that is new."""
-        store = self._store
-        owner = self._attempt.owner
-        prompt = self._question.prompt
-        if self.ranked:
-            return self.ranked[0].changes
+        store = self._question.store
         if not store:
             return ""
-        alike = store.of_cell(prompt, owner.cell) if owner.cell else store.of_prompt(prompt)
+        prompt = self._question.prompt
+        cell = self._owner.cell
+        alike = store.of_cell(prompt, cell) if cell else store.of_prompt(prompt)
         if set(alike) - self._used:
             return "an option, or the conversation before it, changed"
-        return (
-            "the prompt changed" if owner.cell and set(store.of_owner(owner)) - self._used else ""
-        )
+        if cell and set(store.of_owner(self._owner)) - self._used:
+            return "the prompt changed"
+        return ""
 
     def superseded(self) -> set[Path]:
         """What a new answer replaces, or one that was turned down could come back."""
-        owner = self._attempt.owner
         fresh = self._question.fresh
+        cell = self._owner.cell
         paths = {
             each.stored.path
-            for each in self.ranked
-            if each.kinship == Kinship.OWN and each.stored.recording.occurrence == owner.occurrence
-            if each.holds or (fresh and owner.cell)
+            for each in self._ranked
+            if each.kinship == Kinship.OWN and each.recording.occurrence == self._owner.occurrence
+            if each.holds or (fresh and cell)
         }
-        best = self.ranked[0] if self.ranked else None
-        if best and best.kinship == Kinship.MOVED and owner.cell and (best.holds or fresh):
+        best = self.best
+        if best and best.kinship == Kinship.MOVED and cell and (best.holds or fresh):
             paths.add(best.stored.path)
         return paths
 
-    def _judged(self, paths: list[Path]) -> list[Candidate]:
-        attempt = self._attempt
-        store = self._store
-        read = [s for path in paths if (s := read_recording(path, attempt.warn))]
-        if not (store and read):
+    @cached_property
+    def _ranked(self) -> list[Candidate]:
+        """The best first. A cell that has answers of its own takes no other cell's."""
+        if not (store := self._question.store):
             return []
+        paths = set(store.of_prompt(self._question.prompt, *self._keys)) - self._used
+        own = {path for path in paths if store.is_of(path, self._owner)}
+        found = self._judged(own, store)
+        if all(each.found.differences for each in found):
+            found += self._judged(paths - own, store)
+        if self._owner.cell and any(each.kinship == Kinship.OWN for each in found):
+            found = [each for each in found if each.kinship == Kinship.OWN]
+        found.sort(key=lambda each: each.recording.recorded, reverse=True)
+        return sorted(found, key=lambda each: (not each.holds, len(each.found.differences)))
 
-        def judge_one(stored: Stored, rivals: Set[str]) -> Candidate | None:
-            kinship = attempt.owner.kinship(stored.recording, store.folder, rivals)
-            if kinship is None or stored.recording.question not in self._keys:
-                return None
-            found = judge(stored.recording, self._present)
-            return (
-                Candidate(stored, kinship, found)
-                if kinship < Kinship.UNSURE or found.familiar
-                else None
-            )
-
+    def _judged(self, paths: set[Path], store: RecordingStore) -> list[Candidate]:
         def judge_all() -> list[Candidate]:
-            rivals = attempt.workspace.other_cells_with(self._question.prompt)
-            return list(filter(None, map(partial(judge_one, rivals=rivals), read)))
+            rivals = self._attempt.workspace.other_cells_with(self._question.prompt)
+            judged = (self._candidate(each, store, rivals) for each in readable)
+            return [each for each in judged if each]
 
-        return attempt.job.wait(attempt.job.on_main(judge_all))
+        read = (read_recording(path, self._attempt.warn) for path in paths)
+        readable = [each for each in read if each and each.recording.question in self._keys]
+        job = self._attempt.job
+        return job.wait(job.on_main(judge_all)) if readable else []
 
-    def _fingerprint(self, key: str, recording_format: int) -> str:
-        question = self._question
-        if key in question.inputs:
-            return (self._old_inputs() if recording_format == 1 else question.inputs)[key]
-        if key == READ_ONLY_INPUT:
-            return question.approve
-        if key.startswith("file "):
-            return file_fingerprint(self._attempt.folder / key.removeprefix("file "))
-        if key.startswith(("reference ", "image ")):
-            return ABSENT
-        return self._attempt.workspace.fingerprint(key, recording_format)
+    def _candidate(
+        self, stored: Stored, store: RecordingStore, rivals: Set[str]
+    ) -> Candidate | None:
+        kinship = self._owner.kinship(stored.recording, store.folder, rivals)
+        if kinship is None:
+            return None
+        former = self._attempt.workspace.former_fingerprints(self._question.attached)
+        today = translated(stored.recording, self._question.key, self._present, former)
+        found = judge(today.recording, self._present)
+        if kinship == Kinship.UNSURE and not found.familiar:
+            return None
+        return Candidate(stored, today, kinship, found)
+
+    def _fingerprint(self, read: Input) -> str:
+        if read == APPROVAL_MODE:
+            return self._question.approve
+        if read.kind == InputKind.FILE:
+            return file_fingerprint(self._attempt.folder / read.name)
+        return self._question.attached.inputs.get(read) or self._attempt.workspace.fingerprint(read)

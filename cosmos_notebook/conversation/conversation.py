@@ -1,262 +1,324 @@
 """A conversation: each question replays or goes live, and is remembered."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic, TypeVar
+from pathlib import Path
 
-from ..agent.interface import Agent, Exchange
-from ..client.connection import settle
-from ..client.turn import Notice, Text, Turn
+from ..agents.interface import Agent, TurnReport
+from ..agents.profile import Profile
+from ..changes.undo import TurnChanges, Undone
+from ..digests import digest
 from ..errors import SetupError, TurnFailed, UsageError
-from ..jobs.job import Cancelled, Job
+from ..jobs.job import Cancelled, Job, View
 from ..jobs.main_thread import MainThreadExecutor
 from ..jobs.queue import JobQueue
 from ..recordings.ownership import Owner
+from ..recordings.recording import Recording
 from ..recordings.store import remove
-from ..text import count, one_line, some_of
+from ..text import count, some_of
+from ..threads import settle
 from ..tools.policy import Consents
-from ..tools.undo import Undone, note_files, undo
-from ..tools.workspace import Briefing, Difference
+from ..tools.workspace import Difference, Origin, Workspace
+from ..turns.transcript import Transcript
+from ..turns.turn import Mark, Notice, Text, Turn
 from . import recorder
+from .attempt import Attempt, Setting
 from .candidates import Candidate, Candidates
 from .history import History, PastTurn
 from .live import LiveTurn, check_whole
-from .question import Attempt, Question
+from .question import Question
 from .replay import NoReplay, Replay, out_of_date
 from .rewound import RewoundEffects
 
 MAIN = "main"
-A = TypeVar("A", bound=Agent)
 
 
-@dataclass(eq=False)
-class Conversation(Generic[A]):
+@dataclass(frozen=True)
+class _Undoable:
+    past: PastTurn
+    changes: TurnChanges
+    view: View
+
+
+class Conversation:
     """Turns with one agent. The running job of its `queue` owns all its state, but for `model` and
-    `thinking`, the user's choices, which the main thread owns.
-
-    `marked` has, for each turn that may be out of date, the way to accept it.
+    `thinking`. Those are the user's choices, and the main thread owns them.
     """
 
-    agent: A
-    consents: Consents = field(default_factory=Consents)
-    name: str = MAIN
-    main_thread: MainThreadExecutor = field(default_factory=MainThreadExecutor)
-
-    def __post_init__(self) -> None:
-        self.model = self.thinking = ""
+    def __init__(
+        self,
+        agent: Agent,
+        consents: Consents | None = None,
+        name: str = MAIN,
+        main_thread: MainThreadExecutor | None = None,
+    ) -> None:
+        self.agent = agent
+        self.name = name
+        self.main_thread = main_thread or MainThreadExecutor()
         self.queue = JobQueue()
-        self.history = History()
-        self.rewound = RewoundEffects()
+        self.model = ""
+        self.thinking = ""
         self.last: Turn | None = None
-        self.marked: dict[PastTurn, Callable[[], None]] = {}
-        self.latest: tuple[PastTurn, Attempt] | None = None
-        self._ran: set[str] = set()
+        self._consents = consents or Consents()
+        self._history = History()
+        self._rewound = RewoundEffects()
+        self._latest: _Undoable | None = None
+        self._ways_to_accept: dict[PastTurn, Callable[[], None]] = {}
+        self._ran_here: set[str] = set()  # The recordings that this kernel has made or replayed.
+
+    @property
+    def turns(self) -> list[PastTurn]:
+        return self._history.turns
+
+    @property
+    def marked(self) -> list[PastTurn]:
+        """The turns that may be out of date."""
+        return [each for each in self.turns if each in self._ways_to_accept]
+
+    @property
+    def latest(self) -> PastTurn | None:
+        """The turn that was taken last, unless that was undone."""
+        return self._latest.past if self._latest else None
+
+    @property
+    def has_changes_to_undo(self) -> bool:
+        return self._latest is not None and self._latest.changes.can_undo
+
+    def origin_of(self, turn: PastTurn) -> Origin:
+        return self._history.origin_of(turn)
 
     def close(self) -> None:
         for job in list(self.queue.jobs):
             job.cancel()
         self.agent.close()
 
-    def continue_with(self, *turns: PastTurn) -> None:
-        self.history = History(list(turns))
-        self.latest = None
-        self.rewound.news.clear()
+    def start_afresh(self) -> None:
+        self.agent.begin_conversation(None if self.name == MAIN else self.name)
+        self.continue_from()
 
-    def remind_agent(self, job: Job) -> None:
-        self._catch_up()
-        self.agent.set_history(job, [each.exchange for each in self.history.turns])
+    def continue_from(self, said: Transcript | None = None) -> None:
+        """Forget every turn, and remember this instead."""
+        self._history = History()
+        self._latest = None
+        self._ways_to_accept.clear()
+        self._rewound.drop_news()
+        if said:
+            self._history.add(PastTurn(said, digest=digest(said.messages)))
 
-    def answer(self, job: Job, question: Question) -> Turn:
+    def start_agent(self, job: Job, profile: Profile) -> None:
+        """So that it runs, and remembers what this conversation does."""
+        self.agent.start(job, profile)
+        self._remind_agent(job)
+
+    def note_compaction(self) -> None:
+        self._history.forget_told()
+
+    def answer(self, job: Job, question: Question, workspace: Workspace) -> PastTurn:
         """Fill the job's turn. Raises Cancelled, or a CosmosError, unless it completes."""
-        if self.latest:  # Or a turn that is marked would hold its copies for good.
-            self.latest[1].effects.undo.clear()
+        if self._latest:
+            self._latest.changes.release()
+        self._latest = None
         self.last = job.turn
-        self.latest = None
         self._catch_up()
-        owner, briefing = job.wait(job.on_main(partial(self._find_place, question, job.turn)))
-        attempt = partial(Attempt, job, question, owner, briefing, self.consents)
-        candidates = Candidates(replaying := attempt(), self.history, self.rewound.variables)
-        best = next(iter(candidates.ranked), None)
-        reason = ""
-        if question.replay == "only" or (question.store and not question.fresh):
-            try:
-                if not (best and best.holds):
-                    raise NoReplay(candidates.why_none())
-                return self._replay(replaying, best)
-            except NoReplay as why:
-                if question.replay == "only":
-                    raise TurnFailed(why.refusal) from None
-                reason = str(why)
-        job.turn.footnotes += (note := [f"Asked again: {reason}."] * bool(reason))
+        setting = job.wait(job.on_main(partial(self._find_place, job, question, workspace)))
+        replaying = Attempt(setting)
+        candidates = Candidates(replaying, self._history, self._rewound.variables)
+        may_replay = question.replay == "only" or (question.store and not question.fresh)
+        if not may_replay:
+            return self._ask(Attempt(setting), candidates)
         try:
-            self._ask(attempt(), candidates)
-        except SetupError as error:
-            if not (best and reason):
-                raise
-            job.turn.footnotes.remove(note[0])
-            _show_saved_answer(job.turn, best, reason)
-            raise SetupError(f"This turn cannot replay: {reason}. {error}") from None
-        return job.turn
+            return self._replay(replaying, candidates)
+        except NoReplay as why:
+            if question.replay == "only":
+                raise TurnFailed(why.refusal) from None
+            reason = str(why)
+        return self._ask_again(Attempt(setting), candidates, reason)
 
     def undo(self, job: Job) -> Undone:
         """Take back the latest turn."""
-        if not self.latest:
+        latest = self._latest
+        if not latest:
             raise UsageError("There is no turn to undo. Only the latest can be, and only once.")
-        (past, attempt) = self.latest
-        self.latest = None
-        undone = job.wait(job.on_main(partial(undo, attempt.effects)))
-        self.history.drop([past])
-        self.marked.pop(past, None)
-        remove(filter(None, [past.recording]))
+        self._latest = None
+        undone = job.wait(job.on_main(latest.changes.undo))
+        self._history.drop([latest.past])
+        if latest.past.recording:
+            remove([latest.past.recording])
         if left := [*undone.kept, *undone.lasting]:
-            self.rewound.news.append(f"The user undid a turn. Not restored: {some_of(left, 50)}.")
-        turn = attempt.job.turn
+            self._rewound.tell_agent(f"The user undid a turn. Not restored: {some_of(left, 50)}.")
         words = [
             "This turn was undone.",
             *undone.lines(),
             "Delete its cell, or Run All asks again.",
         ]
-        turn.blocks.insert(0, Notice(" ".join(words), "warning"))
-        attempt.job.view.amend(turn)
+        latest.past.turn.blocks.insert(0, Notice(" ".join(words), "warning"))
+        latest.view.amend(latest.past.turn)
         return undone
 
     def accept(self, turns: list[PastTurn]) -> None:
         """Take these answers for current, from now on."""
-        try:
-            for each in [each for each in turns if each in self.marked]:
-                self.marked.pop(each)()
-        except OSError as error:
-            raise UsageError(f"Cannot write the recording: {error}.") from None
+        for each in turns:
+            if accept := self._ways_to_accept.pop(each, None):
+                accept()
+
+    def _remind_agent(self, job: Job) -> None:
+        self._catch_up()
+        self.agent.set_history(job, [each.transcript for each in self.turns])
 
     def _catch_up(self) -> None:
-        for exchange in self.agent.take_unseen():
-            if exchange:
-                self.history.turns.append(PastTurn(exchange))
+        for transcript in self.agent.take_unseen():
+            if transcript:
+                self._history.add(PastTurn(transcript))
             else:
-                self.continue_with()
+                self.continue_from()
 
-    def _find_place(self, question: Question, turn: Turn) -> tuple[Owner, Briefing]:
+    def _find_place(self, job: Job, question: Question, workspace: Workspace) -> Setting:
         """On the main thread, while the job waits: make the history what the notebook shows."""
-        history = self.history
-        workspace = question.workspace
+        history = self._history
         origin = question.origin
-        set_aside = history.relocate(workspace.locate([each.origin for each in history.turns]))
-        if set_aside:
-            turn.footnotes.append(f"Forgot {count(len(set_aside), 'turn')} that left the notebook.")
+        notes = job.turn.footnotes
+        departed = history.relocate(workspace.locate(history.origins))
+        if departed:
+            notes.append(f"Forgot {count(len(departed), 'turn')} that left the notebook.")
+        own = sum(each.cell == origin.cell for each in history.origins)
         rewound = history.rewind(origin) if origin.cell and not question.append else []
-        if later := sum(each.origin.cell != origin.cell for each in rewound):
-            turn.footnotes.append(f"Set aside {count(later, 'later turn')}.")
-        turn.footnotes += self.rewound.from_set_aside([*set_aside, *rewound])
-        for each in [*set_aside, *rewound]:
-            self.marked.pop(each, None)
+        if len(rewound) > own:
+            notes.append(f"Set aside {count(len(rewound) - own, 'later turn')}.")
+        notes += self._rewound.from_set_aside([*departed, *rewound])
+        for each in [*departed, *rewound]:
+            self._ways_to_accept.pop(each, None)
         past = history.before(origin)
         briefing = workspace.briefing(past, with_tools=question.tools != "none")
-        return Owner(workspace.notebook, origin.cell, past.occurrence), briefing
+        owner = Owner(workspace.notebook, origin.cell, past.occurrence)
+        return Setting(job, question, workspace, owner, briefing, self._consents)
 
-    def _replay(self, attempt: Attempt, candidate: Candidate) -> Turn:
-        replay = Replay(attempt, candidate, self._ran)
+    def _replay(self, attempt: Attempt, candidates: Candidates) -> PastTurn:
+        if not (candidate := candidates.best):
+            raise NoReplay(candidates.why_none())
+        recording = candidate.recording
         turn = attempt.job.turn
+        try:
+            messages = self.agent.messages_in(recording.transcript)
+        except ValueError:
+            raise NoReplay("its recording is damaged") from None
+        replay = Replay(attempt, candidate, ran_here=recording.recorded in self._ran_here)
         try:
             replay.run()
         except BaseException:
-            turn.footnotes += self.rewound.from_abandoned_replay(attempt.effects)
+            turn.footnotes += self._rewound.from_abandoned_replay(attempt.effects.changes)
             raise
-        recording = candidate.stored.recording
-        history = [d for d, _ in self.history.digests]
-        self._ran.add(recording.recorded)
-        past = self._remember(attempt, Exchange(recording.messages))
-        self.history.told = {}
-        past.digest = recording.digest
-        past.variables = {*recording.bound, *recording.mutated}
-        past.seen = candidate.found.seen or past.seen
-        past.recording = recorder.note_use(attempt, candidate)
-        if mark := replay.mark:
-            now = {"history": history, "seen": past.seen, "results": replay.results}
-
-            def accept() -> None:
-                recorder.accept(
-                    attempt, recording.model_copy(update=vars(attempt.owner)), past.recording, now
-                )
-                turn.blocks.remove(mark)
-                attempt.job.view.amend(turn)
-
-            self.marked[past] = accept
-        return turn
-
-    def _ask(self, attempt: Attempt, candidates: Candidates) -> None:
-        job = attempt.job
-        question = attempt.question
-        briefing = attempt.briefing
-        turn = job.turn
-        effects = attempt.effects
-        settle(job.gone_live, None)
-        live = LiveTurn(attempt, self.agent.start(job, question.profile))
-        self.remind_agent(job)
-        turn.context_images = attempt.workspace.pictures()
-        prompt = live.prompt(self.rewound.news)
-        history = [d for d, _ in self.history.digests]
-        report = self.agent.run(job, prompt, live)
-        if report.briefed:
-            self.rewound.news.clear()
-            turn.context = prompt.context
-            self.history.told = {} if report.forgot else briefing.told
-        else:  # A /command that started no run: the next turn has the news instead.
-            briefing.mark = self.history.mark
-            turn.context_images = []
-        effects.unrepeatable = effects.unrepeatable or report.unrepeatable
-        past = self._remember(attempt, report.exchange)
-        if turn.status != "completed":
-            raise TurnFailed(attempt.workspace.mask(turn.error)) if turn.error else Cancelled
-        if turn.cut_off:  # Half an answer is neither recorded nor bound.
-            return check_whole(turn) if question.binds else None
-        recording = recorder.recording_of(attempt, live, history, past.seen)
-        self._ran.add(recording.recorded)
-        past.digest = recording.digest
-        past.recording = recorder.save(attempt, recording, candidates.superseded())
-        return None
-
-    def _remember(self, attempt: Attempt, exchange: Exchange) -> PastTurn:
-        question = attempt.question
-        effects = attempt.effects
-        job = attempt.job
-        turn = attempt.job.turn
-        past = PastTurn(exchange, prompt=one_line(question.prompt, 80), origin=question.origin)
-        past.mark = attempt.briefing.mark
-        past.output = question.output
-        past.variables = effects.changed
-        past.files = effects.written
-        past.turn = turn
-        cell_calls = [c.arguments for c in turn.tool_calls if c.name in ("add_cell", "edit_cell")]
-        past.proposed = {str(each.get("code") or each.get("source")).strip() for each in cell_calls}
-        self.history.turns.append(past)
-        self.latest = (past, attempt)
-        self.rewound.variables -= effects.bound
-        if turn.status == "completed":
-            self.rewound.variables.discard(question.output or "")
-            turn.value = attempt.collector.value if attempt.collector else None
-            if question.output and attempt.collector:
-                turn.footnotes.append(f"The answer is in `{question.output}`.")
-        if turn.tool_calls:
-            self._conclude(attempt)
-        past.seen = attempt.workspace.seen()
-        if effects.changes:
-            changes = some_of(effects.changes, 8)
-            job.turn.footnotes.append(f"This turn {changes}.")
+        turn.messages = messages
+        attempt.conclude()
+        self._ran_here.add(recording.recorded)
+        self._history.forget_told()
+        as_replayed = replay.as_replayed(self._history.earlier)
+        path = recorder.note_use(attempt, candidate, as_replayed)
+        past = self._remember(attempt, _recorded_turn(attempt, as_replayed, path))
+        if Mark.OUT_OF_DATE in turn.marks:
+            self._ways_to_accept[past] = partial(_accept, attempt, candidate, as_replayed)
         return past
 
-    def _conclude(self, attempt: Attempt) -> None:
-        """A turn that was stopped must not wait for the main thread, which may have moved on."""
-        job = attempt.job
+    def _ask_again(self, attempt: Attempt, candidates: Candidates, reason: str) -> PastTurn:
+        if not reason:
+            return self._ask(attempt, candidates)
         turn = attempt.job.turn
-        live = turn.status == "completed" and not turn.replayed_from
-        conclude = partial(attempt.workspace.conclude, attempt.effects, answered_live=live)
-        for warning in conclude() if job.cancelled else job.wait(job.on_main(conclude)):
-            attempt.warn(warning)
-        note_files(attempt.effects)
+        note = f"Asked again: {reason}."
+        turn.footnotes.append(note)
+        try:
+            return self._ask(attempt, candidates)
+        except SetupError as error:
+            if not (best := candidates.best):
+                raise
+            # Someone with no agent or model still gets to read the answer.
+            differences = best.found.differences or [Difference(reason)]
+            turn.footnotes.remove(note)
+            turn.blocks.append(out_of_date(differences, "Nothing of it was run."))
+            turn.blocks.append(Text(best.recording.text))
+            raise SetupError(f"This turn cannot replay: {reason}. {error}") from None
+
+    def _ask(self, attempt: Attempt, candidates: Candidates) -> PastTurn:
+        job = attempt.job
+        settle(job.gone_live, None)
+        live = LiveTurn(attempt, self.agent.start(job, attempt.question.profile))
+        self._remind_agent(job)
+        report = self.agent.run(job, live.prompt(self._rewound.news), live)
+        if report.briefed:
+            self._rewound.drop_news()
+            self._history.note_told({} if report.forgot else attempt.briefing.told)
+        if report.unrepeatable:
+            attempt.effects.cannot_repeat(report.unrepeatable)
+        attempt.conclude()
+        if job.turn.status == "completed" and not job.turn.cut_off:
+            recording = recorder.recording_of(attempt, report, live.repeats, self._history.earlier)
+            self._ran_here.add(recording.recorded)
+            path = recorder.save(attempt, recording, candidates.superseded())
+            past = _recorded_turn(attempt, recording, path)
+        else:
+            past = _unrecorded_turn(attempt)
+        # After a /command that started no run, the next turn has the notebook's news instead.
+        mark = past.mark if report.briefed else self._history.mark
+        past = self._remember(attempt, replace(past, transcript=report.transcript, mark=mark))
+        _raise_unless_answered(attempt, report)
+        return past
+
+    def _remember(self, attempt: Attempt, past: PastTurn) -> PastTurn:
+        changes = attempt.effects.changes
+        self._history.add(past, attempt.question.origin)
+        self._latest = _Undoable(past, changes, attempt.job.view)
+        self._rewound.set_anew(changes.bound)
+        if past.output and past.turn.status == "completed":
+            self._rewound.set_anew([past.output])
+        return past
 
 
-def _show_saved_answer(turn: Turn, best: Candidate, reason: str) -> None:
-    """Someone with no agent or model still gets to read the answer, and why it did not replay."""
-    mark = out_of_date(best.found.differences or [Difference(reason)], "Nothing of it was run.")
-    turn.blocks += [mark, Text(best.stored.recording.text)]
+def _unrecorded_turn(attempt: Attempt) -> PastTurn:
+    changes = attempt.effects.changes
+    return PastTurn(
+        Transcript(),
+        attempt.job.turn,
+        mark=attempt.briefing.mark,
+        seen=attempt.workspace.seen(),
+        inputs=attempt.effects.inputs.fingerprints,
+        variables=changes.bound | changes.mutated,
+        files=changes.written,
+        output=attempt.question.output,
+    )
+
+
+def _recorded_turn(attempt: Attempt, recording: Recording, path: Path | None) -> PastTurn:
+    return PastTurn(
+        recording.transcript,
+        attempt.job.turn,
+        digest=recording.digest,
+        mark=attempt.briefing.mark,
+        seen=recording.seen,
+        inputs=recording.inputs,
+        variables={*recording.bound, *recording.mutated},
+        files=attempt.effects.changes.written,
+        output=attempt.question.output,
+        recording=path,
+    )
+
+
+def _raise_unless_answered(attempt: Attempt, report: TurnReport) -> None:
+    turn = attempt.job.turn
+    if turn.error:
+        failure = report.failure or TurnFailed()
+        said = attempt.workspace.mask(turn.error)
+        raise TurnFailed(said, kind=failure.kind, retry_after=failure.retry_after)
+    if turn.status != "completed":
+        raise Cancelled
+    if attempt.question.binds:
+        check_whole(turn)
+
+
+def _accept(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> None:
+    recorder.accept(attempt, candidate, as_replayed)
+    turn = attempt.job.turn
+    turn.blocks = [
+        block
+        for block in turn.blocks
+        if not (isinstance(block, Notice) and block.mark == Mark.OUT_OF_DATE)
+    ]
+    attempt.job.view.amend(turn)

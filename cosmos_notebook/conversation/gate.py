@@ -4,19 +4,21 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ..agent.interface import Permission
-from ..client.turn import ToolCall
+from ..agents.interface import Permission
+from ..digests import is_opaque
 from ..errors import TurnFailed
-from ..jobs.dialog import Preview, Reply, Verdict
 from ..text import one_line
 from ..tools.approval import approval_dialog
-from ..tools.effects import OPAQUE, READ_ONLY_INPUT, Refusal
+from ..tools.inputs import APPROVAL_MODE
 from ..tools.policy import NOBODY_TO_APPROVE
 from ..tools.previews import as_it_is_written, check_is_there
 from ..turns.actions import Edits, Reads, RunsCommand, Searches, Writes
-from .question import Attempt
+from ..turns.dialogs import DialogReply, Preview, Verdict
+from ..turns.refusal import Refusal
+from ..turns.turn import ToolCall
+from .attempt import Attempt
 
-Answer = Callable[[Permission], None]
+ReplyToAgent = Callable[[Permission], None]
 _CHANGED = "What this would do has changed since you allowed it."
 _REPLAYED_TOO = "If you allow it, it will also run whenever this turn is replayed."
 
@@ -30,7 +32,7 @@ class _Shown:
 @dataclass(frozen=True)
 class _Judged:
     shown: _Shown
-    verdict: Reply
+    verdict: DialogReply
 
     def holds_for(self, call: ToolCall, preview: Preview) -> bool:
         """A no holds whatever the call has come to mean. A yes covers only what was shown."""
@@ -46,21 +48,21 @@ class Gate:
         self._judged: dict[str, _Judged] = {}
         self._rest_of_message: set[str] = set()
 
-    def permit(self, call: ToolCall, later: Sequence[ToolCall], reply: Answer) -> None:
+    def permit(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         if call.id not in self._rest_of_message:
             self._judged.clear()
             self._attempt.workspace.begin_message()
         self._rest_of_message = {each.id for each in later}
         self._judge(call, later, reply)
 
-    def _judge(self, call: ToolCall, later: Sequence[ToolCall], reply: Answer) -> None:
+    def _judge(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         try:
             self._decide(call, later, reply)
         except Refusal as refusal:
             call.status = "failed"
             reply(Permission(False, str(refusal)))
 
-    def _decide(self, call: ToolCall, later: Sequence[ToolCall], reply: Answer) -> None:
+    def _decide(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         attempt = self._attempt
         judged = self._judged.pop(call.id, None)
         preview = attempt.preview(call)
@@ -70,7 +72,7 @@ class Gate:
         elif decision == "allow" or not preview:
             self._allow(call, reply)
         elif decision == "deny":
-            attempt.effects.inputs[READ_ONLY_INPUT] = attempt.question.approve
+            attempt.effects.inputs.depend(APPROVAL_MODE, lambda: attempt.question.approve)
             _deny(call, reply, "read-only", "Denied: this turn is read-only.")
         elif attempt.job.view.attended:
             self._ask(_Shown(call, preview), later, reply, again=judged is not None)
@@ -87,8 +89,10 @@ class Gate:
                     found.append(_Shown(each, preview))
         return found
 
-    def _ask(self, first: _Shown, later: Sequence[ToolCall], reply: Answer, *, again: bool) -> None:
-        def take(verdict: Reply) -> None:
+    def _ask(
+        self, first: _Shown, later: Sequence[ToolCall], reply: ReplyToAgent, *, again: bool
+    ) -> None:
+        def take(verdict: DialogReply) -> None:
             if isinstance(verdict, Verdict):
                 attempt.grant(verdict, previews)
             self._judged |= {each.call.id: _Judged(each, verdict) for each in batch}
@@ -106,7 +110,7 @@ class Gate:
         attempt.job.then(dialog.answer, lambda done: take(done.result()))
         attempt.job.open(dialog)
 
-    def _obey(self, call: ToolCall, verdict: Reply, reply: Answer) -> None:
+    def _obey(self, call: ToolCall, verdict: DialogReply, reply: ReplyToAgent) -> None:
         if not isinstance(verdict, Verdict) or self._attempt.job.cancelled:
             call.status = "stopped"
             reply(Permission(False, "Denied: the user gave no answer."))
@@ -118,7 +122,7 @@ class Gate:
             reason = f" Their reason: {verdict.reason}" if verdict.reason else ""
             _deny(call, reply, one_line(verdict.reason) or None, f"Denied by the user.{reason}")
 
-    def _allow(self, call: ToolCall, reply: Answer) -> None:
+    def _allow(self, call: ToolCall, reply: ReplyToAgent) -> None:
         call.status = "running"
         reply(Permission(True) if call.name in self._attempt.tools else self._watch(call))
 
@@ -129,8 +133,7 @@ class Gate:
         match action := call.action:
             case Reads():
                 path = effects.folder / action.path
-                effects.read_file(path)
-                if effects.inputs[f"file {effects.name_of(path)}"] == OPAQUE:
+                if is_opaque(effects.inputs.read_file(path)):
                     effects.cannot_repeat("read a file that has no fingerprint")
                 return Permission(True, result=workspace.content_of(path, action.first_line))
             case Writes() | Edits():
@@ -149,7 +152,7 @@ class Gate:
         return Permission(True, workspace.before_agents_call(None))
 
 
-def _deny(call: ToolCall, reply: Answer, decision: str | None, reason: str) -> None:
+def _deny(call: ToolCall, reply: ReplyToAgent, decision: str | None, reason: str) -> None:
     call.status = "denied"
     call.decision = decision
     reply(Permission(False, reason))

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..agent.interface import Abilities, Prompt
-from ..client.turn import ToolCall, Turn
+from ..agents.interface import Abilities, Prompt
 from ..errors import SetupError, TurnFailed, UsageError
 from ..jobs.job import Cancelled
 from ..sessions.redaction import CONTEXT_TAG
 from ..tools.approval import consent_dialog
-from ..tools.effects import FORMAT
 from ..tools.policy import NOBODY_TO_APPROVE
 from ..tools.tool import Outcome
-from .gate import Answer, Gate
-from .question import Attempt
+from ..turns.actions import Answers
+from ..turns.turn import ToolCall, Turn
+from .attempt import Attempt
+from .gate import Gate, ReplyToAgent
 
 BARE_PROMPT = "Answer briefly and directly."
 CUT_OFF = (
@@ -23,17 +24,29 @@ CUT_OFF = (
 )
 
 
-class LiveTurn:
-    """The agent's Host, on the job's thread.
+@dataclass
+class Repeats:
+    """The calls that a replay runs again, by their places in the turn."""
 
-    `results` holds a digest for each call that a replay runs again, by its place in the turn.
-    Those in `acted` wrote files or ran programs.
-    """
+    results: dict[int, str] = field(default_factory=dict)  # A digest of each.
+    acted: list[int] = field(default_factory=list)  # Those that wrote files or ran programs.
+    _cells_run: dict[int, str] = field(default_factory=dict)
+
+    def note(self, place: int, outcome: Outcome) -> None:
+        """Run All runs a cell by itself, so a replay does only for the sake of a later call."""
+        if outcome.acted:
+            self.acted.append(place)
+        if outcome.needed_later:
+            self._cells_run[place] = outcome.digest
+        elif outcome.repeats:
+            self.results |= self._cells_run | {place: outcome.digest}
+
+
+class LiveTurn:
+    """The agent's Host, on the job's thread."""
 
     def __init__(self, attempt: Attempt, abilities: Abilities) -> None:
-        self.results: dict[int, str] = {}
-        self.acted: list[int] = []
-        self._cells_run: dict[int, str] = {}
+        self.repeats = Repeats()
         self._gate = Gate(attempt)
         self._attempt = attempt
         self._job = attempt.job
@@ -45,19 +58,21 @@ class LiveTurn:
             self._job.turn.footnotes.append("No tools: the server says that this model has none.")
         self._has_tools = abilities.tools and self._tool_set != "none"
 
-    def prompt(self, news: list[str]) -> Prompt:
+    def prompt(self, news: Sequence[str]) -> Prompt:
         attempt = self._attempt
         question = self._question
         collector = self._attempt.collector
         wanted = collector.instructions(with_tool=self._has_tools) if collector else ""
-        body = "\n\n".join(filter(None, [*news, attempt.briefing.text, question.attached, wanted]))
+        body = "\n\n".join(
+            filter(None, [*news, attempt.briefing.text, question.attached.text, wanted])
+        )
         body = body.replace(f"</{CONTEXT_TAG}", f"</ {CONTEXT_TAG}")
         bare = self._tool_set == "none"
         return Prompt(
             question.prompt,
-            question.images,
+            question.attached.images,
             f"<{CONTEXT_TAG}>\n{body}\n</{CONTEXT_TAG}>" if body else "",
-            attempt.job.turn.context_images,
+            attempt.workspace.pictures(),
             BARE_PROMPT if bare else attempt.workspace.system_prompt,
             self._tool_set,
             [] if bare else [tool.to_wire() for tool in attempt.tools.values()],
@@ -66,7 +81,7 @@ class LiveTurn:
             question.silence_limit,
         )
 
-    def permit(self, call: ToolCall, later: Sequence[ToolCall], reply: Answer) -> None:
+    def permit(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         self._gate.permit(call, later, reply)
 
     def run(self, call: ToolCall, reply: Callable[[bool], None]) -> None:
@@ -75,10 +90,10 @@ class LiveTurn:
                 return
             outcome = done.result()
             blocks = self._job.turn.blocks
-            self._note_result(next(at for at, b in enumerate(blocks) if b is call), outcome)
+            self.repeats.note(next(at for at, b in enumerate(blocks) if b is call), outcome)
             if outcome.proposal:
                 blocks.append(outcome.proposal)
-            collector = self._attempt.collector if call.name == "answer" else None
+            collector = self._attempt.collector if isinstance(call.action, Answers) else None
             if collector and outcome.failed:
                 collector.check_attempts()
             reply(collector is not None)
@@ -101,9 +116,9 @@ class LiveTurn:
     def _check(self, abilities: Abilities) -> None:
         question = self._question
         consents = self._attempt.consents
-        if question.max_cost is not None and not abilities.priced:
+        if question.max_cost is not None and abilities.model and not abilities.model.priced:
             raise UsageError(
-                f"{abilities.model} has no price, so a cost limit cannot be kept. "
+                f"{abilities.model.full_name} has no price, so a cost limit cannot be kept. "
                 "Choose another model, or drop the limit."
             )
         if abilities.gated:
@@ -117,15 +132,7 @@ class LiveTurn:
             raise TurnFailed(NOBODY_TO_APPROVE.format(what="An agent without the bridge"))
         if self._job.ask(consent_dialog()) is not True:
             raise TurnFailed("The agent was not run, because it cannot ask for approval.")
-        consents.ungated = True
-
-    def _note_result(self, place: int, outcome: Outcome) -> None:
-        """Run All runs a cell by itself, so a replay does only for the sake of a later call."""
-        self.acted += [place] * outcome.acted
-        if outcome.needed_later:
-            self._cells_run[place] = outcome.digest(FORMAT)
-        elif outcome.repeats:
-            self.results |= self._cells_run | {place: outcome.digest(FORMAT)}
+        consents.allow_ungated()
 
 
 def check_whole(turn: Turn) -> None:

@@ -1,70 +1,124 @@
 """Writes a conversation's turns to their store."""
 
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
+from ..agents.interface import TurnReport
+from ..digests import file_fingerprint
+from ..errors import UsageError
+from ..recordings.judgement import EarlierTurn
 from ..recordings.ownership import Kinship, place_of
 from ..recordings.pruning import prune
-from ..recordings.recording import Recording
-from ..recordings.store import read_recording, remove, write_recording
-from ..tools.effects import FORMAT, file_fingerprint
-from ..tools.workspace import Seen
+from ..recordings.recording import Recording, digest_of_turn
+from ..recordings.store import remove, write_recording
+from ..text import well_formed
+from ..tools.inputs import Input, InputKind
+from ..turns.masked import masked_turn
+from ..turns.turn import Mark, ToolCall, Turn
+from .attempt import Attempt
 from .candidates import Candidate
-from .live import LiveTurn
-from .question import Attempt
+from .live import Repeats
 
 
 def recording_of(
-    attempt: Attempt, live: LiveTurn, history: list[str], seen: Seen | None
+    attempt: Attempt, report: TurnReport, repeats: Repeats, history: Sequence[EarlierTurn]
 ) -> Recording:
-    effects = attempt.effects
-    folder = attempt.folder
-    effects.inputs |= attempt.question.inputs
-    if effects.unrepeatable:  # It is judged on the files as it left them.
-        for key in [key for key in effects.inputs if key.startswith("file ")]:
-            effects.inputs[key] = file_fingerprint(folder / key.removeprefix("file "))
-        for name in effects.written:
-            effects.inputs.pop(f"file {name}", None)
-    return Recording.of(
-        attempt.job.turn,
-        effects,
-        live.results,
-        attempt.workspace.mask,
-        question=attempt.question.key_after(),
-        history=history,
-        seen=seen,
-        place=place_of(folder),
-        written=sorted(name for name in effects.written if (folder / name).exists()),
-        acted=live.acted,
-        **vars(attempt.owner),
+    mask = attempt.workspace.mask
+    original = attempt.job.turn
+    turn = masked_turn(original, mask)
+    changes = attempt.effects.changes
+    return Recording(
+        recorded=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        agent=report.transcript.agent,
+        question=attempt.question.key,
+        **asdict(attempt.owner),
+        place=place_of(attempt.folder),
+        inputs=_inputs_of(attempt),
+        history=[each.tag for each in history],
+        seen=attempt.workspace.seen(),
+        digest=digest_of_turn(attempt.question.key, turn.text, turn.blocks),
+        prompt=well_formed(turn.prompt),
+        context=mask(turn.context),
+        context_images=turn.context_images,
+        text=turn.text,
+        blocks=turn.blocks,
+        messages=mask.data(report.transcript.messages),
+        model=turn.model,
+        usage=turn.usage.to_wire(),
+        seconds=round(turn.seconds, 3),
+        masked=list(_masked_parts(original, turn, repeats)),
+        results=repeats.results,
+        acted=repeats.acted,
+        unrepeatable=attempt.effects.unrepeatable,
+        bound=sorted(changes.bound),
+        mutated=sorted(changes.mutated),
+        written=sorted(name for name in changes.written if (attempt.folder / name).exists()),
     )
 
 
-def save(attempt: Attempt, recording: Recording, replaced: set[Path]) -> Path | None:
+def save(
+    attempt: Attempt, recording: Recording, replaced: Set[Path], *, signed: bool = True
+) -> Path | None:
     store = attempt.question.store
-    prompt = attempt.question.prompt
-    if not store or not (path := store.save(prompt, recording, attempt.warn)):
+    if not store:
         return None
-    remove(replaced - {path})
-    prune(store, attempt.owner, prompt)
+    prompt = attempt.question.prompt
+    path = store.save(prompt, recording, attempt.warn, signed=signed)
+    if path:
+        remove(replaced - {path})
+        prune(store, attempt.owner, prompt)
     return path
 
 
-def note_use(attempt: Attempt, candidate: Candidate) -> Path | None:
-    """A copied notebook takes a copy, so that each keeps its own answers from then on."""
+def note_use(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> Path | None:
+    """After a replay. Returns the file that holds the turn from now on."""
     stored = candidate.stored
-    if candidate.kinship == Kinship.COPIED and stored.signed:
-        return save(attempt, stored.recording.model_copy(update=vars(attempt.owner)), set())
+    is_current = Mark.OUT_OF_DATE not in attempt.job.turn.marks
+    if is_current and candidate.kinship == Kinship.COPIED and stored.signed:
+        # A copied notebook takes a copy, so that each keeps its own answers from then on.
+        return save(attempt, as_replayed, set())
+    if is_current and not stored.is_of_today and attempt.question.replay != "only":
+        return save(attempt, as_replayed, {stored.path}, signed=stored.signed) or stored.path
     with suppress(OSError):
         stored.path.touch()
     return stored.path
 
 
-def accept(attempt: Attempt, recording: Recording, path: Path | None, now: dict[str, Any]) -> None:
-    """Make the present what a recording is judged against. It keeps its file."""
-    if path and (stored := read_recording(path, attempt.warn)):
-        if recording.format < FORMAT:
-            inputs = {k: v for k, v in recording.inputs.items() if k != "the list of variables"}
-            now = {"inputs": inputs, "results": now["results"]}
-        write_recording(path, recording.model_copy(update=now), signed=stored.signed)
+def _inputs_of(attempt: Attempt) -> dict[Input, str]:
+    effects = attempt.effects
+    inputs = {**effects.inputs.fingerprints, **attempt.question.attached.inputs}
+    if effects.unrepeatable:  # It is judged on the files as it left them.
+        for file in [each for each in inputs if each.kind == InputKind.FILE]:
+            if file.name in effects.changes.written:
+                del inputs[file]
+            else:
+                inputs[file] = file_fingerprint(attempt.folder / file.name)
+    return inputs
+
+
+def _masked_parts(original: Turn, masked: Turn, repeats: Repeats) -> Iterator[str]:
+    if masked.text != original.text:
+        yield "answer"
+    if any(_what_runs(masked, at) != _what_runs(original, at) for at in repeats.results):
+        yield "calls"
+
+
+def _what_runs(turn: Turn, place: int) -> object:
+    call = turn.blocks[place]
+    return (call.arguments, call.code) if isinstance(call, ToolCall) else None
+
+
+def accept(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> None:
+    """Make the present what a recording is judged against."""
+    stored = candidate.stored
+    try:
+        if candidate.kinship == Kinship.COPIED or not stored.is_of_today:
+            replaced = set() if candidate.kinship == Kinship.COPIED else {stored.path}
+            save(attempt, as_replayed, replaced, signed=stored.signed)
+        elif stored.path.exists():
+            write_recording(stored.path, as_replayed, signed=stored.signed)
+    except OSError as error:
+        raise UsageError(f"Cannot write the recording: {error}.") from None

@@ -1,25 +1,26 @@
-"""Answers a question from its recording, under a mark where that may not be current."""
+"""Answers a question from its recording, as far as the replay rule lets it."""
 
-from collections.abc import Set
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 
-from ..client.turn import Notice, ToolCall
 from ..errors import TurnFailed
-from ..jobs.dialog import Verdict
+from ..recordings.judgement import EarlierTurn
 from ..recordings.ownership import place_of
 from ..recordings.recording import Recording
-from ..text import cut_middle, some_of
+from ..recordings.rule import AskAgain, Circumstances, Keep, calls_to_repeat, changed_result, rule
+from ..text import some_of
 from ..tools.approval import approval_dialog
 from ..tools.policy import NOBODY_TO_APPROVE
-from ..tools.previews import diff
-from ..tools.wording import call_subject
 from ..tools.workspace import Difference
+from ..turns.actions import RunsPython
+from ..turns.dialogs import Verdict
+from ..turns.turn import Mark, Notice, ToolCall
+from .attempt import Attempt
 from .candidates import Candidate
-from .question import Attempt
 
-OUT_OF_DATE = "May be out of date"
 _ADVICE = "Add --fresh to ask again, or run %auggie accept to keep it as current."
+_UNSIGNED = "This comes from a recording that was not made here, or was altered."
 
 
 class NoReplay(Exception):
@@ -35,133 +36,129 @@ class NoReplay(Exception):
 
 
 class Replay:
-    """It lives on its job's thread. `ran` has what this kernel has already answered.
+    """It lives on its job's thread."""
 
-    Afterwards `doubts` are the reasons for its `mark`, and `results` what its calls gave now.
-    """
-
-    def __init__(self, attempt: Attempt, candidate: Candidate, ran: Set[str]) -> None:
+    def __init__(self, attempt: Attempt, candidate: Candidate, *, ran_here: bool) -> None:
         self._attempt = attempt
         self._job = attempt.job
-        self._question = attempt.question
-        self._stored = candidate.stored
-        self._recording = candidate.stored.recording
-        self._ran = ran
-        self._only = self._question.replay == "only"
-        self._may_mark = not self._question.binds and self._question.replay != "strict"
-        self.doubts = list(candidate.found.differences)
-        self.results = dict(self._recording.results)
-        self.mark: Notice | None = None
-        # With no model to fall back on, nothing may be written or run that was so before.
-        skipped = self._recording.acted if self._only else []
-        self._calls = {at: c for at, c in self._recording.calls.items() if at not in skipped}
+        self._mode = attempt.question.replay
+        self._candidate = candidate
+        self._recording = candidate.recording
+        self._ran_here = ran_here
+        self._calls = calls_to_repeat(self._recording, self._mode)
+        self._differences = list(candidate.found.differences)
+        self._results: dict[int, str] = {}
 
     def run(self) -> None:
         """Fill the job's turn, or raise NoReplay."""
-        job = self._job
         turn = self._job.turn
-        recording = self._recording
-        self._check()
+        self._rule()
         self._approve()
-        self._attempt.effects.recording_format = recording.format
         before = dict(vars(turn))
         try:
-            recording.fill(turn)
+            self._recording.fill(turn)
             turn.activity = "Replaying"
             turn.blocks += before["blocks"]
-            self._run_calls()
-            collector = self._attempt.collector
-            if collector and not job.wait(job.on_main(partial(collector.take_text, turn.text))):
-                raise NoReplay(f"the recorded answer is no longer a valid {collector.wanted.name}")
+            for place, call in self._calls.items():
+                self._repeat(place, call)
+            self._take_answer()
         except BaseException:
             vars(turn).update(before)  # A half-checked answer must not stay on screen.
             raise
-        if recording.unrepeatable:
-            again = " Its Python ran again." * any(c.name == "python" for c in self._calls.values())
-            again = "" if self._only else f"{again} Run the cell again to ask anew."
-            words = f"Not repeated: when recorded, this turn {recording.unrepeatable}.{again}"
-            turn.blocks.insert(0, Notice(words, "warning"))
-            if self._only and (unset := {*recording.bound} - self._attempt.effects.bound):
-                turn.footnotes.append(f"These variables were not set: {', '.join(sorted(unset))}.")
-        if self.doubts:
-            self.mark = out_of_date(self.doubts, _ADVICE)
-            turn.blocks.insert(0, self.mark)
-        if not self._stored.signed:
-            turn.footnotes.append("The recording was not made here, or has been altered.")
+        turn.blocks[:0] = [self._notice_of(mark) for mark in self._rule().marks]
+        turn.footnotes += self._footnotes()
         turn.status = "completed"
 
-    def _check(self) -> None:
-        recording = self._recording
-        if recording.unrepeatable and not (self._only or self._may_keep_unrepeated(recording)):
-            raise NoReplay(f"last time it {recording.unrepeatable}")
-        if self.doubts and not self._may_mark:
-            raise NoReplay(some_of(each.what for each in self.doubts))
-        if "calls" in recording.masked or ("answer" in recording.masked and self._question.binds):
-            raise NoReplay("a secret in it was masked when it was recorded")
-        if missing := {call.name for call in self._calls.values()} - self._attempt.tools.keys():
-            raise NoReplay(f"the tool {min(missing)} is not available")
+    def as_replayed(self, history: Sequence[EarlierTurn]) -> Recording:
+        """The recording, as if it had been made here and now."""
+        now = {
+            "history": [each.tag for each in history],
+            "seen": self._candidate.found.seen or self._attempt.workspace.seen(),
+            "results": self._recording.results | self._results,
+        }
+        return self._recording.model_copy(update=now | asdict(self._attempt.owner))
 
-    def _may_keep_unrepeated(self, recording: Recording) -> bool:
+    def _rule(self) -> Keep:
+        binds = self._attempt.question.binds
+        now = Circumstances(self._mode, binds, self._differences, self._deeds_stand)
+        ruling = rule(self._recording, now)
+        if isinstance(ruling, AskAgain):
+            raise NoReplay(ruling.reason)
+        return ruling
+
+    @cached_property
+    def _deeds_stand(self) -> bool:
         folder = self._attempt.folder
         return (
-            self._may_mark
-            and self._job.view.attended
-            and recording.recorded not in self._ran
-            and self._stored.signed
-            and recording.place == place_of(folder)
-            and all((folder / name).exists() for name in recording.written)
+            self._job.view.attended
+            and not self._ran_here
+            and self._candidate.stored.signed
+            and self._recording.place == place_of(folder)
+            and all((folder / name).exists() for name in self._recording.written)
         )
 
     def _approve(self) -> None:
         """Ask about every call before the first one runs."""
         attempt = self._attempt
-        job = self._job
-        previews = [p for call in self._calls.values() if (p := attempt.preview(call))]
-        if any(attempt.decide(each) == "deny" for each in previews):
+        if missing := {call.name for call in self._calls.values()} - attempt.tools.keys():
+            raise NoReplay(f"the tool {min(missing)} is not available")
+        previews = [attempt.preview(call) for call in self._calls.values()]
+        needed = [each for each in previews if each and each.rights]
+        decisions = {attempt.decide(each) for each in needed}
+        if "deny" in decisions:
             raise NoReplay("its recording runs code, and this turn is read-only")
-        # The cell's own flags are its author's, who may not be the one that runs it.
-        to_be_shown = ("ask", "allow") if job.view.attended else ("ask",)
-        previews = [p for p in previews if p.rights and attempt.decide(p) in to_be_shown]
-        if self._stored.signed or not previews:
+        if self._candidate.stored.signed or not needed:
             return
-        if not job.view.attended:
+        # Even under `auto`, since a cell's flags are its author's, who may not be the one here.
+        if self._job.view.attended:
+            verdict = self._job.ask(approval_dialog(needed, _UNSIGNED))
+            if not isinstance(verdict, Verdict) or not verdict.allowed:
+                raise NoReplay("you denied the code in its recording")
+            attempt.grant(verdict, needed)
+        elif "ask" in decisions:
             what = "Code in a recording that was not made here, or has been altered,"
             advice = " `%auggie trust` shows the code and signs it."
             raise TurnFailed(NOBODY_TO_APPROVE.format(what=what) + advice)
-        caution = "This comes from a recording that was not made here, or was altered."
-        verdict = job.ask(approval_dialog(previews, caution))
-        if not isinstance(verdict, Verdict) or not verdict.allowed:
-            raise NoReplay("you denied the code in its recording")
-        attempt.grant(verdict, previews)
 
-    def _run_calls(self) -> None:
+    def _repeat(self, place: int, recorded: ToolCall) -> None:
         job = self._job
-        recording = self._recording
-        for place, recorded in self._calls.items():
-            shown = job.turn.blocks[place]
-            assert isinstance(shown, ToolCall)
-            call = replace(recorded) if shown.code else shown
-            then = shown.output
-            self.results[place] = job.wait(self._attempt.start(call)).digest(recording.format)
-            # Format 1 has another wording of these, and the variable among its inputs.
-            reworded = recording.format == 1 and call.name == "inspect"
-            if self.results[place] == recording.results[place] or reworded:
-                continue
-            what = f"a replayed {call.name} call gave a different result"
-            if call.name == "inspect" and not call.arguments.get("name"):
-                what = "the list of variables changed"
-            if call.status == "failed" and recorded.status == "done":  # Later calls count on it.
-                raise NoReplay(f"a replayed {call.name} call failed")
-            if not self._may_mark or (self._only and call.name != "inspect"):
-                raise NoReplay(what)
-            change = (
-                "Its figure or its data differ." if then == call.output else diff(then, call.output)
-            )
-            detail = f"{call_subject(call)}\n{cut_middle(change, 2000)}".strip()
-            self.doubts.append(Difference(what, False, detail))
+        shown = job.turn.blocks[place]
+        assert isinstance(shown, ToolCall)
+        then = replace(shown)
+        call = replace(recorded) if shown.code else shown  # A cell's run goes on showing as that.
+        outcome = job.wait(self._attempt.start(call))
+        self._results[place] = outcome.digest
+        result = job.wait(job.on_main(lambda: self._candidate.translated.digest_of(call, outcome)))
+        if result != self._recording.results[place]:
+            self._differences.append(changed_result(then, call, self._mode))
+            self._rule()
+
+    def _take_answer(self) -> None:
+        job = self._job
+        collector = self._attempt.collector
+        if collector and not job.wait(job.on_main(partial(collector.take_text, job.turn.text))):
+            raise NoReplay(f"the recorded answer is no longer a valid {collector.wanted.name}")
+
+    def _notice_of(self, mark: Mark) -> Notice:
+        if mark == Mark.OUT_OF_DATE:
+            return out_of_date(self._differences, _ADVICE)
+        words = f"{mark}: when recorded, this turn {self._recording.unrepeatable}."
+        if self._mode != "only":
+            if any(isinstance(call.action, RunsPython) for call in self._calls.values()):
+                words += " Its Python ran again."
+            words += " Run the cell again to ask anew."
+        return Notice(words, "warning", mark=mark)
+
+    def _footnotes(self) -> Iterator[str]:
+        unset = set(self._recording.bound) - self._attempt.effects.changes.bound
+        if unset and self._recording.unrepeatable and self._mode == "only":
+            yield f"These variables were not set: {', '.join(sorted(unset))}."
+        if not self._candidate.stored.signed:
+            yield "The recording was not made here, or has been altered."
 
 
-def out_of_date(differences: list[Difference], advice: str) -> Notice:
+def out_of_date(differences: Sequence[Difference], advice: str) -> Notice:
     parts = [f"{d.what[0].upper()}{d.what[1:]}.\n{d.detail}".strip() for d in differences[:20]]
     why = some_of((each.what for each in differences), 2)
-    return Notice(f"{OUT_OF_DATE}: {why}.", "warning", detail="\n\n".join([*parts, advice]))
+    mark = Mark.OUT_OF_DATE
+    return Notice(f"{mark}: {why}.", "warning", detail="\n\n".join([*parts, advice]), mark=mark)

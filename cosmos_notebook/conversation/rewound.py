@@ -1,41 +1,57 @@
 """What turns that the conversation no longer holds have left in the kernel and on disk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 
-from ..tools.effects import TurnEffects
+from ..changes.undo import TurnChanges
 from .history import PastTurn
 
 _MAX_NAMED = 50
 
 
 class RewoundEffects:
-    """`variables` were set by such turns. `news` is what the agent has yet to be told.
-
-    The conversation's running job owns this.
-    """
+    """The conversation's running job owns this."""
 
     def __init__(self) -> None:
-        self.variables: set[str] = set()
-        self.news: list[str] = []
+        self._variables: set[str] = set()
+        self._news: list[str] = []
 
-    def from_set_aside(self, exchanges: list[PastTurn]) -> list[str]:
+    @property
+    def variables(self) -> Set[str]:
+        """Those that such turns set."""
+        return self._variables
+
+    @property
+    def news(self) -> Sequence[str]:
+        """What the agent has yet to be told."""
+        return self._news
+
+    def tell_agent(self, news: str) -> None:
+        self._news.append(news)
+
+    def drop_news(self) -> None:
+        self._news = []
+
+    def set_anew(self, names: Iterable[str]) -> None:
+        self._variables.difference_update(names)
+
+    def from_set_aside(self, turns: list[PastTurn]) -> list[str]:
         """Take note of rewound turns, and return a line for the user."""
-        variables = {name for each in exchanges for name in each.variables}
-        files = {name for each in exchanges for name in each.files}
-        self.variables |= variables | {each.output for each in exchanges if each.output}
+        variables = {name for each in turns for name in each.variables}
+        files = {name for each in turns for name in each.files}
+        self._variables |= variables | {each.output for each in turns if each.output}
         if not (changed := _listed([*sorted(variables), *sorted(files)])):
             return []
-        self.news.append(
+        self.tell_agent(
             f"Turns that you no longer see changed these variables and files: {changed}."
         )
         return [f"Changed by earlier runs, and not undone: {changed}."]
 
-    def from_abandoned_replay(self, effects: TurnEffects) -> list[str]:
+    def from_abandoned_replay(self, changes: TurnChanges) -> list[str]:
         """Take note of calls that ran before a replay was given up, and return a line likewise."""
-        self.variables |= effects.bound
-        if not (changed := _listed(sorted(effects.changed))):
+        self._variables |= changes.bound
+        if not (changed := _listed(sorted(changes.bound | changes.mutated))):
             return []
-        self.news.append(f"An abandoned replay of this turn has already changed: {changed}.")
+        self.tell_agent(f"An abandoned replay of this turn has already changed: {changed}.")
         return [f"Already changed by the replay that was abandoned: {changed}."]
 
 

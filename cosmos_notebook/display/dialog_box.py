@@ -6,8 +6,8 @@ from typing import Any
 
 import ipywidgets
 
-from ..jobs.dialog import Dialog, Verdict
 from ..text import reveal_hidden, well_formed, without_controls
+from ..turns.dialogs import Dialog, Verdict
 from . import markup
 from .widgets import Kit
 

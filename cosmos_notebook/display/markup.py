@@ -16,8 +16,8 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, _TokenType
 from pygments.util import ClassNotFound
 
-from ..client.turn import Image
 from ..text import without_controls
+from ..turns.turn import Image
 
 MUTED = "color:#808080"
 GREEN = "#2f9e4f"

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..client.turn import Turn
+from ..turns.turn import Turn
 from . import markup
-from .transcript import block_html
-from .wording import footer
+from .blocks import block_html
+from .captions import footer
 
 SIGNATURE = '<meta name="generator" content="cosmos-notebook">'
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -4,11 +4,11 @@ Redrawing a piece closes its `<details>`. So what still grows lies in the piece 
 live view's stylesheet hides that piece while the `<details>` is closed.
 """
 
-from ..client.turn import Block, Text, ToolCall, Turn
+from ..turns.turn import Block, Text, ToolCall, Turn
 from . import markup
+from .blocks import block_html, call_html, output_html, thinking_html
 from .chunks import Chunker
 from .markdown import to_html
-from .transcript import block_html, call_html, output_html, thinking_html
 
 PAGE = 32
 STYLESHEET = """<style>
@@ -59,7 +59,7 @@ class Pieces:
 
 def _version_of(block: Block) -> object:
     if isinstance(block, ToolCall):
-        return (block.status, block.decision, block.output, id(block.arguments))
+        return (block.status, block.decision, block.output, id(block.arguments), block.action)
     return block.text if isinstance(block, Text) else None
 
 

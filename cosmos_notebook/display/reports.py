@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
 
-from ..client.turn import Image
 from ..sessions.report import CostReport, Grouping
 from ..text import count, dollars, reveal_hidden, without_controls
+from ..turns.turn import Image
 from . import markup
 
 _CELL = "text-align:left;padding:3px 10px;max-width:none"

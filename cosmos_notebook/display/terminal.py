@@ -4,14 +4,14 @@ import getpass
 from functools import partial
 from typing import TextIO
 
-from ..client.masked import masked_block
-from ..client.turn import Block, Text, ToolCall, Turn
-from ..jobs.dialog import Dialog, Reply, Verdict
 from ..jobs.job import View
 from ..masking.known import Masker
 from ..text import reveal_hidden, without_controls
-from .transcript import block_text
-from .wording import footer
+from ..turns.dialogs import Dialog, DialogReply, Verdict
+from ..turns.masked import masked_block
+from ..turns.turn import Block, Text, ToolCall, Turn
+from .blocks import block_text
+from .captions import footer
 
 
 class TextView(View):
@@ -39,7 +39,7 @@ class TextView(View):
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         self._catch_up(turn)
-        if turn.messages:
+        if turn.model or turn.messages:
             self._line(self._mask("\n".join([*turn.footnotes, footer(turn)])))
 
     def _catch_up(self, turn: Turn) -> None:
@@ -95,7 +95,7 @@ class TextView(View):
         finally:
             dialog.drop("cancelled")
 
-    def _read(self, dialog: Dialog) -> Reply:
+    def _read(self, dialog: Dialog) -> DialogReply:
         read = getpass.getpass if self._hide_typing else input
         if dialog.kind == "input":
             return read("Answer: ")

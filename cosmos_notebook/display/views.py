@@ -4,19 +4,20 @@ import sys
 import threading
 import time
 import uuid
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from ..client.masked import masked_turn
-from ..client.turn import Notice, Turn
-from ..jobs.dialog import Dialog, Reply
 from ..jobs.job import View
 from ..masking.known import Masker
-from ..outputs import Output
+from ..outputs.collecting import Output
+from ..turns.dialogs import Dialog, DialogReply
+from ..turns.masked import masked_turn
+from ..turns.turn import Mark, Notice, Turn
 from . import markup
+from .blocks import charts_of, saved_forms
 from .dialog_box import DialogBox
 from .pieces import PAGE, STYLESHEET, Pieces
-from .transcript import charts_of, saved_forms
 from .widgets import Kit
 
 DOUBLE_CLICK_SECONDS = 0.5
@@ -50,21 +51,28 @@ class SavedView(View):
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         if forms := self._forms(turn, show_error):
-            self._publish(forms)
+            self._publish(forms, marks=turn.marks)
         self._publish_charts(turn)
 
     def amend(self, turn: Turn) -> None:
-        self._publish(saved_forms(masked_turn(turn, self._mask)))
+        self._publish(saved_forms(masked_turn(turn, self._mask)), marks=turn.marks)
 
     def _publish_charts(self, turn: Turn) -> None:
         for number, chart in enumerate(charts_of(turn)):
             self._publish(chart, str(number))
 
-    def _publish(self, data: dict[str, Any], part: str = "", *, running: bool = False) -> None:
+    def _publish(
+        self,
+        data: dict[str, Any],
+        part: str = "",
+        *,
+        running: bool = False,
+        marks: Sequence[Mark] = (),
+    ) -> None:
         """To the cell that asked, from any thread and at any time."""
         key = self._key + part
         kernel = self._kernel
-        output = {"data": data, "metadata": {"auggie": {}}}
+        output = {"data": data, "metadata": {"auggie": {"marks": [each.name for each in marks]}}}
         kind = "update_display_data" if key in self._published else "display_data"
         if key not in self._published:
             self._published.add(key)
@@ -136,7 +144,7 @@ class WidgetView(SavedView):
         try:
             forms = self._forms(turn, show_error) or {"text/html": "", "text/plain": ""}
         finally:
-            self._publish(forms)
+            self._publish(forms, marks=turn.marks)
             self._publish_charts(turn)
             if self._box:
                 self._mirror.wait("")
@@ -218,7 +226,7 @@ class WidgetView(SavedView):
         self._mirror.wait("Auggie is waiting for you" if box else "")
 
 
-def _note_answer(_answer: Future[Reply]) -> None:
+def _note_answer(_answer: Future[DialogReply]) -> None:
     WidgetView._last_answered = time.monotonic()
 
 

@@ -6,15 +6,13 @@ import re
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..errors import CosmosError
-from ..outputs import Outputs
-from ..printed import Printed, format_error
-from ..taps import tap
+from ..outputs.collecting import Outputs
+from ..outputs.taps import display_taps, stream_taps, tap, tapping
 from ..text import cut_middle
 from .cells import Cell, same_source
 
@@ -24,16 +22,12 @@ if TYPE_CHECKING:
 MAX_CELLS = 1000
 MAX_TEXT = 20_000
 _MAX_KEPT_BYTES = 2**26
-_STREAMS = ("stdout", "stderr")
 _RESET = re.compile(r"^%reset(?: +-[fs]+)* *$", re.MULTILINE)
 
 
 @dataclass(eq=False)
 class CellRun:
-    """It is not `heard` if we have missed some of its outputs, or have let them go.
-
-    `printed` and `traceback` are what recordings of format 1 were judged on.
-    """
+    """One execution of a cell."""
 
     id: str
     source: str
@@ -41,10 +35,8 @@ class CellRun:
     count: int | None = None
     failed: bool = False
     outputs: Outputs = field(default_factory=lambda: Outputs(MAX_TEXT))
-    printed: Printed = field(default_factory=lambda: Printed(1500))
-    traceback: str = ""
     size: int = 0
-    heard: bool = True
+    heard: bool = True  # False if some outputs came before we were listening, or were let go.
     maps: int = 0
 
     def as_cell(self) -> Cell:
@@ -102,25 +94,24 @@ class CellLog:
         self._first_notebook: object = None
         self._depth = self._deaf = 0
         self._heard: deque[CellRun] = deque()
-        self._taps: dict[str, Callable[[], None]] = {}
+        self._stream_taps = ExitStack()
+        self._late_tap: Callable[[], None] | None = None
         self.notebook = self.notebook_of(self.stamp)
         self._recall_history()
         self.run = self._enter(str(self.request.get("content", {}).get("code", "")))
         self.run.heard = False
         shell.events.register("pre_run_cell", self._begin)
         shell.events.register("post_run_cell", self._end)
-        self._taps = {
-            "publish": tap(shell.display_pub, "publish", self._display),
-            "clear": tap(shell.display_pub, "clear_output", self._clear),
-            "result": tap(shell.displayhook, "write_format_data", self._display),
-            "error": tap(shell, "_showtraceback", self._error),
-        }
+        result_tap = (shell.displayhook, "write_format_data", self.hear_display)
+        self._taps = tapping([*display_taps(shell, self), result_tap])
+        self._is_closed = False
 
     def close(self) -> None:
         self._shell.events.unregister("pre_run_cell", self._begin)
         self._shell.events.unregister("post_run_cell", self._end)
-        while self._taps:
-            self._taps.popitem()[1]()
+        self._is_closed = True
+        self._stream_taps.close()
+        self._taps.close()
 
     @property
     def request(self) -> dict[str, Any]:
@@ -179,8 +170,7 @@ class CellLog:
             self.running = True
             self.notebook = self.notebook_of(self.stamp)
             self.run = self._enter(info.raw_cell or "")
-            for name in _STREAMS:
-                self._taps[name] = tap(getattr(sys, name), "write", partial(self._write, name))
+            self._stream_taps = tapping(stream_taps(self))
             for listener in self.before_cell:
                 listener(self.run)
 
@@ -188,8 +178,7 @@ class CellLog:
         self._depth = max(0, self._depth - 1)
         if self._depth:
             return
-        for name in self._taps.keys() & {*_STREAMS}:
-            self._taps.pop(name)()
+        self._stream_taps.close()
         if loop := getattr(getattr(self._shell, "kernel", None), "io_loop", None):
             loop.add_callback(self._listen_between_cells)
         if result:
@@ -207,7 +196,6 @@ class CellLog:
         if not isinstance(error, Exception) or isinstance(error, CosmosError):
             return None
         run.failed = True
-        run.traceback = format_error(error)
         return error
 
     def _keep_within_memory(self) -> None:
@@ -225,28 +213,27 @@ class CellLog:
 
         def hear(text: str) -> None:
             if not self.running:
-                self._write("stderr", text)
+                self.hear_text("stderr", text)
 
-        if not self.running and self._taps and "late" not in self._taps:
-            self._taps["late"] = tap(sys.stderr, "write", hear)
+        if not (self.running or self._is_closed or self._late_tap):
+            self._late_tap = tap(sys.stderr, "write", hear)
+            self._taps.callback(self._late_tap)
 
-    def _write(self, name: str, text: str) -> None:
+    def hear_text(self, name: str, text: str) -> None:
         if isinstance(text, str) and not self._deaf:
             self.run.outputs.write(name, text)
-            if name == "stdout":
-                self.run.printed.write(text)
 
-    def _display(self, data: dict[str, Any], *args: Any, **options: Any) -> None:
+    def hear_display(self, data: dict[str, Any], *args: Any, **options: Any) -> None:
         if self.running and not self._deaf and isinstance(data, dict):
             kept = {m: cut_middle(v, MAX_TEXT) if _is_text(m, v) else v for m, v in data.items()}
             self.run.size += sum(len(v) for v in kept.values() if isinstance(v, str | bytes))
             self.run.outputs.display(kept, *args, **options)
 
-    def _clear(self, *_: Any, **__: Any) -> None:
+    def hear_clear(self, *_: Any, **__: Any) -> None:
         if self.running:
             self.run.outputs.clear()
 
-    def _error(self, _kind: object, error: object, *_: object) -> None:
+    def hear_error(self, _kind: object, error: object, *_: object) -> None:
         if self.running and isinstance(error, BaseException) and not isinstance(error, CosmosError):
             self.run.outputs.error(error)
 

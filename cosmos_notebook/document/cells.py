@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
-from ..outputs import Output
+from ..outputs.collecting import Output
 
 _REMEMBERED = 4096  # Each turn goes through all of the cells several times.
 _OUR_MAGICS = (

@@ -15,10 +15,19 @@ from .cell_log import CellLog
 
 _NAME = "cosmos-notebook"
 PATIENCE = 10
+# The reasons that a page gives, and the one for a page that gives none.
+CHANGED = "changed"
+LOCKED = "locked"
+GONE = "gone"
+SILENT = "silent"
 
 
 class PageError(CosmosError):
     """The page refused a request, or did not answer."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 @dataclass(eq=False)
@@ -80,7 +89,7 @@ class Channel:
                 self._pump.step(wait=0.02)
         if not (reply := self._replies.pop(number)):
             page.present = False
-            raise PageError("silent")
+            raise PageError(SILENT)
         if "error" in reply:
             raise PageError(reply["error"])
         return reply["result"]

@@ -1,33 +1,37 @@
 """The tools that change and run cells."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from ..client.turn import Proposal, ToolCall
-from ..jobs.dialog import Preview
+from ..changes.undo import ChangedSince
+from ..digests import digest
 from ..text import neutralised
-from ..tools.effects import ChangedSince, Refusal, TurnEffects, digest
+from ..tools.effects import TurnEffects
 from ..tools.policy import TO_ADD_A_CELL
 from ..tools.previews import diff
 from ..tools.restoring import restored
-from ..tools.tool import Outcome, Progress, Tool, schema
+from ..tools.tool import OnProgress, Outcome, Tool, schema
+from ..turns.actions import ChangesCell, RunsCell
+from ..turns.dialogs import Preview
+from ..turns.refusal import Refusal
+from ..turns.turn import Proposal, ToolCall
 from .cell_log import CellRun
 from .cells import Cell, same_source
-from .channel import PageError
+from .channel import CHANGED, GONE, LOCKED, SILENT, PageError
+from .excerpts import label
 from .reading import CellReader
-from .wording import label
 
-RunCode = Callable[[str, TurnEffects, Progress], Outcome]
+RunCode = Callable[[str, TurnEffects, OnProgress], Outcome]
 _CELL = {"type": "string", "description": "Its handle"}
 _TEXT = {"type": "string"}
 _PROBLEMS = {
-    "changed": "The user has changed that cell since you saw it. Read it again with read_cells.",
-    "locked": "The user has locked that cell in its metadata. Say what you would change.",
-    "gone": "The user has deleted that cell.",
-    "silent": "The notebook's page did not answer. It may have been closed.",
+    CHANGED: "The user has changed that cell since you saw it. Read it again with read_cells.",
+    LOCKED: "The user has locked that cell in its metadata. Say what you would change.",
+    GONE: "The user has deleted that cell.",
+    SILENT: "The notebook's page did not answer. It may have been closed.",
 }
 
 
@@ -55,6 +59,7 @@ class CellEditor:
                 schema(["code"], code=_TEXT, kind=kind, after=after),
                 self._add,
                 preview=self._preview_addition,
+                action=_addition,
             ),
             Tool(
                 "edit_cell",
@@ -62,6 +67,7 @@ class CellEditor:
                 schema(["cell", "source"], cell=_CELL, source=_TEXT, run=then_run),
                 self._edit,
                 preview=self._preview_edit,
+                action=lambda given: ChangesCell(str(given.get("source") or "")),
             ),
             Tool(
                 "delete_cell",
@@ -69,6 +75,7 @@ class CellEditor:
                 schema(["cell"], cell=_CELL),
                 self._delete,
                 preview=self._preview_deletion,
+                action=lambda _: ChangesCell(),
             ),
             Tool(
                 "run_cell",
@@ -76,6 +83,7 @@ class CellEditor:
                 schema(["cell"], cell=_CELL),
                 self._run,
                 preview=self._preview_run,
+                action=lambda _: RunsCell(),
             ),
         ]
 
@@ -97,12 +105,12 @@ class CellEditor:
         if cell is self.reader.snapshot.here or cell.id == self.reader.document.running():
             raise Refusal("That cell is running, so it cannot be changed or run.")
         if self.reader.known.get(cell.id, cell.digest) != cell.digest:
-            raise Refusal(_PROBLEMS["changed"])
+            raise Refusal(_PROBLEMS[CHANGED])
         return cell
 
     def _new_source(self, cell: Cell, arguments: dict[str, Any]) -> str:
         if not cell.editable:
-            raise Refusal(_PROBLEMS["locked"])
+            raise Refusal(_PROBLEMS[LOCKED])
         edited = str(arguments.get("source", ""))
         return restored(edited, cell.source, self.reader.mask(cell.source))
 
@@ -127,7 +135,7 @@ class CellEditor:
         if not self._is_open:
             raise Refusal("The notebook is not open to you. Ask the user to delete the cell.")
         if not (cell.editable and cell.deletable):
-            raise Refusal(_PROBLEMS["locked"])
+            raise Refusal(_PROBLEMS[LOCKED])
         title = f"Delete {self._name(cell)}?"
         change = diff(cell.source, "")
         return Preview(frozenset({"delete_cell"}), title, change, "diff", target=cell.id)
@@ -141,7 +149,9 @@ class CellEditor:
         _check_runnable(cell)
         return Preview(frozenset({"python"}), title, cell.source, "python", target=cell.id)
 
-    def _add(self, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+    def _add(
+        self, arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress
+    ) -> Outcome:
         kind = "markdown" if str(arguments.get("kind")).lower() == "markdown" else "code"
         source = str(arguments.get("code") or "").strip("\n")
         snapshot = self.reader.snapshot
@@ -163,10 +173,12 @@ class CellEditor:
             self._on_undo(effects, "an added cell", "remove", cell=cell.id, expected=source)
         self.added.append(cell)
         self.reader.known[cell.id] = cell.digest
-        effects.changes.append(f"added {self._name(cell)}")
+        effects.changes.tell(f"added {self._name(cell)}")
         return Outcome(f"Added {label(snapshot, cell)}.", cell=cell.id, repeats=False)
 
-    def _edit(self, arguments: dict[str, Any], effects: TurnEffects, progress: Progress) -> Outcome:
+    def _edit(
+        self, arguments: dict[str, Any], effects: TurnEffects, progress: OnProgress
+    ) -> Outcome:
         cell = self._target(arguments)
         old = cell.source
         new = self._new_source(cell, arguments)
@@ -179,7 +191,7 @@ class CellEditor:
         self._note_rewritten(cell, new)
         cell.source = new
         self.reader.known[cell.id] = cell.digest
-        effects.changes.append(f"edited {name}")
+        effects.changes.tell(f"edited {name}")
         cell.outputs = None
         cell.count = None
         cell.mark = 0
@@ -189,15 +201,17 @@ class CellEditor:
             outcome = self._run(arguments, effects, progress)
         return replace(outcome, cell=cell.id, diff=diff(old, new))
 
-    def _delete(self, arguments: dict[str, Any], effects: TurnEffects, _: Progress) -> Outcome:
+    def _delete(self, arguments: dict[str, Any], effects: TurnEffects, _: OnProgress) -> Outcome:
         cell = self._target(arguments)
         name = self._name(cell)
         change = diff(cell.source, "")
         self._remove(cell, effects)
-        effects.changes.append(f"deleted {name}")
+        effects.changes.tell(f"deleted {name}")
         return Outcome(f"Deleted {name}.", diff=change, repeats=False)
 
-    def _run(self, arguments: dict[str, Any], effects: TurnEffects, progress: Progress) -> Outcome:
+    def _run(
+        self, arguments: dict[str, Any], effects: TurnEffects, progress: OnProgress
+    ) -> Outcome:
         cell = self._target(arguments)
         document = self.reader.document
         _check_runnable(cell)
@@ -205,10 +219,8 @@ class CellEditor:
             self._ask("check", cell=cell.id, expected=cell.source)
         # Run All gets to a mended cell above the prompt first, so a replay must not run it again.
         in_its_place = cell in self.reader.snapshot.above and (cell.failed or not cell.has_run)
-        inputs = dict(effects.inputs)
-        outcome = self.run_code(cell.source, effects, progress)
-        if in_its_place:
-            effects.inputs = inputs
+        with effects.inputs.not_counting() if in_its_place else nullcontext():
+            outcome = self.run_code(cell.source, effects, progress)
         run = CellRun(cell.id, cell.source, document.run.mark, document.count(), outcome.failed)
         run.outputs = outcome.outputs or run.outputs
         self._log_run(run, effects)
@@ -217,7 +229,13 @@ class CellEditor:
         cell.failed = run.failed
         cell.outputs = run.outputs.as_list()
         self.touched[cell.id] = cell
-        outcome = replace(outcome, code=cell.source, repeats=False, needed_later=not in_its_place)
+        outcome = replace(
+            outcome,
+            source=cell.source,
+            ran_a_cell=True,
+            repeats=False,
+            needed_later=not in_its_place,
+        )
         if self._is_open:
             with suppress(Refusal):
                 was = self._ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
@@ -235,7 +253,7 @@ class CellEditor:
         runs = self.reader.document.runs.by_id
         before = runs.get(run.id)
         runs[run.id] = run
-        effects.undo.append(("", take_back))
+        effects.changes.add_step("", take_back)
 
     def _remove(self, cell: Cell, effects: TurnEffects) -> None:
         snapshot = self.reader.snapshot
@@ -269,14 +287,19 @@ class CellEditor:
             document.presence.rewrote(document.page, cell.id, source)
 
     def _on_undo(self, effects: TurnEffects, what: str, op: str, **fields: Any) -> None:
-        effects.undo.append((what, partial(self._ask, op, **fields)))
+        effects.changes.add_step(what, partial(self._ask, op, **fields))
 
     def _ask(self, op: str, **fields: Any) -> Any:
         try:
             return self.reader.document.ask(op, **fields)
         except PageError as error:
-            kind = ChangedSince if str(error) == "changed" else Refusal
-            raise kind(_PROBLEMS.get(str(error), f"The page refused: {error}")) from None
+            kind = ChangedSince if error.reason == CHANGED else Refusal
+            raise kind(_PROBLEMS.get(error.reason, f"The page refused: {error}")) from None
+
+
+def _addition(arguments: dict[str, Any]) -> ChangesCell:
+    is_markdown = str(arguments.get("kind")).lower() == "markdown"
+    return ChangesCell(str(arguments.get("code") or ""), "markdown" if is_markdown else "python")
 
 
 def _check_runnable(cell: Cell) -> None:

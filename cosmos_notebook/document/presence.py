@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..outputs import Output
+from ..outputs.collecting import Output
 from .cell_log import CellLog, CellRun
 from .cells import same_source
 from .channel import Channel, Page

@@ -7,12 +7,13 @@ from typing import Any
 
 from ..errors import UsageError
 from ..text import count
-from ..tools.effects import Refusal
 from ..tools.tool import Outcome, Tool, schema
+from ..turns.actions import ReadsCells
+from ..turns.refusal import Refusal
 from .cells import Cell, Snapshot
+from .excerpts import Mask, cell_text, excerpt, outline, pictures
 from .saved import cells_in, read_notebook
 from .sources import Document
-from .wording import Mask, cell_text, excerpt, outline, pictures
 
 MAX_READ = 40_000
 _MAX_PICTURES = 8
@@ -47,7 +48,14 @@ class CellReader:
             "With no argument, the whole notebook in brief."
         )
         handles = {"type": "array", "items": {"type": "string"}, "description": "Their handles"}
-        return Tool("read_cells", description, schema([], cells=handles), self._read, safe=True)
+        return Tool(
+            "read_cells",
+            description,
+            schema([], cells=handles),
+            self._read,
+            safe=True,
+            action=lambda _: ReadsCells(),
+        )
 
     def fix_labels(self) -> None:
         """Until the next call of this, #5 and In[5] mean the cells that they mean now."""

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import UsageError
 from .cell_log import CellRun, Runs
 from .cells import Cell, Snapshot, same_source
-from .channel import Channel, Page, PageError
+from .channel import SILENT, Channel, Page, PageError
 from .presence import Presence
 from .saved import saved_cells
 
@@ -61,7 +61,7 @@ class Document:
             self.page = self.page if self.page.present or not newest else newest[0]
             if self.page.present:
                 return self.channel.ask(self.page, op, **fields)
-        raise PageError("silent")
+        raise PageError(SILENT)
 
     def file_named(self, name: str) -> Path | None:
         """A page knows the notebook's name after a rename too. The kernel starts in its folder."""

@@ -13,10 +13,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from ..client.connection import settle
-from ..client.turn import Turn
 from ..errors import AgentTimeout
-from .dialog import Dialog, Reply
+from ..threads import settle
+from ..turns.dialogs import Dialog, DialogReply
+from ..turns.turn import Turn
 
 T = TypeVar("T")
 _FRAME_SECONDS = 0.08
@@ -129,7 +129,7 @@ class Job:
             self._paint()
             self.view.open(dialog)
 
-    def ask(self, dialog: Dialog) -> Reply:
+    def ask(self, dialog: Dialog) -> DialogReply:
         self.open(dialog)
         return self.wait(dialog.answer)
 

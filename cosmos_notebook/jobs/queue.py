@@ -6,8 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from ..client.connection import settle
-from ..client.transport import spawn
+from ..threads import settle, spawn
 from .job import Job
 
 

@@ -46,7 +46,7 @@ def watching_named_files(values: list[Any], effects: TurnEffects) -> Iterator[No
     names = [each for each in values if type(each) in _PATHS and len(str(each)) < _MAX_PATH]
     stamps = {Path(name).absolute(): _stamp(name) for name in names}
     for path in filter(stamps.get, stamps):
-        effects.read_file(path)
+        effects.inputs.read_file(path)
     try:
         yield
     finally:
@@ -99,7 +99,7 @@ def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None
         if event == "os.rename":
             _enter(effects, "os.remove", arguments[1:2])
     else:
-        effects.read_file(path)
+        effects.inputs.read_file(path)
 
 
 def _is_housekeeping() -> bool:

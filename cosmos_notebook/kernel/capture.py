@@ -8,20 +8,20 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from ..charts import describe_chart
-from ..client.turn import Image
-from ..images import picture
 from ..masking.patterns import mask_secrets
-from ..outputs import CHARTS, VEGA_LITE, Outputs, text_of
-from ..printed import Printed, format_error
-from ..taps import tap
+from ..outputs.charts import describe_chart
+from ..outputs.collecting import CHARTS, VEGA_LITE, Outputs, text_of
+from ..outputs.printed import Printed, format_error
+from ..outputs.taps import display_taps, stream_taps, tapping
 from ..text import cut_middle, without_controls
 from ..tools.effects import TurnEffects
-from ..tools.tool import Outcome, Progress
+from ..tools.tool import OnProgress, Outcome
+from ..turns.images import picture
+from ..turns.turn import Image
 from .audit import run_watched
 from .caution import is_a
 from .description import safely_describe
@@ -39,7 +39,7 @@ class Capture:
     meanwhile goes on printing. Off the main thread it keeps to its own thread's output.
     """
 
-    def __init__(self, shell: Any, progress: Progress) -> None:
+    def __init__(self, shell: Any, progress: OnProgress) -> None:
         self._shell = shell
         self._progress = progress
         self._thread = threading.current_thread()
@@ -60,7 +60,7 @@ class Capture:
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
-                self._fail(None, error)
+                self.hear_error(None, error)
             finally:
                 if due := self._due:
                     due.cancel()
@@ -88,17 +88,17 @@ class Capture:
             self._due = due = threading.Timer(_PROGRESS_SECONDS, report)
             due.start()
 
-    def _write(self, name: str, text: str) -> int | None:
+    def hear_text(self, name: str, text: str) -> int | None:
         if not isinstance(text, str):
             return None
         self._outputs.write(name, text)
         return (self._stdout if name == "stdout" else self._stderr).write(text)
 
-    def _clear(self, *_: Any, **__: Any) -> bool:
+    def hear_clear(self, *_: Any, **__: Any) -> bool:
         self._outputs.clear()
         return True
 
-    def _fail(self, _kind: object, error: BaseException, *_: object) -> bool:
+    def hear_error(self, _kind: object, error: BaseException, *_: object) -> bool:
         self._failures.append(format_error(error))
         self._outputs.error(error)
         return True
@@ -110,9 +110,9 @@ class Capture:
             self._stdout.write(value if type(value) is str else repr(value))
             self._outputs.display({"text/plain": repr(value)})
         elif (formatted := self._shell.display_formatter.format(value))[0]:
-            self._display(*formatted, folded=True)
+            self.hear_display(*formatted, folded=True)
 
-    def _display(self, data: Any, *args: Any, folded: bool = False, **options: Any) -> bool:
+    def hear_display(self, data: Any, *args: Any, folded: bool = False, **options: Any) -> bool:
         """The value of the last expression is `folded` away with the call."""
         self._outputs.display(data, *args, **options)
         result = self._result
@@ -147,11 +147,11 @@ class Capture:
             try:
                 figure.canvas.draw()
                 image = safely_describe(figure)
-                self._display(
+                self.hear_display(
                     {"image/png": image.data} if isinstance(image, Image) else {"text/plain": image}
                 )
             except Exception as error:
-                self._fail(None, error)
+                self.hear_error(None, error)
             pyplot.close(figure)
 
     @contextmanager
@@ -160,23 +160,12 @@ class Capture:
             ours = self._on_main or threading.current_thread() is self._thread
             return hear(*args, **options) if ours else None
 
-        taps: list[tuple[Any, str, Callable[..., Any]]] = [
-            (sys.stdout, "write", partial(self._write, "stdout")),
-            (sys.stderr, "write", partial(self._write, "stderr")),
-            (builtins, "input", _refuse_input),
-            (getpass, "getpass", _refuse_input),
-        ]
+        taps = stream_taps(self)
+        taps += [(builtins, "input", _refuse_input), (getpass, "getpass", _refuse_input)]
         if shell := self._shell:
-            taps += [
-                (shell.display_pub, "publish", self._display),
-                (shell.display_pub, "clear_output", self._clear),
-                (shell.display_formatter, "format", _as_data),
-                (shell, "_showtraceback", self._fail),
-                (shell, "ask_exit", sys.exit),
-            ]
-        with ExitStack() as stack:
-            for owner, name, hear in taps:
-                stack.callback(tap(owner, name, partial(if_ours, hear)))
+            taps += display_taps(shell, self)
+            taps += [(shell.display_formatter, "format", _as_data), (shell, "ask_exit", sys.exit)]
+        with tapping((owner, name, partial(if_ours, hear)) for owner, name, hear in taps) as stack:
             if self._on_main and hasattr(shell, "kernel"):
                 stack.enter_context(self._descriptor(1, "stdout"))
                 stack.enter_context(self._descriptor(2, "stderr"))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..tools.effects import ChangedSince, Refusal, TurnEffects
+from ..changes.undo import ChangedSince, TurnChanges
+from ..turns.refusal import Refusal
 from .caution import tried
 from .states import MAX_COPIED_BYTES, State
 from .variables import Variables, shape_of
@@ -34,7 +35,7 @@ class VariableChanges:
 
     @contextmanager
     def watching(
-        self, read: Set[str], stored: Set[str], effects: TurnEffects
+        self, read: Set[str], stored: Set[str], changes: TurnChanges
     ) -> Iterator[set[str]]:
         """Around code that may change the values of `read`. Yields the names that it then binds."""
         namespace = self._variables.namespace
@@ -53,8 +54,7 @@ class VariableChanges:
             bound |= {name for name in rebound | stored if name in self._variables}
             bound |= {name for name in before.keys() - namespace.keys() if type(name) is str}
             mutated = {name for name, state in states.items() if state.changed()}
-            effects.mutated |= mutated - bound - effects.bound
-            effects.bound |= bound
+            changes.note_variables(bound, mutated)
             self._opaque |= {name for name, state in states.items() if state.is_opaque}
             for name in sorted(bound | mutated):
                 was = before.get(name, _NOTHING)
@@ -68,27 +68,26 @@ class VariableChanges:
             ):
                 self._changes[name].left_as = State(namespace.get(name, _NOTHING), 0)
 
-    def conclude(self, effects: TurnEffects) -> None:
+    def conclude(self, turn: TurnChanges, *, quietly: bool = False) -> None:
         changes = self._changes
         self._changes = {}
         for name, change in reversed(changes.items()):
             assert change.left_as
-            if words := _in_words(name, change, change.left_as.value):
-                effects.changes.insert(0, words)
+            words = _in_words(name, change, change.left_as.value)
+            if words and not quietly:
+                turn.tell(words, first=True)
         held = {
             name: c
             for name, c in changes.items()
             if c.left_as and (c.state or c.was is not c.left_as.value)
         }
         kept: set[str] = set()
-        # All are checked before any is restored, because two may share an object.
-        effects.undo += [
-            (f"`{name}`", partial(self._restore, name, c, kept)) for name, c in held.items()
-        ]
-        effects.undo += [("", partial(self._check, held, kept))] if held else []
-        effects.lasting += [
-            f"whatever it did through `{name}`" for name in sorted(self._opaque - changes.keys())
-        ]
+        for name, change in held.items():
+            turn.add_step(f"`{name}`", partial(self._restore, name, change, kept))
+        if held:  # All are checked before any is restored, because two may share an object.
+            turn.add_step("", partial(self._check, held, kept))
+        for name in sorted(self._opaque - changes.keys()):
+            turn.cannot_restore(f"whatever it did through `{name}`")
 
     def _check(self, changes: dict[str, _Change], kept: set[str]) -> None:
         for name, change in changes.items():

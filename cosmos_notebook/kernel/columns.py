@@ -10,9 +10,19 @@ from itertools import chain
 from typing import Any
 from uuid import UUID
 
+from .caution import is_a
+
 MAX_OBJECTS = 20_000_000
 _ATOMS = {str, bytes, int, float, bool, type(None)}
 _SPELT_OUT = {Decimal, UUID, datetime, time}
+
+
+def table_content(table: Any) -> Any:
+    """Of a frame or a Series, from pandas or polars."""
+    if is_a(table, "polars", "DataFrame", "Series"):
+        return polars_content(table.to_frame() if hasattr(table, "to_frame") else table)
+    columns = [table] if table.ndim == 1 else [table.columns, *(c for _, c in table.items())]
+    return [pandas_content(each) for each in (table.index, *columns)]
 
 
 def pandas_content(values: Any) -> Any:
@@ -23,7 +33,7 @@ def pandas_content(values: Any) -> Any:
         return values
     if isinstance(values, pandas.MultiIndex):
         levels = [pandas_content(level) for level in values.levels]
-        return [*values.names], levels, [*map(_buffer, values.codes)]
+        return [*values.names], levels, [*map(buffer_of, values.codes)]
     return str(dtype), values.name, _content(values, values.array, dtype)
 
 
@@ -31,24 +41,24 @@ def _content(values: Any, array: Any, dtype: Any) -> Any:
     pandas = sys.modules["pandas"]
     numpy = sys.modules["numpy"]
     if isinstance(dtype, pandas.CategoricalDtype):
-        return pandas_content(dtype.categories), dtype.ordered, _buffer(array.codes)
+        return pandas_content(dtype.categories), dtype.ordered, buffer_of(array.codes)
     if isinstance(dtype, pandas.IntervalDtype):
         return pandas_content(array.left), pandas_content(array.right)
     if hasattr(array, "asi8"):  # Times, with or without a zone, and periods.
-        return _buffer(array.asi8)
+        return buffer_of(array.asi8)
     if isinstance(dtype, numpy.dtype | pandas.SparseDtype) and dtype.kind in "biufc":
-        return _buffer(values.to_numpy())
+        return buffer_of(values.to_numpy())
     if isinstance(dtype, pandas.ArrowDtype):
         return _arrow_content(_flat(array))
     if dtype.kind in "biufc":  # Nullable.
         with suppress(TypeError, ValueError):
             filled = array[~(missing := array.isna())].to_numpy(dtype.numpy_dtype)
-            return _buffer(filled), _buffer(missing)
+            return buffer_of(filled), buffer_of(missing)
     if isinstance(dtype, pandas.StringDtype):
         present = array[~missing] if (missing := array.isna()).any() else array
         if dtype.storage == "pyarrow":
-            return _joined_by_arrow(_flat(present)), _buffer(missing)
-        return _joined(numpy.asarray(present).tolist()), _buffer(missing)
+            return _joined_by_arrow(_flat(present)), buffer_of(missing)
+        return _joined(numpy.asarray(present).tolist()), buffer_of(missing)
     return _objects_content(numpy.asarray(array, dtype=object).tolist())
 
 
@@ -85,12 +95,12 @@ def _arrow_content(array: Any) -> Any:
     if is_a.is_string(kind) or is_a.is_large_string(kind):
         return _joined_by_arrow(array)
     if is_a.is_boolean(kind):
-        return _buffer(array.to_numpy(zero_copy_only=False))
+        return buffer_of(array.to_numpy(zero_copy_only=False))
     if len(array) and (is_a.is_primitive(kind) or is_a.is_decimal(kind)):
         data = array.buffers()[1].slice(
             array.offset * kind.byte_width, len(array) * kind.byte_width
         )
-        return _buffer(sys.modules["numpy"].frombuffer(data, "uint8"))
+        return buffer_of(sys.modules["numpy"].frombuffer(data, "uint8"))
     return _objects_content(array.to_pylist())
 
 
@@ -100,22 +110,6 @@ def polars_content(frame: Any) -> Any:
     plain = frame.with_columns(polars.col(polars.Categorical).cast(polars.String))
     numbered = plain.with_row_index("\0row")
     return str(frame.schema), frame.height, numbered.hash_rows().sum() if frame.width else 0
-
-
-def format_1_content(value: Any) -> Any:
-    """As recordings of format 1 have it."""
-    if type(value).__module__.startswith("polars"):
-        frame = value.to_frame() if hasattr(value, "to_frame") else value
-        return str(frame.schema), frame.hash_rows().to_frame().write_csv() if frame.width else ""
-
-    def column(each: Any) -> tuple[str, Any]:
-        if type(each.dtype).__module__.startswith("numpy") and each.dtype.kind in "biufcmM":
-            return str(each.dtype), _buffer(each.to_numpy())
-        return repr(each.dtype), each.tolist()
-
-    if value.ndim == 1:
-        return ("series", value.name, value.index, column(value))
-    return ("frame", value.columns, value.index, [column(c) for _, c in value.items()])
 
 
 def _joined(texts: Any) -> bytes:
@@ -134,6 +128,6 @@ def _joined_by_arrow(flat: Any) -> bytes:
     return bytes(joined[0].as_buffer())
 
 
-def _buffer(array: Any) -> pickle.PickleBuffer:
+def buffer_of(array: Any) -> pickle.PickleBuffer:
     values = sys.modules["numpy"].ascontiguousarray(array)
     return pickle.PickleBuffer(values.view("uint8").data.toreadonly())

@@ -10,11 +10,12 @@ from functools import singledispatch
 from itertools import islice
 from typing import Any
 
-from ..charts import describe_chart
-from ..client.turn import Image
-from ..images import picture, picture_of
-from ..masking.patterns import is_secret, is_secret_name, mask_secrets
+from ..masking.names import is_secret, is_secret_name
+from ..masking.patterns import mask_secrets
+from ..outputs.charts import describe_chart
 from ..text import cut_middle, one_line
+from ..turns.images import picture, picture_of
+from ..turns.turn import Image
 from .caution import is_a, module_of, tried
 from .databases import describe_database
 

@@ -7,7 +7,7 @@ import linecache
 import types
 from typing import Any
 
-from ..tools.effects import digest
+from ..digests import digest
 
 
 def compile_cell(shell: Any, source: str) -> list[types.CodeType]:

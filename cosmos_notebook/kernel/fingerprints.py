@@ -10,16 +10,17 @@ import sys
 import sysconfig
 import types
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..digests import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
 from ..text import without_addresses
-from ..tools.effects import FORMAT, MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
 from .caution import is_a, tried
-from .columns import MAX_OBJECTS, format_1_content, pandas_content, polars_content
+from .columns import MAX_OBJECTS, table_content
 from .description import describe, type_name
 from .names import names_read
 
@@ -28,9 +29,11 @@ _MAX_NESTING = 50
 _MAX_OPENED = 200
 
 
-def fingerprint(value: Any, recording_format: int = FORMAT) -> str:
-    budget = _Budget()
-    budget.recording_format = recording_format
+Fingerprinter = Callable[[Any], str]
+
+
+def fingerprint(value: Any, content_of_table: Callable[[Any], Any] = table_content) -> str:
+    budget = _Budget(content_of_table)
     with warnings.catch_warnings(action="ignore"):
         return tried(
             lambda: _whole_or_by_parts(value, budget, set()), f"{OPAQUE}: {type_name(value)}"
@@ -65,10 +68,11 @@ def _library_folders() -> tuple[str, ...]:
     return (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), *installed)
 
 
+@dataclass
 class _Budget:
-    bytes_left = MAX_FINGERPRINT_BYTES
-    objects_left = MAX_OBJECTS
-    recording_format = FORMAT
+    content_of_table: Callable[[Any], Any]
+    bytes_left: int = MAX_FINGERPRINT_BYTES
+    objects_left: int = MAX_OBJECTS
 
 
 class _Sink:
@@ -133,17 +137,8 @@ class _Hasher(pickle.Pickler):
             return str(describe(value))
         if isinstance(value, Iterator | io.IOBase):
             raise TypeError("Looking at it would consume it.")
-        is_polars = is_a(value, "polars", "DataFrame", "Series")
-        is_table = is_polars or is_a(value, "pandas", "DataFrame", "Series")
-        if is_table and self._budget.recording_format == 1:
-            return format_1_content(value)
-        if is_polars:
-            return polars_content(value.to_frame() if hasattr(value, "to_frame") else value)
-        if is_table:
-            columns = (
-                [value] if value.ndim == 1 else [value.columns, *(c for _, c in value.items())]
-            )
-            return [pandas_content(each) for each in (value.index, *columns)]
+        if any(is_a(value, library, "DataFrame", "Series") for library in ("pandas", "polars")):
+            return self._budget.content_of_table(value)
         return None
 
     def _definition_content(self, value: Any) -> Any:

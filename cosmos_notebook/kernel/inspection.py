@@ -6,10 +6,10 @@ import types
 from functools import partial
 from typing import Any
 
-from ..client.turn import Image
-from ..masking.patterns import is_secret_name
+from ..masking.names import is_secret_name
 from ..text import one_line
-from ..tools.effects import Refusal
+from ..turns.refusal import Refusal
+from ..turns.turn import Image
 from .caution import is_a, module_of, tried
 from .description import describe
 

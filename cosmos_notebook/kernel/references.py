@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ..client.turn import Image
-from ..conversation.question import Question
+from ..digests import digest, is_opaque
 from ..errors import UsageError
-from ..images import picture_of
+from ..masking.known import Masker
 from ..masking.patterns import mask_secrets
-from ..noise import without_noise
-from ..text import fence_after, one_line, without_addresses
-from ..tools.effects import FORMAT, OPAQUE, digest
-from .description import safely_describe, signature_of, type_name
+from ..text import fence_after, one_line
+from ..tools.inputs import Input, InputKind
+from ..tools.noise import without_noise
+from ..tools.workspace import Attached, Reference
+from ..turns.images import picture_of
+from ..turns.turn import Image
+from .description import safely_describe
 from .fingerprints import fingerprint
 
 MAX_REFERENCES = 50
@@ -26,54 +28,48 @@ def references_in(prompt: str) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def attach(question: Question, images: list[Any], namespace: dict[str, Any]) -> None:
-    """Evaluate each reference once, and put what it shows into the question."""
-    expressions = references_in(question.prompt)
-    mask = question.workspace.mask
+def attach(prompt: str, images: Sequence[Any], namespace: dict[str, Any], mask: Masker) -> Attached:
+    """Evaluate each reference once."""
+    expressions = references_in(prompt)
     if len(expressions) + len(images) > MAX_REFERENCES:
         raise UsageError(f"A prompt can have {MAX_REFERENCES} references and images. Use fewer.")
+    references = [_reference_to(each, namespace) for each in expressions]
+    inputs = inputs_of(references, _fingerprint_of)
+    pictures: list[Image] = []
     sections = []
-    shown = []
-    for expression in expressions:
-        value = evaluate(expression, namespace, f"$`{expression}`")
-        shown.append((expression, value, described := safely_describe(value, expression)))
-        if isinstance(described, Image):
-            question.images.append(described)
-            described = f"See attached image {len(question.images)}."
-        sections.append(f"The value of $`{expression}`:\n{mask(described)}")
+    for reference in references:
+        words = reference.described
+        if isinstance(words, Image):
+            pictures.append(words)
+            words = f"See attached image {len(pictures)}."
+        sections.append(f"The value of $`{reference.expression}`:\n{mask(words)}")
     for number, source in enumerate(images, 1):
-        question.images.append(_image_from(source, namespace))
-        question.inputs[f"image {number}"] = digest(question.images[-1].data)
-    pictures = dict(question.inputs)
-    question.old_inputs = lambda: pictures | _inputs(shown, 1)
-    question.inputs |= _inputs(shown, FORMAT)
-    question.attached = "\n\n".join(sections)
+        pictures.append(_image_from(source, namespace))
+        inputs[Input(InputKind.IMAGE, str(number))] = digest(pictures[-1].data)
+    return Attached("\n\n".join(sections), pictures, inputs, references)
 
 
-def _inputs(shown: list[tuple[str, Any, str | Image]], recording_format: int) -> dict[str, str]:
-    inputs: dict[str, str] = {}
-    for expression, value, described in shown:
-        if isinstance(described, Image):
-            seen = digest(described.data)
-        elif recording_format == 1:
-            seen = digest(
-                fingerprint(value, 1), without_addresses(_as_in_format_1(value, described))
-            )
-        else:
-            content = fingerprint(value)
-            seen = digest(content, without_noise(described) if content.startswith(OPAQUE) else "")
-        key = f"reference {mask_secrets(expression)}"
-        inputs[key] = digest(inputs.get(key), seen)
+def inputs_of(
+    references: Sequence[Reference], fingerprint_of: Callable[[Any, str], str]
+) -> dict[Input, str]:
+    """Two that differ only in a secret are one input."""
+    inputs: dict[Input, str] = {}
+    for each in references:
+        shown = each.described
+        seen = digest(shown.data) if isinstance(shown, Image) else fingerprint_of(each.value, shown)
+        inputs[each.as_input] = digest(inputs.get(each.as_input), seen)
     return inputs
 
 
-def _as_in_format_1(value: Any, described: str) -> str:
-    if described.startswith("A DuckDB connection"):
-        return f"{type_name(value)}, lazy and not computed"
-    if described.startswith(("A SQLite connection", "A SQLAlchemy connection")):
-        return f"{type_name(value)}: {value!r}"
-    in_a_cell = issubclass(type(value), type) and value.__module__ == "__main__"
-    return str(safely_describe(value, describer=signature_of)) if in_a_cell else described
+def _reference_to(expression: str, namespace: dict[str, Any]) -> Reference:
+    value = evaluate(expression, namespace, f"$`{expression}`")
+    as_input = Input(InputKind.REFERENCE, mask_secrets(expression))
+    return Reference(expression, value, safely_describe(value, expression), as_input)
+
+
+def _fingerprint_of(value: Any, described: str) -> str:
+    content = fingerprint(value)
+    return digest(content, without_noise(described) if is_opaque(content) else "")
 
 
 def evaluate(expression: str, namespace: dict[str, Any], written_as: str) -> Any:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from operator import is_not
 from typing import Any
 
-from ..tools.effects import OPAQUE
+from ..digests import is_opaque
 from .caution import is_a, module_of, tried
 from .fingerprints import fingerprint, is_users_class
 
@@ -181,7 +181,7 @@ class State:
 
     def _by_fingerprint(self, value: Any) -> _Part:
         before = fingerprint(value)
-        self.is_opaque |= before.startswith(OPAQUE)
+        self.is_opaque |= is_opaque(before)
         return _Part(lambda: fingerprint(value) != before)
 
 

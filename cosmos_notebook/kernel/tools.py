@@ -11,22 +11,23 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..client.turn import Image
+from ..digests import digest, is_opaque
 from ..errors import suggest
-from ..outputs import Outputs
-from ..printed import format_error
-from ..text import without_addresses
+from ..outputs.collecting import Outputs
+from ..outputs.printed import format_error
 from ..tools.answers import explain
-from ..tools.effects import OPAQUE, TurnEffects, digest
-from ..tools.tool import Outcome, Progress, Tool, schema
-from ..turns.actions import RunsPython
+from ..tools.effects import TurnEffects
+from ..tools.inputs import Input, InputKind
+from ..tools.tool import OnProgress, Outcome, Tool, schema
+from ..turns.actions import Inspects, RunsPython
+from ..turns.turn import Image
 from .audit import watching_named_files
 from .capture import MAX_OUTPUT, Capture
 from .caution import module_of
 from .changes import VariableChanges
 from .description import MAX_DESCRIPTION, safely_describe
 from .execution import compile_cell, run_code
-from .fingerprints import fingerprint
+from .fingerprints import Fingerprinter, fingerprint
 from .inspection import follow, steps_in, with_summary
 from .modules import Modules, imports_in, local_files
 from .names import literals_in, names_bound, names_reached, names_read, names_used, words_in
@@ -50,9 +51,9 @@ class Kernel:
     def __post_init__(self) -> None:
         self.variables = Variables(self.shell)
 
-    def tool_fingerprint(self, name: str, recording_format: int) -> str:
+    def tool_fingerprint(self, name: str, of: Fingerprinter = fingerprint) -> str:
         tool = self.user_tools.get(name)
-        return digest(tool and fingerprint(tool.function, recording_format))
+        return digest(tool and of(tool.function))
 
     def listing(self) -> str:
         return self.variables.listing(MAX_DESCRIPTION)
@@ -84,7 +85,14 @@ class KernelTools:
                 lambda given, *rest: self.run(str(given.get("code", "")), *rest),
                 action=lambda given: RunsPython(str(given.get("code", ""))),
             ),
-            Tool("inspect", look, schema([], name=name), self._inspect, safe=True),
+            Tool(
+                "inspect",
+                look,
+                schema([], name=name),
+                self._inspect,
+                safe=True,
+                action=lambda given: Inspects(str(given.get("name") or "").strip()),
+            ),
         ]
 
     def the_users(self) -> list[Tool]:
@@ -94,11 +102,11 @@ class KernelTools:
         ]
 
     def depend_on(self, name: str, effects: TurnEffects) -> None:
-        if name not in effects.bound:
-            now = partial(self._variables.fingerprint, name, effects.recording_format)
-            effects.depend(f"variable {name}", now)
+        if name not in effects.changes.bound:
+            now = partial(self._variables.fingerprint, name)
+            effects.inputs.depend(Input(InputKind.VARIABLE, name), now)
 
-    def run(self, source: str, effects: TurnEffects, progress: Progress) -> Outcome:
+    def run(self, source: str, effects: TurnEffects, progress: OnProgress) -> Outcome:
         namespace = self._variables.namespace
         shell = self._kernel.shell
         try:
@@ -113,7 +121,7 @@ class KernelTools:
         used = [namespace[name] for name in read if name in namespace]
         reached = read | names_reached(used, namespace)
         with (
-            self.changes.watching(reached, names_bound(parts[0]), effects) as bound,
+            self.changes.watching(reached, names_bound(parts[0]), effects.changes) as bound,
             watching_named_files([*literals, *used], effects),
         ):
             outcome = self._capture(
@@ -121,7 +129,7 @@ class KernelTools:
             )
         modules = {*imports_in(ast.parse(shell.transform_cell(source))), *map(_home_of, used)}
         for file in local_files(modules, effects.folder):
-            effects.read_file(file)
+            effects.inputs.read_file(file)
         self._add_fetched_data(outcome, bound, effects)
         outcome.source = source
         return outcome
@@ -138,16 +146,12 @@ class KernelTools:
 
     def _add_fetched_data(self, outcome: Outcome, bound: Set[str], effects: TurnEffects) -> None:
         """What code fetched through a connection is part of its result, printed or not."""
-        if any(each.startswith(OPAQUE) for each in effects.inputs.values()):
+        if any(map(is_opaque, effects.inputs.fingerprints.values())):
             namespace = self._variables.namespace
-            version = effects.recording_format
-            data = sorted(n for n in bound if n in namespace and _is_data(namespace[n]))
-            contents = [self._variables.fingerprint(name, version) for name in data]
-            if version == 1:
-                outcome.steady = digest(without_addresses(outcome.steady or ""), contents)
-            outcome.evidence = contents
+            outcome.fetched = sorted(n for n in bound if n in namespace and _is_data(namespace[n]))
+            outcome.evidence = [self._variables.fingerprint(name) for name in outcome.fetched]
 
-    def _inspect(self, arguments: dict[str, Any], effects: TurnEffects, _: Progress) -> Outcome:
+    def _inspect(self, arguments: dict[str, Any], effects: TurnEffects, _: OnProgress) -> Outcome:
         if not (path := str(arguments.get("name") or "").strip()):
             listing = self._kernel.listing() or "There are no variables."
             return Outcome(listing, steady="\n".join(sorted(listing.split("\n"))))
@@ -163,22 +167,23 @@ class KernelTools:
         return Outcome(described or "An empty string.")
 
     def _call(
-        self, name: str, arguments: dict[str, Any], effects: TurnEffects, progress: Progress
+        self, name: str, arguments: dict[str, Any], effects: TurnEffects, progress: OnProgress
     ) -> Outcome:
         tool = self._kernel.user_tools[name]
-        version = effects.recording_format
-        effects.depend(f"tool {name}", partial(self._kernel.tool_fingerprint, name, version))
+        effects.inputs.depend(
+            Input(InputKind.TOOL, name), partial(self._kernel.tool_fingerprint, name)
+        )
         try:
             valid = tool.arguments.model_validate_json(json.dumps(arguments))
         except ValidationError as error:
             return Outcome(f"Wrong arguments:\n{explain(error)}", failed=True)
         with self.changes.watching(
-            names_reached([tool.function], self._variables.namespace), set(), effects
+            names_reached([tool.function], self._variables.namespace), set(), effects.changes
         ):
             return self._capture(partial(tool.call, valid), effects, progress)
 
     def _capture(
-        self, work: Callable[[], Any], effects: TurnEffects, progress: Progress
+        self, work: Callable[[], Any], effects: TurnEffects, progress: OnProgress
     ) -> Outcome:
         kernel = self._kernel
         thread = threading.get_ident()

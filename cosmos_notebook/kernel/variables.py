@@ -9,14 +9,14 @@ import types
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ..digests import ABSENT, digest
 from ..masking.known import secrets_among
-from ..masking.patterns import is_secret_name
+from ..masking.names import is_secret_name
 from ..text import one_line
-from ..tools.effects import ABSENT, FORMAT, digest
 from ..tools.tool import Ours
 from .caution import is_a, tried
 from .description import type_name
-from .fingerprints import fingerprint
+from .fingerprints import Fingerprinter, fingerprint
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -44,12 +44,12 @@ class Variables:
             return False
         return self._shell.user_ns_hidden.get(name, self) is not self.namespace[name]
 
-    def fingerprint(self, name: str, recording_format: int = FORMAT) -> str:
+    def fingerprint(self, name: str, of: Fingerprinter = fingerprint) -> str:
         if name not in self:
             return ABSENT
         value = self.namespace[name]
         is_ours = issubclass(type(value), Ours)
-        return digest(value.label) if is_ours else fingerprint(value, recording_format)
+        return digest(value.label) if is_ours else of(value)
 
     def secrets(self) -> list[str]:
         """What a secret's name holds, here or in the environment."""

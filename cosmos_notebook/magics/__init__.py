@@ -1,1 +1,1 @@
-"""The magics and the `auggie` object, which join the other layers."""
+"""The magics, their completion and the `auggie` object."""

@@ -6,8 +6,11 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
+from ..agents.optional import HasClient
+from ..app.app import App
+from ..app.asking import SCRIPTED, take_turn
+from ..app.questions import Flags, question_of
 from ..client.blocking import AgentClient
-from ..client.turn import Turn
 from ..errors import UsageError
 from ..kernel.references import references_in
 from ..kernel.user_tools import UserTool
@@ -15,10 +18,8 @@ from ..mapping.pool import Pool
 from ..recordings.map_results import result_file
 from ..recordings.store import RecordingStore
 from ..tools.tool import Ours
-from .cell import SCRIPTED, take_turn
-from .current import current_notebook
-from .notebook import Notebook
-from .questions import question_of
+from ..turns.turn import Turn
+from .current import current_app
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -45,15 +46,19 @@ class _Auggie(Ours):
         tools: str | None = None,
     ) -> Any:
         """Take one turn, and return its text, or with `returns` a validated value."""
-        notebook = current_notebook()
-        conversation = notebook.conversation(session)
-        given = {"model": model, "thinking": thinking, "approve": approve, "max_cost": max_cost}
-        question = question_of(
-            notebook, conversation, prompt, returns=returns, tools=tools, **given
+        app = current_app()
+        flags = Flags(
+            returns=returns,
+            images=list(images),
+            model=model,
+            thinking=thinking,
+            approve=approve,
+            tools=tools,
+            max_cost=max_cost,
+            fresh=fresh,
+            append=append,
         )
-        question.fresh = fresh
-        question.append = append
-        return take_turn(notebook, conversation, question, images)
+        return take_turn(app, app.conversation(session), prompt, flags)
 
     def map(
         self,
@@ -77,20 +82,21 @@ class _Auggie(Ours):
         columns: bool = False,
     ) -> Any:
         """Answer each prompt, or a template for each of `rows`, by itself. See `AgentPool.map`."""
-        notebook = current_notebook()
+        app = current_app()
         if isinstance(prompts, Iterator):
             prompts = list(prompts)
         texts = prompts if isinstance(prompts, Iterable) and rows is None else [prompts]
         if any(isinstance(each, str) and "$`" in each and references_in(each) for each in texts):
             raise UsageError("Workers cannot see variables, so put the value in place of $`…`.")
-        settings = {"model": model, "thinking": thinking, "approve": approve, "max_cost": max_cost}
-        template = question_of(notebook, main := notebook.conversation(), "map", **settings)
-        is_free = template.profile == notebook.profile(main) and not main.queue.jobs
+        main = app.conversation()
+        flags = Flags(model=model, thinking=thinking, approve=approve, max_cost=max_cost)
+        template = question_of(app, main, "map", flags)
+        is_free = template.profile == app.profile(main) and not main.queue.jobs
         is_free &= threading.current_thread() is threading.main_thread()
-        borrowed = main.agent.supervisor if is_free else None
-        mask = notebook.masker(template.profile)
-        pool = Pool(workers, template, notebook.folder, borrowed, _result_file(notebook), mask)
-        with notebook.screen.quietly(), pool:
+        borrowed = main.agent if is_free else None
+        mask = app.masker(template.profile)
+        pool = Pool(workers, template, app.folder, borrowed, _result_file(app), mask)
+        with app.screen.quietly(), pool:
             if template.options.get("scripted"):
                 print(SCRIPTED)
             return pool.map(
@@ -118,7 +124,7 @@ class _Auggie(Ours):
 
         def offer(function: F) -> F:
             tool = UserTool.of(function, safe=safe)
-            current_notebook().live_kernel.user_tools[function.__name__] = tool
+            current_app().live_kernel.user_tools[function.__name__] = tool
             return function
 
         return offer if function is None else offer(function)
@@ -126,25 +132,30 @@ class _Auggie(Ours):
     @property
     def last(self) -> Turn | None:
         """The latest turn, whether it completed or not."""
-        return current_notebook().last
+        return current_app().last
 
     @property
     def client(self) -> AgentClient:
         """The client of the main conversation's agent, which is started if need be."""
-        notebook = current_notebook()
-        return notebook.agent(notebook.conversation())
+        app = current_app()
+        conversation = app.conversation()
+        if not isinstance(conversation.agent, HasClient):
+            raise UsageError("This agent speaks another protocol, so it has no client.")
+        app.start_agent(conversation)
+        client: AgentClient = conversation.agent.client()
+        return client
 
     def __repr__(self) -> str:
         return "<auggie: ask, map, tool, last, client>"
 
 
-def _result_file(notebook: Notebook) -> Path | None:
-    if not notebook.cell_log:
+def _result_file(app: App) -> Path | None:
+    if not app.cell_log:
         return None
-    run = notebook.cell_log.run
+    run = app.cell_log.run
     run.maps += 1
-    name = notebook.document().look().name
-    return result_file(RecordingStore(notebook.folder), name, run.source, run.maps - 1)
+    name = app.document().look().name
+    return result_file(RecordingStore(app.folder), name, run.source, run.maps - 1)
 
 
 auggie = _Auggie()

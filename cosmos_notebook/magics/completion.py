@@ -5,8 +5,8 @@ from typing import Any
 from IPython.core import completer
 from IPython.core.getipython import get_ipython
 
+from ..app.flags import THINKING_LEVELS, cell_parser
 from ..modes import APPROVE_MODES, TOOL_SETS
-from .arguments import SUBCOMMANDS, THINKING_LEVELS, cell_parser, subcommand_parser
 
 
 def complete(context: "completer.CompletionContext") -> Any:
@@ -32,6 +32,8 @@ def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
         return _known("commands") if not words and typed.startswith("/") else []
     if not words or words[0] not in ("%auggie", "%%auggie"):
         return []
+    from .subcommands import SUBCOMMANDS
+
     if words == ["%auggie"]:
         return list(SUBCOMMANDS)
     match words[-1].removeprefix("--"):
@@ -47,24 +49,23 @@ def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
             return []  # Python's own completion knows these best.
     if words[0] == "%%auggie":
         return cell_parser().flags
-    return subcommand_parser(words[1]).flags if words[1] in SUBCOMMANDS else []
+    return SUBCOMMANDS[words[1]].parser.flags if words[1] in SUBCOMMANDS else []
 
 
 def _known(kind: str) -> list[str]:
     """Only what has already been learnt: completion never waits for the agent."""
-    from ..agent.keys import KEY_VARIABLES
+    from ..agents.keys import KEY_VARIABLES
+    from ..agents.optional import LogsIn
 
     magics = get_ipython().magics_manager.registry.get("AuggieMagics")  # type: ignore[union-attr]
     conversations = magics.started.conversations if magics and magics.started else {}
-    agents = [
-        agent
-        for conversation in conversations.values()
-        if (agent := conversation.agent.supervisor.agent)
-    ]
+    agents = [conversation.agent for conversation in conversations.values()]
+    described = [agent.describe() for agent in agents]
+    providers = [name for each in agents if isinstance(each, LogsIn) for name in each.providers()]
     known = {
-        "login": [*KEY_VARIABLES, *(name for agent in agents for name in agent.providers)],
+        "login": [*KEY_VARIABLES, *providers],
         "session": list(conversations),
-        "model": [model.full_name for agent in agents for model in agent.models],
-        "commands": [f"/{each.name}" for agent in agents for each in agent.slash_commands],
+        "model": [model.full_name for agent in described for model in agent.models],
+        "commands": [f"/{each.name}" for agent in described for each in agent.commands],
     }
     return list(dict.fromkeys(known[kind]))

@@ -10,19 +10,24 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
+from ..app.settings import settings_of
 from ..document.cell_log import CellRun
 from ..document.front_end import FrontEnd
-from .arguments import cell_help
 from .completion import complete, matchers
-from .settings import settings_of
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from .notebook import Notebook
+    from ..app.app import App
 
 _PRESTART_DELAY = 0.05
 _FIX = "%%auggie\nFix the cell above, and run it."
+
+
+def _help() -> str:
+    from .subcommands import help_text
+
+    return help_text()
 
 
 @magics_class
@@ -32,16 +37,16 @@ class AuggieMagics(Magics):
         self.settings = settings_of(shell)
         self.front_end = FrontEnd(shell)
         self.front_end.log.after_cell.append(self._offer_fix)
-        self.started: Notebook | None = None
+        self.started: App | None = None
         self.unloaded = False
         self._making = threading.Lock()
 
     @property
-    def notebook(self) -> Notebook:
-        from .notebook import Notebook
+    def app(self) -> App:
+        from ..app.app import App
 
         with self._making:
-            self.started = self.started or Notebook(self.shell, self.settings, self.front_end)
+            self.started = self.started or App(self.shell, self.settings, self.front_end)
             return self.started
 
     @no_var_expand
@@ -53,10 +58,11 @@ class AuggieMagics(Magics):
 
         if cell is None:
             with self.front_end.log.deaf():
-                return run_subcommand(self.notebook, line)
-        return run_cell(self.notebook, line, cell)
+                return run_subcommand(self.app, line)
+        return run_cell(self.app, line, cell)
 
-    auggie.__doc__ = cell_help()
+    # IPython asks this first, so the subcommands need not load with us.
+    auggie.getdoc = _help  # type: ignore[union-attr]
 
     def keep_prompt(self, lines: list[str]) -> list[str]:
         """IPython strips `>>> ` and indentation from a cell before any magic sees it."""
@@ -81,7 +87,7 @@ class AuggieMagics(Magics):
             with self._making:
                 from . import cell, subcommands  # noqa: F401
             if not self.unloaded:
-                self.notebook.prestart()
+                self.app.prestart()
 
 
 def magics_of(shell: Any) -> AuggieMagics | None:
@@ -116,4 +122,4 @@ def unload(shell: Any) -> None:
         matcher for matcher in shell.Completer.custom_matchers if matcher is not complete
     ]
     magics.front_end.close()
-    magics.notebook.close()
+    magics.app.close()

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..conversation.question import Question
+from ..errors import FailureKind
 from ..jobs.interrupts import interrupts_held
 from ..tools.answers import MAX_ATTEMPTS, explain
 from .engine import Engine, Result
@@ -20,8 +21,15 @@ from .progress import Progress
 
 _FIRST_WAVE = 4  # Until one is answered, because the key or the model may be wrong.
 _MAX_SETBACKS = 3
-_PASSING = ("died", "overload", "connection")
-_OF_EVERY_ITEM = ("key", "model", "balance", "connection", "overload", "silence")
+_PASSING = (FailureKind.DIED, FailureKind.OVERLOAD, FailureKind.CONNECTION)
+_OF_EVERY_ITEM = (
+    FailureKind.KEY,
+    FailureKind.MODEL,
+    FailureKind.BALANCE,
+    FailureKind.CONNECTION,
+    FailureKind.OVERLOAD,
+    FailureKind.SILENCE,
+)
 _FAILURES_IN_A_ROW = 5
 _TICK_SECONDS = 0.2
 _SETTLE_SECONDS = 5
@@ -149,7 +157,7 @@ class Dispatcher:
     def _take_failure(self, item: Item, result: Result, sent: float) -> None:
         kind = result.kind
         now = time.monotonic()
-        if kind == "rate":
+        if kind == FailureKind.RATE:
             self._pace.refused(sent, now, result.retry_after)
             self._waiting.appendleft(item)
             if (result.retry_after or 0) > MAX_PAUSE:
@@ -158,23 +166,27 @@ class Dispatcher:
                 )
             elif self._pace.fruitless_pauses > MAX_FRUITLESS_PAUSES:
                 self._progress.stop(result.error)
-        elif kind == "request" and self._template.answer_type and not item.without_schema:
+        elif kind == FailureKind.REQUEST and self._template.answer_type and not item.without_schema:
             item.without_schema = True
             self._waiting.appendleft(item)
         elif kind in _PASSING and (setbacks := item.setbacks + 1) < _MAX_SETBACKS:
             item.setbacks = setbacks
             heapq.heappush(self._later, (now + setbacks**2 / 2, next(self._numbers), item))
             self._opens_at = self._opens_at and float("inf")
-            if kind == "connection" and self._opens_at:
+            if kind == FailureKind.CONNECTION and self._opens_at:
                 self._count_failure(result)
         else:
-            self._progress.fail(item, result.error, fatal=kind == "setup")
+            self._progress.fail(item, result.error, fatal=kind == FailureKind.SETUP)
             self._count_failure(result)
 
     def _count_failure(self, result: Result) -> None:
         self._failures_in_a_row += result.kind in _OF_EVERY_ITEM
-        is_a_first_refusal = result.kind in ("key", "model", "balance") and bool(self._opens_at)
-        if result.kind == "setup" or self._failures_in_a_row >= _FAILURES_IN_A_ROW:
+        is_a_first_refusal = result.kind in (
+            FailureKind.KEY,
+            FailureKind.MODEL,
+            FailureKind.BALANCE,
+        ) and bool(self._opens_at)
+        if result.kind == FailureKind.SETUP or self._failures_in_a_row >= _FAILURES_IN_A_ROW:
             self._progress.stop(result.error)
         elif is_a_first_refusal:
             self._opens_at = float("inf")

@@ -7,7 +7,7 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ..agent.launch import Profile
+from ..agents.profile import Profile
 from ..conversation.question import Question
 from .engine import Result
 from .items import Item

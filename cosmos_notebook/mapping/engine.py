@@ -1,18 +1,21 @@
 """What a map needs of whatever answers its items."""
 
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..conversation.question import Question
-from ..protocol.messages import Usage
+from ..errors import CosmosError, FailureKind
+from ..tools.inputs import Input
+from ..turns.usage import Usage
 from .items import Item
 
 MAP_TITLE = "auggie.map"
 
 
 @dataclass(slots=True)
-class Answer:
+class ItemAnswer:
     """What is recorded. `said` is the model's `text`, or the `value` that it gave the answer tool.
 
     `inputs` has fingerprints of what it read.
@@ -20,23 +23,24 @@ class Answer:
 
     model: str
     said: dict[str, Any]
-    inputs: dict[str, str] = field(default_factory=dict)
+    inputs: Mapping[Input, str] = field(default_factory=dict)
     # Whether `inputs` are all that it read. None for a stored line that does not say.
     checkable: bool | None = True
 
 
 @dataclass(slots=True)
 class Result:
-    """Of one try. With no `answer`, `error` says why, and `kind` is a provider's failure's, or:
-    `setup` for what every item would meet, `died` for the agent's end, `stopped`, or `other`.
-    """
+    """Of one try. With no `answer`, `error` says why."""
 
-    answer: Answer | None = None
+    answer: ItemAnswer | None = None
     error: str = ""
-    kind: str = "other"
+    kind: FailureKind = FailureKind.OTHER
     usage: Usage = field(default_factory=Usage)
     retry_after: float | None = None
-    used_tools: bool = False
+
+    @classmethod
+    def failed(cls, error: CosmosError, usage: Usage | None = None) -> "Result":
+        return cls(None, str(error), error.kind, usage or Usage(), error.retry_after)
 
 
 class Engine(Protocol):

@@ -11,16 +11,16 @@ from typing import Any
 from zlib import crc32
 
 from ..conversation.question import MAX_PROMPT
+from ..digests import digest, file_fingerprint
 from ..errors import UsageError
-from ..images import picture_of
 from ..masking.patterns import mask_secrets
 from ..recordings.map_results import MapResult
 from ..text import one_line
-from ..tools.effects import digest, file_fingerprint
+from ..turns.images import picture_of
 from .columns import AnswerColumns
 from .spelling import is_missing, is_nested, is_of
 from .standalone import rows_with_answers, value_in_full
-from .template import Mask, Text, column_of, fields_of, filled
+from .template import Filled, Mask, column_of, fields_of, filled
 
 
 @dataclass(slots=True, eq=False)
@@ -56,7 +56,7 @@ class Table:
     ) -> "Table":
         if rows is None:
             table = cls(prompts)
-            texts = [Text(each, each, each) if each else None for each in _checked(prompts)]
+            texts = [Filled(each, each, each) if each else None for each in _checked(prompts)]
             if isinstance(images, str):
                 raise UsageError(
                     "images names a column of rows. Give rows, or one for each prompt."
@@ -126,7 +126,7 @@ class Table:
             return polars.Series("answer", values, None if is_plain else polars.Object)
         return values
 
-    def _fill(self, texts: list[Text | None], pictures: list[Any], unique: bool) -> None:
+    def _fill(self, texts: list[Filled | None], pictures: list[Any], unique: bool) -> None:
         seen = Counter[str]()
         first = dict[str, Item]()
         respelt: dict[str, list[Item]] = {}

@@ -7,22 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from ..agent.launch import Profile
-from ..agent.secrets import masker_for
-from ..agent.supervisor import AgentSupervisor
+from ..agents.interface import Agent
+from ..agents.profile import Profile
+from ..agents.secrets import masker_for
 from ..conversation.question import Question
 from ..errors import NewerFormat, UsageError
 from ..masking.patterns import mask_secrets
 from ..modes import REPLAY_MODES, TOOL_SETS, checked_mode, mode_from_environment
 from ..recordings.map_results import drop_result, keep_result
 from ..recordings.store import RecordingStore
+from ..tools.workspace import Origin
 from .columns import AnswerColumns
 from .elsewhere import Elsewhere
 from .engine import Engine
 from .items import Table, pandas_dtype
 from .pace import Pace
 from .progress import Progress
-from .requests import MAX_REQUESTS, Requests, system_prompt
+from .requests import MAX_REQUESTS, Requests
 from .run import MapRun
 from .workers import MAX_AGENTS, Workers
 
@@ -39,7 +40,7 @@ class Pool:
         workers: int,
         template: Question,
         folder: Path,
-        borrowed: AgentSupervisor | None = None,
+        borrowed: Agent | None = None,
         result_file: Path | None = None,
         mask: Callable[[str], str] = mask_secrets,
     ) -> None:
@@ -49,7 +50,7 @@ class Pool:
             raise UsageError("Nobody can approve a worker's calls. Use read-only or auto.")
         store = None if template.replay == "off" else RecordingStore(folder)
         self._size = workers
-        self._template = replace(template, prompt="", store=store)
+        self._template = replace(template, prompt="", store=store, origin=Origin())
         self._workers = Workers(workers)
         self._result_file = result_file if store else None
         self._requests = Requests(workers, template.profile, borrowed)
@@ -86,8 +87,9 @@ class Pool:
     ) -> Any:
         """The answers in order: a list, or for a pandas Series or a frame a Series of its library.
 
-        With `rows`, `prompts` is one template with `{column}` fields, and the defaults are no tools
-        and `unique`. With `columns` it returns the rows, with a column for each field of `returns`.
+        Each item is a plain request, unless `tools` gives it an agent. With `rows`, `prompts` is
+        one template with `{column}` fields, and the default is `unique`. With `columns` it returns
+        the rows, with a column for each field of `returns`.
         Raises MapFailed, with the partial results, if an item fails or the whole map passes
         `max_cost`. With `errors="keep"` it returns those results.
         """
@@ -95,8 +97,9 @@ class Pool:
         for limit in (requests_per_minute, tokens_per_minute):
             if limit is not None and not (isinstance(limit, int | float) and limit > 0):
                 raise UsageError(f"A limit for a minute is {limit!r}. Give a number above 0.")
-        tools = tools or (self._template.tools if rows is None else "none")
-        template = self._question(checked_mode(tools, TOOL_SETS, "tools"), returns, max_cost, fresh)
+        template = self._question(
+            checked_mode(tools or "none", TOOL_SETS, "tools"), returns, max_cost, fresh
+        )
         engine = self._engine(template, executor)
         if not isinstance(columns, bool) or (columns and rows is None):
             raise UsageError("columns=True adds the answers' fields to rows=. Give just that.")
@@ -113,9 +116,8 @@ class Pool:
         finally:
             if engine is self._requests:
                 self._requests.note_spend(state.usage)
-        saving = progress and template.tools != "none" and state.saving(system_prompt(template))
         failure = state.failure(run.advice)
-        for note in filter(None, [*run.notes, state.missing(), state.masked(), saving]):
+        for note in filter(None, [*run.notes, state.missing(), state.masked()]):
             print(note)
         if failure and not keeps:
             raise failure
@@ -135,10 +137,15 @@ class Pool:
 
     def _question(self, tools: str, returns: Any, max_cost: float | None, fresh: bool) -> Question:
         base = self._template
-        options = base.options | ({} if tools == "all" else {"tools": tools})
-        question = replace(base, returns=returns, tools=tools, options=options, fresh=fresh)
-        question.max_cost = base.max_cost if max_cost is None else max_cost
-        question.key_after()  # Refuses a type that cannot be validated.
+        question = replace(
+            base,
+            returns=returns,
+            tools=tools,
+            options={**base.options} if tools == "all" else {**base.options, "tools": tools},
+            fresh=fresh,
+            max_cost=base.max_cost if max_cost is None else max_cost,
+        )
+        _ = question.answer_type  # Refuses a type that cannot be validated.
         return question
 
     def _engine(self, template: Question, executor: Executor | None) -> Engine:

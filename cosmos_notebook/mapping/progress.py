@@ -7,8 +7,8 @@ from typing import Any
 from tqdm import tqdm
 
 from ..errors import MapFailed, SetupError
-from ..protocol.messages import Usage
 from ..text import count, dollars, one_line
+from ..turns.usage import Usage
 from .engine import Result
 from .items import Item, Table
 
@@ -23,7 +23,6 @@ class Progress:
         self.values: dict[Item, Any] = {}
         self.stopped = ""
         self.usage = Usage()
-        self.used_tools = False
         self._table = table
         self._limit = limit
         self._limit_name = limit_name
@@ -46,7 +45,6 @@ class Progress:
         return max(1, _tokens_in(item) + beyond)
 
     def spend(self, item: Item, result: Result) -> None:
-        self.used_tools |= result.used_tools
         if result.usage.tokens:
             self.usage += result.usage
             self._requests += 1
@@ -91,18 +89,6 @@ class Progress:
     def masked(self) -> str:
         number = self._table.masked_rows
         return f"{count(number, 'row')} had a secret masked." if number else ""
-
-    def saving(self, system_prompt: str) -> str:
-        """What plain requests would have saved, if no item had a use for its agent."""
-        usage = self.usage
-        plain = self._prompt_tokens + self._requests * len(system_prompt) // _CHARACTERS_PER_TOKEN
-        sent = usage.tokens - usage.output
-        if self.used_tools or plain >= sent:
-            return ""
-        return (
-            f'No item used a tool. With tools="none", this would have sent about {plain:,} tokens '
-            f"in place of {sent:,}, through one process."
-        )
 
     def by_row(self) -> list[Any]:
         return [self.values.get(row) if row else None for row in self._table.rows]

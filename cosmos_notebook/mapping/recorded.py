@@ -1,7 +1,6 @@
 """A map's answers on disk. Those of one answer type and options share a file, a line each.
 
-A line is `{"format": 2, "key", "model", "said", "inputs"}`, and may have `"checkable"`. Format 1
-has a file for each prompt.
+A line is `{"format": 2, "key", "model", "said", "inputs"}`, and may have `"checkable"`.
 """
 
 import json
@@ -9,28 +8,31 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
-from ..client.turn import ToolCall
 from ..conversation.question import Question
+from ..digests import ABSENT, OPAQUE, digest, file_fingerprint
 from ..errors import NewerFormat
 from ..files import is_newer, write_atomically
+from ..recordings import map_results
 from ..recordings.map_results import holds_a_secret
-from ..recordings.store import RecordingStore, Warn, read_recording
-from ..tools.effects import ABSENT, OPAQUE, READ_ONLY_INPUT, file_fingerprint
-from ..turns.actions import FileChange, Reads
-from .engine import Answer
+from ..recordings.store import RecordingStore, Warn, named_after, read_recording
+from ..recordings.upgrading import former_map_folder, former_question
+from ..tools.answers import said_in
+from ..tools.inputs import APPROVAL_MODE, Input, InputKind
+from ..turns.actions import Answers, FileChange, Reads
+from ..turns.turn import ToolCall
+from .engine import ItemAnswer
 from .items import Item
 from .template import Mask
 
 FORMAT = 2
 _UNUSED_SECONDS = 60
-ByModel = dict[str, Answer]
+ByModel = dict[str, ItemAnswer]
 
 
 class RecordedAnswers:
@@ -41,28 +43,29 @@ class RecordedAnswers:
         self._template = template
         self._warn = cache(warn)
         self._mask = mask
-        self._path = store.map_file(template.key_after())
+        self._path = store.map_file(template.key)
         self._descriptor: int | None = None
-        self._fingerprint: Callable[[str], str] = cache(self._present)
+        self._fingerprint: Callable[[Input], str] = cache(self._present)
         self._stored: dict[str, ByModel] = {}
         while not self._read(self._path):
             self._warn(str(NewerFormat(f"The map's file of answers {self._path.name}")))
             self._path = self._path.with_stem(self._path.stem + "0")
 
-    def find(self, items: Sequence[Item]) -> dict[Item, list[Answer]]:
+    def find(self, items: Sequence[Item]) -> dict[Item, list[ItemAnswer]]:
         """Those whose known inputs are unchanged, of any model, the latest first."""
         found = {}
-        has_format_1 = self._store.has_format_1_maps and self._template.tools == "all"
+        former = former_map_folder(self._store.root) if self._template.tools == "all" else None
         for item in items:
             answers = [*reversed(self._stored.get(item.key, {}).values())]
             if item.former_key:
                 answers += reversed(self._stored.get(item.former_key, {}).values())
-            answers += self._in_format_1(item) if has_format_1 and not item.images else []
+            if former and not item.images:
+                answers += self._as_recordings(item, former)
             if current := [each for each in answers if self._holds(each)]:
                 found[item] = current
         return found
 
-    def can_check(self, answer: Answer) -> bool:
+    def can_check(self, answer: ItemAnswer) -> bool:
         """Whether we would know if anything that it read had changed."""
         if OPAQUE in answer.inputs.values():
             return False
@@ -70,8 +73,8 @@ class RecordedAnswers:
             return self._template.tools == "none" or self._template.approve != "auto"
         return answer.checkable
 
-    def add(self, item: Item, answer: Answer) -> None:
-        if holds_a_secret([answer.said, _decoded(answer), *answer.inputs], self._mask):
+    def add(self, item: Item, answer: ItemAnswer) -> None:
+        if holds_a_secret([answer.said, _decoded(answer), *map(str, answer.inputs)], self._mask):
             self._warn(
                 "An answer that looks like a secret is not recorded, and is asked each time."
             )
@@ -118,43 +121,39 @@ class RecordedAnswers:
                 _put_last(self._stored.setdefault(key, {}), answer)
         return is_ours
 
-    def _in_format_1(self, item: Item) -> Iterator[Answer]:
-        """It has one answer for all the items that are equal."""
-        question = replace(self._template, prompt=item.prompt)
-        question.answer_type = self._template.answer_type
-        for path in self._store.of_format_1_map(item.prompt, key := question.key_after("")):
+    def _as_recordings(self, item: Item, folder: Path) -> Iterator[ItemAnswer]:
+        """Those that the first release stored."""
+        _, options, wanted = self._template.identity
+        key = former_question((item.prompt, options, wanted), "")
+        for path in named_after(folder / digest(item.prompt)[:2], item.prompt, [key]):
             stored = read_recording(path, self._warn)
-            if stored and (old := stored.recording).question == key and not old.masked:
+            if stored and stored.recording.question == key and not stored.recording.masked:
+                old = stored.recording
                 calls = [block for block in old.blocks if isinstance(block, ToolCall)]
                 inputs = {} if old.unrepeatable else old.inputs
-                yield Answer(
+                yield ItemAnswer(
                     old.model or "", said_in(calls, old.text), inputs, are_checkable(calls)
                 )
 
-    def _holds(self, answer: Answer) -> bool:
-        return not answer.inputs or all(self._fingerprint(k) == v for k, v in answer.inputs.items())
+    def _holds(self, answer: ItemAnswer) -> bool:
+        return all(self._fingerprint(read) == then for read, then in answer.inputs.items())
 
-    def _present(self, key: str) -> str:
-        if key.startswith("file "):
-            return file_fingerprint(self._template.profile.folder / key.removeprefix("file "))
-        return self._template.approve if key == READ_ONLY_INPUT else ABSENT
-
-
-def said_in(calls: Sequence[ToolCall], text: str) -> dict[str, Any]:
-    given = [call for call in calls if call.name == "answer" and call.status == "done"]
-    return {"value": given[-1].arguments.get("value")} if given else {"text": text}
+    def _present(self, read: Input) -> str:
+        if read.kind == InputKind.FILE:
+            return file_fingerprint(self._template.profile.folder / read.name)
+        return self._template.approve if read == APPROVAL_MODE else ABSENT
 
 
 def are_checkable(calls: Sequence[ToolCall]) -> bool:
     """What a shell, a search or an unknown tool saw has no fingerprint."""
     return all(
-        isinstance(call.action, Reads | FileChange) or call.name == "answer"
+        isinstance(call.action, Reads | FileChange | Answers)
         for call in calls
         if call.status != "denied"
     )
 
 
-def _decoded(answer: Answer) -> Any:
+def _decoded(answer: ItemAnswer) -> Any:
     """A reply that is JSON may hold a secret with escapes in it."""
     try:
         return from_json(answer.said.get("text", "null"), allow_inf_nan=False)
@@ -162,7 +161,7 @@ def _decoded(answer: Answer) -> Any:
         return None
 
 
-def _put_last(answers: ByModel, answer: Answer) -> None:
+def _put_last(answers: ByModel, answer: ItemAnswer) -> None:
     answers.pop(answer.model, None)
     answers[answer.model] = answer
 
@@ -174,11 +173,25 @@ def _drop_replaced(path: Path, stored: dict[str, ByModel]) -> None:
             write_atomically(path, "".join(lines))
 
 
-def _answer_in(fields: dict[str, Any]) -> Answer:
+def _answer_in(fields: dict[str, Any]) -> ItemAnswer:
     model = str(fields["model"])
-    return Answer(model, {**fields["said"]}, {**fields["inputs"]}, fields.get("checkable"))
+    inputs = {Input.stored_as(key): then for key, then in {**fields["inputs"]}.items()}
+    return ItemAnswer(model, {**fields["said"]}, inputs, fields.get("checkable"))
 
 
-def _line(key: str, answer: Answer) -> str:
-    fields = {"format": FORMAT, "key": key, **asdict(answer)}
+def _line(key: str, answer: ItemAnswer) -> str:
+    inputs = {str(read): then for read, then in answer.inputs.items()}
+    fields = {"format": FORMAT, "key": key, "model": answer.model, "said": answer.said}
+    fields |= {"inputs": inputs, "checkable": answer.checkable}
     return json.dumps(fields, separators=(",", ":")) + "\n"
+
+
+def is_newer_map_file(path: Path) -> bool:
+    """For either of a map's two kinds of file."""
+    known = map_results.FORMAT if path.name.startswith(map_results.PREFIX) else FORMAT
+    with suppress(OSError), path.open("rb") as file:
+        for line in file if path.suffix == ".jsonl" else ():
+            with suppress(ValueError):
+                if is_newer(json.loads(line), known):
+                    return True
+    return False

@@ -2,17 +2,19 @@
 
 import json
 from concurrent.futures import Future
+from functools import cached_property
 
-from ..agent.launch import Profile
-from ..agent.plain import PlainReply, PlainRequest, PlainRequests
-from ..agent.supervisor import AgentSupervisor
-from ..client.connection import settle
+from ..agents.choice import new_agent
+from ..agents.interface import Agent
+from ..agents.optional import PlainReply, PlainRequest, PlainSender, SendsPlainRequests
+from ..agents.profile import Profile
 from ..conversation.live import BARE_PROMPT, CUT_OFF
 from ..conversation.question import Question
-from ..errors import AgentExited, SetupError, UsageError
-from ..images import picture_of
-from ..protocol.messages import Usage
-from .engine import MAP_TITLE, Answer, Result
+from ..errors import CosmosError, SetupError, UsageError
+from ..threads import settle
+from ..turns.images import picture_of
+from ..turns.usage import Usage
+from .engine import MAP_TITLE, ItemAnswer, Result
 from .items import Item
 
 MAX_REQUESTS = 512
@@ -23,11 +25,17 @@ class Requests:
 
     patience = 1.0
 
-    def __init__(self, workers: int, profile: Profile, borrowed: AgentSupervisor | None) -> None:
+    def __init__(self, workers: int, profile: Profile, borrowed: Agent | None) -> None:
         self._workers = workers
+        self._profile = profile
         self._borrowed = borrowed
-        self._supervisor = borrowed or AgentSupervisor(lambda *_: None)
-        self._plain = PlainRequests(self._supervisor, profile)
+        self._agent = borrowed or new_agent()
+
+    @cached_property
+    def _plain(self) -> PlainSender:
+        if not isinstance(self._agent, SendsPlainRequests):
+            raise SetupError('This agent sends no plain requests. Give the map tools="all".')
+        return self._agent.plain_sender(self._profile)
 
     def model(self, template: Question) -> str:
         return self._plain.start().full_name
@@ -38,8 +46,10 @@ class Requests:
     def ask(self, template: Question, batch: list[Item]) -> Future[list[Result]]:
         def take(sent: Future[PlainReply]) -> None:
             error = sent.exception()
-            kind = "died" if isinstance(error, AgentExited) else "other"
-            result = Result(error=str(error), kind=kind) if error else _result(sent.result(), model)
+            if isinstance(error, CosmosError):
+                result = Result.failed(error)
+            else:
+                result = Result(error=str(error)) if error else _result(sent.result(), model)
             settle(done, [result])
 
         [item] = batch
@@ -49,7 +59,7 @@ class Requests:
             model = self._model_for(template, item)
             self._plain.send(_request(template, item)).add_done_callback(take)
         except (SetupError, UsageError) as error:
-            settle(done, [Result(error=str(error), kind="setup")])
+            settle(done, [Result.failed(error)])
         except (OSError, ValueError) as error:
             settle(done, [Result(error=f"Its image cannot be sent: {error}.")])
         return done
@@ -58,17 +68,18 @@ class Requests:
         self._plain.cancel()
 
     def note_spend(self, usage: Usage) -> None:
-        self._plain.note_spend(MAP_TITLE, usage)
+        if usage.tokens:
+            self._plain.note_spend(MAP_TITLE, usage)
 
     def close(self) -> None:
         if not self._borrowed:
-            self._supervisor.close()
+            self._agent.close()
 
     def _model_for(self, template: Question, item: Item) -> str:
         model = self._plain.start()
-        if template.max_cost is not None and not model.has_price:
+        if template.max_cost is not None and not model.priced:
             raise UsageError(f"{model.full_name} has no price, so a cost limit cannot be kept.")
-        if item.images and "image" not in model.get("input", ["image"]):
+        if item.images and not model.sees_images:
             raise UsageError(f"{model.full_name} cannot see images. Choose a model that can.")
         return model.full_name
 
@@ -91,12 +102,10 @@ def _request(template: Question, item: Item) -> PlainRequest:
 
 
 def _result(reply: PlainReply, model: str) -> Result:
-    result = Result(usage=reply.usage, retry_after=reply.retry_after)
     if reply.failure:
-        result.error = reply.failure.sentence
-        result.kind = reply.failure.kind
-    elif reply.cut_off or not reply.text.strip():
-        result.error = CUT_OFF if reply.cut_off else f"{model} gave an empty answer."
-    else:
-        result.answer = Answer(model, {"text": reply.text})
-    return result
+        return Result.failed(reply.failure, reply.usage)
+    if reply.cut_off:
+        return Result(error=CUT_OFF, usage=reply.usage)
+    if not reply.text.strip():
+        return Result(error=f"{model} gave an empty answer.", usage=reply.usage)
+    return Result(ItemAnswer(model, {"text": reply.text}), usage=reply.usage)

@@ -9,7 +9,7 @@ from ..conversation.replay import NoReplay
 from ..errors import Interrupted, SetupError, UsageError
 from ..text import count
 from .dispatch import Dispatcher
-from .engine import Answer, Engine, Result
+from .engine import Engine, ItemAnswer, Result
 from .items import Item
 from .pace import Pace
 from .progress import Progress
@@ -74,7 +74,7 @@ class MapRun:
                 "cannot be checked."
             )
 
-    def _choice_among(self, models: set[str]) -> Callable[[list[Answer]], list[Answer]]:
+    def _choice_among(self, models: set[str]) -> Callable[[list[ItemAnswer]], list[ItemAnswer]]:
         """Only the present model's answers count. With no model at all, any do."""
         typed = self._template.profile.model.lower()
         name = None
@@ -97,7 +97,7 @@ class MapRun:
         if self._recorded:
             self._recorded.add(item, result.answer)
 
-    def _value_of(self, answer: Answer) -> Any:
+    def _value_of(self, answer: ItemAnswer) -> Any:
         wanted = self._template.answer_type
         said = answer.said
         if not wanted:

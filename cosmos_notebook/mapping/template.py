@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..errors import UsageError, suggest
-from ..masking.patterns import is_secret, is_secret_name
+from ..masking.names import is_secret, is_secret_name
 from ..text import one_line, some_of
 from .spelling import as_number, is_missing, is_nested, spelled, values_in
 
@@ -15,7 +15,7 @@ Mask = Callable[[str], str]
 _FORMATTER = string.Formatter()
 
 
-class Text(NamedTuple):
+class Filled(NamedTuple):
     """A prompt, or a piece of one."""
 
     whole: str
@@ -31,7 +31,7 @@ class _Field:
     conversion: str | None
     mask: Mask
 
-    def texts(self, rows: Any) -> list[Text | None]:
+    def texts(self, rows: Any) -> list[Filled | None]:
         column = column_of(rows, self.name)
         is_series = not isinstance(column, list)
         values = values_in(column) if is_series else column
@@ -46,10 +46,10 @@ class _Field:
                 f"The field {self.name} cannot be written that way: {error}."
             ) from None
 
-    def _text(self, value: Any, as_stored: Any) -> Text:
+    def _text(self, value: Any, as_stored: Any) -> Filled:
         whole = self._written(value)
         formatted = whole if isinstance(value, str) else self._formatted_if_whole(as_stored, whole)
-        return Text(whole, self._masked(value, whole), formatted)
+        return Filled(whole, self._masked(value, whole), formatted)
 
     def _masked(self, value: Any, whole: str) -> str:
         if is_secret_name(self.name) and whole not in ("", "True", "False"):
@@ -89,12 +89,12 @@ def fields_of(template: Any) -> list[str]:
         raise UsageError(f"The template is wrong: {error}. Write a plain brace twice.") from None
 
 
-def filled(template: str, rows: Any, mask: Mask) -> Iterator[Text | None]:
+def filled(template: str, rows: Any, mask: Mask) -> Iterator[Filled | None]:
     """Each row's prompt, or None where a field is missing. The template's words pass no mask."""
     mask = cache(mask)
-    pieces: list[list[Text | None]] = []
+    pieces: list[list[Filled | None]] = []
     for words, name, style, conversion in _FORMATTER.parse(template):
-        pieces.append([Text(words, words, words)] * len(rows))
+        pieces.append([Filled(words, words, words)] * len(rows))
         if name is not None:
             pieces.append(_Field(name, style or "", conversion, mask).texts(rows))
     for row in zip(*pieces, strict=True):
@@ -103,7 +103,7 @@ def filled(template: str, rows: Any, mask: Mask) -> Iterator[Text | None]:
             continue
         whole, masked, formatted = zip(*row, strict=True)
         as_formatted = None if None in formatted else "".join(formatted)
-        yield Text("".join(whole), "".join(masked), as_formatted)
+        yield Filled("".join(whole), "".join(masked), as_formatted)
 
 
 def column_of(rows: Any, name: str) -> Any:

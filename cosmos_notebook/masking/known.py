@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from .patterns import is_secret, mask_secrets, mask_values
+from .names import is_secret
+from .patterns import mask_secrets, mask_values
 
 MASK = "***"
 _LENGTHS = range(8, 10_000)  # A shorter value would be found in ordinary words too.

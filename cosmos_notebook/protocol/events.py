@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, GetPydanticSchema
 from pydantic_core import core_schema
 
+from ..wire import WireModel
 from .messages import Content, Message, ToolResult
-from .wire import WireModel
 
 # The cumulative dialect repeats the whole message twice with each delta. Building those copies
 # would make a long answer cost its length squared, so they are read as None.

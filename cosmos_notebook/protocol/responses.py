@@ -4,8 +4,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from ..wire import WireModel
 from .messages import Message, Model
-from .wire import WireModel
 
 Data = TypeVar("Data")
 

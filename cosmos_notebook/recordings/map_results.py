@@ -8,15 +8,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..digests import digest
 from ..errors import NewerFormat
 from ..files import is_newer, write_atomically
 from ..masking.patterns import mask_values
-from ..tools.effects import digest
 from .store import RecordingStore
 
 FORMAT = 3
 _OLDEST_FORMAT = 2
 _KEPT = 200
+PREFIX = "result-"
 
 
 class MapResult(BaseModel):
@@ -36,7 +37,7 @@ class MapResult(BaseModel):
 
 def result_file(store: RecordingStore, notebook: str, source: str, number: int) -> Path:
     """For a cell's source, and the `number` of maps that the cell ran before."""
-    return store.root / "maps" / f"result-{digest(notebook, source.split(), number)[:16]}.jsonl"
+    return store.root / "maps" / f"{PREFIX}{digest(notebook, source.split(), number)[:16]}.jsonl"
 
 
 def keep_result(path: Path, result: MapResult, mask: Callable[[str], str]) -> None:
@@ -47,7 +48,7 @@ def keep_result(path: Path, result: MapResult, mask: Callable[[str], str]) -> No
         if holds_a_secret(json.loads(text)["values"], mask):
             return
         write_atomically(path, text + "\n")
-        for old in sorted(path.parent.glob("result-*"), key=lambda p: p.stat().st_mtime)[:-_KEPT]:
+        for old in sorted(path.parent.glob(f"{PREFIX}*"), key=lambda p: p.stat().st_mtime)[:-_KEPT]:
             with suppress(NewerFormat):
                 drop_result(old)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
-from ..tools.effects import digest
+from ..digests import digest
 from .recording import Recording
 
 

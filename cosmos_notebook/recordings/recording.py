@@ -1,119 +1,101 @@
-"""One finished turn as it is stored."""
+"""One finished turn as it is stored, in today's format. `upgrading.py` knows the earlier ones."""
 
-from __future__ import annotations
-
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_serializer, field_validator
 
-from ..client.turn import Block, Image, ToolCall, Turn
-from ..masking.known import Masker
-from ..protocol.messages import Message, Usage
-from ..text import well_formed
-from ..tools.effects import FORMAT, TurnEffects, digest
+from ..digests import digest
+from ..tools.inputs import Input
 from ..tools.workspace import Seen
+from ..turns.actions import RunsPython
+from ..turns.transcript import Transcript, entries_of
+from ..turns.turn import Block, Image, ToolCall, Turn
+from ..turns.usage import Usage
+
+FORMAT = 3  # A change to any fingerprint needs a new one.
 
 
 class Recording(BaseModel):
-    """`question` is a digest. `results` has one for each call to run again, by its place
-    in `blocks`. `masked` names the parts that lost a secret: `answer` and `calls`.
-
-    Format 1 has none of the fields from `notebook` on, and its `question` covers the history.
-    `occurrence` counts the turns of one execution. `history` has a digest of each earlier turn, and
-    `place` one of the machine and folder. The calls in `acted` wrote files or ran programs.
-    """
-
     format: int = FORMAT
-    recorded: str
-    prompt: str
-    question: str
+    recorded: str  # When, which also tells it from every other.
+    agent: str
+
+    # Whose it is.
+    question: str  # A digest of the prompt, its options and its type.
+    notebook: str
     cell: str | None
-    inputs: dict[str, str]
-    unrepeatable: str | None
-    masked: list[str]
-    bound: list[str]
-    mutated: list[str]
+    occurrence: int  # Counts the turns of one execution of the cell.
+    place: str  # A digest of the machine and the folder.
+
+    # What it rested on.
+    inputs: dict[Input, str]
+    history: list[str]  # The start of each earlier turn's `digest`.
+    seen: Seen | None
+
+    # What was said.
+    digest: str  # Stands for all that the next turn can have learnt from this one.
+    prompt: str
+    context: str
+    context_images: list[Image]
     text: str
+    blocks: list[Annotated[Block, Field(discriminator="kind")]]
+    messages: list[dict[str, Any]]  # The agent's own.
     model: str | None
     usage: dict[str, Any]
     seconds: float
-    context: str
-    blocks: list[Annotated[Block, Field(discriminator="kind")]]
-    results: dict[int, str]
-    messages: list[dict[str, Any]]
-    notebook: str = ""
-    occurrence: int = 0
-    history: list[str] = []
-    seen: Seen | None = None
-    place: str = ""
-    written: list[str] = []
-    acted: list[int] = []
-    context_images: list[Image] = []
+    masked: list[str]  # The parts that lost a secret: `answer` and `calls`.
 
+    # What it did.
+    results: dict[int, str]  # A digest for each call to run again, by its place in `blocks`.
+    acted: list[int]  # The calls that wrote files or ran programs.
+    unrepeatable: str | None
+    bound: list[str]
+    mutated: list[str]
+    written: list[str]
+
+    @field_validator("inputs", mode="before")
     @classmethod
-    def of(
-        cls, turn: Turn, effects: TurnEffects, results: dict[int, str], mask: Masker, **rest: Any
-    ) -> Recording:
-        plain = cls.model_construct(
-            recorded=datetime.now(UTC).isoformat(timespec="milliseconds"),
-            prompt=well_formed(turn.prompt),
-            unrepeatable=effects.unrepeatable,
-            masked=[],
-            bound=sorted(effects.bound),
-            mutated=sorted(effects.mutated),
-            text=turn.text,
-            model=turn.model,
-            usage=turn.usage.to_wire(),
-            seconds=round(turn.seconds, 3),
-            context=turn.context,
-            context_images=turn.context_images,
-            blocks=turn.blocks,
-            messages=[m.to_wire() for m in turn.messages if m.role != "system"],
-        ).model_dump()
-        safe = mask.data(plain)
-        if safe["text"] != plain["text"]:
-            safe["masked"].append("answer")
-        run_again = [(safe["blocks"][at], plain["blocks"][at]) for at in results]
-        if any(a[part] != b[part] for a, b in run_again for part in ("arguments", "code")):
-            safe["masked"].append("calls")
-        # Fingerprints go in after masking, which would take `variable token` for a secret's name.
-        return cls.model_validate(safe | {"inputs": effects.inputs, "results": results, **rest})
+    def _read_inputs(cls, stored: dict[Any, str]) -> dict[Input, str]:
+        return {Input.stored_as(str(key)): value for key, value in dict(stored).items()}
 
-    @property
-    def digest(self) -> str:
-        """What the next turn can have learnt from this one."""
-        if self.format > 1:
-            calls = [(b.name, b.arguments) for b in self.blocks if isinstance(b, ToolCall)]
-            return digest(self.question, self.text, calls)
-        said = [
-            (block.name, block.arguments, block.status, self.results.get(at, block.output))
-            if isinstance(block, ToolCall)
-            else block.text
-            for at, block in enumerate(self.blocks)
-            if isinstance(block, ToolCall) or block.kind == "text"
-        ]
-        return digest(self.question, self.inputs, self.text, said)
+    @field_serializer("inputs")
+    def _write_inputs(self, inputs: dict[Input, str]) -> dict[str, str]:
+        return {str(key): value for key, value in inputs.items()}
 
     @property
     def calls(self) -> dict[int, ToolCall]:
         """The calls that a replay runs again. A cell that was run becomes a call of `python`."""
         return {
-            at: ToolCall(block.id, "python", {"code": block.code}) if block.code else block
+            at: _as_python(block.id, block.code) if block.code else block
             for at, block in enumerate(self.blocks)
             if at in self.results and isinstance(block, ToolCall)
-            if block.status in ("done", "failed") and block.name != "add_cell"
+            if block.status in ("done", "failed")
         }
 
+    @property
+    def transcript(self) -> Transcript:
+        turn = Turn(self.prompt, blocks=self.blocks, context=self.context)
+        return Transcript(entries_of([turn]), self.agent, self.messages)
+
     def fill(self, turn: Turn) -> None:
-        turn.blocks = list(self.model_copy(deep=True).blocks)
-        turn.messages = [Message.model_validate(message) for message in self.messages]
+        turn.blocks = deepcopy(self.blocks)
         turn.text = self.text
         turn.model = self.model
         turn.context = self.context
+        turn.context_images = self.context_images
         turn.usage = Usage.model_validate(self.usage)
         turn.seconds = self.seconds
         turn.replayed_from = self.recorded
-        turn.context_images = self.context_images
         for call in turn.tool_calls:  # Whoever reads a replay has made no such choice.
             call.decision = call.decision if call.status == "denied" else None
+
+
+def digest_of_turn(question: str, text: str, blocks: Sequence[Block]) -> str:
+    calls = [(each.name, each.arguments) for each in blocks if isinstance(each, ToolCall)]
+    return digest(question, text, calls)
+
+
+def _as_python(call_id: str, code: str) -> ToolCall:
+    return ToolCall(call_id, "python", {"code": code}, action=RunsPython(code))

@@ -7,7 +7,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from ..agent.home import cosmos_home
+from ..agents.home import cosmos_home
 from ..files import write_atomically
 
 

@@ -13,14 +13,15 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from ..client.turn import Turn
+from ..digests import digest
 from ..errors import NewerFormat
 from ..files import is_newer, write_atomically
 from ..text import one_line
-from ..tools.effects import FORMAT, digest
+from ..turns.turn import Turn
 from .ownership import Owner
-from .recording import Recording
+from .recording import FORMAT, Recording
 from .signing import is_signed, sign
+from .upgrading import in_todays_shape
 
 _FOLDER_NAME = ".auggie"
 MAX_RECORDING_BYTES = 2**27
@@ -34,6 +35,11 @@ class Stored:
     recording: Recording
     path: Path
     signed: bool
+    content: dict[str, Any]  # As the file has it.
+
+    @property
+    def is_of_today(self) -> bool:
+        return bool(self.content["format"] == FORMAT)
 
 
 class RecordingStore:
@@ -43,20 +49,13 @@ class RecordingStore:
 
     def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
         """The files of a prompt, and if any are given, of these questions."""
-        return _named_after(self.root, prompt, questions)
+        return named_after(self.root, prompt, questions)
 
     def map_file(self, question: str) -> Path:
         return self.root / "maps" / f"{question[:16]}.jsonl"
 
     def map_files(self) -> list[Path]:
         return sorted(self.root.glob("maps/*.jsonl"))
-
-    @property
-    def has_format_1_maps(self) -> bool:
-        return (self.root / "map").is_dir()
-
-    def of_format_1_map(self, prompt: str, question: str) -> list[Path]:
-        return _named_after(self.root / "map" / digest(prompt)[:2], prompt, [question])
 
     def of_owner(self, owner: Owner) -> list[Path]:
         tag = f"-{_owner_tag(owner)}"
@@ -68,16 +67,18 @@ class RecordingStore:
     def of_cell(self, prompt: str, cell: str | None) -> list[Path]:
         return [p for p in self.of_prompt(prompt) if p.name.split("-")[2] == _cell_tag(cell)]
 
-    def save(self, prompt: str, recording: Recording, warn: Warn) -> Path | None:
+    def save(
+        self, prompt: str, recording: Recording, warn: Warn, *, signed: bool = True
+    ) -> Path | None:
         owner = Owner(recording.notebook, recording.cell, recording.occurrence)
-        state = digest(recording.inputs, recording.history, recording.seen)[:12]
+        state = digest(sorted(recording.inputs.items()), recording.history, recording.seen)[:12]
         parts = [digest(prompt)[:8], recording.question[:12], _owner_tag(owner) + state]
         path = self.root / ("-".join(parts) + ".json")
-        while _is_of_a_newer_release(path):
+        while is_of_a_newer_release(path):
             path = path.with_stem(path.stem + "0")
         try:
             self.prepare()
-            write_recording(path, recording)
+            write_recording(path, recording, signed=signed)
         except (OSError, ValueError) as error:
             warn(f"This turn was not recorded, so it will be asked again: {error}")
             return None
@@ -95,7 +96,7 @@ def remove(paths: Iterable[Path]) -> None:
     """Delete recordings, but none that a newer release wrote."""
     for path in paths:
         with suppress(OSError):
-            if not _is_of_a_newer_release(path):
+            if not is_of_a_newer_release(path):
                 path.unlink()
 
 
@@ -108,12 +109,12 @@ def read_recording(path: Path, warn: Warn) -> Stored | None:
         if content["format"] not in range(1, FORMAT + 1):
             raise ValueError("it states no format")
         signature = content.pop("signature", None)
-        recording = Recording.model_validate(content)
+        recording = in_todays_shape(content)
         recording.fill(Turn())
     except (OSError, ValueError, KeyError, TypeError) as error:
         warn(f"Skipped the damaged recording {path.name}: {one_line(str(error), 120)}")
         return None
-    return Stored(recording, path, is_signed(content, signature))
+    return Stored(recording, path, is_signed(content, signature), content)
 
 
 def _content_of(path: Path) -> Any:
@@ -122,7 +123,7 @@ def _content_of(path: Path) -> Any:
     return from_json(path.read_text(encoding="utf-8-sig"), allow_inf_nan=False)
 
 
-def _is_of_a_newer_release(path: Path) -> bool:
+def is_of_a_newer_release(path: Path) -> bool:
     try:
         return is_newer(_content_of(path), FORMAT)
     except (OSError, ValueError):
@@ -131,7 +132,16 @@ def _is_of_a_newer_release(path: Path) -> bool:
 
 def write_recording(path: Path, recording: Recording, *, signed: bool = True) -> None:
     """Sign only a turn that the user ran, or has looked at."""
-    text = json.dumps(recording.model_dump(), ensure_ascii=False, allow_nan=False)
+    _write(path, recording.model_dump(), signed=signed)
+
+
+def sign_as_read(stored: Stored) -> None:
+    """What the user was shown, even if the file has changed since."""
+    _write(stored.path, stored.content, signed=True)
+
+
+def _write(path: Path, fields: dict[str, Any], *, signed: bool) -> None:
+    text = json.dumps(fields, ensure_ascii=False, allow_nan=False)
     content = from_json(text.encode(errors="replace"))
     text = json.dumps(
         content | {"signature": sign(content) if signed else None}, indent=1, ensure_ascii=False
@@ -141,7 +151,7 @@ def write_recording(path: Path, recording: Recording, *, signed: bool = True) ->
     write_atomically(path, text + "\n")
 
 
-def _named_after(folder: Path, prompt: str, questions: Iterable[str]) -> list[Path]:
+def named_after(folder: Path, prompt: str, questions: Iterable[str]) -> list[Path]:
     start = digest(prompt)[:8]
     starts = tuple(f"{start}-{each[:12]}" for each in questions) or start
     return [folder / name for name in _names_in(folder) if name.startswith(starts)]

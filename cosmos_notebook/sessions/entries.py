@@ -5,8 +5,9 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from ..protocol.messages import HasContent, Message, Usage
-from ..protocol.wire import WireModel
+from ..protocol.messages import HasContent, Message
+from ..turns.usage import Usage
+from ..wire import WireModel
 
 
 class Header(WireModel):

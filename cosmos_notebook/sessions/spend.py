@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from ..protocol.messages import Usage
+from ..turns.usage import Usage
 from .entries import Entry, MessageEntry
 
 UNKNOWN = "unknown"

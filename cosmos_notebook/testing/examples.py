@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ..agent.servers import ServedModel, Server
+from ..agents.servers import ServedModel, Server
 from .exchanges import ModelRequest, Reply
 from .scripted_model import ScriptedModel
 
@@ -19,16 +19,16 @@ def use_scripted_model_if_needed(script: Script) -> None:
 
     A prompt that holds one of `script`'s keys gets that key's replies, one for each request.
     """
-    from ..magics.current import current_notebook
-    from ..magics.notebook import EXAMPLE_PROVIDER
+    from ..app.app import EXAMPLE_PROVIDER
+    from ..magics.current import current_app
 
     global _model
     _model = _model or ScriptedModel()
     _model.script = lambda request: _look_up(script, request)
-    notebook = current_notebook()
+    app = current_app()
     example = ServedModel("example", 200_000, images=True)
-    notebook.stand_in = Server(EXAMPLE_PROVIDER, _model.url, (example,))
-    if notebook.on_stand_in():
+    app.stand_in = Server(EXAMPLE_PROVIDER, _model.url, (example,))
+    if app.on_stand_in():
         print("No model is configured, so the model's words here are scripted.")
         print(f"The agent, its tools and the dialogs are real.\n{_HOW_TO_CONNECT}")
     else:

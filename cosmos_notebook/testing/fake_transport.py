@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..client.transport import spawn
 from ..protocol.framing import encode
+from ..threads import spawn
 
 Step = Mapping[str, Any]
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
 
-from ..client.transport import spawn
+from ..threads import spawn
 from .exchanges import ModelRequest, Reply
 from .strictness import refusals
 from .wires import anthropic_events, openai_events

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -12,9 +13,11 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from ..errors import TurnFailed, UsageError
 from ..masking.patterns import mask_secrets
 from ..text import cut_middle, one_line
+from ..turns.actions import Answers
+from ..turns.turn import ToolCall
 from .answer_fields import FieldCheck, is_wrapped
 from .effects import TurnEffects
-from .tool import Outcome, Progress, Tool, schema
+from .tool import OnProgress, Outcome, Tool, schema
 from .workspace import Workspace
 
 MAX_ATTEMPTS = 3
@@ -126,7 +129,9 @@ class AnswerCollector:
                 f"{self.failures[-1]}\nReword the prompt, or loosen the type."
             )
 
-    def take(self, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+    def take(
+        self, arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress
+    ) -> Outcome:
         content = None
         try:
             if name := arguments.get("variable"):
@@ -160,7 +165,27 @@ def answer_tool(collector: AnswerCollector | None) -> Tool:
     )
     refusal = Outcome("No typed answer was asked for. Reply in words.", failed=True)
     run = collector.take if collector else lambda *_: refusal
-    return Tool("answer", description, parameters, run, safe=True)
+    return Tool("answer", description, parameters, run, safe=True, action=_action)
+
+
+def _action(arguments: dict[str, Any]) -> Answers:
+    return Answers(str(arguments.get("variable") or ""))
+
+
+def delivered_by(calls: Sequence[ToolCall]) -> Answers | None:
+    call = _delivery(calls)
+    return call.action if call and isinstance(call.action, Answers) else None
+
+
+def said_in(calls: Sequence[ToolCall], text: str) -> dict[str, Any]:
+    """A turn's answer as it is stored: the `value` that it delivered, or else its `text`."""
+    call = _delivery(calls)
+    return {"value": call.arguments.get("value")} if call else {"text": text}
+
+
+def _delivery(calls: Sequence[ToolCall]) -> ToolCall | None:
+    given = [call for call in calls if isinstance(call.action, Answers) and call.status == "done"]
+    return given[-1] if given else None
 
 
 def _closed(node: Any) -> Any:

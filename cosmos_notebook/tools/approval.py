@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..client.turn import ToolCall
-from ..jobs.dialog import Dialog, Preview
 from ..masking.known import Masker
 from ..turns.actions import Edits, FileChange, OnAPath, RunsCommand, RunsPython
+from ..turns.dialogs import Dialog, Preview
+from ..turns.turn import ToolCall
 from .policy import caution_about, rights_needed
 from .previews import preview_change
 

@@ -1,13 +1,12 @@
 """Which tool calls need a yes. Live turns, replays and maps all decide here."""
 
-from collections.abc import Set
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Set
 from pathlib import Path
 from typing import Literal
 
-from ..client.turn import ToolCall
 from ..masking.files import holds_secrets
 from ..turns.actions import FileChange, OnAPath
+from ..turns.turn import ToolCall
 
 # It changes the notebook, but takes nothing away and runs nothing.
 TO_ADD_A_CELL = "add_cell"
@@ -18,12 +17,21 @@ NOBODY_TO_APPROVE = (
 Decision = Literal["allow", "ask", "deny"]
 
 
-@dataclass
 class Consents:
     """What the user has agreed to for the life of the kernel. Any job may add to it."""
 
-    rights: set[str] = field(default_factory=set)
-    ungated: bool = False
+    def __init__(self) -> None:
+        self.rights: frozenset[str] = frozenset()
+        self.ungated = False  # An agent may run although it cannot ask.
+
+    def grant(self, rights: Iterable[str]) -> None:
+        self.rights = self.rights.union(rights)
+
+    def revoke(self, rights: Iterable[str]) -> None:
+        self.rights = self.rights.difference(rights)
+
+    def allow_ungated(self) -> None:
+        self.ungated = True
 
 
 def decide(rights: Set[str], mode: str, allowed: Set[str]) -> Decision:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..masking.known import MASK, Masker
 from ..turns.actions import Edits, FileChange, Writes
-from .effects import Refusal
+from ..turns.refusal import Refusal
 from .restoring import restored, restored_replacement
 
 _MAX_DIFFED_BYTES = 2**19

@@ -7,7 +7,7 @@ from ..masking.known import MASK
 from ..masking.patterns import mask_secrets
 from ..text import CUT_MARKER
 from ..turns.actions import Replacement
-from .effects import Refusal
+from ..turns.refusal import Refusal
 
 _NAMED_MASK = re.compile(r"(\b\w++|\A)(\W*?)\*\*\*")
 _LONE_MASK = re.compile(r"(?<![\w*])\*\*\*(?![\w*])")

@@ -3,11 +3,12 @@
 from concurrent.futures import Future
 from dataclasses import replace
 
-from ..client.turn import ToolCall
 from ..jobs.job import Job
 from ..masking.known import Masker
 from ..text import well_formed
-from .effects import Refusal, TurnEffects
+from ..turns.refusal import Refusal
+from ..turns.turn import ToolCall
+from .effects import TurnEffects
 from .tool import Outcome, Tool
 
 
@@ -20,7 +21,7 @@ def start_call(
         job.post(lambda: None if outcome.done() else setattr(call, "output", mask(text)))
 
     def work() -> Outcome:
-        actions = effects.actions
+        deeds = effects.deeds
         try:
             result = tool.run(call.arguments, effects, show_progress)
         except Refusal as refusal:
@@ -31,7 +32,7 @@ def start_call(
             html=[*map(mask, result.html)],
             displays=mask.data(result.displays),
             diff=result.diff and mask(result.diff),
-            acted=effects.actions > actions,
+            acted=effects.deeds > deeds,
         )
 
     def show_result(done: Future[Outcome]) -> None:
@@ -46,7 +47,7 @@ def start_call(
         call.displays = result.displays
         call.cell = result.cell
         call.diff = result.diff
-        call.code = result.code
+        call.code = result.source if result.ran_a_cell else None
 
     call.status = "running"
     job.then(outcome := job.on_main(work), show_result)

@@ -16,8 +16,9 @@ from ..masking.known import Masker
 from ..text import one_line
 from ..turns.actions import Searches
 from ..turns.paths import name_of, read_path
-from .effects import Refusal, TurnEffects
-from .tool import Outcome, Progress, Tool, schema
+from ..turns.refusal import Refusal
+from .effects import TurnEffects
+from .tool import OnProgress, Outcome, Tool, schema
 
 MAX_RESULTS = 200
 MAX_SECONDS = 20
@@ -51,7 +52,7 @@ def _path_in(arguments: dict[str, Any], folder: Path) -> Path:
     return read_path(str(arguments.get("path") or "."), folder)
 
 
-def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) -> Outcome:
     folder = _existing(arguments, effects)
     try:
         paths = sorted(folder.iterdir()) if folder.is_dir() else [folder]
@@ -62,16 +63,16 @@ def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) ->
         raise Refusal(f"Cannot list it: {error.strerror}.") from None
 
 
-def _find(arguments: dict[str, Any], effects: TurnEffects, _progress: Progress) -> Outcome:
+def _find(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) -> Outcome:
     pattern = str(arguments.get("pattern")).lower().removeprefix("./")
     forms = {pattern, pattern.replace("**/", ""), f"*/{pattern}"}
-    names = map(effects.name_of, _files(_existing(arguments, effects)))
+    names = (name_of(path, effects.folder) for path in _files(_existing(arguments, effects)))
     found = (name for name in names if any(fnmatch(name.lower(), form) for form in forms))
     return _listed(found, "No file matches.")
 
 
 def _grep(
-    mask: Masker, arguments: dict[str, Any], effects: TurnEffects, _progress: Progress
+    mask: Masker, arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress
 ) -> Outcome:
     try:
         pattern = re.compile(str(arguments.get("pattern")))
@@ -87,12 +88,12 @@ def _grep(
                 if "\0" in line:
                     return
                 if found := pattern.search(line[:_LONGEST_LINE]):
-                    effects.read_file(path)
+                    effects.inputs.read_file(path)
                     # Masked first, because the cut could take away the name that shows a secret.
                     masked = mask(line[:_LONGEST_LINE])
                     place = (pattern.search(masked) or found).start()
                     around = masked[max(0, place - 150) :]
-                    yield f"{effects.name_of(path)}:{number}: {one_line(around, 300)}"
+                    yield f"{name_of(path, effects.folder)}:{number}: {one_line(around, 300)}"
 
     paths = (path for path in _files(start) if path == start or _is_searched(path))
     return _listed((line for path in paths for line in matches(path)), "Nothing matches.")

@@ -4,52 +4,48 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..client.turn import Image, Proposal, ToolCall
-from ..jobs.dialog import Preview
-from ..noise import without_noise
-from ..outputs import Outputs
-from ..text import without_addresses
+from ..digests import digest
+from ..outputs.collecting import Outputs
 from ..turns.actions import Action, Other
-from .effects import TurnEffects, digest
+from ..turns.dialogs import Preview
+from ..turns.turn import Image, Proposal, ToolCall
+from .effects import TurnEffects
+from .noise import without_noise
 
 
 @dataclass
 class Outcome:
-    """A tool's result. A replay runs the call again if it `repeats`, and must then get the same
-    `steady` text (by default all of it), pictures and `evidence`.
-
-    It `acted` if it wrote a file or ran a program. `outputs` are as a cell would have them.
-    `source` is the Python that ran, and `code` the same if it was a cell's. A call that is
-    `needed_later` is run again only if a later one is.
-    """
+    """A tool's result."""
 
     text: str
     failed: bool = False
     images: list[Image] = field(default_factory=list)
     html: list[str] = field(default_factory=list)
     displays: list[dict[str, Any]] = field(default_factory=list)
-    outputs: Outputs | None = None
+    outputs: Outputs | None = None  # As a cell would have them.
     proposal: Proposal | None = None
-    cell: str | None = None
+    cell: str | None = None  # The id of the cell that it changed or ran.
     diff: str | None = None
-    code: str | None = None
-    source: str = ""
-    steady: str | None = None
-    evidence: object = None
-    repeats: bool = True
-    needed_later: bool = False
-    acted: bool = False
+    source: str = ""  # The Python that ran.
+    ran_a_cell: bool = False
+    acted: bool = False  # It wrote a file or ran a program.
 
-    def digest(self, recording_format: int) -> str:
-        text = self.text if self.steady is None else self.steady
-        if recording_format == 1:
-            return digest(without_addresses(text), self.failed)
-        return digest(
-            without_noise(text, self.source),
-            self.failed,
-            [i.data for i in self.images],
-            self.evidence,
-        )
+    # How a replay treats the call.
+    repeats: bool = True
+    needed_later: bool = False  # It is run again only if a later call is.
+    steady: str | None = None  # The part of the text that must be the same. By default all.
+    evidence: object = None  # What else must be, besides the pictures.
+    fetched: Sequence[str] | None = None  # The variables that it may have filled from a connection.
+
+    @property
+    def steady_text(self) -> str:
+        return self.text if self.steady is None else self.steady
+
+    @property
+    def digest(self) -> str:
+        pictures = [each.data for each in self.images]
+        text = without_noise(self.steady_text, self.source)
+        return digest(text, self.failed, pictures, self.evidence)
 
 
 class Ours:
@@ -58,7 +54,7 @@ class Ours:
     label: str
 
 
-Progress = Callable[[str], None]
+OnProgress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,7 @@ class Tool:
     name: str
     description: str
     parameters: dict[str, Any]
-    run: Callable[[dict[str, Any], TurnEffects, Progress], Outcome]
+    run: Callable[[dict[str, Any], TurnEffects, OnProgress], Outcome]
     safe: bool = False
     preview: Callable[[dict[str, Any], Sequence[ToolCall]], Preview | None] | None = None
     action: Callable[[dict[str, Any]], Action] = lambda _: Other()

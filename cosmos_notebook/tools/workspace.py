@@ -1,14 +1,17 @@
 """What a turn needs of the user's kernel and notebook."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..client.turn import Image
+from ..changes.undo import TurnChanges
+from ..digests import ABSENT
 from ..masking.known import Masker
-from .effects import ABSENT, TurnEffects
-from .tool import Tool
+from ..turns.turn import Image
+from .effects import TurnEffects
+from .inputs import Input
+from .tool import Outcome, Tool
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,41 @@ class Past:
     told: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Reference:
+    """A $`expression` in a prompt."""
+
+    expression: str
+    value: Any
+    described: str | Image
+    as_input: Input
+
+
+@dataclass(frozen=True)
+class Attached:
+    """What the user has added to a prompt."""
+
+    text: str = ""
+    images: Sequence[Image] = ()
+    inputs: Mapping[Input, str] = field(default_factory=dict)
+    references: Sequence[Reference] = ()
+
+
 @dataclass
 class Briefing:
     text: str = ""
     mark: int = 0
     told: dict[str, Any] = field(default_factory=dict)
+
+
+class FormerFingerprints:
+    """The present as an earlier release would have recorded it. See recordings/upgrading.py."""
+
+    def of_input(self, read: Input) -> str:
+        return ABSENT
+
+    def of_outcome(self, outcome: Outcome) -> str:
+        return outcome.digest
 
 
 class Workspace:
@@ -121,6 +154,9 @@ class Workspace:
         """Its value and fingerprint."""
         raise KeyError(name)
 
+    def bind(self, name: str, value: Any, changes: TurnChanges) -> None:
+        """Give the user the turn's answer in a variable."""
+
     def before_agents_call(self, writes: Path | None) -> str | None:
         """For one of the agent's own tools. Returns words to add to its result."""
         return None
@@ -142,9 +178,12 @@ class Workspace:
     def compare(self, then: Seen) -> Comparison:
         return Comparison()
 
-    def fingerprint(self, key: str, recording_format: int) -> str:
-        """An input's, as it is now."""
+    def fingerprint(self, read: Input) -> str:
+        """Of a variable or a tool, as it is now."""
         return ABSENT
+
+    def former_fingerprints(self, attached: Attached) -> FormerFingerprints:
+        return FormerFingerprints()
 
     def other_cells_with(self, prompt: str) -> set[str]:
         return set()

@@ -61,6 +61,41 @@ class RunsPython:
 
 
 @dataclass(frozen=True)
+class Inspects:
+    """With no name, it lists the variables."""
+
+    name: str = ""
+    kind: Literal["inspects"] = "inspects"
+
+
+@dataclass(frozen=True)
+class ReadsCells:
+    kind: Literal["reads cells"] = "reads cells"
+
+
+@dataclass(frozen=True)
+class ChangesCell:
+    """It adds or edits one, or with no `source` deletes one."""
+
+    source: str = ""
+    language: str = "python"
+    kind: Literal["changes cell"] = "changes cell"
+
+
+@dataclass(frozen=True)
+class RunsCell:
+    kind: Literal["runs cell"] = "runs cell"
+
+
+@dataclass(frozen=True)
+class Answers:
+    """It delivers a typed answer: as JSON, or as the name of a `variable`."""
+
+    variable: str = ""
+    kind: Literal["answers"] = "answers"
+
+
+@dataclass(frozen=True)
 class Other:
     """Nothing is known of it, so it may do anything."""
 
@@ -69,4 +104,6 @@ class Other:
 
 FileChange = Writes | Edits
 OnAPath = Reads | Searches | FileChange
-Action = OnAPath | RunsCommand | RunsPython | Other
+OnACell = ChangesCell | RunsCell
+Harmless = Reads | Searches | Inspects | ReadsCells | Answers
+Action = Harmless | FileChange | OnACell | RunsCommand | RunsPython | Other

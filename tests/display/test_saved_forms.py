@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from cosmos_notebook import Image, Turn
-from cosmos_notebook.client.turn import Notice, Proposal, Text, ToolCall
+from cosmos_notebook.display.blocks import saved_forms
 from cosmos_notebook.display.chunks import Chunker
 from cosmos_notebook.display.markdown import to_html
 from cosmos_notebook.display.pieces import Pieces
 from cosmos_notebook.display.reports import Report
-from cosmos_notebook.display.transcript import saved_forms
+from cosmos_notebook.turns.turn import Notice, Proposal, Text, ToolCall
 from tests.support.hostile import hostile_text
 from tests.support.kernel import visible
 

@@ -1,7 +1,7 @@
 """A model names a cell by whatever part of its label it likes."""
 
 from cosmos_notebook.document.cells import Cell, Snapshot
-from cosmos_notebook.document.wording import label
+from cosmos_notebook.document.excerpts import label
 
 
 def test_a_cell_is_found_by_its_label_unless_that_is_ambiguous():

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cosmos_notebook import describe
-from cosmos_notebook.conversation.question import Question
 from cosmos_notebook.errors import UsageError
 from cosmos_notebook.kernel.description import MAX_DESCRIPTION, safely_describe
 from cosmos_notebook.kernel.references import attach, references_in
+from cosmos_notebook.masking.known import Masker
 
 
 class Broken:
@@ -52,7 +52,7 @@ def test_a_description_is_useful_and_bounded(value, shown):
 
 def test_an_iterator_is_not_consumed():
     numbers = iter([1, 2])
-    attach(Question("$`numbers` $`[numbers]`"), [], {"numbers": numbers})
+    attach("$`numbers` $`[numbers]`", [], {"numbers": numbers}, Masker())
     assert list(numbers) == [1, 2]
 
 
@@ -73,20 +73,17 @@ def test_it_imports_no_library():
 
 def test_expansion_is_one_pass_and_skips_fenced_code():
     counted = []
-    question = Question(
+    prompt = (
         "$`text` $`count(1)` $`count(1)` $5 {x} `US$` or `EUR`\n```sh\necho $`date`\n```\n$`1 + 1`"
     )
-    attach(question, [], {"text": "$`1 / 0`", "count": counted.append})
+    attached = attach(prompt, [], {"text": "$`1 / 0`", "count": counted.append}, Masker())
     assert counted == [1]
-    assert references_in(question.prompt) == ["text", "count(1)", "1 + 1"]
-    assert "$`1 / 0`" in question.attached
+    assert references_in(prompt) == ["text", "count(1)", "1 + 1"]
+    assert "$`1 / 0`" in attached.text
 
 
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from([*"$`~\n x1(\\{\0\ud800", "```", "$`", "$`x`"])).map("".join))
-def test_any_prompt_is_sent_as_typed_or_refused(prompt):
-    question = Question(prompt)
+def test_any_prompt_has_its_references_attached_or_is_refused(prompt):
     with suppress(UsageError):
-        attach(question, [], {"x": 1})
-        assert len(question.inputs) == len(references_in(prompt))
-    assert question.prompt == prompt
+        assert len(attach(prompt, [], {"x": 1}, Masker()).inputs) == len(references_in(prompt))

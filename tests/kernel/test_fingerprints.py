@@ -8,8 +8,8 @@ import sys
 import pandas as pd
 import pytest
 
+from cosmos_notebook.digests import OPAQUE
 from cosmos_notebook.kernel.fingerprints import fingerprint
-from cosmos_notebook.tools.effects import OPAQUE
 
 PAIRS = [
     ("1", "1.0"),

@@ -16,7 +16,6 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from cosmos_notebook.kernel.tools import Kernel, KernelTools
 from cosmos_notebook.tools.effects import TurnEffects
-from cosmos_notebook.tools.undo import note_files, undo
 
 SET_UP = """
 import collections, pathlib, types, numpy as np, pandas as pd, polars as pl
@@ -89,9 +88,9 @@ def after_undo(shell, sources):
         effects = TurnEffects(Path.cwd())
         for source in sources:
             tools.run(source, effects, lambda _: None)
-        tools.changes.conclude(effects)
-        note_files(effects)
-        undone, now = undo(effects), state(shell.user_ns)
+        tools.changes.conclude(effects.changes)
+        effects.changes.conclude()
+        undone, now = effects.changes.undo(), state(shell.user_ns)
     assert not undone.kept
     return [name for name in before if not equal(before[name], now[name])], undone.lasting
 

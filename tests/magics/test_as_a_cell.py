@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cosmos_notebook.outputs import PLOTLY, VEGA_LITE
+from cosmos_notebook.outputs.collecting import PLOTLY, VEGA_LITE
 from tests.support.replaying import recordings
 from tests.support.world import calls
 

@@ -70,7 +70,7 @@ def test_always_allow_covers_writes_in_the_folder_only_and_can_be_revoked(kernel
     kernel.model.say(*[calls("write", path=path, content="new\n") for path in paths])
     cell = kernel.start("%%auggie\nWrite")
     kernel.click("Always allow")
-    kernel.see("Overwrite ../outside.txt?")
+    kernel.see(f"Overwrite {outside}?")
     assert "-precious\n+new" in kernel.screen
     kernel.click("Deny")
     cell.wait()

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from cosmos_notebook.testing import Reply
-from tests.support.kernel import visible
 from tests.support.world import calls
 
 FRAME = "import pandas as pd\norders = pd.DataFrame({'total': [5, -1, None]})"
@@ -62,7 +61,7 @@ def test_it_is_told_what_happened_since_the_last_turn(kernel):
     assert "swordfish" not in sent
     context = kernel.value("auggie.last.context")
     assert context in sent
-    assert context in visible(cell.html)
+    assert context in kernel.run("%auggie sent").text
     kernel.run("%%auggie\nAnd now?")
     assert kernel.model.requests[-1].text.count("loaded 42") == 1
 

@@ -303,7 +303,7 @@ def test_another_machine_replays_with_no_agent_and_then_remembers(both):
     copy = shutil.copytree(both.folder, both.root / "copy")
     shutil.rmtree(both.root / "pi/sessions")
     other = both.kernel(folder=copy, COSMOS_HOME=str(both.root / "other"), COSMOS_AGENT="absent")
-    assert replays(other, "%%auggie --approve auto\nWork it out")
+    assert replays(other, "%%auggie --approve auto\nWork it out", attended=False)
     other.run(f"import os; os.environ['COSMOS_AGENT'] = {both.env['COSMOS_AGENT']!r}")
     both.model.say(calls("bash", command="pwd"))
     other.run("%%auggie --approve auto\nAnd then?", "b")
@@ -344,7 +344,8 @@ def test_scripted_examples_never_replay_once_there_is_a_model(world):
 def test_a_recording_of_format_1_still_replays(kernel):
     shutil.copytree(Path(__file__).with_name("format-1"), kernel.folder / ".auggie")
     kernel.run("prices = [2, 3]")
-    assert replays(kernel, "%%auggie --approve auto -o total --as int\nAdd up prices")
+    source = "%%auggie --approve auto -o total --as int\nAdd up prices"
+    assert replays(kernel, source, attended=False)
     assert kernel.value("(total, added)") == (5, 5)
 
 

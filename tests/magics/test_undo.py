@@ -2,8 +2,8 @@
 
 import pytest
 
+from cosmos_notebook.changes.undo import MAX_KEPT_FILE_BYTES
 from cosmos_notebook.testing import Reply
-from cosmos_notebook.tools.effects import MAX_KEPT_FILE_BYTES
 from tests.support.replaying import recordings
 from tests.support.world import calls
 

@@ -14,7 +14,7 @@ from tests.support.waiting import until
 from tests.support.world import calls
 
 PROMPTS = "prompts = pd.Series([f'double {n}' for n in range(200)], range(1000, 1200))"
-MAP = "got = auggie.map(prompts, returns=int, workers=2{})"
+MAP = "got = auggie.map(prompts, returns=int, workers=2, tools='all'{})"
 
 
 def double(request):
@@ -100,7 +100,7 @@ def test_the_same_map_on_dask(world):
 def test_failures_come_with_the_partial_results(world, pool):
     world.model.script = lambda r: Reply("no way", status=400) if "1" in r.prompt else double(r)
     with pytest.raises(MapFailed, match=r"item 1: .*no way") as caught:
-        pool.map([f"double {n}" for n in range(3)], returns=int)
+        pool.map([f"double {n}" for n in range(3)], returns=int, tools="all")
     assert caught.value.results == [0, None, 4]
     assert list(caught.value.failures) == [1]
 
@@ -113,22 +113,22 @@ def test_an_item_that_always_kills_its_worker_is_given_up(world, pool):
 
     before, world.model.script = set(psutil.Process().children()), kill_the_worker
     with pytest.raises(MapFailed, match="exited with code -9"):
-        pool.map(["double 1"])
+        pool.map(["double 1"], tools="all")
     assert len(world.model.requests) == 3
 
 
 def test_max_cost_stops_it_and_a_rerun_does_the_rest(world, pool):
     prompts = [f"double {n}" for n in range(20)]
     with pytest.raises(MapFailed, match="past max_cost") as caught:
-        pool.map(prompts, returns=int, max_cost=0.009)
+        pool.map(prompts, tools="all", returns=int, max_cost=0.009)
     assert 5 <= sum(value is not None for value in caught.value.results) <= 7
-    assert pool.map(prompts, returns=int) == list(range(0, 40, 2))
+    assert pool.map(prompts, tools="all", returns=int) == list(range(0, 40, 2))
     assert len(world.model.requests) == 20
 
 
 def test_workers_are_read_only(world, pool):
     world.model.say(calls("bash", command="touch no"), "I could not.")
-    assert pool.map(["Go"]) == ["I could not."]
+    assert pool.map(["Go"], tools="all") == ["I could not."]
     assert not (world.folder / "no").exists()
 
 
@@ -146,8 +146,14 @@ def test_an_item_replays_only_if_what_it_read_is_known_to_hold(world, pool, step
     with AgentPool(1, approve="auto", cwd=world.folder) as acting:
         for content in ("one", "one", "two"):
             (world.folder / "a.txt").write_text(content)
-            got += acting.map(["Go"])
+            got += acting.map(["Go"], tools="all")
     assert got == [f"Wording {number}." for number in answers]
+
+
+def test_a_list_of_prompts_is_plain_requests_unless_it_is_given_tools(world, pool):
+    world.model.script = lambda _: Reply("Lima")
+    assert pool.map(["The capital of Peru?"]) == ["Lima"]
+    assert not world.model.requests[-1].body.get("tools")
 
 
 def test_keys_are_not_shipped(world):

@@ -7,10 +7,10 @@ from concurrent.futures import Future
 import pytest
 from pydantic import BaseModel
 
-from cosmos_notebook.agent.launch import Profile
+from cosmos_notebook.agents.profile import Profile
 from cosmos_notebook.conversation.question import Question
 from cosmos_notebook.errors import NewerFormat
-from cosmos_notebook.mapping.engine import Answer, Result
+from cosmos_notebook.mapping.engine import ItemAnswer, Result
 from cosmos_notebook.mapping.items import Table
 from cosmos_notebook.mapping.pace import Pace
 from cosmos_notebook.mapping.progress import Progress
@@ -37,7 +37,7 @@ class Saying:
 
     def ask(self, _template, _batch):
         done = Future()
-        done.set_result([Result(Answer("m", {"text": self.text}))])
+        done.set_result([Result(ItemAnswer("m", {"text": self.text}))])
         return done
 
 

@@ -1,4 +1,4 @@
-"""The notebook whose recordings are in release-1. Like those, it never changes."""
+"""The notebook whose recordings are in release-1. It changes only as CHANGELOG.md says."""
 
 DATA = """\
 import pandas as pd
@@ -24,7 +24,7 @@ CELLS = [
     "orders.total.sum() / count",
     "%%auggie\nWhy did that fail?",
     "%%auggie --session other --model large --thinking low -o euros --as float\nIn euros?",
-    "doubled = auggie.map(['double 2', 'double 4'], returns=int, workers=1)",
+    "doubled = auggie.map(['double 2', 'double 4'], returns=int, workers=1, tools='all')",
 ]
 RESULT = "(summary, clean.total.tolist(), problems[0].column, euros, doubled)"
 EXPECTED = ("Three orders.", [5, 7], "total", 6.0, [4, 8])

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cosmos_notebook import sessions
-from cosmos_notebook.agent.keys import keys_file, save_login
+from cosmos_notebook.agents.keys import keys_file, save_login
 from cosmos_notebook.errors import NewerFormat
 from cosmos_notebook.sessions.mongo import MongoSink
 from tests.promises.test_release_1 import RELEASE

@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from cosmos_notebook.agent.keys import save_login, saved_logins
+from cosmos_notebook.agents.keys import save_login, saved_logins
 from tests.promises import notebook_2 as notebook
 from tests.support.browser import write_notebook
 

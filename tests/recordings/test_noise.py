@@ -2,7 +2,7 @@
 
 import pytest
 
-from cosmos_notebook.noise import without_noise
+from cosmos_notebook.tools.noise import without_noise
 
 TIMED = "began = time.perf_counter()"
 

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cosmos_notebook import Turn
-from cosmos_notebook.display.transcript import saved_forms
+from cosmos_notebook.display.blocks import saved_forms
 from cosmos_notebook.recordings.store import read_recording, write_recording
 from tests.support.fuzz import mutations
 

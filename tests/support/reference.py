@@ -4,9 +4,10 @@ import inspect
 
 import cosmos_notebook
 from cosmos_notebook import errors, sessions, testing
-from cosmos_notebook.magics import arguments
-from cosmos_notebook.magics.handle import Handle
-from cosmos_notebook.magics.settings import Auggie
+from cosmos_notebook.app.flags import cell_parser
+from cosmos_notebook.app.handle import Handle
+from cosmos_notebook.app.settings import Auggie
+from cosmos_notebook.magics.subcommands import SUBCOMMANDS
 from cosmos_notebook.sessions.mongo import MongoSink
 
 from .tools import ROOT
@@ -60,16 +61,16 @@ def names(module):
 
 def render():
     subcommands = []
-    for name, words in arguments.SUBCOMMANDS.items():
-        own = [f for f in flags(arguments.subcommand_parser(name)) if "--session" not in f[0]]
+    for each in SUBCOMMANDS.values():
+        own = [f for f in flags(each.parser) if "--session" not in f[0]]
         more = "".join(f"<br>{flag}: {meaning}" for flag, meaning in own)
-        subcommands.append([f"`{arguments.subcommand_usage(name)}`", words + more])
+        subcommands.append([f"`{each.usage}`", each.summary + more])
     traits = Auggie.class_own_traits().items()
     settings = [[f"`{name}`", f"`{t.default()!r}`", t.help] for name, t in traits]
     raised = [e for e in vars(errors).values() if getattr(e, "__module__", "") == errors.__name__]
     calls = ["Name", "Meaning"]
     sections = {
-        "`%%auggie`": table(["Flag", "Meaning"], flags(arguments.cell_parser())),
+        "`%%auggie`": table(["Flag", "Meaning"], flags(cell_parser())),
         "`%auggie`": "Each takes `--session NAME`.\n\n"
         + table(["Subcommand", "Meaning"], subcommands),
         "Settings": 'Set them as in `%config Auggie.approve = "auto"`, or in `ipython_config.py`. '

@@ -12,9 +12,9 @@ def recordings(kernel):
 def from_the_top(kernel):
     """A new conversation and an empty namespace, as after a restart."""
     kernel.run(
-        "from cosmos_notebook.magics.current import current_notebook\n"
-        "current_notebook().conversation()._ran.clear()\n"
-        "current_notebook().conversation().rewound.variables.clear()\n"
+        "from cosmos_notebook.magics.current import current_app\n"
+        "current_app().conversation()._ran_here.clear()\n"
+        "current_app().conversation()._rewound._variables.clear()\n"
         "%auggie new\n%reset -f\nfrom cosmos_notebook import auggie"
     )
     kernel.model.requests.clear()

@@ -11,8 +11,8 @@ import playwright
 import pytest
 from filelock import FileLock
 
-from cosmos_notebook.agent.install import entry_point, install_release
-from cosmos_notebook.agent.node import PI_RELEASES, node_version
+from cosmos_notebook.agents.pi.install import entry_point, install_release
+from cosmos_notebook.agents.pi.node import PI_RELEASES, node_version
 
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import ExitStack
 
 from cosmos_notebook import AgentClient, SubprocessTransport
 from cosmos_notebook.testing import Reply, ScriptedModel
@@ -42,8 +43,9 @@ class World:
         return self
 
     def __exit__(self, *_):
-        for each in reversed(self._open):
-            each.close()
+        with ExitStack() as stack:
+            for each in self._open:
+                stack.callback(each.close)
 
     def keep(self, resource):
         self._open.append(resource)

@@ -3,12 +3,12 @@ from pathlib import PureWindowsPath
 
 import pytest
 
-from cosmos_notebook.agent.calls import action_of
-from cosmos_notebook.client.turn import ToolCall
+from cosmos_notebook.agents.pi.calls import action_of
 from cosmos_notebook.masking.known import Masker
 from cosmos_notebook.tools.approval import preview_of
 from cosmos_notebook.tools.policy import TO_ADD_A_CELL, decide
 from cosmos_notebook.turns.paths import is_of_another_system
+from cosmos_notebook.turns.turn import ToolCall
 
 
 @pytest.mark.parametrize(

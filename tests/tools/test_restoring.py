@@ -4,9 +4,9 @@ import pytest
 
 from cosmos_notebook.masking.patterns import mask_secrets
 from cosmos_notebook.text import cut_middle
-from cosmos_notebook.tools.effects import Refusal
 from cosmos_notebook.tools.restoring import restored, restored_replacement
 from cosmos_notebook.turns.actions import Replacement
+from cosmos_notebook.turns.refusal import Refusal
 
 SOURCE = """\
 password = "alpha-12345678"

@@ -1,39 +1,46 @@
 """Subcommands that control a conversation and its agent."""
 
-from ...agent.models import NO_MODEL, find_model
-from ...agent.session import AgentSession
-from ...client.turn import Turn
+from functools import partial
+
+from ...agents.interface import Description
+from ...agents.models import NO_MODEL, find_model
+from ...agents.optional import Compacts, KeepsSessions
+from ...app.flags import THINKING_LEVELS
+from ...conversation.conversation import Conversation
 from ...display.reports import Report
 from ...errors import SetupError, UsageError, suggest
 from ...jobs.job import Job
 from ...text import dollars
-from ..arguments import THINKING_LEVELS
-from ..chat import Chat
-from .call import Call
+from ...turns.actions import ReadsCells, RunsPython
+from ...turns.turn import Turn
+from .declaring import Addresses, Flag, subcommand
+from .invocation import Invocation
 
 
-def status(call: Call) -> None:
-    notebook = call.notebook
+@subcommand("Show each conversation, its model and its agent. This is the default.")
+def status(call: Invocation) -> None:
+    app = call.app
     rows = [
-        _status_row(conversation, notebook.profile(conversation).model)
-        for conversation in notebook.conversations.values()
+        _status_row(conversation, app.profile(conversation).model)
+        for conversation in app.conversations.values()
     ]
     report = Report().table(["Conversation", "Model", "Turns", "Agent"], rows)
-    approve = notebook.settings.approve_mode(None)
-    replay = notebook.settings.replay_mode()
-    folder = notebook.profile(call.conversation).folder
+    approve = app.settings.approve_mode(None)
+    replay = app.settings.replay_mode()
+    folder = app.profile(call.conversation).folder
     report.say(f"Approval: {approve} · replay: {replay} · folder: {folder}")
-    if rights := ", ".join(sorted(notebook.consents.rights)):
+    if rights := ", ".join(sorted(app.consents.rights)):
         report.say(f"Always allowed: {rights}. `%auggie revoke` takes that back.")
     call.show(report)
 
 
-def revoke(call: Call) -> None:
-    rights = call.notebook.consents.rights
+@subcommand("Ask again for a tool that is always allowed, or with no name for all.", "TOOL")
+def revoke(call: Invocation) -> None:
+    rights = call.app.consents.rights
     chosen = {right for right in rights if call.text in ("", "all", right, right.split()[0])}
     if not chosen and call.text not in ("", "all"):
         raise UsageError(f"{call.text} is not always allowed. `%auggie status` lists what is.")
-    rights -= chosen
+    call.app.consents.revoke(chosen)
     call.say(
         f"The agent will ask again for: {', '.join(sorted(chosen))}."
         if chosen
@@ -41,97 +48,120 @@ def revoke(call: Call) -> None:
     )
 
 
-def undo(call: Call) -> None:
-    if call.conversation.queue.jobs and any(
-        job.in_background for job in call.conversation.queue.jobs
-    ):
+@subcommand(
+    "Take back the last turn: its variables, files, cells, words and recording.",
+    addresses=Addresses.LATEST,
+)
+def undo(call: Invocation) -> None:
+    if any(job.in_background for job in call.conversation.queue.jobs):
         raise UsageError("A turn is still running. Wait for it, or stop it with `%auggie abort`.")
-    undone = call.notebook.runner.perform(call.conversation, call.conversation.undo, "Undoing")
-    if call.notebook.actions:
-        call.notebook.actions.withdraw_undo()
+    undone = call.perform(call.conversation.undo, "Undoing")
+    if call.app.buttons:
+        call.app.buttons.withdraw_undo()
     call.say("\n".join(["Undid the last turn. The agent no longer remembers it.", *undone.lines()]))
 
 
-def _status_row(conversation: Chat, chosen: str) -> list[object]:
-    supervisor = conversation.agent.supervisor
-    file = conversation.agent.file
-    state = "starting" if supervisor.starting else "not running"
-    if agent := supervisor.ready:
-        state = f"{'busy' if conversation.queue.jobs else 'idle'}, process {agent.process.pid}"
-    state += (
-        f", {len(conversation.queue.jobs) - 1} waiting" if len(conversation.queue.jobs) > 1 else ""
+def _status_row(conversation: Conversation, chosen: str) -> list[object]:
+    agent = conversation.agent.describe()
+    jobs = len(conversation.queue.jobs)
+    state: str = agent.state
+    if agent.state == "running":
+        state = f"{'busy' if jobs else 'idle'}, process {agent.process_id}"
+    if jobs > 1:
+        state += f", {jobs - 1} waiting"
+    name = conversation.name
+    title = (
+        conversation.agent.place().title if isinstance(conversation.agent, KeepsSessions) else None
     )
-    running = supervisor.agent and supervisor.agent.model and supervisor.agent.model.full_name
-    title = f" ({file.title})" if file.title not in (None, conversation.name) else ""
-    return [
-        conversation.name + title,
-        chosen or running or "none yet",
-        len(conversation.history.turns),
-        state,
-    ]
+    if title not in (None, name):
+        name += f" ({title})"
+    return [name, chosen or _model_of(agent) or "none yet", len(conversation.turns), state]
 
 
-def model(call: Call) -> None:
-    agent = call.agent()
+def _model_of(agent: Description) -> str:
+    return agent.abilities.model.full_name if agent.abilities.model else ""
+
+
+@subcommand(
+    "Choose the conversation's model, by name or from a list.",
+    "NAME",
+    may_open=True,
+    sets_up_a_model=True,
+)
+def model(call: Invocation) -> None:
+    agent = call.describe_agent()
     if not agent.models:
         raise SetupError(NO_MODEL)
-    now = call.conversation.model or (agent.model.full_name if agent.model else "")
+    now = call.conversation.model or _model_of(agent)
     names = sorted((each.full_name for each in agent.models), key=lambda name: name != now)
     if typed := call.text or call.pick("Model", names):
         call.conversation.model = find_model(agent.models, typed).full_name
-        call.notebook.prestart(call.conversation)
+        call.app.prestart(call.conversation)
         call.say(f"The model is now {call.conversation.model}.")
 
 
-def thinking(call: Call) -> None:
+@subcommand(
+    "Choose the conversation's thinking level.", "LEVEL", may_open=True, sets_up_a_model=True
+)
+def thinking(call: Invocation) -> None:
     level = call.text.lower() or call.pick("Thinking level", THINKING_LEVELS)
     if level and level not in THINKING_LEVELS:
         hint = suggest(level, THINKING_LEVELS)
         raise UsageError(f"The levels are {', '.join(THINKING_LEVELS)}.{hint}")
     if level:
         call.conversation.thinking = level
-        call.notebook.prestart(call.conversation)
+        call.app.prestart(call.conversation)
         call.say(f"The thinking level is now {level}, or the nearest that the model has.")
 
 
-def commands(call: Call) -> None:
-    rows = [
-        (f"/{c.name}", c.source or "", c.description or "") for c in call.agent().slash_commands
-    ]
+@subcommand("List the agent's own /commands, skills and templates.")
+def commands(call: Invocation) -> None:
+    rows = [(f"/{c.name}", c.source, c.description) for c in call.describe_agent().commands]
     if rows:
         call.show(Report().table(["Command", "From", "What it does"], rows))
     else:
         call.say("The agent has no commands, skills or templates.")
 
 
-def compact(call: Call) -> None:
-    def work(job: Job, agent: AgentSession) -> float | None:
-        call.conversation.history.told = {}
+@subcommand(
+    "Replace the older part of the conversation with a summary.", "INSTRUCTIONS", free_text=True
+)
+def compact(call: Invocation) -> None:
+    def work(job: Job) -> float | None:
+        call.conversation.note_compaction()
         return agent.compact(job, call.text)
 
-    if call.notebook.settings.replay_mode() == "only":
+    agent = call.agent_that(Compacts, "cannot compact a conversation. `%auggie new` starts another")
+    if call.app.settings.replay_mode() == "only":
         call.say("Not compacted: COSMOS_REPLAY=only never calls a model.")
         return
     call.say(f"Compacted the conversation ({dollars(call.with_agent(work))}).")
 
 
-def new(call: Call) -> None:
-    call.start_afresh()
+@subcommand("Start an empty conversation.", may_open=True)
+def new(call: Invocation) -> None:
+    call.perform(lambda _: call.conversation.start_afresh())
     call.say("The next turn starts a new conversation.")
 
 
-def name(call: Call) -> None:
-    agent = call.conversation.agent
+@subcommand("Name the conversation.", "NAME", free_text=True, may_open=True)
+def name(call: Invocation) -> None:
     title = call.text.strip("\"'")
     if not title:
         raise UsageError("Give the name, as in `%auggie name churn analysis`.")
-    agent.file.title = title
-    if agent.supervisor.ready or agent.file.path:
-        call.with_agent(lambda job, _: agent.rename(job))
+    sessions = call.sessions
+    rename = partial(sessions.rename, title=title)
+    if sessions.place().path:
+        call.with_agent(rename)
+    else:
+        call.perform(rename)
     call.say(f"The conversation is now called {title}.")
 
 
-def steer(call: Call) -> None:
+@subcommand(
+    "Send a message to the running turn.", "MESSAGE", free_text=True, addresses=Addresses.RUNNING
+)
+def steer(call: Invocation) -> None:
     if not call.text:
         raise UsageError("Give the message, as in `%auggie steer use the 2025 data`.")
     if not (jobs := list(call.conversation.queue.jobs)):
@@ -140,53 +170,55 @@ def steer(call: Call) -> None:
     call.say("Passed to the running turn, whose output shows when the agent has read it.")
 
 
-def abort(call: Call) -> None:
+@subcommand("Stop the running turn, and those that wait for it.", addresses=Addresses.RUNNING)
+def abort(call: Invocation) -> None:
     jobs = list(call.conversation.queue.jobs)
     for job in reversed(jobs):
         job.cancel()
     if not jobs:
         call.conversation.agent.abort()
-    call.notebook.runner.perform(call.conversation, lambda _: None)
+    call.perform(lambda _: None)
     call.say("Stopped." if jobs else "No turn was running.")
 
 
-def restart(call: Call) -> None:
+@subcommand("Start a new agent process on the same conversation.")
+def restart(call: Invocation) -> None:
     call.conversation.close()
-    agent = call.with_agent(lambda _, agent: agent.process)
-    call.say(f"The agent restarted as process {agent.process.pid}, on the same conversation.")
+    process = call.with_agent(lambda _: call.conversation.agent.describe().process_id)
+    call.say(f"The agent restarted as process {process}, on the same conversation.")
 
 
-def logs(call: Call) -> None:
-    agent = call.conversation.agent.supervisor.agent
-    log = "\n".join(
-        filter(
-            None,
-            [
-                call.conversation.agent.supervisor.bridge_problem,
-                agent.process.stderr if agent else "",
-            ],
-        )
-    )
+@subcommand("Show the end of the agent's log.")
+def logs(call: Invocation) -> None:
+    log = call.conversation.agent.describe().log
     call.show(Report().code(call.masker(log)) if log else Report().say("The log is empty."))
 
 
-def code(call: Call) -> None:
+@subcommand("Put the last turn's successful Python into a new cell.", addresses=Addresses.LATEST)
+def code(call: Invocation) -> None:
     turn = call.conversation.last or Turn()
-    ran = [c for c in turn.tool_calls if c.name == "python" and c.status == "done"]
+    done = [each.action for each in turn.tool_calls if each.status == "done"]
+    ran = [each.code.strip() for each in done if isinstance(each, RunsPython)]
     if not ran:
         raise UsageError("The last turn ran no Python successfully, so there is no code to keep.")
-    source = "\n\n".join(str(each.arguments.get("code")).strip() for each in ran)
-    call.notebook.shell.set_next_input(source)
+    source = "\n\n".join(ran)
+    call.app.shell.set_next_input(source)
     call.show(Report().code(source, "python"))
 
 
-def sent(call: Call) -> None:
-    turns = call.conversation.history.turns
+@subcommand(
+    "Show what the last turn was sent of the notebook.",
+    "",
+    Flag("--all", "For every turn of the conversation."),
+    addresses=Addresses.LATEST,
+)
+def sent(call: Invocation) -> None:
+    turns = call.conversation.turns
     if not turns:
         raise UsageError("This conversation has no turn yet, so nothing has been sent.")
     report = Report()
     for past in turns if call.flags.all else turns[-1:]:
-        reads = [each for each in past.turn.tool_calls if each.name == "read_cells"]
+        reads = [each for each in past.turn.tool_calls if isinstance(each.action, ReadsCells)]
         report.say(f"With the prompt: {call.masker(past.prompt)}")
         report.code(past.turn.context or "Nothing of the notebook.").pictures(
             past.turn.context_images

@@ -4,17 +4,19 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ...agent.past_turns import turns_in
+from ...app.questions import workspace_for
 from ...display.page import SIGNATURE, conversation_page
 from ...errors import SessionError, SetupError, UsageError
 from ...files import write_atomically
-from ...jobs.dialog import Dialog
 from ...kernel.references import evaluate
 from ...masking.known import Masker
 from ...sessions import Session, read_session, redact
-from ...sessions.entries import Header, MessageEntry, typed_entry
+from ...sessions.entries import Header, typed_entry
 from ...text import count
-from .call import Call
+from ...tools.answers import answer_tool
+from ...turns.dialogs import Dialog
+from .declaring import Flag, subcommand
+from .invocation import Invocation
 
 _EXPORTED = "exportedByCosmosNotebook"
 _AGENTS_OWN_PAGE = '<script id="session-data"'
@@ -22,7 +24,15 @@ _REDACTED = "Tool results, the contents of files and secrets have been taken out
 _RAW = "This is not redacted. It holds all that the agent read."
 
 
-def export(call: Call) -> None:
+@subcommand(
+    "Write the conversation, redacted, as a page, as .jsonl or to MongoDB.",
+    "PATH",
+    Flag("--mongo", "A pymongo client, database or collection.", "HANDLE"),
+    Flag("--all", "Also the turns that were edited away or undone."),
+    Flag("--raw", "Do not redact it."),
+    Flag("--force", "Replace a file that is there."),
+)
+def export(call: Invocation) -> None:
     if call.flags.mongo:
         _export_to_mongo(call)
         return
@@ -30,7 +40,7 @@ def export(call: Call) -> None:
     if path.suffix.lower() not in (".html", ".jsonl"):
         raise UsageError("Give a path that ends in .html for a page, or in .jsonl for a session.")
     session = _this_session(call)
-    if path == call.conversation.agent.file.path:
+    if path == call.sessions.place().path:
         raise UsageError("That is the agent's own session file. Give another path.")
     if path.exists() and not (call.flags.force or _is_an_export(path, session)):
         question = Dialog("confirm", f"Replace {path}?", "It is not an earlier export.")
@@ -40,7 +50,7 @@ def export(call: Call) -> None:
     if not call.flags.raw:
         session = _redacted(session, call.masker)
     remark = _RAW if call.flags.raw else _REDACTED
-    text = _as_page(session, remark) if path.suffix.lower() == ".html" else _as_lines(session)
+    text = _as_page(call, session, remark) if path.suffix.lower() == ".html" else _as_lines(session)
     try:
         write_atomically(path, text)
     except OSError as error:
@@ -55,9 +65,13 @@ def _redacted(session: Session, mask: Masker) -> Session:
     return replace(redacted, entries=entries)
 
 
-def _as_page(session: Session, remark: str) -> str:
-    messages = [each.message for each in session.entries if isinstance(each, MessageEntry)]
-    turns = turns_in(messages, Path(session.header.cwd or ""))
+def _as_page(call: Invocation, session: Session, remark: str) -> str:
+    profile = call.app.profile(call.conversation)
+    offered = [*workspace_for(call.app, profile).tools(profile.folder), answer_tool(None)]
+    ours = {tool.name: tool for tool in offered}
+    turns = call.sessions.turns_in(session)
+    for each in (each for turn in turns for each in turn.tool_calls if each.name in ours):
+        each.action = ours[each.name].action(each.arguments)
     return conversation_page(session.name or "Conversation", remark, turns)
 
 
@@ -76,22 +90,22 @@ def _is_an_export(path: Path, session: Session) -> bool:
     return False
 
 
-def _export_to_mongo(call: Call) -> None:
+def _export_to_mongo(call: Invocation) -> None:
     if call.flags.raw:
         raise UsageError("An export to MongoDB is always redacted. Leave out --raw.")
     try:
         from ...sessions.mongo import MongoSink
     except ImportError as error:
         raise SetupError(str(error)) from None
-    sink = MongoSink(evaluate(call.flags.mongo, call.notebook.shell.user_ns, "--mongo"))
+    sink = MongoSink(evaluate(call.flags.mongo, call.app.shell.user_ns, "--mongo"))
     session = _redacted(_this_session(call), call.masker)
     sink.write(session)
     stored = count(len(session.entries), "document")
     call.say(f"Exported session {session.header.id}, redacted: {stored}.")
 
 
-def _this_session(call: Call) -> Session:
-    file = call.with_agent(lambda _, agent: agent.file.path)
+def _this_session(call: Invocation) -> Session:
+    file = call.with_agent(lambda _: call.sessions.place().path)
     if not file or not file.exists():
         raise UsageError("The conversation is empty, so there is nothing to export.")
     session = read_session(file)

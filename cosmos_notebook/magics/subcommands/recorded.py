@@ -6,15 +6,28 @@ from pathlib import Path
 from ...display.reports import Report
 from ...document.reading import SOURCE_NOTES
 from ...document.saved import notebook_of
-from ...errors import UsageError
-from ...jobs.dialog import Dialog
-from ...recordings.store import RecordingStore, read_recording, write_recording
+from ...errors import NewerFormat, UsageError
+from ...mapping.recorded import is_newer_map_file
+from ...recordings.store import (
+    RecordingStore,
+    is_of_a_newer_release,
+    read_recording,
+    sign_as_read,
+)
 from ...text import count, one_line
-from .call import Call
+from ...turns.actions import RunsPython
+from ...turns.dialogs import Dialog
+from .declaring import Addresses, Flag, subcommand
+from .invocation import Invocation
 
 
-def trust(call: Call) -> None:
-    files = RecordingStore(call.notebook.folder).files()
+@subcommand(
+    "Show the code in recordings that were made elsewhere, and sign them.",
+    "",
+    Flag("--yes", "Sign without asking."),
+)
+def trust(call: Invocation) -> None:
+    files = RecordingStore(call.app.folder).files()
     unsigned = [s for path in files if (s := read_recording(path, call.say)) and not s.signed]
     if not unsigned:
         call.say("Every recording here is already signed.")
@@ -24,8 +37,8 @@ def trust(call: Call) -> None:
         if calls := stored.recording.calls.values():
             report.say(f"For the prompt: {one_line(stored.recording.prompt)}")
         for each in calls:
-            if each.name == "python":
-                report.code(str(each.arguments.get("code")), "python")
+            if isinstance(each.action, RunsPython) and each.arguments == {"code": each.action.code}:
+                report.code(each.action.code, "python")
             else:
                 report.code(f"{each.name} {json.dumps(each.arguments, ensure_ascii=False)}")
     call.show(report if report.html else report.say("These recordings run no code."))
@@ -35,34 +48,51 @@ def trust(call: Call) -> None:
         call.say("Nothing was signed.")
         return
     try:
-        for stored in unsigned:  # What was shown, even if the file has changed since.
-            write_recording(stored.path, stored.recording)
+        for stored in unsigned:
+            sign_as_read(stored)
     except OSError as error:
         raise UsageError(f"Cannot sign the recordings: {error}.") from None
     call.say(f"Signed {number}.")
 
 
-def accept(call: Call) -> None:
+@subcommand(
+    "Take the last answer that may be out of date for current.",
+    "",
+    Flag("--all", "Every such answer of the conversation."),
+    addresses=Addresses.LATEST,
+)
+def accept(call: Invocation) -> None:
     conversation = call.conversation
-    notebook = call.notebook
-    marked = list(conversation.marked)[0 if call.flags.all else -1 :]
+    app = call.app
+    marked = conversation.marked[0 if call.flags.all else -1 :]
     if not marked:
         raise UsageError("No answer in this conversation is marked as out of date.")
-    notebook.runner.perform(conversation, lambda _: conversation.accept(marked))
+    app.runner.perform(conversation, lambda _: conversation.accept(marked))
     for each in marked:
-        if notebook.actions and notebook.cell_log and each.origin.cell:
-            notebook.actions.withdraw((notebook.cell_log.notebook, each.origin.cell))
+        cell = conversation.origin_of(each).cell
+        if app.buttons and app.cell_log and cell:
+            app.buttons.withdraw((app.cell_log.notebook, cell))
     call.say(f"Accepted {count(len(marked), 'answer')} as current.")
 
 
-def forget(call: Call) -> None:
+@subcommand(
+    "Delete the last turn's recording.",
+    "last|all",
+    Flag("--all", "Every recording in this folder."),
+    addresses=Addresses.LATEST,
+)
+def forget(call: Invocation) -> None:
     which = "all" if call.flags.all else call.text.lower() or "last"
     if which not in ("last", "all"):
         raise UsageError("Use `%auggie forget` for the last turn, or `%auggie forget all`.")
-    last = latest[0].recording if (latest := call.conversation.latest) else None
-    store = RecordingStore(call.notebook.folder)
+    latest = call.conversation.latest
+    last = latest.recording if latest else None
+    store = RecordingStore(call.app.folder)
     paths = [*store.files(), *store.map_files()] if which == "all" else [last] if last else []
-    paths = [path for path in paths if path.exists()]
+    newer = [path for path in paths if is_of_a_newer_release(path) or is_newer_map_file(path)]
+    for path in newer:
+        call.say(str(NewerFormat(path.name)))
+    paths = [path for path in paths if path.exists() and path not in newer]
     try:
         for path in paths:
             path.unlink(missing_ok=True)
@@ -72,16 +102,21 @@ def forget(call: Call) -> None:
     call.say(f"{done} The agent keeps its own files of conversations: see `%auggie delete`.")
 
 
-def freeze(call: Call) -> None:
-    from ..freezing.freezer import freeze
+@subcommand(
+    "Write a copy of the notebook with no agent in it.",
+    "PATH",
+    Flag("--force", "Replace a file that is there."),
+)
+def freeze(call: Invocation) -> None:
+    from ...handover.freezer import freeze
 
-    notebook = call.notebook
-    folder = notebook.folder
-    document = notebook.document()
+    app = call.app
+    folder = app.folder
+    document = app.document()
     snapshot = document.look()
     file = document.file_named(snapshot.name)
-    turns = [turn for each in notebook.conversations.values() for turn in each.history.turns]
-    marked = [turn for each in notebook.conversations.values() for turn in each.marked]
+    turns = [turn for each in app.conversations.values() for turn in each.turns]
+    marked = [turn for each in app.conversations.values() for turn in each.marked]
     lines = freeze(
         notebook_of(snapshot.cells, file),
         folder / (snapshot.name or "unknown"),

@@ -2,47 +2,42 @@
 
 import getpass
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from ...agent import install as managed
-from ...agent.discovery import discover
-from ...agent.keys import KEY_VARIABLES, keys_file, provider_for, save_login
-from ...agent.node import find_node, fitting_releases, node_version
-from ...agent.servers import api_root
+from ...agents.choice import install_agent
+from ...agents.discovery import discover
+from ...agents.keys import KEY_VARIABLES, keys_file, provider_for, save_login
+from ...agents.optional import LogsIn
+from ...agents.servers import api_root
 from ...display.reports import Report
-from ...errors import CosmosError, SetupError, UsageError, suggest
-from .call import Call
+from ...errors import SetupError, UsageError, suggest
+from .declaring import Flag, subcommand
+from .invocation import Invocation
 
 KEY_IN_THE_CELL = (
     "If you put a key on that line, it is in the notebook and in IPython's history: delete the "
     "cell, and replace the key."
 )
 _ENOUGH_FOR_AN_AGENT = 16_384
-_PING_SECONDS = 120
-_TO_OPEN = (
-    "For unsaved cells and for edits, use JupyterLab 4 or Notebook 7, install this package where "
-    "Jupyter itself runs too, and reload the page."
+
+
+@subcommand("Install the pi that fits your Node, under COSMOS_HOME.")
+def install(call: Invocation) -> None:
+    call.say(install_agent())
+    call.app.prestart(call.conversation)
+
+
+@subcommand(
+    "Ask for a provider's key, without echo, save it and use it. An empty key forgets it.",
+    "PROVIDER",
+    sets_up_a_model=True,
 )
-_SOURCES = {
-    "page": "the open notebook, {name}: the agent can read and edit its cells",
-    "file": "the saved file {name}, read only, as of its last save at {saved}. " + _TO_OPEN,
-    "kernel": "only the cells that the kernel ran. For the saved file, set "
-    "`%config Auggie.notebook = 'name.ipynb'`. " + _TO_OPEN,
-}
-
-
-def install(call: Call) -> None:
-    call.say(managed.install())
-    call.notebook.prestart(call.conversation)
-
-
-def login(call: Call) -> None:
-    providers = list(KEY_VARIABLES)
+def login(call: Invocation) -> None:
+    agent = call.agent_that(LogsIn, "signs in by itself, and takes no key from us")
     with suppress(SetupError):  # A key can be saved before there is an agent.
-        agent = call.agent()
-        providers = sorted({*agent.providers} - {s.name for s in agent.launch.servers}) or providers
+        call.describe_agent()
+    providers = agent.providers() or list(KEY_VARIABLES)
     typed = call.text or call.pick("Provider", providers)
     if not typed:
         return
@@ -58,21 +53,37 @@ def login(call: Call) -> None:
         call.say(f"Forgot the saved key for {name}.")
         return
     done = f"Saved the key in {keys_file()}, for you alone."
-    for holder in (call.conversation, call.notebook.settings):
+    for holder in (call.conversation, call.app.settings):
         if name in providers and not holder.model.startswith(f"{name}/"):
             holder.model = ""
     with suppress(SetupError):
-        if model := call.agent().model:
+        if model := call.describe_agent().abilities.model:
             done += f" The model is now {model.full_name}. `%auggie model` picks another."
     call.say(done)
 
 
-def connect(call: Call) -> None:
+def _refuse_a_typed_key(line: str) -> None:
+    if re.search(r"--key(?:=|\s+(?!-|\S+://|localhost\b)\S)", line):
+        raise UsageError(f"--key takes no value: type the key when asked. {KEY_IN_THE_CELL}")
+
+
+@subcommand(
+    "Use an OpenAI-compatible server, such as Ollama, in this kernel.",
+    "URL [MODEL]",
+    Flag("--key", "Ask for the server's key."),
+    Flag("--context-window", "In tokens, if the server does not say.", "N", int),
+    Flag("--max-tokens", "The longest answer.", "N", int, 4096),
+    Flag("--images", "The models can see images."),
+    check_line=_refuse_a_typed_key,
+    may_open=True,
+    sets_up_a_model=True,
+)
+def connect(call: Invocation) -> None:
     if not 1 <= len(call.words) <= 2:
         raise UsageError("Give the server's URL, as in `%auggie connect http://localhost:11434`.")
     url = api_root(call.words[0])
     flags = call.flags
-    notebook = call.notebook
+    app = call.app
     if any(size is not None and size < 1 for size in (flags.context_window, flags.max_tokens)):
         raise UsageError("--context-window and --max-tokens take a number of tokens above 0.")
     otherwise = "Use the agent's models.json."
@@ -87,9 +98,9 @@ def connect(call: Call) -> None:
         )
         for each in server.models
     ]
-    notebook.servers[server.name] = replace(server, models=(*models,), max_tokens=flags.max_tokens)
-    call.conversation.model = notebook.settings.model = f"{server.name}/{models[0].id}"
-    notebook.prestart(call.conversation)
+    app.servers[server.name] = replace(server, models=(*models,), max_tokens=flags.max_tokens)
+    call.conversation.model = app.settings.model = f"{server.name}/{models[0].id}"
+    app.prestart(call.conversation)
     words = {True: "yes", False: "no"}
     rows = [[m.id, f"{m.window:,}", words[m.tools], words[m.images]] for m in models]
     report = Report().table([f"Models at {url}", "Context", "Tools", "Images"], rows)
@@ -103,68 +114,7 @@ def connect(call: Call) -> None:
     call.show(report)
 
 
-def doctor(call: Call) -> None:
-    notebook = call.notebook
-
-    def node() -> str:
-        fitting_releases(path := find_node())
-        return f"{'.'.join(map(str, node_version(path)))} at {path}"
-
-    def agent() -> str:
-        running = call.agent()
-        return f"process {running.process.pid}: {' '.join(running.launch.command)}"
-
-    def model() -> str:
-        running = call.agent()
-        if not running.model:
-            raise running.model_problem
-        found = f"{running.model.full_name}, with {running.key_in_use()}"
-        if not running.bridged or notebook.settings.replay_mode() == "only":
-            return f"{found}. It was not asked anything."
-        ping = running.ping(_PING_SECONDS)
-        reply = call.aside(lambda job: job.wait(ping, _PING_SECONDS + 5), "Asking the model")
-        if error := reply.get("errorMessage"):
-            raise SetupError(f"{found}. {running.explain(error).sentence}")
-        return f"{found}. It answers."
-
-    def bridge() -> str:
-        if not call.agent().bridged:
-            raise SetupError(
-                "This agent cannot load it, so it has no approvals and no kernel tools. "
-                "`%auggie logs` may say why. pi can: run `%auggie install`."
-            )
-        return "loaded: every tool call passes the gate"
-
-    def dialogs() -> str:
-        if not notebook.screen.attended:
-            raise SetupError("Nobody is here to answer. Set COSMOS_APPROVE=auto or read-only.")
-        if notebook.screen.has_widgets:
-            return "widgets. If they do not respond: %config Auggie.dialogs = 'input'"
-        return "input(), with streamed text"
-
-    def cells() -> str:
-        seen = notebook.document().look()
-        return _SOURCES[seen.source].format(name=seen.name, saved=seen.saved)
-
-    rows = [_check("Node", node), _check("Agent", agent)]
-    if rows[-1][1] == "✓ ok":
-        rows += [_check("Model", model), _check("Bridge", bridge)]
-    call.show(
-        Report().table(
-            ["Check", "Result", "Detail"],
-            [*rows, _check("Dialogs", dialogs), _check("Notebook", cells)],
-        )
-    )
-
-
-def _check(subject: str, check: Callable[[], str]) -> list[str]:
-    try:
-        return [subject, "✓ ok", check()]
-    except CosmosError as error:
-        return [subject, "✗ fix", str(error)]
-
-
-def _ask_for_key(call: Call, label: str, otherwise: str) -> str:
-    if not call.notebook.screen.attended:
+def _ask_for_key(call: Invocation, label: str, otherwise: str) -> str:
+    if not call.app.screen.attended:
         raise UsageError(f"Nobody is here to type a key. {otherwise}")
     return getpass.getpass(label).strip()

@@ -1,1 +1,0 @@
-"""All that knows pi. The rest of the package goes by `interface.Agent`."""

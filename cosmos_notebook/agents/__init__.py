@@ -1,0 +1,1 @@
+"""What the product needs of an agent, and the one place that chooses one."""

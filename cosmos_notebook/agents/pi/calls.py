@@ -1,0 +1,78 @@
+"""What the calls of pi's own tools do."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from ...turns.actions import (
+    Action,
+    Edits,
+    FileChange,
+    Other,
+    Reads,
+    Replacement,
+    RunsCommand,
+    Searches,
+    Writes,
+)
+from ...turns.paths import is_of_another_system, name_of, read_path
+
+# Releases read these in different ways, so the bridge asks pi. See bridge/paths.js.
+_READ_VARIOUSLY = re.compile(r"^[@~]|^file:|(?:^|[/\\])\.\.(?:[/\\]|$)|[^\S ]|\x00")
+# For a file that is missing, pi tries other spellings of these.
+_RESPELT = re.compile(r"[^\x00-\x7f]|'| [AP]M\.", re.IGNORECASE)
+
+
+def action_of(
+    name: str, arguments: dict[str, Any], folder: Path, opens: str | None = None
+) -> Action:
+    """`opens` is the file that pi says it would open for the call's path."""
+    if name == "bash" and isinstance(arguments.get("command"), str):
+        return RunsCommand(arguments["command"])
+    typed = arguments.get("path") or "."
+    if not isinstance(typed, str) or "file_path" in arguments:
+        return Other()
+    file = Path(opens) if opens else read_path(typed, folder)
+    path = name_of(file, folder)
+    certain = bool(opens) or not _READ_VARIOUSLY.search(typed)
+    certain = certain and not is_of_another_system(typed, folder)
+    if name == "read":
+        offset = arguments.get("offset")
+        may_be_respelt = _RESPELT.search(str(file)) and not _exists(file)
+        return Reads(path, offset if isinstance(offset, int) else 1, certain and not may_be_respelt)
+    if name in ("grep", "find", "ls"):
+        pattern = str(arguments.get("pattern") or "")
+        globs = [arguments.get("glob"), pattern if name == "find" else None]
+        return Searches(path, pattern, certain and ".." not in str(globs))
+    if name == "write" and isinstance(arguments.get("content"), str):
+        return Writes(path, arguments["content"], certain)
+    if name == "edit" and (replacements := _replacements_in(arguments)):
+        return Edits(path, replacements, certain)
+    return Other()
+
+
+def arguments_for(change: FileChange) -> dict[str, Any]:
+    """Those that make a call write this instead."""
+    if isinstance(change, Writes):
+        return {"content": change.content}
+    return {"edits": [{"oldText": each.old, "newText": each.new} for each in change.replacements]}
+
+
+def _replacements_in(arguments: dict[str, Any]) -> tuple[Replacement, ...]:
+    try:
+        listed = arguments.get("edits", [])
+        if isinstance(listed, str):
+            listed = json.loads(listed)
+        if "oldText" in arguments:
+            listed = [*listed, arguments]
+        return tuple(Replacement(str(each["oldText"]), str(each["newText"])) for each in listed)
+    except (KeyError, TypeError, ValueError):
+        return ()
+
+
+def _exists(file: Path) -> bool:
+    try:
+        return file.exists()
+    except OSError:
+        return False

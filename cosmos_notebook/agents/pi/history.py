@@ -1,0 +1,67 @@
+"""Transcripts to pi's messages, and back."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...client.fold import TurnFold
+from ...protocol.events import MessageEnd, ToolExecutionEnd
+from ...protocol.messages import Message, ToolResult
+from ...turns.transcript import Speech, Transcript, entries_of
+from ...turns.turn import Turn
+from .calls import action_of
+
+KIND = "pi"
+_NO_TOKENS = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
+_NO_USAGE = _NO_TOKENS | {"totalTokens": 0, "cost": _NO_TOKENS | {"total": 0}}
+
+
+def transcript_of(turns: Sequence[Turn], messages: Sequence[Message]) -> Transcript:
+    # A system message describes the machine on which it was made.
+    kept = [each.to_wire() for each in messages if each.role != "system"]
+    return Transcript(entries_of(turns), KIND, kept)
+
+
+def messages_for(transcript: Transcript) -> list[dict[str, Any]]:
+    """Another kind of agent's turn is retold."""
+    if transcript.agent != KIND:
+        return [_message_of(each) for each in transcript.retold()]
+    return list(transcript.messages)
+
+
+def _message_of(speech: Speech) -> dict[str, Any]:
+    message = {"content": [{"type": "text", "text": speech.text}], "timestamp": 0}
+    if speech.speaker == "user":
+        return message | {"role": "user"}
+    return message | {"role": "assistant", "stopReason": "stop", "usage": _NO_USAGE}
+
+
+def turns_in(messages: Iterable[Message], folder: Path) -> list[Turn]:
+    """Each message of the user's begins one."""
+    folds: list[TurnFold] = []
+    for message in messages:
+        if message.role == "user":
+            folds.append(TurnFold(Turn(message.text)))
+        if folds:
+            _take(folds[-1], message, folder)
+    turns = [fold.finish() for fold in folds]
+    for turn in turns:
+        turn.seconds = 0  # The fold has timed its own work.
+    return turns
+
+
+def _take(fold: TurnFold, message: Message, folder: Path) -> None:
+    fold.apply(MessageEnd(type="message_end", message=message))
+    for part in message.parts:
+        if part.type == "toolCall":
+            call = fold.call(str(part.id), str(part.name), part.arguments)
+            call.action = action_of(call.name, call.arguments, folder)
+    if message.role == "toolResult":
+        ended = ToolExecutionEnd(
+            type="tool_execution_end",
+            tool_call_id=str(message.tool_call_id),
+            tool_name=str(message.tool_name),
+            result=ToolResult(content=message.content, details=message.get("details")),
+            is_error=bool(message.is_error),
+        )
+        fold.apply(ended)

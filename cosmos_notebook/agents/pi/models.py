@@ -1,0 +1,35 @@
+"""Which of the agent's models to use."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...protocol.messages import Model
+from ..models import ModelInfo
+
+# These take credentials that people set for storage, downloads or source code.
+_SERVES_MORE_THAN_MODELS = re.compile("amazon-bedrock|google-vertex|huggingface|github|cloudflare")
+
+
+def is_incidental(provider: str, key: Mapping[str, Any]) -> bool:
+    """Whether a provider is open only through credentials that were set for something else."""
+    from_environment = key.get("source") in (None, "environment")
+    return from_environment and _SERVES_MORE_THAN_MODELS.match(provider) is not None
+
+
+def usual_model(models: Sequence[Model], defaults: Mapping[str, str]) -> Model | None:
+    """The one among these that pi would take."""
+    usual = (m for pair in defaults.items() for m in models if (m.provider, m.id) == pair)
+    return next(usual, models[0] if models else None)
+
+
+def describe_key(key: Mapping[str, Any]) -> str:
+    source = key.get("source") or "environment"
+    if source == "environment":
+        return f"the environment's {key.get('label') or 'credentials'}"
+    return "pi's auth.json" if source == "stored" else "pi's own configuration"
+
+
+def info_of(model: Model) -> ModelInfo:
+    sees_images = "image" in model.get("input", ["image"])
+    return ModelInfo(model.provider, model.id, model.has_price, sees_images)

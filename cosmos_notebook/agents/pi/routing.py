@@ -1,0 +1,150 @@
+"""Who hears an agent's events: the job that is running, or with none the next one."""
+
+import json
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any
+
+from ...client.fold import TurnFold
+from ...jobs.job import Job
+from ...protocol.events import Event
+from ...protocol.ui import (
+    ConfirmRequest,
+    DialogRequest,
+    EditorRequest,
+    Notify,
+    SelectRequest,
+    UIRequest,
+)
+from ...text import one_line
+from ...turns.dialogs import Dialog, DialogReply, Verdict
+from ...turns.turn import Notice, ToolCall
+from ..interface import Permits
+from ..profile import Profile
+from ..secrets import masker_for
+from .calls import action_of
+from .process import BRIDGE, AgentProcess, bridge_message
+
+Hearer = Callable[[AgentProcess, Event, float], None]
+_MAX_HELD = 200
+
+
+class EventRouter:
+    """The reader thread and the running job share this, under its lock.
+
+    `permits` rules the tool calls between turns, and `on_run` hears of the runs that make them.
+    """
+
+    def __init__(self, permits: Permits, on_run: Callable[[], None]) -> None:
+        self._permits = permits
+        self._on_run = on_run
+        self._hearer: Hearer | None = None
+        self._held: deque[tuple[AgentProcess, Event, float]] = deque(maxlen=_MAX_HELD)
+        self._lock = threading.Lock()
+
+    def route(self, agent: AgentProcess, event: Event) -> None:
+        with self._lock:
+            (self._hearer or self._take_between_turns)(agent, event, time.monotonic())
+
+    @contextmanager
+    def heard_by(self, job: Job, take: Hearer) -> Iterator[None]:
+        """Hand a job the requests that came between turns, and every event from now on."""
+        unheard: deque[tuple[AgentProcess, Event, float]] = deque()
+
+        def post(agent: AgentProcess, event: Event, received: float) -> None:
+            unheard.append((agent, event, received))
+            job.post(lambda: take(*unheard.popleft()) if unheard else None)
+
+        with self._lock:
+            self._hearer = post
+            while self._held:
+                if (held := self._held.popleft())[0].alive:
+                    post(*held)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._hearer = None
+                while unheard:  # These came as the job ended, and belong to the next.
+                    agent, event, received = unheard.popleft()
+                    if isinstance(event, UIRequest) and event.get("title") == BRIDGE:
+                        agent.connection.answer(event.id, None)
+                    elif isinstance(event, UIRequest):
+                        self._held.append((agent, event, received))
+
+    def attended_by(self, job: Job) -> AbstractContextManager[None]:
+        """For work that is no turn: the job shows what extensions ask, and nothing else."""
+        fold = TurnFold(job.turn)
+
+        def take(agent: AgentProcess, event: Event, received: float) -> None:
+            if isinstance(event, DialogRequest) and event.title == BRIDGE:
+                self._take_between_turns(agent, event, received)
+            elif isinstance(event, DialogRequest):
+                relay_dialog(job, agent, event, received)
+            elif isinstance(event, UIRequest) or event.type == "extension_error":
+                fold.apply(event)
+
+        return self.heard_by(job, take)
+
+    def _take_between_turns(self, agent: AgentProcess, event: Event, received: float) -> None:
+        if event.type == "agent_start":
+            self._on_run()
+        elif isinstance(event, DialogRequest) and event.title == BRIDGE:
+            reply = self._reply_between_turns(agent, bridge_message(event.get("placeholder")))
+            agent.connection.answer(event.id, json.dumps(reply))
+        elif isinstance(event, DialogRequest) and (agent.connection.busy or not agent.is_ready):
+            agent.connection.answer(event.id, None)
+            note = f"{one_line(event.title)} → cancelled, because no cell was running"
+            notice = Notify(type="extension_ui_request", id=event.id, method="notify", message=note)
+            self._held.append((agent, notice, received))
+        elif isinstance(event, UIRequest) or event.type == "extension_error":
+            self._held.append((agent, event, received))
+
+    def _reply_between_turns(self, agent: AgentProcess, message: dict[str, Any]) -> dict[str, Any]:
+        folder = agent.launch.cwd
+        if message.get("op") == "mask":
+            masker = masker_for(Profile(cwd=str(folder), servers=agent.launch.servers))
+            return {"value": masker.data(message.get("value"))}
+        if message.get("op") == "prepare":
+            return {"tools": [], "refused": agent.model is None}
+        call = ToolCall("", str(message.get("name")), arguments_in(message))
+        call.action = action_of(call.name, call.arguments, folder, message.get("opens"))
+        refusal = "Denied: no cell is running, so nobody can approve this."
+        return {"allow": self._permits(call, folder), "reason": refusal, "error": refusal}
+
+
+def arguments_in(message: dict[str, object]) -> dict[str, object]:
+    given = message.get("input")
+    return given if isinstance(given, dict) else {"input": given}
+
+
+def relay_dialog(job: Job, agent: AgentProcess, request: DialogRequest, received: float) -> None:
+    """Put an extension's dialog to the user, and leave a line about it in the transcript."""
+    dialog = _dialog_of(request, received)
+
+    def send(answer: Future[DialogReply]) -> None:
+        reply = answer.result()
+        agent.connection.answer(request.id, None if isinstance(reply, Verdict) else reply)
+
+    job.then(dialog.answer, lambda _: job.turn.blocks.append(Notice(dialog.summary())))
+    dialog.answer.add_done_callback(send)
+    job.open(dialog)
+
+
+def _dialog_of(request: DialogRequest, received: float) -> Dialog:
+    deadline = received + request.timeout / 1000 if request.timeout else None
+    asking = partial(Dialog, title=request.title, deadline=deadline)
+    match request:
+        case ConfirmRequest():
+            return asking("confirm", message=request.message or "")
+        case SelectRequest():
+            return asking("select", options=request.options)
+        case EditorRequest():
+            return asking("editor", text=request.prefill or "")
+        case _:
+            return asking("input", text=request.get("placeholder") or "")

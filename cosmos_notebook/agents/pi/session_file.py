@@ -1,0 +1,214 @@
+"""The session file, written so that the agent remembers what the conversation does.
+
+The agent takes a file's last entry as the end of the conversation. So a rewind appends an entry
+under an earlier parent, replayed turns are appended as messages, and `switch_session` makes the
+agent read the result. Nothing is ever removed from the file.
+"""
+
+import json
+import math
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from ...errors import SessionError
+from ...files import write_atomically
+from ...sessions.reading import parse_session
+from ...turns.transcript import Transcript
+from ..home import cosmos_home
+from .history import messages_for
+
+
+class SessionFile:
+    """One conversation's file, and the earlier ones in `paths`. Its PiAgent owns it.
+
+    It holds a lock on the file, by which other kernels know to keep out. `mended` says that the
+    last `write` found entries missing.
+    """
+
+    def __init__(self, title: str | None = None) -> None:
+        self.title = title
+        self.path: Path | None = None
+        self.paths: set[Path] = set()
+        self.mended = False
+        self._folder: Path | None = None
+        self._starts: dict[Transcript, int] = {}
+        self._checked = 0
+        self._lock: FileLock | None = None
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path and self.path.exists() else 0
+
+    def continue_at(self, path: Path, folder: Path) -> bool:
+        """Returns False if another conversation has the file."""
+        if path != self.path:
+            self.release()
+            self._lock = FileLock(cosmos_home() / "locks" / path.name, thread_local=False)
+        self.path = path
+        self.paths = self.paths | {path}
+        self._folder = folder
+        try:
+            if self._lock and not self._lock.is_locked:
+                self._lock.acquire(blocking=False)
+        except OSError as error:  # A home that cannot be written must not stop a turn.
+            return not isinstance(error, TimeoutError)
+        return True
+
+    def release(self) -> None:
+        if self._lock:
+            self._lock.release()
+
+    def keep_private(self) -> None:
+        """pi makes the file when it first answers, for all to read, so we close its folder too.
+
+        That is only pi's own folder, which it names after the working one, between two dashes.
+        """
+        if not self.path:
+            return
+        with suppress(OSError):
+            if self.path.parent.name.startswith("--"):
+                self.path.parent.chmod(0o700)
+            self.path.chmod(0o600)
+
+    def note_start(self, transcript: Transcript, offset: int) -> Transcript:
+        self._starts[transcript] = offset
+        return transcript
+
+    def holds(self, transcripts: Sequence[Transcript]) -> bool:
+        return list(self._starts) == list(transcripts)
+
+    def write(
+        self, transcripts: Sequence[Transcript], folder: Path, sessions: Path, settings: list[Any]
+    ) -> Path | None:
+        """Make the file end in these turns, and return it. With None, an empty session will do."""
+        content = b""
+        self.mended = False
+        with suppress(OSError):
+            content = self.path.read_bytes() if self.path else b""
+        # pi 0.74.2 writes a file that has no answer in it all over again.
+        if b'"assistant"' not in content:
+            self.path = None
+            self._starts = {}
+            self._checked = 0
+            content = b""
+            if not any(map(_answers_in, transcripts)):
+                self._starts = dict.fromkeys(transcripts, 0)
+                return None
+        if not content or self._folder != folder:
+            content = self._move(content, folder, sessions)
+        assert self.path
+        whole = self._whole_turns(content)
+        pairs = zip(whole, transcripts, strict=False)
+        starts = {old: self._starts[old] for old, _ in takewhile(lambda p: p[0] is p[1], pairs)}
+        appendix = _Appendix(content, next(iter([*self._starts.values()][len(starts) :]), None))
+        for transcript in transcripts[len(starts) :]:
+            starts[transcript] = appendix.size
+            for message in messages_for(transcript):
+                appendix.add({"type": "message", "message": message})
+        for entry in settings:
+            appendix.add(entry)
+        with self.path.open("ab") as file:
+            file.write(appendix.data)
+        self.mended = len(whole) < len(self._starts)
+        self._starts = starts
+        self._checked = appendix.size
+        return self.path
+
+    def _move(self, content: bytes, folder: Path, sessions: Path) -> bytes:
+        """The agent works in the folder that a file's header names. Returns the new content."""
+        self.continue_at(
+            begun := begin_session(folder, sessions, content.partition(b"\n")[2]), folder
+        )
+        moved = begun.read_bytes()
+        shift = len(moved) - len(content)
+        self._starts = {each: at and at + shift for each, at in self._starts.items()}
+        self._checked += shift
+        return moved
+
+    def _whole_turns(self, content: bytes) -> list[Transcript]:
+        """Those before the first whose entries did not all reach the disk."""
+        damage = _first_damage(content, self._checked)
+        whole = []
+        ends = [*self._starts.values(), len(content)][1:]
+        for (transcript, start), end in zip(self._starts.items(), ends, strict=True):
+            is_short = end >= self._checked and content.count(
+                b'"assistant"', start, end
+            ) < _answers_in(transcript)
+            if is_short or end >= damage:
+                break
+            whole.append(transcript)
+        return whole
+
+
+def begin_session(folder: Path, sessions: Path, body: bytes = b"") -> Path:
+    began = now()
+    session_id = str(uuid.uuid4())
+    header = {"type": "session", "version": 3, "id": session_id, "timestamp": began}
+    path = sessions / f"{began.replace(':', '-').replace('.', '-')}_{session_id}.jsonl"
+    write_atomically(path, json.dumps(header | {"cwd": str(folder)}) + "\n")
+    with path.open("ab") as file:
+        file.write(body)
+    return path
+
+
+def _answers_in(transcript: Transcript) -> int:
+    return sum(message.get("role") == "assistant" for message in messages_for(transcript))
+
+
+def _first_damage(content: bytes, checked: int) -> float:
+    """The offset of the first line past `checked` that is cut, or whose parent is missing."""
+    known: set[object] = {None}
+    offset = 0
+    for line in content.split(b"\n"):
+        try:
+            entry = json.loads(line) if line.strip() else {}
+            is_sound = entry.get("parentId") in known
+            known.add(entry.get("id"))
+        except (ValueError, AttributeError, TypeError):
+            is_sound = False
+        if not is_sound and offset >= checked:
+            return offset
+        offset += len(line) + 1
+    return math.inf
+
+
+class _Appendix:
+    """Entries chained on to a file's last one, or to the last before an offset."""
+
+    def __init__(self, content: bytes, rewound_to: int | None) -> None:
+        self.data = bytearray(b"" if content.endswith(b"\n") else b"\n")
+        self._start = len(content)
+        self._parent = _last_id(content[:rewound_to])
+        if rewound_to is not None:
+            self.add({"type": "custom", "customType": "cosmos-rewind"})
+
+    @property
+    def size(self) -> int:
+        return self._start + len(self.data)
+
+    def add(self, fields: dict[str, Any]) -> None:
+        links = {"id": uuid.uuid4().hex[:12], "parentId": self._parent, "timestamp": now()}
+        self.data += json.dumps(fields | links).encode() + b"\n"
+        self._parent = links["id"]
+
+
+def _last_id(content: bytes) -> str | None:
+    header, *lines = content.split(b"\n")
+    for line in reversed(lines):
+        try:
+            if entries := parse_session(header + b"\n" + line).entries:
+                return entries[0].id
+        except SessionError:
+            break
+    return None
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

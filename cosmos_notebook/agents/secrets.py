@@ -1,0 +1,19 @@
+"""The secrets that an agent's own tools could come across."""
+
+import os
+from contextlib import suppress
+
+from ..errors import SetupError
+from ..masking.files import secrets_kept_in
+from ..masking.known import Masker, secrets_among
+from .keys import saved_logins
+from .profile import Profile
+
+
+def masker_for(profile: Profile) -> Masker:
+    """It knows those of the environment, of the working folder, and our own keys."""
+    secrets = [*secrets_among(os.environ.items()), *secrets_kept_in(profile.folder)]
+    secrets += [server.key for server in profile.servers]
+    with suppress(SetupError):  # Starting the agent says what is wrong, and a replay needs none.
+        secrets += saved_logins().keys.values()
+    return Masker(secrets)

@@ -1,0 +1,93 @@
+"""One turn, from a prompt to its output. The cell magic and `auggie.ask` both come through here."""
+
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..conversation.conversation import Conversation
+from ..conversation.question import Question
+from ..document.presence import Place
+from ..jobs.job import Job
+from ..kernel.references import attach
+from ..threads import settle
+from ..tools.workspace import Workspace
+from ..turns.turn import Proposal, Turn
+from .app import App
+from .handle import Handle
+from .questions import Flags, question_of, workspace_for
+from .runner import outcome_of
+
+SCRIPTED = "The model's words are scripted. For a real one: %auggie login, or %auggie connect URL"
+
+
+def take_turn(app: App, conversation: Conversation, prompt: str, flags: Flags) -> Any:
+    """The answer, or for a background turn its handle."""
+    question = question_of(app, conversation, prompt, flags)
+    workspace = workspace_for(app, question.profile, question.prompt)
+    namespace = app.live_kernel.variables.namespace
+    attached = attach(question.prompt, flags.images, namespace, workspace.mask)
+    question = replace(question, attached=attached)
+    turn = Turn(question.prompt)
+    if question.options.get("scripted"):
+        turn.footnotes.append(SCRIPTED)
+    app.note_turn(conversation, turn)
+    if question.origin.cell and not question.append:
+        app.stop_jobs_of(question.origin.cell)
+    work = partial(_answer, app, conversation, question, workspace, app.screen.place)
+    is_queued = bool(conversation.queue.jobs)
+    goes_on = partial(_goes_on_in_background, conversation, question, is_queued)
+    job = app.runner.run(
+        conversation,
+        turn,
+        work,
+        view=partial(app.screen.view, workspace.mask),
+        leave_if=lambda job: flags.background and goes_on(job),
+    )
+    _offer_proposals(app, turn)
+    result = None if job.in_background else outcome_of(job)
+    return Handle(job, conversation.main_thread) if flags.background else result
+
+
+def _answer(
+    app: App,
+    conversation: Conversation,
+    question: Question,
+    workspace: Workspace,
+    place: Place | None,
+    job: Job,
+) -> Any:
+    try:
+        conversation.answer(job, question, workspace)
+    finally:
+        if app.buttons and place:
+            app.buttons.offer(conversation, job.turn, place)
+    return job.turn.text if question.returns is None else job.turn.value
+
+
+def _goes_on_in_background(
+    conversation: Conversation, question: Question, is_queued: bool, job: Job
+) -> bool:
+    """Wait until it is clear whether the turn replays: a replay finishes in the foreground."""
+    if not job.view.outlives_its_cell:
+        return False
+    decided: Future[None] = Future()
+    for each in (job.gone_live, job.done):
+        each.add_done_callback(lambda _: settle(decided, None))
+    if not is_queued:
+        conversation.main_thread.serve_until(decided)
+    job.cell = question.origin.cell
+    return is_queued or job.gone_live.done()
+
+
+def _offer_proposals(app: App, turn: Turn) -> None:
+    """As one new cell, since a front end takes no more."""
+    proposals = [b for b in turn.blocks if isinstance(b, Proposal) and b.language == "python"]
+    if proposals and app.shell and not turn.replayed_from:
+        app.shell.set_next_input("\n\n".join(map(_with_its_place, proposals)))
+
+
+def _with_its_place(proposal: Proposal) -> str:
+    if not proposal.place or proposal.code.startswith("%%"):
+        return proposal.code
+    return f"# Proposed {proposal.place}\n{proposal.code}"

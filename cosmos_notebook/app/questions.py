@@ -1,0 +1,106 @@
+"""Makes a Question, and its workspace, of a prompt, its flags and the settings."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..agents.profile import Profile
+from ..conversation.conversation import MAIN, Conversation
+from ..conversation.question import MAX_PROMPT, Question, tidy_prompt
+from ..errors import UsageError
+from ..modes import TOOL_SETS, checked_mode
+from ..recordings.store import RecordingStore
+from ..tools.workspace import Origin, Workspace
+from .app import App
+from .flags import THINKING_LEVELS, amount
+from .workspaces.notebook import NotebookWorkspace
+from .workspaces.script import ScriptWorkspace
+
+
+@dataclass(frozen=True)
+class Flags:
+    """As given to `%%auggie` or to `ask`. None leaves it to the settings."""
+
+    returns: Any = None
+    output: str | None = None
+    images: Sequence[Any] = ()
+    model: str | None = None
+    thinking: str | None = None
+    approve: str | None = None
+    tools: str | None = None
+    max_cost: float | None = None
+    fresh: bool = False
+    append: bool = False
+    background: bool = False
+    binds: bool = True
+
+
+def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags) -> Question:
+    _check(prompt, flags)
+    settings = app.settings
+    tools = checked_mode(flags.tools or settings.tools or "", TOOL_SETS, "tools")
+    replay = settings.replay_mode()
+    options = {
+        "model": flags.model,
+        "thinking": flags.thinking,
+        "tools": tools if flags.tools and tools != "all" else None,
+        "session": conversation.name if conversation.name != MAIN else None,
+        "scripted": app.on_stand_in(conversation, flags.model),
+    }
+    return Question(
+        tidy_prompt(prompt),
+        app.profile(conversation, flags.model, flags.thinking),
+        flags.returns,
+        options={name: value for name, value in options.items() if value},
+        approve=settings.approve_mode(flags.approve),
+        tools=tools,
+        max_cost=settings.max_cost if flags.max_cost is None else _dollars(flags.max_cost),
+        silence_limit=settings.silence_limit,
+        replay=replay,
+        store=None if replay == "off" else RecordingStore(app.folder),
+        fresh=flags.fresh or bool(app.buttons and app.buttons.asks_again(app.screen.place)),
+        binds=flags.binds,
+        origin=_origin(app),
+        append=flags.append,
+        output=None if flags.background else flags.output,
+    )
+
+
+def workspace_for(app: App, profile: Profile, prompt: str = "") -> Workspace:
+    mask = app.masker(profile)
+    if not app.front_end:
+        return ScriptWorkspace(app.live_kernel, mask)
+    settings = app.settings
+    budget = min(settings.context_budget, _window(profile) // 2) if settings.context else 0
+    return NotebookWorkspace(app.live_kernel, app.document(), prompt, budget, mask)
+
+
+def _check(prompt: str, flags: Flags) -> None:
+    if not isinstance(prompt, str) or not prompt.strip():
+        raise UsageError("The prompt is empty. Write it on the lines below %%auggie.")
+    if len(prompt) > MAX_PROMPT:
+        raise UsageError(f"The prompt is over {MAX_PROMPT:,} characters. Put the text in a file.")
+    if flags.thinking and flags.thinking not in THINKING_LEVELS:
+        raise UsageError(f"thinking must be one of: {', '.join(THINKING_LEVELS)}.")
+
+
+def _dollars(limit: object) -> float:
+    try:
+        return amount(limit)
+    except ValueError:
+        raise UsageError(f"max_cost is {limit!r}. Give dollars, such as 0.50.") from None
+
+
+def _origin(app: App) -> Origin:
+    if not app.cell_log:
+        return Origin()
+    place = app.screen.place
+    return Origin(place and place[1], app.cell_log.run.source, app.cell_log.run.mark)
+
+
+def _window(profile: Profile) -> int:
+    """A small model's whole context must not go on the notebook."""
+    served = {(s.name, m.id): m.window for s in profile.servers for m in s.models}
+    chosen = (n for name, n in served.items() if profile.model in ("/".join(name), name[1]))
+    return next(chosen, sys.maxsize)

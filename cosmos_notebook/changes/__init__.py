@@ -1,0 +1,1 @@
+"""What a turn changed, and how that is taken back."""

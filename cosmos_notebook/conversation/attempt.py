@@ -1,0 +1,109 @@
+"""One try at a question, live or replayed, with all that it works with."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..jobs.job import Cancelled, Job
+from ..recordings.ownership import Owner
+from ..text import some_of
+from ..tools.answers import AnswerCollector, answer_tool
+from ..tools.approval import preview_of
+from ..tools.effects import TurnEffects
+from ..tools.policy import Consents, Decision, decide
+from ..tools.runner import start_call
+from ..tools.tool import Outcome
+from ..tools.workspace import Briefing, Workspace
+from ..turns.actions import FileChange
+from ..turns.dialogs import Preview, Verdict
+from ..turns.turn import Notice, ToolCall
+from .question import Question
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What every try at one question shares."""
+
+    job: Job
+    question: Question
+    workspace: Workspace
+    owner: Owner
+    briefing: Briefing
+    consents: Consents
+
+
+class Attempt:
+    """It lives on its job's thread, and lends `effects` to the main thread while a tool runs."""
+
+    def __init__(self, setting: Setting) -> None:
+        self.job = setting.job
+        self.question = setting.question
+        self.workspace = setting.workspace
+        self.owner = setting.owner
+        self.briefing = setting.briefing
+        self.consents = setting.consents
+        self.folder = self.question.profile.folder
+        self.effects = TurnEffects(self.folder)
+        wanted = self.question.answer_type
+        self.collector = AnswerCollector(wanted, self.workspace) if wanted else None
+        offered = [*self.workspace.tools(self.folder), answer_tool(self.collector)]
+        self.tools = {tool.name: tool for tool in offered}
+        self._approve = self.question.approve
+
+    def preview(self, call: ToolCall, before: Sequence[ToolCall] = ()) -> Preview | None:
+        """None for a call that needs no approval. Raises Refusal for one that cannot be made."""
+        tool = self.tools.get(call.name)
+        if tool:
+            call.action = tool.action(call.arguments)
+        if tool and (tool.safe or tool.preview):
+            return tool.preview(call.arguments, before) if tool.preview else None
+        if isinstance(call.action, FileChange):
+            self.workspace.check_writable(self.folder / call.action.path)
+        return preview_of(call, self.folder, self.workspace.mask)
+
+    def decide(self, preview: Preview | None) -> Decision:
+        return decide(preview.rights if preview else set(), self._approve, self.consents.rights)
+
+    def grant(self, verdict: Verdict, previews: Sequence[Preview]) -> None:
+        if verdict.always:
+            self.consents.grant(right for each in previews for right in each.rights)
+        if verdict.for_turn:
+            self._approve = "auto"
+
+    def start(self, call: ToolCall) -> Future[Outcome]:
+        return start_call(self.job, self.tools[call.name], call, self.effects, self.workspace.mask)
+
+    def warn(self, text: str) -> None:
+        self.job.turn.blocks.append(Notice(text, "warning"))
+
+    def conclude(self) -> None:
+        """Hand over the answer, say what the turn changed, and make that ready to be undone."""
+        turn = self.job.turn
+        if turn.status == "completed" and self.collector:
+            turn.value = self.collector.value
+            if self.question.output:
+                turn.footnotes.append(f"The answer is in `{self.question.output}`.")
+        if turn.tool_calls or self.question.output:
+            for warning in self._in_the_kernel(self._conclude_work):
+                self.warn(warning)
+        if changed := self.effects.changes.in_words:
+            turn.footnotes.append(f"This turn {some_of(changed, 8)}.")
+
+    def _conclude_work(self) -> list[str]:
+        turn = self.job.turn
+        completed = turn.status == "completed"
+        live = completed and not turn.replayed_from
+        warnings = self.workspace.conclude(self.effects, answered_live=live)
+        self.effects.changes.conclude()
+        if self.question.output and completed and not (turn.cut_off or self.job.cancelled):
+            answer = turn.value if self.collector else turn.text
+            self.workspace.bind(self.question.output, answer, self.effects.changes)
+        return warnings
+
+    def _in_the_kernel(self, work: Callable[[], list[str]]) -> list[str]:
+        """A turn that was stopped must not wait for the main thread, which may have moved on."""
+        if not self.job.cancelled:
+            with suppress(Cancelled):
+                return self.job.wait(self.job.on_main(work))
+        return work()

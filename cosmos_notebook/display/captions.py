@@ -1,0 +1,34 @@
+"""The words that every form of a turn shares."""
+
+from ..text import dollars
+from ..turns.subjects import call_subject
+from ..turns.turn import ToolCall, Turn
+
+SIGNS = {"running": "◌", "waiting": "?", "done": "✓", "failed": "✗", "denied": "⊘", "stopped": "■"}
+
+
+def call_state(call: ToolCall) -> str:
+    """In words as well as by a sign and a colour."""
+    if call.status == "done":
+        return call.decision or ""
+    state = "waiting for you" if call.status == "waiting" else call.status
+    return f"{state}: {call.decision}" if call.status == "denied" and call.decision else state
+
+
+def call_line(call: ToolCall) -> str:
+    line = f"{SIGNS[call.status]} {call.name} {call_subject(call)}".strip()
+    return f"{line} ({state})" if (state := call_state(call)) else line
+
+
+def footer(turn: Turn) -> str:
+    parts = [{"aborted": "Stopped", "failed": "Failed"}.get(turn.status, ""), turn.model or ""]
+    if turn.replayed_from:
+        day = turn.replayed_from[:16].replace("T", " ")
+        parts += [f"replayed from {day} UTC, at no cost", "add --fresh to ask again"]
+    else:
+        if turn.seconds:
+            parts.append(f"{turn.seconds:.1f} s")
+        if turn.usage.tokens:
+            cached = f" ({turn.usage.cache_read:,} cached)" if turn.usage.cache_read else ""
+            parts += [f"{turn.usage.tokens:,} tokens{cached}", dollars(turn.cost)]
+    return " · ".join(filter(None, parts))

@@ -1,0 +1,99 @@
+"""Cells as a model reads them."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ..outputs.collecting import Output, picture_in, text_of
+from ..outputs.printed import brief_traceback
+from ..text import cut_middle, one_line
+from ..turns.images import picture
+from ..turns.turn import Image
+from .cells import Cell, Snapshot
+
+Mask = Callable[[str], str]
+_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
+_SMALLEST_CELL = 200
+
+
+@dataclass
+class Excerpt:
+    """`cells` are those that fitted."""
+
+    text: str = ""
+    cells: list[Cell] = field(default_factory=list)
+
+
+def label(snapshot: Snapshot, cell: Cell) -> str:
+    state = f"In[{cell.count}]" if cell.count else "code" if cell.has_run else "code, not run"
+    state = "prompt" if cell.is_prompt else state + ", failed" * cell.failed
+    kind = "this prompt" if cell is snapshot.here else state if cell.kind == "code" else cell.kind
+    return f"{snapshot.handle(cell)} #{snapshot.position(cell)} {kind}"
+
+
+def gist(cell: Cell, mask: Mask) -> str:
+    """A Markdown cell's headings, or else the start of the cell."""
+    headings = _HEADING.findall(cell.source) if cell.kind == "markdown" else []
+    start = cell.source.strip().partition("\n")[2] if cell.is_prompt else cell.source
+    return one_line(mask(" ".join(headings) or start[:400]), 100 if headings else 60)
+
+
+def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> str:
+    """A line for each. Past the budget: the headings, and the cells nearest to the prompt."""
+    here = snapshot.position(snapshot.here) if snapshot.here else len(snapshot.cells)
+
+    def remoteness(cell: Cell) -> float:
+        is_heading = cell.kind == "markdown" and _HEADING.search(cell.source)
+        return abs(snapshot.position(cell) - here) / (20 if is_heading else 1)
+
+    lines: dict[Cell, str] = {}
+    for cell in sorted(cells, key=remoteness):
+        line = f"{label(snapshot, cell)}: {gist(cell, mask)}"
+        if (budget := budget - len(line) - 1) < 50:
+            break
+        lines[cell] = line
+    more = [f"… and {len(cells) - len(lines):,} more: see read_cells"] * (len(lines) < len(cells))
+    return "\n".join([*(lines[cell] for cell in cells if cell in lines), *more])
+
+
+def excerpt(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask, each: int) -> Excerpt:
+    """The cells in order, of at most `each` characters. The last are the last to be left out."""
+    texts: dict[Cell, str] = {}
+    for cell in reversed(cells):
+        if budget < _SMALLEST_CELL and texts:
+            break
+        texts[cell] = cell_text(snapshot, cell, max(_SMALLEST_CELL, min(each, budget - 120)), mask)
+        budget -= len(texts[cell]) + 1
+    kept = [cell for cell in cells if cell in texts]
+    return Excerpt("\n".join(texts[cell] for cell in kept), kept)
+
+
+def cell_text(snapshot: Snapshot, cell: Cell, limit: int, mask: Mask) -> str:
+    source = mask(cut_middle(cell.source.strip("\n"), 4 * limit))
+    parts = [_output_text(output) for output in visible_outputs(cell)]
+    shown = mask("\n".join(filter(None, parts)))
+    shown = cut_middle(shown, max(limit // 2, limit - len(source)))
+    source = cut_middle(source, max(limit // 2, limit - len(shown)))
+    return f"--- {label(snapshot, cell)}\n{source}" + (f"\nOutput:\n{shown}" if shown else "")
+
+
+def visible_outputs(cell: Cell) -> list[Output]:
+    """The conversation already has the answers to what a code cell asks."""
+    outputs = cell.outputs or []
+    return [o for o in outputs if cell.is_prompt or "auggie" not in (o.get("metadata") or {})]
+
+
+def pictures(cells: Iterable[Cell], most: int) -> list[Image]:
+    """The last ones."""
+    found = [data for cell in cells for o in visible_outputs(cell) if (data := picture_in(o))]
+    images = []
+    for data in found[-most:]:
+        with suppress(ValueError):
+            images.append(picture(data))
+    return images
+
+
+def _output_text(output: Output) -> str:
+    text = text_of(output)
+    return brief_traceback(text) if output.get("output_type") == "error" else text

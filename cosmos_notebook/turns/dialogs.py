@@ -1,0 +1,78 @@
+"""A question for the user, whoever asks it and however it is shown."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..text import one_line
+from ..threads import settle
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer to an approval. With `for_turn`, the turn asks no more."""
+
+    allowed: bool
+    always: bool = False
+    reason: str = ""
+    for_turn: bool = False
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a call would do to its `target`, and the `rights` that it needs.
+
+    A yes holds for an equal preview. The title does not count, since it gives a cell's position.
+    """
+
+    rights: frozenset[str]
+    title: str = field(compare=False)
+    text: str
+    language: str
+    message: str = ""
+    target: str = ""
+
+
+DialogReply = str | bool | Verdict | None
+
+
+@dataclass(eq=False)
+class Dialog:
+    """`answer` settles once: with the user's reply, or with None where there is none."""
+
+    kind: Literal["approval", "confirm", "select", "input", "editor"]
+    title: str
+    message: str = ""
+    options: Sequence[str] = ()
+    text: str = ""
+    previews: Sequence[Preview] = ()
+    deadline: float | None = None
+    answer: Future[DialogReply] = field(default_factory=Future)
+    why_unanswered: str = "cancelled"
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self.deadline is None else max(0, self.deadline - time.monotonic())
+
+    def reply(self, reply: DialogReply) -> None:
+        settle(self.answer, reply)
+
+    def drop(self, why: str) -> None:
+        if not self.answer.done():
+            self.why_unanswered = why
+            self.reply(None)
+
+    def summary(self) -> str:
+        """One line for the transcript. Typed text stays out of it: it may be a password."""
+        reply = self.answer.result()
+        if reply is None:
+            outcome = self.why_unanswered
+        elif isinstance(reply, bool):
+            outcome = "Yes" if reply else "No"
+        else:
+            outcome = one_line(str(reply)) if self.kind == "select" else "answered"
+        return f"{one_line(self.title)} → {outcome}"

@@ -1,0 +1,62 @@
+"""Pictures at a size that every provider accepts."""
+
+import base64
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from .turn import Image
+
+MAX_FILE_BYTES = 64 * 2**20
+SCALED_TO = 1568
+_MAX_BYTES = 3_500_000
+_MAX_SIDE = 2000  # Anthropic's limit for a request with many images.
+
+
+def picture(data: bytes | str) -> Image:
+    """An image file's bytes, or their base64. Raises ValueError for what is no picture."""
+    from PIL import Image as Pillow
+
+    raw = base64.b64decode(data) if isinstance(data, str) else data
+    if len(raw) > MAX_FILE_BYTES:
+        raise ValueError(f"it is over {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        with Pillow.open(io.BytesIO(raw), formats=["PNG", "JPEG", "GIF", "WEBP"]) as opened:
+            kind = Pillow.MIME[str(opened.format)]
+            if max(opened.size) > _MAX_SIDE or len(raw) > _MAX_BYTES or kind == "image/mpo":
+                return _scaled(opened)
+    except Pillow.DecompressionBombError:
+        raise ValueError("it has too many pixels to open") from None
+    except OSError:
+        raise ValueError("it is not a PNG, JPEG, GIF or WebP image") from None
+    return Image(base64.b64encode(raw).decode(), kind)
+
+
+def _scaled(pillow_image: Any) -> Image:
+    from PIL import ImageOps
+
+    buffer = io.BytesIO()
+    small = ImageOps.exif_transpose(pillow_image).convert("RGBA")
+    small.thumbnail((SCALED_TO, SCALED_TO))
+    small.save(buffer, "PNG")
+    if buffer.tell() > _MAX_BYTES:
+        small.convert("RGB").save(buffer := io.BytesIO(), "JPEG")
+    return picture(buffer.getvalue())
+
+
+def picture_of(source: Any) -> Image:
+    """Of a path, a file's bytes, a PIL image or a figure. Raises OSError or ValueError."""
+    if isinstance(source, str | os.PathLike):
+        with Path(source).expanduser().open("rb") as file:
+            return picture(file.read(MAX_FILE_BYTES + 1))
+    if isinstance(source, bytes | Image):
+        return picture(source.data if isinstance(source, Image) else source)
+    if hasattr(source, "savefig"):
+        buffer = io.BytesIO()
+        dpi = min(100, SCALED_TO / max(source.get_size_inches()))
+        source.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
+        return picture(buffer.getvalue())
+    if hasattr(source, "getexif"):
+        return _scaled(source)
+    raise ValueError("it is no path, figure or PIL image")

@@ -1,0 +1,68 @@
+"""A turn as it may be saved."""
+
+from dataclasses import replace
+
+from ..masking.known import Masker
+from .actions import (
+    Action,
+    ChangesCell,
+    Edits,
+    Replacement,
+    RunsCommand,
+    RunsPython,
+    Searches,
+    Writes,
+)
+from .turn import Block, Notice, Proposal, Text, ToolCall, Turn
+
+
+def masked_turn(turn: Turn, mask: Masker) -> Turn:
+    """A copy, with no secret in what is shown of it."""
+    return replace(
+        turn,
+        prompt=mask(turn.prompt),
+        text=mask(turn.text),
+        error=turn.error and mask(turn.error),
+        blocks=[masked_block(block, mask) for block in turn.blocks],
+        panels={slot: mask(text) for slot, text in turn.panels.items()},
+        footnotes=[mask(text) for text in turn.footnotes],
+    )
+
+
+def masked_block(block: Block, mask: Masker) -> Block:
+    match block:
+        case Text():
+            return replace(block, text=mask(block.text))
+        case Notice():
+            return replace(block, text=mask(block.text), detail=mask(block.detail))
+        case Proposal():
+            return replace(block, code=mask(block.code))
+        case ToolCall():
+            return replace(
+                block,
+                arguments=mask.data(block.arguments),
+                action=_masked_action(block.action, mask),
+                output=mask(block.output),
+                diff=block.diff and mask(block.diff),
+                decision=block.decision and mask(block.decision),
+                code=block.code and mask(block.code),
+            )
+
+
+def _masked_action(action: Action, mask: Masker) -> Action:
+    match action:
+        case RunsCommand():
+            return replace(action, command=mask(action.command))
+        case RunsPython():
+            return replace(action, code=mask(action.code))
+        case ChangesCell():
+            return replace(action, source=mask(action.source))
+        case Searches():
+            return replace(action, pattern=mask(action.pattern))
+        case Writes():
+            return replace(action, content=mask(action.content))
+        case Edits():
+            masked = (Replacement(mask(each.old), mask(each.new)) for each in action.replacements)
+            return replace(action, replacements=tuple(masked))
+        case _:
+            return action

@@ -1,0 +1,49 @@
+"""What was said in a turn, in a form that any agent can be given as history."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..text import cut_middle
+from .turn import Text, ToolCall, Turn
+
+_MAX_RETOLD_RESULT = 4000
+
+
+@dataclass(frozen=True)
+class Speech:
+    speaker: Literal["user", "model"]
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Transcript:
+    """`messages` are the same in the own form of the kind of `agent` that took the turn."""
+
+    entries: Sequence[Speech | ToolCall] = ()
+    agent: str = ""
+    messages: Sequence[dict[str, Any]] = ()
+
+    def retold(self) -> list[Speech]:
+        """In words alone, for an agent that cannot take its messages."""
+        return [each if isinstance(each, Speech) else _in_words(each) for each in self.entries]
+
+
+def entries_of(turns: Iterable[Turn]) -> list[Speech | ToolCall]:
+    return [entry for turn in turns for entry in _entries_of(turn)]
+
+
+def _entries_of(turn: Turn) -> Iterator[Speech | ToolCall]:
+    yield Speech("user", f"{turn.context}\n\n{turn.prompt}".strip())
+    for block in turn.blocks:
+        if isinstance(block, ToolCall):
+            yield block
+        elif isinstance(block, Text) and block.kind == "text":
+            yield Speech("model", block.text)
+
+
+def _in_words(call: ToolCall) -> Speech:
+    arguments = json.dumps(call.arguments, ensure_ascii=False)
+    result = cut_middle(call.output, _MAX_RETOLD_RESULT)
+    return Speech("model", f"(I called {call.name} with {arguments}: {call.status}.)\n{result}")
