@@ -27,7 +27,7 @@ def from_a_wheel(tmp_path_factory):
         ROOT,
     ]
     subprocess.run(pip, check=True)
-    assert (site / "share/jupyter/labextensions/cosmos-notebook/static/entry.js").exists()
+    assert (site / "share/jupyter/labextensions/cosmos-notebook/modules/entry.js").exists()
     return {"PYTHONPATH": os.fspath(site), "JUPYTER_PATH": os.fspath(site / "share/jupyter")}
 
 

@@ -1,0 +1,81 @@
+// What the kernel reads of a notebook: only what a model can use, as outputs can hold many megabytes.
+
+const MAX_TEXT = 20_000;
+const MAX_PICTURES = 6_000_000;
+const MAX_OUTPUTS = 200;
+const ADLER_MODULUS = 65521;
+
+export function look({ shared, panel }) {
+  const cells = shared.cells.map((cell) => ({
+    id: cell.id,
+    kind: cell.cell_type,
+    source: cell.getSource(),
+    count: cell.execution_count ?? null,
+    origin: cell.getMetadata("auggie") ?? null,
+    failed: failed(cell),
+    editable: cell.getMetadata("editable") !== false,
+    deletable: cell.getMetadata("deletable") !== false,
+  }));
+  return { path: panel.context.path, cells };
+}
+
+// The last `pictures` come whole, and the others as checksums.
+export function outputsOf(cells, ids, pictures) {
+  const room = { left: MAX_PICTURES, pictures };
+  const of = (id) => (cells.widget(id)?.model.outputs?.toJSON() ?? []).slice(-MAX_OUTPUTS);
+  const fromTheEnd = (list, change) => list.toReversed().map(change).reverse();
+  return fromTheEnd(ids, (id) => fromTheEnd(of(id), (output) => brief(output, room)));
+}
+
+function failed({ youtputs }) {
+  const last = youtputs?.length ? youtputs.get(youtputs.length - 1) : undefined;
+  return (last?.output_type ?? last?.get?.("output_type")) === "error";
+}
+
+function brief(output, room) {
+  if (output.output_type === "stream") return { ...output, text: cut(joined(output.text)) };
+  if (!output.data) return output;
+  const data = {};
+  let checksum;
+  for (const [mime, value] of Object.entries(output.data)) {
+    if (/^image\/(png|jpeg)$/.test(mime)) {
+      const picture = joined(value);
+      room.left -= picture.length;
+      data[mime] = room.pictures > 0 && room.left > 0 ? picture : "";
+      room.pictures -= 1;
+      checksum ??= adler32(picture);
+    } else if (/^text\/|svg/.test(mime)) data[mime] = cut(joined(value));
+    else if (/plotly|vega/.test(mime)) data[mime] = JSON.parse(JSON.stringify(value, withoutData));
+  }
+  return { ...output, data, checksum };
+}
+
+function cut(text) {
+  return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT / 2)}\n… cut …\n${text.slice(-MAX_TEXT / 2)}` : text;
+}
+
+function joined(text) {
+  return Array.isArray(text) ? text.join("") : String(text ?? "");
+}
+
+function withoutData(key, value) {
+  return ["datasets", "values", "bdata", "template"].includes(key) || value?.length > 200 ? undefined : value;
+}
+
+// As Python's zlib gives it, leaving out white space.
+function adler32(text) {
+  let low = 1;
+  let high = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code > 32) {
+      low += code;
+      high += low;
+    }
+    if (at % 2048 === 0) {
+      low %= ADLER_MODULUS;
+      high %= ADLER_MODULUS;
+    }
+  }
+  return (high % ADLER_MODULUS) * 65536 + (low % ADLER_MODULUS);
+}
