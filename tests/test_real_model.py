@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.support.ollama import Ollama
+from tests.support.ollama import MAX_TOKENS, Ollama
 
-pytestmark = pytest.mark.everywhere
+# The first test also waits while the models are downloaded and imported.
+pytestmark = [pytest.mark.everywhere, pytest.mark.timeout(420)]
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,7 @@ def ollama():
 
 def test_it_connects_streams_an_answer_and_gives_a_typed_one(both, ollama):
     kernel = both.kernel(**both.without_a_model())
-    shown = kernel.run(f"%auggie connect {ollama.url} --max-tokens 80").text
+    shown = kernel.run(f"%auggie connect {ollama.url} --max-tokens {MAX_TOKENS}").text
     assert "smol-135m:latest. " in shown
     assert "sentences" not in shown
     assert "4,096 tokens is too small" in shown
@@ -24,7 +25,9 @@ def test_it_connects_streams_an_answer_and_gives_a_typed_one(both, ollama):
     cell = kernel.start("%%auggie --tools none\nWrite a long story about a llama.")
     kernel.wait_for(lambda: "Writing" in kernel.screen, 120)
     kernel.wait_for(lambda: cell.done, 120)
-    assert len(kernel.value("__import__('cosmos_notebook').auggie.last.text")) > 20
+    story = kernel.value("__import__('cosmos_notebook').auggie.last.text")
+    assert len(story) > 20
+    assert len(story.split()) <= MAX_TOKENS
     kernel.run("%auggie new\n%auggie model plain\nfrom typing import Literal")
     cell = kernel.run("%%auggie -o mood --as Literal['good', 'bad']\nThe review: I love it.")
     assert kernel.value("mood") in ("good", "bad")

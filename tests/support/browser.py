@@ -5,7 +5,7 @@ import os
 import secrets
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from urllib.request import Request, urlopen
 
 import nbformat
@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from .mongod import free_port
 from .tools import program
-from .waiting import until
+from .waiting import stop, until
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--no-first-run"]
 _QUIET += ["--disable-gpu"]
@@ -56,25 +56,28 @@ class Jupyter:
         flags += ["--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"]
         flags += ["--JupyterNotebookApp.expose_app_in_browser=True"]
         self.log = world.root / "jupyter.log"
-        with self.log.open("w") as log:
-            self._server = subprocess.Popen(
-                [sys.executable, "-m", "jupyterlab", *flags],
-                cwd=world.folder,
-                env=os.environ | world.env | env,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
-        self._playwright = sync_playwright().start()
-        self._browser = self._playwright.chromium.launch(executable_path=chromium, args=_QUIET)
         self._spare = {"lab": [], "notebook": []}
-        until(self._answers, 60)
+        # A Playwright that is left running keeps this thread's event loop, and fails later tests.
+        with ExitStack() as started:
+            with self.log.open("w") as log:
+                server = subprocess.Popen(
+                    [sys.executable, "-m", "jupyterlab", *flags],
+                    cwd=world.folder,
+                    env=os.environ | world.env | env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                )
+            started.callback(stop, server)
+            until(self._answers, 120)
+            playwright = sync_playwright().start()
+            # Stopping it also closes the browser.
+            started.callback(playwright.stop)
+            self._browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+            self._started = started.pop_all()
 
     def close(self):
-        self._browser.close()
-        self._playwright.stop()
-        self._server.terminate()
-        self._server.wait(30)
+        self._started.close()
 
     def open(self, name, sources=None, *, app="lab", idle=True):
         """In the page of a notebook that was closed, if there is one: a new page takes seconds."""
@@ -94,7 +97,8 @@ class Jupyter:
 
     def _answers(self):
         headers = {"Authorization": f"token {self._token}"}
-        with suppress(OSError), urlopen(Request(f"{self.origin}/api/status", headers=headers)):
+        request = Request(f"{self.origin}/api/status", headers=headers)
+        with suppress(OSError), urlopen(request, timeout=10):
             return True
         return False
 

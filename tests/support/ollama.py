@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
@@ -13,7 +14,7 @@ from huggingface_hub import snapshot_download
 
 from .mongod import free_port
 from .tools import TOOLS, program
-from .waiting import until
+from .waiting import stop, until
 
 _TURNS = """{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>
 {{- if eq .Role "assistant" }}assistant{{ else }}user{{ end }}
@@ -37,21 +38,26 @@ def _chat(template):
 
 # Ollama says that a model has tools when its template mentions them.
 WITH_TOOLS, PLAIN = _chat(_SYSTEM % _OFFER + _TURNS % _CALLS), _chat(_SYSTEM % "" + _TURNS % "")
+# The smallest model may never stop by itself. This holds for a request that names no limit.
+MAX_TOKENS = 80
+# Ollama's threads spin while they wait for each other, so on a busy machine one is far quicker.
+_LIMITS = f"PARAMETER num_predict {MAX_TOKENS}\nPARAMETER num_thread 1\n"
 MODELS = {
-    "smol-135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", WITH_TOOLS, []),
-    "smol-plain": ("HuggingFaceTB/SmolLM2-135M-Instruct", PLAIN, []),
+    "smol-135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", WITH_TOOLS + _LIMITS, []),
+    "smol-plain": ("HuggingFaceTB/SmolLM2-135M-Instruct", PLAIN + _LIMITS, []),
     "smol-1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", WITH_TOOLS, ["-q", "q4_K_M"]),
     "sentences": ("sentence-transformers/all-MiniLM-L6-v2", "", []),
 }
 
 
 class Ollama:
-    """The models are kept under `.tools`, in a store of their own for each list of names."""
+    """The models are kept under `.tools`, in a store of their own for each list of recipes."""
 
     def __init__(self, *names):
         self._program, port = program("COSMOS_TEST_OLLAMA", "ollama"), free_port()
         self.url = f"http://127.0.0.1:{port}"
-        home = TOOLS / "ollama" / "+".join(names)
+        recipes = zlib.crc32(repr([MODELS[name] for name in names]).encode())
+        home = TOOLS / "ollama" / f"{'+'.join(names)}-{recipes:08x}"
         home.mkdir(parents=True, exist_ok=True)
         settings = {"HOST": self.url, "MODELS": str(home / "models"), "NO_CLOUD": "1"}
         self._env = os.environ | {f"OLLAMA_{k}": v for k, v in settings.items()}
@@ -76,8 +82,7 @@ class Ollama:
         self.close()
 
     def close(self):
-        self.process.terminate()
-        self.process.wait(30)
+        stop(self.process)
 
     def _import(self, name):
         repository, recipe, flags = MODELS[name]
@@ -95,7 +100,7 @@ class Ollama:
         return done.stdout.decode()
 
     def _answers(self):
-        with suppress(OSError), build_opener(ProxyHandler({})).open(self.url):
+        with suppress(OSError), build_opener(ProxyHandler({})).open(self.url, timeout=10):
             return True
         return False
 
