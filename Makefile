@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 TESTS ?= tests
 BIN := $(VENV)/bin
+FRONT_END := $(shell find cosmos_notebook/document/frontend)
 # Bytecode is compiled on first use, which is quicker than at install if it is then kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test test-all lint bench stress docs real-model
+.PHONY: lab test test-slow test-all lint bench stress docs real-model
 
 lab: $(VENV)/has-lab
 	$(BIN)/cosmos-notebook install
@@ -15,6 +16,9 @@ lab: $(VENV)/has-lab
 test: $(VENV)/has-dev
 	$(BIN)/python -m tests.support.tools
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations=5 $(TESTS)
+
+test-slow:
+	$(MAKE) test TESTS="--slow $(TESTS)"
 
 test-all:
 	$(MAKE) test TESTS="--all $(TESTS)"
@@ -43,6 +47,6 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 # The front-end extension is copied at install, even at an editable one.
-$(VENV)/has-%: pyproject.toml constraints.txt cosmos_notebook/document/frontend/static/entry.js | $(BIN)/pip
+$(VENV)/has-%: pyproject.toml constraints.txt $(FRONT_END) | $(BIN)/pip
 	$(BIN)/pip install --disable-pip-version-check --no-compile -c constraints.txt -e '.[$*]'
 	touch $@

@@ -39,10 +39,11 @@ def pytest_runtest_makereport():
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="Also the slow tests and every variant.")
+    parser.addoption("--slow", action="store_true", help="Only the tests that --all adds.")
 
 
 def pytest_collection_modifyitems(config, items):
-    """All of them take too long for CI, so most run only on the newer agent and in JupyterLab."""
+    """For a quick answer, most tests run by default only on the newer agent and in JupyterLab."""
 
     def is_extra(item):
         given = item.callspec.params if hasattr(item, "callspec") else {}
@@ -50,9 +51,11 @@ def pytest_collection_modifyitems(config, items):
         marks = {mark.name for mark in item.iter_markers()}
         return "slow" in marks or (is_variant and "everywhere" not in marks)
 
-    if not config.getoption("all"):
-        config.hook.pytest_deselected(items=[*filter(is_extra, items)])
-        items[:] = [item for item in items if not is_extra(item)]
+    if config.getoption("all"):
+        return
+    wants_extra = config.getoption("slow")
+    config.hook.pytest_deselected(items=[item for item in items if is_extra(item) != wants_extra])
+    items[:] = [item for item in items if is_extra(item) == wants_extra]
 
 
 def pytest_unconfigure(config):
