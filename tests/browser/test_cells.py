@@ -140,7 +140,9 @@ def test_edits_under_run_all_are_checked_linked_and_undoable(jupyter, model, app
     expect(tab.output(3)).to_have_text("new")
     results = model.requests[-2].tool_results
     reasons = ["user has changed", "is running", "no agent cell", "Use edit_cell"]
-    assert all(why in result for why, result in zip(reasons, results, strict=False)), results
+    assert len(results) == len(refused) + len(done), results
+    for why, result in zip(reasons, results[: len(refused)], strict=True):
+        assert why in result
     assert tab.sources()[1:4] == ["a = 'user'", sources[3], "print('new')"]
 
     tab.output(2).get_by_role("link", name="go to cell").click()
@@ -149,6 +151,7 @@ def test_edits_under_run_all_are_checked_linked_and_undoable(jupyter, model, app
     tab.command("notebook:enter-edit-mode")
     tab.cell(3).locator(".cm-content").press("Control+z")
     until(lambda: tab.sources()[3] == "print('old')")
+    assert "junk = 0" not in tab.sources()
     tab.command("notebook:undo-cell-action")
     until(lambda: "junk = 0" in tab.sources())
     tab.close()

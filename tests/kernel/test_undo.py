@@ -78,6 +78,23 @@ def state(namespace):
     return values | {path.name: path.exists() and path.read_text() for path in files}
 
 
+def differing(one, other):
+    return [name for name in one if not equal(one[name], other[name])]
+
+
+def after_plain_python(sources):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        namespace = {}
+        exec(SET_UP, namespace)
+        Path("old.txt").write_text("old")
+        for source in sources:
+            try:
+                exec(source, namespace)
+            except Exception:
+                continue  # Some changes rule out later ones, for the agent too.
+        return state(namespace)
+
+
 def after_undo(shell, sources):
     """The names that differ from before, and what undo said that it had not restored."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
@@ -88,11 +105,12 @@ def after_undo(shell, sources):
         effects = TurnEffects(Path.cwd())
         for source in sources:
             tools.run(source, effects, lambda _: None)
+        assert not differing(after_plain_python(sources), state(shell.user_ns)), "It did not run."
         tools.changes.conclude(effects.changes)
         effects.changes.conclude()
         undone, now = effects.changes.undo(), state(shell.user_ns)
     assert not undone.kept
-    return [name for name in before if not equal(before[name], now[name])], undone.lasting
+    return differing(before, now), undone.lasting
 
 
 @pytest.fixture(scope="module")
@@ -102,11 +120,15 @@ def shell():
 
 @pytest.mark.filterwarnings("ignore")
 @settings(max_examples=200)
-@given(st.lists(st.lists(statements, min_size=1, max_size=3).map("\n".join), max_size=4))
+@given(
+    st.lists(st.lists(statements, min_size=1, max_size=3).map("\n".join), min_size=1, max_size=4)
+)
 def test_after_undo_each_value_and_file_is_as_it_was(shell, sources):
     assert after_undo(shell, sources) == ([], [])
 
 
 def test_a_value_over_the_limit_is_named(shell):
     with patch("cosmos_notebook.kernel.changes.MAX_COPIED_BYTES", 16):
-        assert after_undo(shell, ["array[0] = 7"]) == (["array"], ["`array`"])
+        differ, named = after_undo(shell, ["array[0] = 7\nraw[0] = 7"])
+    assert differ == ["array", "raw"]
+    assert named == ["`array`", "`raw`"]

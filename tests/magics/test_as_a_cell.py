@@ -100,7 +100,8 @@ def test_what_goes_wrong_reaches_the_agent_whoever_ran_it(kernel, code, told):
     assert told in agent_runs(kernel, code)[1]
     kernel.run("%auggie new")
     cell = kernel.attempt(code, "the user's")
-    kernel.wait_for(lambda: told in cell.printed + cell.error or told == "nosuch" or "%run" in code)
+    if "from " in told:  # What is printed can arrive after the cell has ended.
+        kernel.wait_for(lambda: told in cell.printed)
     kernel.run("%%auggie\nWhy?", "why")
     assert told in kernel.model.requests[-1].text.rpartition("Output:")[2]
 
@@ -176,6 +177,8 @@ def test_it_says_that_it_waits_for_an_extension(both):
     blocking.write_text("export default (pi) => pi.on('agent_end', () => new Promise(() => {}));")
     kernel = both.kernel(**both.with_extensions(blocking))
     cell = kernel.start("%%auggie\nGo")
-    kernel.wait_for(lambda: "extension" in kernel.screen or cell.done)
-    assert "extension" in kernel.screen or "A scripted answer." in cell.text
+    waiting = "Waiting for the agent and its extensions"
+    kernel.wait_for(lambda: waiting in kernel.screen or cell.done)
+    assert waiting in kernel.screen
+    assert not cell.done
     assert "Writing" not in kernel.screen

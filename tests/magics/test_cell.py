@@ -81,6 +81,8 @@ def test_interrupt_aborts_the_turn_and_the_conversation_goes_on(kernel, moment):
         lambda: started.exists() or kernel.labelled("Allow") or "Half an" in kernel.screen
     )
     commands = [each for agent in kernel.agents for each in agent.children(recursive=True)]
+    if moment == "shell":
+        assert commands
     kernel.interrupt()
     assert cell.wait().error.startswith("KeyboardInterrupt: Stopped")
     assert "Stopped" in cell.text

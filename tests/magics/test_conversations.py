@@ -64,7 +64,8 @@ def test_a_fork_and_a_change_of_folder_keep_context_and_a_compaction(chat):
         ask(chat, f"Early{number} " + "filler " * 15_000, str(number))
     chat.model.script = lambda _: Reply("THE SUMMARY")
     said = chat.run("%auggie compact").text
-    assert "$0.00" in said or "unknown" in said
+    is_priced = chat.world.pi.release != "0.74.2"  # That agent keeps a compaction's cost to itself.
+    assert ("($0.0020)" if is_priced else "(cost unknown)") in said
     chat.model.script = never_the_same({})
     ask(chat, "Remember $`secret_word`")
     before = messages()
@@ -73,7 +74,8 @@ def test_a_fork_and_a_change_of_folder_keep_context_and_a_compaction(chat):
     assert messages()[: len(before)] == before
     chat.run("%cd sub")
     assert messages()[: len(before)] == before
-    assert "unknown" in (cost := chat.run("%auggie cost").text) or "$0.00" in said, cost
+    cost = chat.run("%auggie cost").text
+    assert ("$0.0160" if is_priced else "$0.0140 + 1 unknown") in cost
 
 
 def test_the_conversation_follows_the_clients_new_session(chat):

@@ -32,6 +32,7 @@ def test_a_secret_is_masked_and_nothing_else(text, setting):
     masked = mask_secrets(original, hide)
     assert "LEAK" not in masked
     assert "Thanks." in masked
+    assert hidden
     assert all("LEAK" in secret for secret in hidden)
     assert re.sub(r"\*\*\*", lambda _: hidden.pop(0), masked) == original
 
