@@ -54,7 +54,7 @@ def test_images_by_reference_path_and_expression(kernel):
 def test_it_is_told_what_happened_since_the_last_turn(kernel):
     kernel.run("api_key = 'swordfish-9000'\nprint('loaded', 6 * 7)\n6 * 8")
     kernel.fail("def average(xs):\n    return sum(xs) / len(xs)\naverage([])")
-    cell = kernel.run("%%auggie\nWhy did that fail?")
+    kernel.run("%%auggie\nWhy did that fail?")
     sent = kernel.model.requests[-1].text
     for text in ("loaded 42", "48", "ZeroDivisionError", "sum(xs) / len(xs)", "api_key: str"):
         assert text in sent

@@ -86,7 +86,7 @@ export default async function bridge(pi) {
   pi.on("session_start", async (_event, ctx) => {
     // pi 1.11 takes the active tools from the session, whose last turn may have had none.
     withheld = kept.agentTools ??= pi.getActiveTools();
-    await useKeys(ctx, config.keys ?? {});
+    await useKeys(ctx, config.keys ?? {}, config.variables ?? {});
   });
 
   // Python looks for this command to learn that the gate is in place, and asks through it.

@@ -6,9 +6,11 @@ import { fromTheModel } from "./messages.js";
 import { patched } from "./payload.js";
 
 // A key set this way beats the environment and auth.json, and is never read as a command.
-export async function useKeys({ modelRegistry }, keys) {
+export async function useKeys({ modelRegistry }, keys, variables) {
   const store = modelRegistry.runtime ?? modelRegistry.authStorage;
   for (const [provider, key] of Object.entries(keys)) await store?.setRuntimeApiKey(provider, key);
+  // pi 1.11 first looked for its providers' variables before we had loaded.
+  if (Object.keys(variables).length) await store?.refresh?.({ allowNetwork: false });
 }
 
 // For a provider that reads its key from a variable. pi finds these by name, but they are not
