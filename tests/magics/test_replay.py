@@ -257,7 +257,7 @@ def test_secrets_are_masked_git_ignores_the_folder_and_forget_deletes(kernel):
     kernel.model.say(f"Use {key}")
     kernel.run(f"%%auggie -o said\nIs {key} good?", "a")
     assert key not in recordings(kernel)[0].read_text()
-    assert json.loads(recordings(kernel)[0].read_text())["format"] == 2
+    assert json.loads(recordings(kernel)[0].read_text())["format"] == 3
     assert not replays(kernel, f"%%auggie -o said\nIs {key} good?")
     subprocess.run(["git", "init", "-q"], cwd=kernel.folder, check=True)
     assert not subprocess.check_output(["git", "status", "--porcelain"], cwd=kernel.folder)

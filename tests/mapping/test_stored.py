@@ -52,7 +52,7 @@ def question_in(folder, **settings):
 def store_lines(question, *lines):
     key = Table.of(["2134.0"], None, None, unique=True).items[0].key
     base = {"format": 2, "key": key, "model": "m", "said": {"text": "old"}, "inputs": {}}
-    path = question.store.map_file(question.key_after())
+    path = question.store.map_file(question.key)
     path.parent.mkdir(parents=True)
     path.write_text("".join(json.dumps(base | each) + "\n" for each in lines))
     return path

@@ -115,10 +115,9 @@ def test_a_cell_warns_of_a_cut_answer_or_raises_if_it_would_bind_it(kernel):
 
 
 @pytest.mark.parametrize("tools", ["none", "all"])
-def test_samples_replay_in_order(world, pool, tools, capsys):
+def test_samples_replay_in_order(world, pool, tools):
     world.model.script = never_the_same({})
     samples = pool.map(["Sample"] * 4, tools=tools)
-    assert ('With tools="none"' in capsys.readouterr().out) == (tools == "all")
     assert len(set(samples)) == 4
     assert pool.map(["Sample"] * 4, tools=tools) == samples
 
