@@ -57,6 +57,11 @@ def test_digests_are_those_by_which_later_turns_know_them():
     assert [each.digest[:8] for each in earlier] == stored(2, "36aa").history
 
 
+def test_a_format_1_digest_never_changes():
+    """The next turn's recording is found by it."""
+    assert stored(1, "26ce").digest.startswith("eca50c999e57")
+
+
 def translate(old, changed=None, file=None, **circumstances):
     """In a kernel that is as it was then, but for the input that has `changed`."""
 

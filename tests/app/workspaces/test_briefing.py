@@ -2,6 +2,7 @@
 
 import pytest
 
+from cosmos_notebook.kernel.modules import Modules
 from cosmos_notebook.tools.workspace import Past
 from tests.support.notebook import HERE, code, markdown, printed, workspace
 
@@ -96,3 +97,15 @@ def test_secrets_are_masked_above_and_below():
     text = brief(cells, secrets=[secret]).text
     assert secret not in text
     assert text.count("***") == 3
+
+
+def test_a_secret_is_masked_in_the_list_of_variables():
+    secret = "correct_horse_battery"
+    assert brief([HERE], variables={secret: 1}, secrets=[secret]).text.endswith("***: int")
+
+
+def test_a_stale_module_is_mentioned_once(monkeypatch):
+    monkeypatch.setattr(Modules, "stale", lambda _: ["cleaning"])
+    first = brief([HERE])
+    assert "the old cleaning" in first.text
+    assert "cleaning" not in brief([HERE], Past(told=first.told)).text

@@ -91,6 +91,14 @@ def test_a_turn_that_read_the_whole_notebook_minds_new_cells_below():
     assert (found.what, found.decisive) == ("the notebook has new cells", False)
 
 
+def test_prose_that_a_turn_chose_to_read_is_decisive_even_below():
+    seen = briefed([NOTE, HERE]).seen()
+    seen.cells[0].read = True
+    assert briefed([HERE, NOTE]).compare(seen).differences == []
+    [found] = briefed([HERE, replace(NOTE, source="In yen")]).compare(seen).differences
+    assert found.decisive
+
+
 def test_a_table_of_another_shape_is_decisive():
     then = briefed([LOAD, HERE], variables={"df": np.zeros(2)})
     now = briefed([LOAD, HERE], variables={"df": np.zeros(3)})
