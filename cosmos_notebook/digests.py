@@ -19,6 +19,11 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
+def text_digest(text: str) -> str:
+    """In full, for the caller to shorten. The user's text may hold half of a surrogate pair."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
 def file_fingerprint(path: Path) -> str:
     try:
         if not path.exists():

@@ -6,6 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 
+def read_text(path: Path) -> str:
+    """Without the byte-order mark that some editors add."""
+    return path.read_text(encoding="utf-8-sig")
+
+
 def write_atomically(path: Path, text: str) -> None:
     """Replace `path` in one step. Only its owner can read the result."""
     path.parent.mkdir(parents=True, exist_ok=True)

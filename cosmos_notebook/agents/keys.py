@@ -28,10 +28,11 @@ _FORMAT = 2
 
 @dataclass(frozen=True)
 class Logins:
-    """`keys` are by provider, or by the name of a variable. `chosen` is the latest provider."""
+    """The keys that the user has given us."""
 
+    # By provider, or by the name of a variable.
     keys: dict[str, str] = field(default_factory=dict, repr=False)
-    chosen: str = ""
+    chosen: str = ""  # The latest provider.
 
     @property
     def by_provider(self) -> dict[str, str]:

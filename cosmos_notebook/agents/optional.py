@@ -73,11 +73,11 @@ class HasClient(Protocol):
 
 @dataclass(frozen=True)
 class PlainRequest:
-    """`turns` are the user's and the model's by turns, and `images` go with the first."""
+    """One request to a model, with no tools."""
 
     system: str
-    turns: tuple[str, ...]
-    images: list[Image]
+    turns: tuple[str, ...]  # The user's and the model's, by turns.
+    images: list[Image]  # They go with the first turn.
     schema: dict[str, Any] | None
     seconds: float
 

@@ -9,7 +9,7 @@ from ..outputs.collecting import CHARTS
 from ..text import cut_middle, fenced, neutralised, one_line, without_controls
 from ..turns.actions import ChangesCell, ReadsCells, RunsCommand, RunsPython, Writes
 from ..turns.subjects import call_subject
-from ..turns.turn import Block, Notice, Proposal, Text, ToolCall, Turn
+from ..turns.turn import Block, Mark, Notice, Proposal, Text, ToolCall, Turn
 from . import markup
 from .captions import SIGNS, call_line, call_state, footer
 from .markdown import to_html
@@ -61,7 +61,8 @@ def block_html(block: Block) -> str:
                 return markup.note(words, style)
             summary = f'<span style="{style}">{markup.words(words)}</span>'
             detail = cut_middle(block.detail, MAX_SHOWN_OUTPUT)
-            return markup.folded(summary, markup.code(detail, "diff" * ("\n@@" in detail)))
+            language = "diff" if block.mark == Mark.OUT_OF_DATE else ""
+            return markup.folded(summary, markup.code(detail, language))
 
 
 def thinking_html(block: Text, limit: int = MAX_SHOWN_CODE) -> str:
@@ -124,7 +125,7 @@ def charts_of(turn: Turn) -> list[dict[str, Any]]:
 
 def _offer(proposal: Proposal) -> str:
     kind = "Markdown cell" if proposal.language == "markdown" else "cell"
-    return f"Proposed {kind}{', ' * bool(proposal.place)}{proposal.place}:"
+    return f"Proposed {kind}, {proposal.place}:" if proposal.place else f"Proposed {kind}:"
 
 
 def block_text(block: Block) -> str:

@@ -17,7 +17,8 @@ def call_state(call: ToolCall) -> str:
 
 def call_line(call: ToolCall) -> str:
     line = f"{SIGNS[call.status]} {call.name} {call_subject(call)}".strip()
-    return f"{line} ({state})" if (state := call_state(call)) else line
+    state = call_state(call)
+    return f"{line} ({state})" if state else line
 
 
 def footer(turn: Turn) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets
 
-from ..text import reveal_hidden, well_formed, without_controls
+from ..text import reveal_hidden, without_controls
 from ..turns.dialogs import Dialog, Verdict
 from . import markup
 from .widgets import Kit
@@ -48,8 +48,10 @@ class DialogBox:
             shown = markup.code(reveal_hidden(preview.text), preview.language)
             parts.append(f'<div tabindex="0" style="max-height:32em;overflow-y:auto">{shown}</div>')
             lines = preview.text.count("\n") + 1
-            notes = [f"{lines:,} lines: scroll to see them all." * (lines > 20), preview.message]
-            parts += map(markup.line, filter(None, notes))
+            if lines > 20:
+                parts.append(markup.line(f"{lines:,} lines: scroll to see them all."))
+            if preview.message:
+                parts.append(markup.line(preview.message))
         style = markup.MUTED if dialog.kind == "approval" else "font-size:13px"
         return "".join(parts) + (markup.line(dialog.message, style) if dialog.message else "")
 
@@ -73,7 +75,7 @@ class DialogBox:
                 ipywidgets.Select, size, options=labels, rows=rows, description="Choose"
             )
         elif dialog.kind == "editor":
-            text = well_formed(dialog.text)
+            text = dialog.text
             field = kit.make(
                 ipywidgets.Textarea,
                 {"width": "auto"},

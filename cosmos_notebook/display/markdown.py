@@ -58,7 +58,7 @@ def _line_break(state: StateInline, silent: bool) -> bool:
 def _table_cell(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
     """Jupyter would align every cell to the right, and wrap a long one at 150 pixels."""
     alignment = tokens[at].attrs.get("style") or "text-align:left"
-    width = ";max-width:none" * (len(tokens[at + 1].content) > 15)
+    width = ";max-width:none" if len(tokens[at + 1].content) > 15 else ""
     return f'<{tokens[at].tag} style="{alignment}{width}">'
 
 

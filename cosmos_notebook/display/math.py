@@ -59,7 +59,8 @@ def _guarded(lines: list[str]) -> Iterator[str]:
     for line in lines:
         if not fence and line.strip() in ("\\[", "\\]", "$$"):
             in_math = not in_math if "$" in line else "[" in line
-            yield from [""] * in_math  # Or it would go on with the paragraph above.
+            if in_math:
+                yield ""  # Or it would go on with the paragraph above.
             yield line.replace(line.strip(), "$$")
         elif not fence and line.lstrip().startswith("|"):
             yield _MATH.sub(_with_pipes_escaped, line)

@@ -56,7 +56,7 @@ class TextView(View):
                 self._write("\n")
             self._write(text.removeprefix(said))
             self._open_line = None if text.endswith("\n") else id(block)
-        news = turn.panels | {"silence": "Still waiting." if "silent" in turn.activity else ""}
+        news = turn.panels | {"silence": "Still waiting." if turn.gone_quiet else ""}
         for slot, text in news.items():
             if text and self._panels.get(slot) != text:
                 self._line(text)
@@ -67,7 +67,9 @@ class TextView(View):
         return block_text(block if isinstance(block, Text) else masked_block(block, self._mask))
 
     def _line(self, text: str) -> None:
-        self._write("\n" * (self._open_line is not None) + text + "\n")
+        if self._open_line is not None:
+            self._write("\n")
+        self._write(text + "\n")
         self._open_line = None
 
     def _write(self, text: str) -> None:
@@ -77,13 +79,12 @@ class TextView(View):
     def _ask(self, dialog: Dialog) -> None:
         if dialog.answer.done():
             return
-        calls = [(p.title * (p.title != dialog.title), p.text, p.message) for p in dialog.previews]
-        lines = [
-            dialog.title,
-            dialog.text,
-            *(line for call in calls for line in call),
-            dialog.message,
-        ]
+        lines = [dialog.title, dialog.text]
+        for preview in dialog.previews:
+            if preview.title != dialog.title:
+                lines.append(preview.title)
+            lines += [preview.text, preview.message]
+        lines.append(dialog.message)
         lines += [f"  {number}. {option}" for number, option in enumerate(dialog.options, 1)]
         if (left := dialog.seconds_left) is not None:
             lines.append(f"This expires in {left:.0f} s.")

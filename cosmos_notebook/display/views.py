@@ -126,7 +126,7 @@ class WidgetView(SavedView):
             self._notes.value = STYLESHEET + markup.frame("".join(map(markup.note, lines)))
             status = f"◌ {doing}" + ("" if self._box or elapsed < 1 else f" · {elapsed:.0f} s")
             self._status.value = markup.frame(markup.line(status))
-            self._stop._dom_classes = ("auggie-interrupts",) * self.job.holds_main_thread
+            self._stop._dom_classes = ("auggie-interrupts",) if self.job.holds_main_thread else ()
             if self._box:
                 self._box.tick()
 

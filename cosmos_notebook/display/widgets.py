@@ -23,7 +23,8 @@ class Kit:
         traits["layout"] = self._share(ipywidgets.Layout, layout or {})
         if style := kind.class_traits().get("style"):
             traits["style"] = self._share(style.klass, {})
-        self._made.append(widget := kind(**traits))
+        widget = kind(**traits)
+        self._made.append(widget)
         return widget
 
     def html(self, value: str = "", **layout: str) -> Any:
@@ -91,7 +92,8 @@ def _when_entered(box: Any, action: Callable[[], object], patience: float) -> No
 
     def hear(_box: object, content: dict[str, Any], _buffers: object) -> None:
         if content.get("event") == "submit" and not enters:
-            enters.append(timer := threading.Timer(patience, act))
+            timer = threading.Timer(patience, act)
+            enters.append(timer)
             timer.start()
 
     box.on_msg(hear)

@@ -14,7 +14,7 @@ from ..errors import CosmosError
 from ..outputs.collecting import Outputs
 from ..outputs.taps import display_taps, stream_taps, tap, tapping
 from ..text import cut_middle
-from .cells import Cell, same_source
+from .cells import Cell, id_for_run, same_source
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
@@ -38,6 +38,7 @@ class CellRun:
     size: int = 0
     heard: bool = True  # False if some outputs came before we were listening, or were let go.
     maps: int = 0
+    recalled: bool = False  # It ran before we loaded, so we do not know its cell's id.
 
     def as_cell(self) -> Cell:
         return Cell(self.id, "code", self.source, self.count, self.failed, mark=self.mark)
@@ -49,24 +50,15 @@ class Runs:
     def __init__(self) -> None:
         self.by_id: dict[str, CellRun] = {}
         self.deleted: set[str] = set()
-        self._last_known: str | None = None
-        self._new_since: list[str] = []
+        self._last_known: str | None = None  # The latest cell to run that had run before.
+        self._new_since: list[str] = []  # The cells that have run for the first time since.
 
     def add(self, run: CellRun) -> None:
         """A new cell goes last, unless it ran between two neighbours, as it does under Run All."""
-        recalled = (
-            r.id
-            for r in self.by_id.values()
-            if r.id.startswith("run -") and same_source(r.source, run.source)
-        )
-        if run.id not in self.by_id and (twin := next(recalled, None)):
-            self.by_id = {run.id if key == twin else key: each for key, each in self.by_id.items()}
-        order = list(self.by_id) if self._new_since and run.id in self.by_id else []
-        if order and (at := order.index(run.id)) and order[at - 1] == self._last_known:
-            rest = [each for each in order[at:] if each not in self._new_since]
-            moved = [each for each in order[at:] if each in self._new_since]
-            self.by_id = {each: self.by_id[each] for each in [*order[:at], *moved, *rest]}
+        if run.id not in self.by_id:
+            self._take_recalled_place(run)
         if run.id in self.by_id:
+            self._move_new_cells_before(run.id)
             self._last_known = run.id
             self._new_since = []
         elif self._last_known:
@@ -74,28 +66,47 @@ class Runs:
         self.by_id[run.id] = run
         self.deleted.discard(run.id)
         if len(self.by_id) > MAX_CELLS:
-            del self.by_id[min(self.by_id.values(), key=lambda each: each.mark).id]
+            oldest = min(self.by_id.values(), key=lambda each: each.mark)
+            del self.by_id[oldest.id]
+
+    def _take_recalled_place(self, run: CellRun) -> None:
+        """A recalled run with the same source is taken to have been of the same cell."""
+        for twin in self.by_id.values():
+            if twin.recalled and same_source(twin.source, run.source):
+                in_order = [run if each is twin else each for each in self.by_id.values()]
+                self.by_id = {each.id: each for each in in_order}
+                return
+
+    def _move_new_cells_before(self, cell_id: str) -> None:
+        """Only if it comes straight after the last known cell, so that they ran between the two."""
+        if not self._new_since:
+            return
+        order = list(self.by_id)
+        at = order.index(cell_id)
+        if at == 0 or order[at - 1] != self._last_known:
+            return
+        moved = [each for each in order[at:] if each in self._new_since]
+        rest = [each for each in order[at:] if each not in self._new_since]
+        self.by_id = {each: self.by_id[each] for each in [*order[:at], *moved, *rest]}
 
 
 class CellLog:
-    """`mark` counts executions, and `running` says whether one is under way. `notebook` tells
-    apart the notebooks that share a kernel: the first is "".
-
-    The main thread owns it. Other threads only add printed text.
-    """
+    """The main thread owns it. Other threads only add printed text."""
 
     def __init__(self, shell: Any) -> None:
-        self.mark = 1
-        self.running = True  # The cell that loads us.
+        self.mark = 1  # Counts executions.
+        self.running = True  # Whether one is under way. At first, that is the cell that loads us.
         self.books: defaultdict[str, Runs] = defaultdict(Runs)
         self.before_cell: list[Callable[[CellRun], None]] = []
         self.after_cell: list[Callable[[CellRun], None]] = []
         self._shell = shell
         self._first_notebook: object = None
-        self._depth = self._deaf = 0
+        self._depth = 0
+        self._deaf = 0
         self._heard: deque[CellRun] = deque()
         self._stream_taps = ExitStack()
         self._late_tap: Callable[[], None] | None = None
+        # Tells apart the notebooks that share a kernel. The first is "".
         self.notebook = self.notebook_of(self.stamp)
         self._recall_history()
         self.run = self._enter(str(self.request.get("content", {}).get("code", "")))
@@ -149,10 +160,12 @@ class CellLog:
         last = self._shell.last_execution_result
         typed = self._shell.history_manager.input_hist_raw
         for count, source in list(enumerate(typed))[1:-1][-MAX_CELLS:]:
-            run = CellRun(f"run {-count}", source, self.mark, count, heard=False)
-            if last and last.execution_count == count and (error := self._note_outcome(run, last)):
-                run.outputs.error(error)
-                run.heard = True
+            run = CellRun(id_for_run(-count), source, self.mark, count, heard=False, recalled=True)
+            if last and last.execution_count == count:
+                error = self._note_outcome(run, last)
+                if error:
+                    run.outputs.error(error)
+                    run.heard = True
             self.books[""].add(run)
 
     def _enter(self, source: str) -> CellRun:
@@ -160,7 +173,8 @@ class CellLog:
         for gone in self.request.get("metadata", {}).get("deletedCells", ()):
             runs.by_id.pop(gone, None)
             runs.deleted.add(gone)
-        runs.add(run := CellRun(self.cell_id or f"run {self.mark}", source, self.mark))
+        run = CellRun(self.cell_id or id_for_run(self.mark), source, self.mark)
+        runs.add(run)
         return run
 
     def _begin(self, info: ExecutionInfo) -> None:

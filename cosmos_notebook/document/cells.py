@@ -1,14 +1,17 @@
 """A notebook's cells at one moment, wherever they were read from."""
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
+from ..digests import text_digest
 from ..outputs.collecting import Output
 
 _REMEMBERED = 4096  # Each turn goes through all of the cells several times.
+# How the ids that we make up begin. No real one has a space.
+_RUN_ID = "run "
+_SAVED_ID = "saved "
 _OUR_MAGICS = (
     "%auggie",
     "%load_ext cosmos_notebook",
@@ -19,18 +22,16 @@ _OUR_MAGICS = (
 
 @dataclass(eq=False)
 class Cell:
-    """`outputs` is None until they have been fetched. `mark` says when this kernel ran it, if it
-    did. `origin` is on a cell that a turn added.
-    """
+    """One cell of a notebook."""
 
     id: str
     kind: str
     source: str
     count: int | None = None
     failed: bool = False
-    origin: Any = None
-    outputs: list[Output] | None = None
-    mark: int = 0
+    origin: Any = None  # Set on a cell that a turn added.
+    outputs: list[Output] | None = None  # None until they have been fetched.
+    mark: int = 0  # When this kernel ran it, or 0 if it has not.
     editable: bool = True
     deletable: bool = True
 
@@ -49,8 +50,8 @@ class Cell:
 
     @property
     def lasting_id(self) -> str | None:
-        """The ids that we make up have a space, and mean nothing to another kernel."""
-        return None if self.id.startswith(("run ", "saved ")) else self.id
+        """The ids that we make up mean nothing to another kernel."""
+        return None if self.id.startswith((_RUN_ID, _SAVED_ID)) else self.id
 
     @property
     def has_run(self) -> bool:
@@ -59,13 +60,18 @@ class Cell:
 
 @dataclass
 class Snapshot:
-    """`here` is the cell whose turn it is. `saved` is the time of a file's last save."""
+    """A notebook's cells, in order."""
 
     source: Literal["page", "file", "kernel"]
     name: str
     cells: list[Cell] = field(default_factory=list)
-    here: Cell | None = None
-    saved: str = ""
+    here: Cell | None = None  # The cell whose turn it is.
+    saved: str = ""  # The time of a file's last save.
+
+    @property
+    def is_whole(self) -> bool:
+        """The kernel's log has no Markdown, and no cell that has not run."""
+        return self.source != "kernel"
 
     @property
     def above(self) -> list[Cell]:
@@ -119,6 +125,16 @@ class Snapshot:
         return Counter(_short(cell.id) for cell in self.cells)
 
 
+def id_for_run(number: int) -> str:
+    """For a cell whose front end sends no id."""
+    return f"{_RUN_ID}{number}"
+
+
+def id_for_saved(position: int) -> str:
+    """For a cell of a file whose format has no ids."""
+    return f"{_SAVED_ID}{position}"
+
+
 def same_source(one: str, other: str) -> bool:
     return one.strip() == other.strip()
 
@@ -132,9 +148,9 @@ def _says_nothing(source: str) -> bool:
 @lru_cache(_REMEMBERED)
 def _digest(source: str) -> str:
     lines = map(str.rstrip, source.strip().splitlines())
-    return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:16]
+    return text_digest("\n".join(lines))[:16]
 
 
 @lru_cache(_REMEMBERED)
 def _short(cell_id: str) -> str:
-    return "c" + hashlib.sha256(cell_id.encode(errors="replace")).hexdigest()[:5]
+    return "c" + text_digest(cell_id)[:5]

@@ -26,10 +26,19 @@ class Excerpt:
 
 
 def label(snapshot: Snapshot, cell: Cell) -> str:
-    state = f"In[{cell.count}]" if cell.count else "code" if cell.has_run else "code, not run"
-    state = "prompt" if cell.is_prompt else state + ", failed" * cell.failed
-    kind = "this prompt" if cell is snapshot.here else state if cell.kind == "code" else cell.kind
+    kind = "this prompt" if cell is snapshot.here else _kind_of(cell)
     return f"{snapshot.handle(cell)} #{snapshot.position(cell)} {kind}"
+
+
+def _kind_of(cell: Cell) -> str:
+    if cell.kind != "code":
+        return cell.kind
+    if cell.is_prompt:
+        return "prompt"
+    state = "code" if cell.has_run else "code, not run"
+    if cell.count:
+        state = f"In[{cell.count}]"
+    return f"{state}, failed" if cell.failed else state
 
 
 def gist(cell: Cell, mask: Mask) -> str:
@@ -50,11 +59,14 @@ def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> s
     lines: dict[Cell, str] = {}
     for cell in sorted(cells, key=remoteness):
         line = f"{label(snapshot, cell)}: {gist(cell, mask)}"
-        if (budget := budget - len(line) - 1) < 50:
+        budget -= len(line) + 1
+        if budget < 50:
             break
         lines[cell] = line
-    more = [f"… and {len(cells) - len(lines):,} more: see read_cells"] * (len(lines) < len(cells))
-    return "\n".join([*(lines[cell] for cell in cells if cell in lines), *more])
+    in_order = [lines[cell] for cell in cells if cell in lines]
+    if len(lines) < len(cells):
+        in_order.append(f"… and {len(cells) - len(lines):,} more: see read_cells")
+    return "\n".join(in_order)
 
 
 def excerpt(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask, each: int) -> Excerpt:

@@ -17,7 +17,7 @@ Actions = dict[str, Callable[[Page], object]]
 
 
 @dataclass
-class _Shown:
+class _CellOutputs:
     """A cell's turns. `page` ran the cell, and so gets their output in the ordinary way."""
 
     page: Page | None
@@ -35,7 +35,7 @@ class Presence:
     def __init__(self, channel: Channel, log: CellLog) -> None:
         self._channel = channel
         self._log = log
-        self._shown: dict[Place, _Shown] = {}
+        self._shown: dict[Place, _CellOutputs] = {}
         self._offers: dict[Place, Actions] = {}
         self._rewritten: dict[tuple[str, str], tuple[int, str]] = {}
         self._lock = threading.RLock()
@@ -46,7 +46,7 @@ class Presence:
         order = list(self._log.books[place[0]].by_id)
         after = order[order.index(place[1]) - 1] if place[1] in order[1:] else ""
         with self._lock:
-            self._shown.setdefault(place, _Shown(page, source, after))
+            self._shown.setdefault(place, _CellOutputs(page, source, after))
             for old in [p for p, each in self._shown.items() if not each.running][:-_MAX_RESTORED]:
                 del self._shown[old]
 
@@ -129,7 +129,7 @@ class Presence:
                 if notebook == page.notebook:
                     self._channel.tell(page, "offer", cell=cell, labels=list(actions))
 
-    def _restore(self, page: Page, cell: str, shown: _Shown) -> None:
+    def _restore(self, page: Page, cell: str, shown: _CellOutputs) -> None:
         if page is not shown.page:
             place = {"cell": cell, "source": shown.source, "after": shown.after}
             self._channel.tell(page, "restore", outputs=list(shown.outputs.values()), **place)

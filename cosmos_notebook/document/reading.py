@@ -27,18 +27,15 @@ SOURCE_NOTES = {
 
 @dataclass
 class CellReader:
-    """One turn's view of its notebook, on the main thread.
-
-    `known` has a digest of each cell's source as the model last saw it. `read` has the cells that
-    this turn asked for.
-    """
+    """One turn's view of its notebook, on the main thread."""
 
     document: Document
     snapshot: Snapshot
     mask: Mask
     permitted: bool
+    # A digest of each cell's source, as the model last saw it.
     known: dict[str, str] = field(default_factory=dict)
-    read: dict[str, Cell] = field(default_factory=dict)
+    read: dict[str, Cell] = field(default_factory=dict)  # The cells that this turn asked for.
     read_all: bool = False
     _as_labelled: Snapshot | None = None
 

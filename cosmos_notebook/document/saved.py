@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
+from ..files import read_text
 from ..text import one_line
-from .cells import Cell
+from .cells import Cell, id_for_saved
 
 MAX_NOTEBOOK_BYTES = 2**28
 
@@ -41,7 +42,7 @@ def read_notebook(path: Path) -> Any:
         if path.stat().st_size > MAX_NOTEBOOK_BYTES:
             raise ValueError(f"it is over {MAX_NOTEBOOK_BYTES >> 20} MiB")
         # Without validation, which takes seconds on a large file and refuses usable ones.
-        return nbformat.convert(nbformat.reader.reads(path.read_text(encoding="utf-8-sig")), 4)
+        return nbformat.convert(nbformat.reader.reads(read_text(path)), 4)
     except Exception as error:  # nbformat lets all kinds through.
         why = getattr(error, "strerror", None) or one_line(str(error), 120)
         raise UsageError(f"{path.name} cannot be read as a notebook: {why}.") from None
@@ -50,7 +51,7 @@ def read_notebook(path: Path) -> Any:
 def cells_in(notebook: Any) -> list[Cell]:
     return [
         Cell(
-            str(cell.get("id") or f"saved {at}"),
+            str(cell.get("id") or id_for_saved(at)),
             str(cell.get("cell_type")),
             str(cell.get("source", "")).replace("\r\n", "\n"),
             cell.get("execution_count"),
@@ -89,14 +90,15 @@ def notebook_of(cells: list[Cell], file: Path | None) -> Any:
         twins = [
             pair for pair in saved if (pair[0].kind, pair[0].digest) == (cell.kind, cell.digest)
         ]
-        if twin := next(
-            (pair for pair in twins if pair[0].id == cell.id), twins[0] if twins else None
-        ):
+        same_id = [pair for pair in twins if pair[0].id == cell.id]
+        twin = next(iter(same_id or twins), None)
+        if twin:
             saved.remove(twin)
         node = twin[1] if twin else makers.get(cell.kind, v4.new_raw_cell)(cell.source)
         node["id"] = cell.lasting_id
         if cell.kind == "code":
             as_saved = as_saved and bool(twin and twin[0].count == cell.count)
-            node.update({} if as_saved else {"outputs": [], "execution_count": None})
+            if not as_saved:
+                node.update({"outputs": [], "execution_count": None})
         notebook.cells.append(node)
     return notebook

@@ -18,21 +18,18 @@ from .saved import saved_cells
 
 @dataclass
 class Document:
-    """The notebook of one turn. `run` is the execution that asks, in `page` if it has our
-    extension. `file` may be the notebook's. `running` gives the id of the cell that is running
-    now, and `count` its number. The main thread owns it.
-    """
+    """The notebook of one turn. The main thread owns it."""
 
     channel: Channel
     presence: Presence
     runs: Runs
-    run: CellRun
-    page: Page | None
-    file: Path | None
+    run: CellRun  # The execution that asks.
+    page: Page | None  # Where it was run, if that page has our extension.
+    file: Path | None  # It may be the notebook's.
     folder: Path
     attended: bool
-    running: Callable[[], str | None]
-    count: Callable[[], int | None]
+    running: Callable[[], str | None]  # The id of the cell that is running now.
+    count: Callable[[], int | None]  # That cell's number.
     stamp: dict[str, Any]
     _made: float = field(default_factory=time.monotonic)
 
@@ -109,24 +106,28 @@ class Document:
             return None
         cells = [cell for cell in cells if cell.id not in self.runs.deleted]
         when = datetime.fromtimestamp(saved).strftime("%Y-%m-%d %H:%M")
-        ids = {cell.id: cell for cell in cells}
-        unclaimed = set(cells)
+        self._lay_runs_over(cells)
+        return self._located(Snapshot("file", self.file.name, cells, saved=when))
+
+    def _lay_runs_over(self, cells: list[Cell]) -> None:
+        """Each run replaces its saved cell. One that has none goes after the previous run."""
+        by_id = {cell.id: cell for cell in cells}
         at = -1
         for run in self.runs.by_id.values():
-            twins = (
-                c
-                for c in [*cells[at + 1 :], *cells]
-                if c in unclaimed and c.id not in self.runs.by_id
-            )
-            twin = ids.get(run.id) or next(
-                (c for c in twins if same_source(c.source, run.source)), None
-            )
-            cell = run.as_cell()
-            at = cells.index(twin) if twin else at + 1
-            if twin:
-                cell = replace(cell, origin=twin.origin, editable=twin.editable)
-            cells[at : at + bool(twin)] = [cell]
-        return self._located(Snapshot("file", self.file.name, cells, saved=when))
+            saved = by_id.get(run.id) or self._with_source_of(run, cells, after=at)
+            if saved:
+                at = cells.index(saved)
+                cells[at] = replace(run.as_cell(), origin=saved.origin, editable=saved.editable)
+            else:
+                at += 1
+                cells.insert(at, run.as_cell())
+
+    def _with_source_of(self, run: CellRun, cells: list[Cell], after: int) -> Cell | None:
+        """A cell that no run has by id: the first past `after`, or else the first of all."""
+        for cell in [*cells[after + 1 :], *cells]:
+            if cell.id not in self.runs.by_id and same_source(cell.source, run.source):
+                return cell
+        return None
 
     def _logged(self) -> Snapshot:
         cells = [run.as_cell() for run in self.runs.by_id.values()]

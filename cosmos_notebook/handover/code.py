@@ -37,13 +37,12 @@ class AgentCall:
         node = self.node
         first = node.lineno - 1
         last = (node.end_lineno or 0) - 1
-        joined = (
-            lines[first][: node.col_offset] + value.encode() + lines[last][node.end_col_offset :]
-        )
-        lines[first : last + 1] = [joined]
-        lines[self.line - 1] = (
-            "".join(f"{each}\n" for each in before).encode() + lines[self.line - 1]
-        )
+        head = lines[first][: node.col_offset]
+        tail = lines[last][node.end_col_offset :]
+        lines[first] = head + value.encode() + tail
+        del lines[first + 1 : last + 1]
+        statements = "".join(f"{each}\n" for each in before)
+        lines[self.line - 1] = statements.encode() + lines[self.line - 1]
 
 
 def without_set_up(source: str) -> str:

@@ -3,6 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Set
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from ..document.cells import Cell
 from ..document.saved import cells_in
 from ..errors import NewerFormat, UsageError
 from ..files import write_atomically
-from ..recordings.map_results import read_result, result_file
+from ..recordings.map_results import MapResult, read_result, result_file
 from ..recordings.store import RecordingStore, Stored
 from ..text import fenced, neutralised
 from ..turns.turn import Mark
@@ -43,31 +44,47 @@ def freeze(
     cells = cells_in(notebook)
     recordings = Recordings(RecordingStore(file.parent), file.name, cells, shown, marked)
     freezer = _Freezer(recordings, Values(f"{target.stem}-data"))
-    frozen = [
-        each
-        for at, (cell, node) in enumerate(zip(cells, notebook.cells, strict=True), 1)
-        for each in freezer.cells_for(cell, node, at)
-    ]
-    listed = [f"- {each}." for each in freezer.left_out]
-    frozen += [new_markdown_cell(neutralised("\n".join(["**Not frozen**\n", *listed])))] * bool(
-        listed
-    )
+    frozen = []
+    for position, (cell, node) in enumerate(zip(cells, notebook.cells, strict=True), 1):
+        frozen += freezer.cells_for(cell, node, position)
+    said = [f"Wrote {target}."]
+    if freezer.left_out:
+        listed = [f"- {each}." for each in freezer.left_out]
+        frozen.append(new_markdown_cell(neutralised("\n".join(["**Not frozen**\n", *listed]))))
+        said += ["Not frozen, by cell of this notebook:", *listed]
     metadata = {key: value for key, value in notebook.metadata.items() if key != "widgets"}
     copy = nbformat.v4.new_notebook(metadata=metadata)
     copy.cells = frozen
     files = {target.parent / name: text for name, text in freezer.values.files.items()}
-    _write(files | {target: nbformat.v4.writes(copy) + "\n"}, force)
-    return [f"Wrote {target}.", *["Not frozen, by cell of this notebook:"] * bool(listed), *listed]
+    files[target] = nbformat.v4.writes(copy) + "\n"
+    if not force:
+        _refuse_to_replace(files)
+    _write(files)
+    return said
 
 
-def _write(files: dict[Path, str], force: bool) -> None:
-    if not force and (taken := next((path for path in reversed(files) if path.exists()), None)):
-        raise UsageError(f"{taken} exists. Give another path, or add --force to replace it.")
+def _refuse_to_replace(files: dict[Path, str]) -> None:
+    for path in reversed(files):  # The notebook is last, and is the one to name.
+        if path.exists():
+            raise UsageError(f"{path} exists. Give another path, or add --force to replace it.")
+
+
+def _write(files: dict[Path, str]) -> None:
     for path, text in files.items():
         try:
             write_atomically(path, text)
         except OSError as error:
             raise UsageError(f"Cannot write {path}: {error.strerror}. Give another path.") from None
+
+
+@dataclass
+class _FrozenCall:
+    """What takes the place of one call of `ask` or `map`."""
+
+    call: AgentCall
+    before: list[str]  # Statements that go before the one that holds the call.
+    value: str  # The expression for its answer.
+    markdown: str | None  # For a cell above. None where a map works out its prompts.
 
 
 class _Freezer:
@@ -100,16 +117,13 @@ class _Freezer:
             ast.parse(flags.returns or "")
         except (UsageError, SyntaxError):
             raise NotFrozen("its flags are wrong") from None
-        stored = self._recordings.of(cell, prompt := tidy_prompt(prompt))
+        prompt = tidy_prompt(prompt)
+        stored = self._recordings.of(cell, prompt)
         check_it_can_be_kept(stored.recording, binds=bool(flags.output or flags.returns))
         sources = self._python_of(stored)
-        name = flags.output
-        if name or flags.returns:
+        if flags.output or flags.returns:
             value = self.values.of_turn(stored.recording, flags.returns)
-            binding = f"{name} = {value}" if name else value
-            sources.append(
-                self.values.finished_future(name, value) if name and flags.bg else binding
-            )
+            sources.append(self._binding(flags.output, value, in_background=flags.bg))
         words = new_markdown_cell(markdown_of(prompt, stored.recording))
         if self._recordings.is_marked(cell, stored):
             words.source = f"**{Mark.OUT_OF_DATE}**\n\n{words.source}"
@@ -118,53 +132,64 @@ class _Freezer:
             code[-1].outputs = [new_output("display_data", d) for d in figures_of(stored.recording)]
         return [words, *code]
 
+    def _binding(self, name: str | None, value: str, *, in_background: bool) -> str:
+        if not name:
+            return value
+        if in_background:
+            return self.values.finished_future(name, value)
+        return f"{name} = {value}"
+
     def _code(self, cell: Cell, node: Any) -> list[Any]:
         source = without_set_up(cell.source)
-        words = []
-        edits = []
+        frozen = []
         numbers = Counter[str]()
         for call in agent_calls(source):
-            number = numbers[call.kind]
-            typed = _source_of(call.argument("returns"))
+            freeze_call = self._map if call.kind == "map" else self._ask
+            frozen.append(freeze_call(cell, call, numbers[call.kind]))
             numbers[call.kind] += 1
-            if call.kind == "map":
-                if isinstance(template := call.argument("", "prompts"), ast.Constant):
-                    words.append(new_markdown_cell(markdown_of(str(template.value), None)))
-                edits.append((call, *self._mapped(cell, call, number, typed)))
-                continue
-            given = call.argument("", "prompt")
-            prompt = tidy_prompt(str(given.value)) if isinstance(given, ast.Constant) else None
-            stored = self._recordings.of(cell, prompt, number)
-            check_it_can_be_kept(stored.recording, binds=True)
-            words.append(new_markdown_cell(markdown_of(stored.recording.prompt, stored.recording)))
-            edits.append(
-                (call, self._python_of(stored), self.values.of_turn(stored.recording, typed))
-            )
-        lines = source.encode().split(b"\n")
-        for call, before, value in reversed(edits):
-            call.replace_in(lines, before, value)
-        if edits:
+        if frozen:
             node.outputs = []
             node.execution_count = None
-        if edits or source != cell.source.strip("\n"):
-            node.source = "\n".join([*self.values.take_imports(), b"\n".join(lines).decode()])
-        return [*words, node] if source.strip() or not cell.source.strip() else []
+        if frozen or source != cell.source.strip("\n"):
+            node.source = "\n".join([*self.values.take_imports(), _rewritten(source, frozen)])
+        if cell.source.strip() and not source.strip():
+            return []  # It only set us up.
+        words = [new_markdown_cell(each.markdown) for each in frozen if each.markdown is not None]
+        return [*words, node]
 
-    def _mapped(
-        self, cell: Cell, call: AgentCall, number: int, typed: str | None
-    ) -> tuple[list[str], str]:
-        """The statements that go before the call, and what takes its place."""
-        store = self._recordings.store
-        names = (self._recordings.name, "")  # Some runners give none.
-        results = (read_result(result_file(store, name, cell.source, number)) for name in names)
-        try:
-            result = next(filter(None, results), None)
-        except NewerFormat as newer:
-            raise NotFrozen(str(newer).removesuffix(".")) from None
-        if not result:
-            raise NotFrozen("its map has no recorded result. Run it, and freeze again")
+    def _ask(self, cell: Cell, call: AgentCall, number: int) -> _FrozenCall:
+        """`number` counts the cell's earlier calls of `ask`."""
+        given = call.argument("", "prompt")
+        prompt = tidy_prompt(str(given.value)) if isinstance(given, ast.Constant) else None
+        stored = self._recordings.of(cell, prompt, number)
+        recording = stored.recording
+        check_it_can_be_kept(recording, binds=True)
+        before = self._python_of(stored)
+        value = self.values.of_turn(recording, _source_of(call.argument("returns")))
+        return _FrozenCall(call, before, value, markdown_of(recording.prompt, recording))
+
+    def _map(self, cell: Cell, call: AgentCall, number: int) -> _FrozenCall:
+        """`number` counts the cell's earlier calls of `map`."""
+        result = self._result_of_map(cell, number)
         rows = _source_of(call.argument("rows", "", "prompts")) or ""
-        return [*self.values.checks_of(result, rows)], self.values.of_map(result, typed, rows)
+        checks = list(self.values.checks_of(result, rows))
+        value = self.values.of_map(result, _source_of(call.argument("returns")), rows)
+        template = call.argument("", "prompts")
+        markdown = None
+        if isinstance(template, ast.Constant):
+            markdown = markdown_of(str(template.value), None)
+        return _FrozenCall(call, checks, value, markdown)
+
+    def _result_of_map(self, cell: Cell, number: int) -> MapResult:
+        store = self._recordings.store
+        for notebook in (self._recordings.name, ""):  # Some runners give no name.
+            try:
+                result = read_result(result_file(store, notebook, cell.source, number))
+            except NewerFormat as newer:
+                raise NotFrozen(str(newer).removesuffix(".")) from None
+            if result:
+                return result
+        raise NotFrozen("its map has no recorded result. Run it, and freeze again")
 
     def _python_of(self, stored: Stored) -> list[str]:
         for each in left_out_of(stored):
@@ -173,6 +198,13 @@ class _Freezer:
 
     def _note(self, why: str) -> None:
         self.left_out.append(f"Cell {self._position}: {why}")
+
+
+def _rewritten(source: str, frozen: list[_FrozenCall]) -> str:
+    lines = source.encode().split(b"\n")  # A syntax tree counts columns in bytes.
+    for each in reversed(frozen):  # So that the earlier calls stay where the tree has them.
+        each.call.replace_in(lines, each.before, each.value)
+    return b"\n".join(lines).decode()
 
 
 def _source_of(node: ast.expr | None) -> str | None:

@@ -22,15 +22,13 @@ from .values import NotFrozen
 
 @dataclass
 class Recordings:
-    """Those of the notebook called `name`. `shown` are the files that its kernel last used, and
-    `marked` those of them that may be out of date.
-    """
+    """Those of one notebook."""
 
     store: RecordingStore
-    name: str
+    name: str  # The notebook's.
     cells: list[Cell]
-    shown: Set[Path]
-    marked: Set[Path]
+    shown: Set[Path]  # The files that its kernel last used.
+    marked: Set[Path]  # Those of them that may be out of date.
 
     def of(self, cell: Cell, prompt: str | None, occurrence: int = 0) -> Stored:
         """With no `prompt`, the cell works it out as it runs."""

@@ -29,13 +29,11 @@ class NotFrozen(Exception):
 
 @dataclass
 class Values:
-    """`files` has what goes into the `folder` beside the notebook. `imports` are those that the
-    expressions so far need.
-    """
+    """Writes answers as Python expressions."""
 
-    folder: str
-    files: dict[str, str] = field(default_factory=dict)
-    imports: set[str] = field(default_factory=set)
+    folder: str  # Beside the notebook, for long answers.
+    files: dict[str, str] = field(default_factory=dict)  # What goes into that folder.
+    imports: set[str] = field(default_factory=set)  # Those that the expressions so far need.
     functions: set[str] = field(default_factory=set)  # The source of those that they call.
 
     def of_turn(self, recording: Recording, typed: str | None) -> str:
@@ -72,9 +70,11 @@ class Values:
             self.imports.add(f"import {result.library}")
         if result.library == "pandas":
             dtype = pandas_dtype(result.values)
-            return f"pandas.Series({data}, ({rows}).index{f', {dtype!r}' * bool(dtype)})"
+            last = f", {dtype!r}" if dtype else ""
+            return f"pandas.Series({data}, ({rows}).index{last})"
         if result.library == "polars":
-            return f'polars.Series("answer", {data}{", polars.Object" * (not result.plain)})'
+            last = "" if result.plain else ", polars.Object"
+            return f'polars.Series("answer", {data}{last})'
         return data
 
     def checks_of(self, result: MapResult, rows: str) -> Iterator[str]:
@@ -117,9 +117,8 @@ class Values:
                 if type(value) is not str
                 else repr(value)
             )
-        self.files[name := f"{self.folder}/{len(self.files) + 1}.json"] = json.dumps(
-            value, indent=1
-        )
+        name = f"{self.folder}/{len(self.files) + 1}.json"
+        self.files[name] = json.dumps(value, indent=1)
         self.imports |= {"import json", "import pathlib"}
         return f"json.loads(pathlib.Path({name!r}).read_text())"
 

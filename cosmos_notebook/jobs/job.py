@@ -14,6 +14,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from ..errors import AgentTimeout
+from ..text import well_formed
 from ..threads import settle
 from ..turns.dialogs import Dialog, DialogReply
 from ..turns.turn import Turn
@@ -48,9 +49,7 @@ class View:
 
 
 class Job:
-    """`main_thread` takes work that touches the user's objects. `cell` is where it shows, if it
-    goes on `in_background`.
-    """
+    """One piece of work, on a thread of its own."""
 
     def __init__(
         self,
@@ -63,13 +62,15 @@ class Job:
         self.view.job = self
         self.done: Future[Any] = Future()
         self.gone_live: Future[None] = Future()
-        self.cancelled = self.in_background = self.holds_main_thread = False
-        self.cell: str | None = None
+        self.cancelled = False
+        self.in_background = False
+        self.holds_main_thread = False
+        self.cell: str | None = None  # Where it shows, if it goes on in the background.
         self.dialogs: list[Dialog] = []
         self.on_tick: Callable[[], None] = lambda: None
         self.on_steer: Callable[[], None] = lambda: None
         self.unsent_steers: deque[str] = deque()
-        self._main_thread = main_thread
+        self._main_thread = main_thread  # Takes work that touches the user's objects.
         self._inbox: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._painted = self._ticked = time.monotonic()
         self._stale = True
@@ -89,7 +90,7 @@ class Job:
             self.turn.error = None if stopped else str(why)
 
     def steer(self, text: str) -> None:
-        self.unsent_steers.append(text)
+        self.unsent_steers.append(well_formed(text))
         self.post(lambda: self.on_steer())
 
     def paint_soon(self) -> None:

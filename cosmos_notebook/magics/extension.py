@@ -118,8 +118,7 @@ def unload(shell: Any) -> None:
     for each in (magics, magics.settings):
         shell.configurables.remove(each)
     shell.input_transformers_cleanup.remove(magics.keep_prompt)
-    shell.Completer.custom_matchers[:] = [
-        matcher for matcher in shell.Completer.custom_matchers if matcher is not complete
-    ]
+    if complete in shell.Completer.custom_matchers:
+        shell.Completer.custom_matchers.remove(complete)
     magics.front_end.close()
     magics.app.close()

@@ -96,7 +96,8 @@ class Dispatcher:
         while self._later and self._later[0][0] <= time.monotonic():
             self._waiting.appendleft(heapq.heappop(self._later)[2])
         while self._waiting and not self._progress.stopped:
-            is_open = (now := time.monotonic()) >= self._opens_at
+            now = time.monotonic()
+            is_open = now >= self._opens_at
             if len(self._under_way) >= (most if is_open else min(most, _FIRST_WAVE)):
                 break
             if (wait := self._pace.wait(now, len(self._waiting))) > 0:
@@ -169,9 +170,10 @@ class Dispatcher:
         elif kind == FailureKind.REQUEST and self._template.answer_type and not item.without_schema:
             item.without_schema = True
             self._waiting.appendleft(item)
-        elif kind in _PASSING and (setbacks := item.setbacks + 1) < _MAX_SETBACKS:
-            item.setbacks = setbacks
-            heapq.heappush(self._later, (now + setbacks**2 / 2, next(self._numbers), item))
+        elif kind in _PASSING and item.setbacks + 1 < _MAX_SETBACKS:
+            item.setbacks += 1
+            due = now + item.setbacks**2 / 2
+            heapq.heappush(self._later, (due, next(self._numbers), item))
             self._opens_at = self._opens_at and float("inf")
             if kind == FailureKind.CONNECTION and self._opens_at:
                 self._count_failure(result)

@@ -16,24 +16,21 @@ MAP_TITLE = "auggie.map"
 
 @dataclass(slots=True)
 class ItemAnswer:
-    """What is recorded. `said` is the model's `text`, or the `value` that it gave the answer tool.
-
-    `inputs` has fingerprints of what it read.
-    """
+    """What is recorded."""
 
     model: str
-    said: dict[str, Any]
-    inputs: Mapping[Input, str] = field(default_factory=dict)
+    said: dict[str, Any]  # The model's `text`, or the `value` that it gave the answer tool.
+    inputs: Mapping[Input, str] = field(default_factory=dict)  # Fingerprints of what it read.
     # Whether `inputs` are all that it read. None for a stored line that does not say.
     checkable: bool | None = True
 
 
 @dataclass(slots=True)
 class Result:
-    """Of one try. With no `answer`, `error` says why."""
+    """Of one try."""
 
     answer: ItemAnswer | None = None
-    error: str = ""
+    error: str = ""  # Why there is no answer.
     kind: FailureKind = FailureKind.OTHER
     usage: Usage = field(default_factory=Usage)
     retry_after: float | None = None

@@ -1,6 +1,5 @@
 """A map's prompts or rows as items, and its answers in the shape of those."""
 
-import hashlib
 import os
 import sys
 from collections import Counter
@@ -11,7 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from ..conversation.question import MAX_PROMPT
-from ..digests import digest, file_fingerprint
+from ..digests import digest, file_fingerprint, text_digest
 from ..errors import UsageError
 from ..masking.patterns import mask_secrets
 from ..recordings.map_results import MapResult
@@ -25,15 +24,12 @@ from .template import Filled, Mask, column_of, fields_of, filled
 
 @dataclass(slots=True, eq=False)
 class Item:
-    """One question. Its `key` tells it from an equal one before it. `images` are paths or Images.
+    """One question."""
 
-    `corrections` are each wrong answer, and what the model was told of it.
-    """
-
-    key: str
+    key: str  # Tells it from an equal one before it.
     prompt: str
-    images: tuple[Any, ...] = ()
-    corrections: tuple[str, ...] = ()
+    images: tuple[Any, ...] = ()  # Paths or Images.
+    corrections: tuple[str, ...] = ()  # Each wrong answer, and what the model was told of it.
     setbacks: int = 0
     without_schema: bool = False
     former_key: str | None = None  # Of the same row in another spelling, whose answer also holds.
@@ -95,7 +91,9 @@ class Table:
         """The one whose Series the answers come in, or none for a list."""
         if is_of(self.source, "pandas") and hasattr(self.source, "index"):
             return "pandas"
-        return "polars" * (is_of(self.source, "polars") and hasattr(self.source, "columns"))
+        if is_of(self.source, "polars") and hasattr(self.source, "columns"):
+            return "polars"
+        return ""
 
     def result(self, values: list[Any]) -> MapResult:
         """With a checksum of each field that the template uses, or under "" of the prompts."""
@@ -160,7 +158,8 @@ class Table:
         try:
             if not isinstance(source, str | os.PathLike):
                 return picture_of(source)
-            (path := Path(source).expanduser().absolute()).stat()
+            path = Path(source).expanduser().absolute()
+            path.stat()
         except (OSError, ValueError) as error:
             image = f"The image of row {self.label(place)}"
             raise UsageError(f"{image} cannot be used, so nothing was sent: {error}.") from None
@@ -176,7 +175,7 @@ def pandas_dtype(values: list[Any]) -> str | None:
 
 
 def _key_of(content: str) -> str:
-    return hashlib.sha256(content.encode(errors="replace")).hexdigest()[:32]
+    return text_digest(content)[:32]
 
 
 def _give_former_keys(respelt: dict[str, list[Item]]) -> None:

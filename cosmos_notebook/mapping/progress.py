@@ -31,7 +31,7 @@ class Progress:
         self._replayed = self._requests = self._prompt_tokens = 0
         self._shown_at = 0.0
         total = len(table.items)
-        label = "Distinct" * (total < len(table.rows) - table.rows.count(None))
+        label = "Distinct" if total < len(table.rows) - table.rows.count(None) else ""
         self._bar = tqdm(desc=label, total=total, unit="item", file=sys.stdout, disable=not shown)
 
     def replayed(self) -> None:
@@ -55,7 +55,8 @@ class Progress:
 
     def fail(self, item: Item, why: str, *, fatal: bool = False) -> None:
         self._errors[item] = why
-        self._fatal = self._fatal or why * fatal
+        if fatal and not self._fatal:
+            self._fatal = why
 
     def stop(self, why: str) -> None:
         self.stopped = self.stopped or one_line(why, 400)
@@ -67,11 +68,13 @@ class Progress:
         cost = self.usage.dollars
         asked = len(self.values) - self._replayed
         to_ask = len(self._table.items) - self._replayed
-        parts = [dollars(cost), f"{self._replayed:,} replayed" * bool(self._replayed)]
+        note = dollars(cost)
         if cost and 0 < asked < to_ask and not now:
-            parts[0] += f" of about {dollars(cost * to_ask / asked)}"
+            note += f" of about {dollars(cost * to_ask / asked)}"
+        if self._replayed:
+            note += f", {self._replayed:,} replayed"
         self._bar.n = len(self.values)
-        self._bar.set_postfix_str(", ".join(filter(None, parts)))
+        self._bar.set_postfix_str(note)
 
     def close(self) -> None:
         self.show(now=True)

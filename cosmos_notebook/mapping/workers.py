@@ -91,8 +91,9 @@ class Workers:
             worker.close()
 
     def _new_job(self) -> Job:
+        job = Job(Turn())
         with self._lock:
-            self._jobs.add(job := Job(Turn()))
+            self._jobs.add(job)
         return job
 
     def _take_worker(self) -> Conversation:

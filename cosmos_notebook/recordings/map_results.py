@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from ..digests import digest
 from ..errors import NewerFormat
-from ..files import is_newer, write_atomically
+from ..files import is_newer, read_text, write_atomically
 from ..masking.patterns import mask_values
 from .store import RecordingStore
 
@@ -21,16 +21,13 @@ PREFIX = "result-"
 
 
 class MapResult(BaseModel):
-    """`library` is the one whose Series it was, if any. `plain` values are the same as JSON.
-
-    `checksums` tell whether the rows are still those that were answered.
-    """
+    """What a map returned, kept for freezing."""
 
     format: int = FORMAT
-    library: str
-    plain: bool
+    library: str  # The one whose Series it was, if any.
+    plain: bool  # The values are the same as JSON.
     values: list[Any]
-    checksums: dict[str, int]
+    checksums: dict[str, int]  # They tell whether the rows are still those that were answered.
     nested: list[str] = []  # The checksums that are of values in full, not of their `str`.
     columns: list[str] | None = None  # Those that it added, if it returned the rows.
 
@@ -64,7 +61,7 @@ def read_result(path: Path) -> MapResult | None:
     """Raises NewerFormat."""
     _refuse_newer(path)
     with suppress(OSError, ValueError):
-        result = MapResult.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        result = MapResult.model_validate_json(read_text(path))
         return result if result.format >= _OLDEST_FORMAT else None
     return None
 
@@ -79,7 +76,8 @@ def _is_masked(data: Any, mask: Callable[[str], str]) -> bool:
         return _is_masked([*data, *data.values()], mask)
     if isinstance(data, list):
         return any(_is_masked(each, mask) for each in data)
-    return mask(text := str(data)) != text
+    text = str(data)
+    return mask(text) != text
 
 
 def _refuse_newer(path: Path) -> None:
@@ -89,7 +87,7 @@ def _refuse_newer(path: Path) -> None:
 
 def _is_newer(path: Path) -> bool:
     try:
-        first, _ = json.JSONDecoder().raw_decode(path.read_text(encoding="utf-8-sig").lstrip())
+        first, _ = json.JSONDecoder().raw_decode(read_text(path).lstrip())
     except (OSError, ValueError):
         return False
     return is_newer(first, FORMAT)

@@ -19,8 +19,9 @@ def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
     told apart by their prompts, and may be a job that runs on many parameters.
     """
     own = store.of_owner(owner) if owner.cell else store.of_cell(prompt, None)
+    kept = KEPT_FOR_A_CELL if owner.cell else KEPT_FOR_A_JOB
     with suppress(OSError):
-        if len(own) > (kept := KEPT_FOR_A_CELL if owner.cell else KEPT_FOR_A_JOB):
+        if len(own) > kept:
             remove(sorted(own, key=lambda path: path.stat().st_mtime)[:-kept])
         _remove_orphans(store.folder)
 

@@ -25,6 +25,6 @@ def sign(content: dict[str, Any]) -> str:
 
 def is_signed(content: dict[str, Any], signature: object) -> bool:
     try:
-        return hmac.compare_digest(sign(content).encode(), str(signature).encode(errors="replace"))
+        return hmac.compare_digest(sign(content).encode(), str(signature).encode())
     except OSError:
         return False

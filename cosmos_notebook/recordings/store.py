@@ -15,7 +15,7 @@ from pydantic_core import from_json
 
 from ..digests import digest
 from ..errors import NewerFormat
-from ..files import is_newer, write_atomically
+from ..files import is_newer, read_text, write_atomically
 from ..text import one_line
 from ..turns.turn import Turn
 from .ownership import Owner
@@ -120,7 +120,7 @@ def read_recording(path: Path, warn: Warn) -> Stored | None:
 def _content_of(path: Path) -> Any:
     if path.stat().st_size > MAX_RECORDING_BYTES:
         raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
-    return from_json(path.read_text(encoding="utf-8-sig"), allow_inf_nan=False)
+    return from_json(read_text(path), allow_inf_nan=False)
 
 
 def is_of_a_newer_release(path: Path) -> bool:

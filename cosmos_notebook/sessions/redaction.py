@@ -1,11 +1,11 @@
 """Removes from a session what the agent read, and keeps what it did and spent."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args, overload
 
+from ..digests import text_digest
 from ..errors import UsageError
 from ..masking.patterns import PLACEHOLDER, Hide, mask_values
 from .entries import Entry, Header, QueueState, typed_entry
@@ -135,7 +135,7 @@ def _hider(mode: Mode) -> Hide:
         if not text or PLACEHOLDER.fullmatch(text):
             return text
         if mode == "hash":
-            return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+            return "sha256:" + text_digest(text)[:16]
         return "***" if mode == "mask" else "[redacted]"
 
     return hide

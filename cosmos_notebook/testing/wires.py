@@ -1,11 +1,11 @@
 """A reply as the server-sent events of OpenAI's chat API, or of Anthropic's."""
 
-import hashlib
 import json
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ..digests import text_digest
 from .exchanges import Reply
 
 Pieces = Callable[[str], Iterator[str]]
@@ -13,7 +13,7 @@ Stall = Callable[[], None]
 
 
 def signature_of(thinking: str) -> str:
-    return hashlib.sha256(thinking.encode(errors="replace")).hexdigest()
+    return text_digest(thinking)
 
 
 def openai_events(reply: Reply, pieces: Pieces, stall: Stall) -> Iterator[str]:

@@ -59,17 +59,15 @@ OnProgress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Tool:
-    """A tool that runs in Python. A safe one needs no approval.
-
-    `preview` gets a call's arguments and the calls that will run before it, and returns None if
-    there is nothing to approve. It and `run` may raise Refusal.
-    """
+    """A tool that runs in Python. Its `run` and `preview` may raise Refusal."""
 
     name: str
     description: str
     parameters: dict[str, Any]
     run: Callable[[dict[str, Any], TurnEffects, OnProgress], Outcome]
-    safe: bool = False
+    safe: bool = False  # It needs no approval.
+    # Gets a call's arguments and the calls that will run before it. Returns None if there is
+    # nothing to approve.
     preview: Callable[[dict[str, Any], Sequence[ToolCall]], Preview | None] | None = None
     action: Callable[[dict[str, Any]], Action] = lambda _: Other()
 

@@ -25,30 +25,25 @@ class Origin:
 
 @dataclass
 class SeenCell:
-    """A cell that a turn was sent, or `read` by itself. `source` and `output` are digests.
-
-    There is no `output` where none was shown. `text` is the start of what was.
-    """
+    """A cell as a turn saw it."""
 
     id: str | None
     kind: str
-    source: str
-    output: str | None
-    text: str
-    read: bool = False
-    below: bool = False
+    source: str  # A digest.
+    output: str | None  # A digest, or None where no output was shown.
+    text: str  # The start of what was shown.
+    read: bool = False  # The turn read it by itself, and was not sent it.
+    below: bool = False  # It was not above the prompt.
 
 
 @dataclass
 class Seen:
-    """`whole`: Markdown and cells that had not run were in view. `shapes` are those of the tables
-    that the cells made.
-    """
+    """What a turn saw of its notebook."""
 
     cells: list[SeenCell]
-    whole: bool
+    whole: bool  # Markdown and cells that had not run were in view.
     read_all: bool
-    shapes: dict[str, str]
+    shapes: dict[str, str]  # Of the tables that the cells made.
 
 
 @dataclass(frozen=True)
@@ -62,25 +57,23 @@ class Difference:
 
 @dataclass
 class Comparison:
-    """`seen` is the same cells as they are now. They are `familiar` if some code is unchanged."""
+    """What a recorded turn saw, against the notebook now."""
 
     differences: list[Difference] = field(default_factory=list)
-    seen: Seen | None = None
-    familiar: bool = False
+    seen: Seen | None = None  # The same cells, as they are now.
+    familiar: bool = False  # Some of their code is unchanged.
 
 
 @dataclass
 class Past:
-    """What the conversation holds. `mark` is the last execution before its latest turn.
-
-    `told` is whatever the last briefing left there, until the model forgets.
-    """
+    """What the conversation holds."""
 
     cells: set[str | None] = field(default_factory=set)
     seen: dict[str | None, SeenCell] = field(default_factory=dict)
     proposed: set[str] = field(default_factory=set)
-    mark: int = 0
+    mark: int = 0  # The last execution before its latest turn.
     occurrence: int = 0
+    # Whatever the last briefing left here, until the model forgets.
     told: dict[str, Any] = field(default_factory=dict)
 
 

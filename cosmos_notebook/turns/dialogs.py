@@ -24,17 +24,14 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Preview:
-    """What a call would do to its `target`, and the `rights` that it needs.
+    """What a call would do. A yes holds for an equal preview."""
 
-    A yes holds for an equal preview. The title does not count, since it gives a cell's position.
-    """
-
-    rights: frozenset[str]
-    title: str = field(compare=False)
+    rights: frozenset[str]  # Those that the call needs.
+    title: str = field(compare=False)  # Not compared, since it gives a cell's position.
     text: str
     language: str
     message: str = ""
-    target: str = ""
+    target: str = ""  # What the call would act on.
 
 
 DialogReply = str | bool | Verdict | None

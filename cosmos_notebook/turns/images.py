@@ -41,7 +41,8 @@ def _scaled(pillow_image: Any) -> Image:
     small.thumbnail((SCALED_TO, SCALED_TO))
     small.save(buffer, "PNG")
     if buffer.tell() > _MAX_BYTES:
-        small.convert("RGB").save(buffer := io.BytesIO(), "JPEG")
+        buffer = io.BytesIO()
+        small.convert("RGB").save(buffer, "JPEG")
     return picture(buffer.getvalue())
 
 

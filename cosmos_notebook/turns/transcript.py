@@ -19,11 +19,11 @@ class Speech:
 
 @dataclass(frozen=True, eq=False)
 class Transcript:
-    """`messages` are the same in the own form of the kind of `agent` that took the turn."""
+    """What was said and done in a turn."""
 
     entries: Sequence[Speech | ToolCall] = ()
-    agent: str = ""
-    messages: Sequence[dict[str, Any]] = ()
+    agent: str = ""  # The kind that took the turn.
+    messages: Sequence[dict[str, Any]] = ()  # The entries, in that agent's own form.
 
     def retold(self) -> list[Speech]:
         """In words alone, for an agent that cannot take its messages."""

@@ -30,9 +30,7 @@ class Text:
 
 @dataclass
 class ToolCall:
-    """`displays` are what its code showed, by MIME type. `cell` is the id of the cell that it
-    changed, and `code` the source of one that it ran.
-    """
+    """One use of a tool, with its result."""
 
     id: str
     name: str
@@ -44,9 +42,10 @@ class ToolCall:
     diff: str | None = None
     decision: str | None = None
     kind: Literal["tool"] = "tool"
+    # What its code showed, by MIME type.
     displays: list[dict[str, Any]] = field(default_factory=list)
-    cell: str | None = None
-    code: str | None = None
+    cell: str | None = None  # The id of the cell that it changed.
+    code: str | None = None  # The source of a cell that it ran.
     action: Action = field(default_factory=Other)
 
 
@@ -107,6 +106,7 @@ class Turn:
     replayed_from: str | None = None
     context_images: list[Image] = field(default_factory=list)
     cut_off: bool = False  # The model's last message ended at its limit on output tokens.
+    gone_quiet: bool = False  # The agent has sent nothing for a while.
 
     @property
     def tool_calls(self) -> list[ToolCall]:

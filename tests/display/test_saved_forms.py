@@ -1,3 +1,4 @@
+import io
 import re
 from html.parser import HTMLParser
 
@@ -12,7 +13,9 @@ from cosmos_notebook.display.chunks import Chunker
 from cosmos_notebook.display.markdown import to_html
 from cosmos_notebook.display.pieces import Pieces
 from cosmos_notebook.display.reports import Report
-from cosmos_notebook.turns.turn import Notice, Proposal, Text, ToolCall
+from cosmos_notebook.display.terminal import TextView
+from cosmos_notebook.masking.known import Masker
+from cosmos_notebook.turns.turn import Mark, Notice, Proposal, Text, ToolCall
 from tests.support.hostile import hostile_text
 from tests.support.kernel import visible
 
@@ -98,3 +101,18 @@ def test_a_long_answer_freezes_in_chunks_that_show_the_same_words(text):
     words = " ".join(visible(to_html(chunk)) for chunk in [*chunker.frozen, tails[-1]]).split()
     whole = visible(to_html(text)).split()
     assert [w for w in words if w not in "ab"] == [w for w in whole if w not in "ab"]
+
+
+@pytest.mark.parametrize("gone_quiet", [False, True])
+def test_a_terminal_mentions_silence_whatever_the_activity_is_called(gone_quiet):
+    stream = io.StringIO()
+    turn = Turn(activity="Working" if gone_quiet else "silent", gone_quiet=gone_quiet)
+    TextView(stream, Masker(), attended=False).close(turn)
+    assert ("Still waiting." in stream.getvalue()) == gone_quiet
+
+
+@pytest.mark.parametrize("mark", [None, Mark.OUT_OF_DATE])
+def test_only_what_is_out_of_date_is_coloured_as_a_diff(mark):
+    notice = Notice("Note", detail="It changed.\n@@ -1 +1 @@\n-old\n+new", mark=mark)
+    page = saved_forms(Turn(blocks=[notice]))["text/html"]
+    assert (">+new</span>" in page) == bool(mark)

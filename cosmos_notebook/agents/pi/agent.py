@@ -203,7 +203,8 @@ class PiAgent:
             return None
         if (path := Path(state.session_file)) == self._file.path:
             return None
-        self._continue_in(file := SessionFile(state.session_name))
+        file = SessionFile(state.session_name)
+        self._continue_in(file)
         file.continue_at(path, self._process.launch.cwd)
         self._loaded = (self._process, file)
         with suppress(SessionError):  # A new session has no file yet.

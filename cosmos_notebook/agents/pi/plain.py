@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import CosmosError, FailureKind, SetupError, TurnFailed
-from ...text import well_formed
 from ...threads import settle
 from ...turns.turn import Image
 from ...turns.usage import Usage
@@ -52,7 +51,7 @@ class PlainRequests:
         reply = Future[PlainReply]()
         thinking = self._profile.thinking
         messages: list[dict[str, Any]] = [
-            {"role": "assistant" if at % 2 else "user", "content": well_formed(text)}
+            {"role": "assistant" if at % 2 else "user", "content": text}
             for at, text in enumerate(request.turns)
         ]
         if request.images:
@@ -71,7 +70,8 @@ class PlainRequests:
 
     def note_spend(self, title: str, usage: Usage) -> None:
         """As a session with one entry, so that cost reports count it."""
-        if not (usage.tokens and (agent := self._agent) and agent.model):
+        agent = self._agent
+        if not (usage.tokens and agent and agent.model):
             return
         model = {"provider": agent.model.provider, "model": agent.model.id}
         name = uuid.uuid4().hex[:12]

@@ -17,6 +17,7 @@ from ...protocol.framing import repair
 from ...protocol.messages import Model
 from ...protocol.responses import SlashCommand, State
 from ...protocol.ui import SetStatus
+from ...text import well_formed
 from ...threads import settle
 from ..failures import Failure, explain_failure
 from ..home import cosmos_home
@@ -171,9 +172,14 @@ class AgentProcess(AgentClient):
         future = Future[Any]()
         self._bridge_requests[number] = future
         future.add_done_callback(lambda _: self._bridge_requests.pop(number, None))
-        message = f"/{_BRIDGE_COMMAND} {json.dumps({'id': number, 'op': operation, **fields})}"
+        message = f"/{_BRIDGE_COMMAND} {bridge_json({'id': number, 'op': operation, **fields})}"
         sent = self.connection.request({"type": "prompt", "message": message}, aside=True)
-        sent.add_done_callback(lambda _: (error := sent.exception()) and settle(future, error))
+
+        def pass_on_failure(done: Future[Any]) -> None:
+            if error := done.exception():
+                settle(future, error)
+
+        sent.add_done_callback(pass_on_failure)
         return future
 
     def _look_up(self, operation: str) -> Any:
@@ -199,9 +205,14 @@ class AgentProcess(AgentClient):
             settle(future, AgentExited(*ended.result().args))
 
 
+def bridge_json(fields: dict[str, Any]) -> str:
+    """For the bridge, which passes the user's text to a provider that may refuse half a pair."""
+    return well_formed(json.dumps(fields, ensure_ascii=False))
+
+
 def bridge_message(text: object) -> dict[str, Any]:
     try:
-        message = json.loads(repair(str(text).encode(errors="replace")))
+        message = json.loads(repair(str(text).encode()))
     except (ValueError, RecursionError):
         return {}
     return message if isinstance(message, dict) else {}

@@ -1,10 +1,10 @@
 """Drives pi through one turn."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import dropwhile
+from pathlib import Path
 from typing import Any
 
 from ...client import runs
@@ -28,7 +28,7 @@ from ..interface import Host, Permission, Prompt, TurnReport
 from .calls import action_of, arguments_for
 from .history import transcript_of
 from .models import info_of
-from .process import BRIDGE, AgentProcess, bridge_message, bridge_news
+from .process import BRIDGE, AgentProcess, bridge_json, bridge_message, bridge_news
 from .routing import arguments_in, relay_dialog
 from .steering import Steering
 from .watchdog import Watchdog
@@ -37,6 +37,7 @@ _ABORT_DEADLINE = 3
 _START_DEADLINE = 5
 _COMMAND_GRACE = 0.3
 _AGENT_TOOLS = {"all": None, "kernel": ["read"], "none": []}
+_ReplyToBridge = Callable[[dict[str, Any]], None]
 
 
 class TurnDriver:
@@ -59,7 +60,8 @@ class TurnDriver:
         self._approved: dict[str, ToolCall] = {}
         self._sent: runs.Run | None = None
         self._run_to_come: Future[None] | None = None
-        self._streamed = self._stopping = False
+        self._streamed = False
+        self._stopping = False
 
     def finish(self) -> TurnReport:
         """Returns once the turn has an outcome and the agent has stopped."""
@@ -245,57 +247,76 @@ class TurnDriver:
                 "`--tools none`."
             )
         self._forgot |= left_out > 0
-        done = [
-            left_out and f"left out {count(left_out, 'earlier turn')}",
-            news["cut"] and "cut tool results",
-        ]
-        self._job.turn.panels["window"] = (
-            f"To fit {size}, the request {' and '.join(filter(None, done))}."
-        )
+        done = []
+        if left_out:
+            done.append(f"left out {count(left_out, 'earlier turn')}")
+        if news["cut"]:
+            done.append("cut tool results")
+        self._job.turn.panels["window"] = f"To fit {size}, the request {' and '.join(done)}."
 
     def _take_dialog(self, agent: AgentProcess, request: DialogRequest, received: float) -> None:
-        def send(**reply: Any) -> None:
-            agent.connection.answer(request.id, json.dumps(reply))
+        if request.title == BRIDGE:
+            self._take_bridge_request(agent, request)
+        elif self._stopping:
+            agent.connection.answer(request.id, None)
+        else:
+            self._unrepeatable = self._unrepeatable or "asked you a question"
+            relay_dialog(self._job, agent, request, received)
 
-        def permit(permission: Permission) -> None:
+    def _take_bridge_request(self, agent: AgentProcess, request: DialogRequest) -> None:
+        def reply(fields: dict[str, Any]) -> None:
+            agent.connection.answer(request.id, bridge_json(fields))
+
+        message = bridge_message(request.get("placeholder"))
+        operation = message.get("op")
+        if operation == "prepare":
+            reply(self._preparation())
+        elif operation == "mask":
+            reply({"value": self._host.mask(message.get("value"))})
+        elif self._stopping:
+            agent.connection.answer(request.id, None)
+        elif operation == "gate":
+            self._gate(message, agent.launch.cwd, reply)
+        else:
+            self._run_approved(str(message.get("id")), reply)
+
+    def _gate(self, message: dict[str, Any], folder: Path, reply: _ReplyToBridge) -> None:
+        """Have the host decide whether a call may run."""
+        call_id = str(message.get("id"))
+        call = self._fold.call(call_id, str(message.get("name")), arguments_in(message))
+        call.action = action_of(call.name, call.arguments, folder, message.get("opens"))
+
+        def pass_on(permission: Permission) -> None:
             if permission.allowed:
                 self._approved[call_id] = call
-            send(
-                allow=permission.allowed,
-                reason=permission.words,
-                note=permission.words,
-                result=permission.result,
-                changes=permission.change and arguments_for(permission.change),
-            )
+            decision = {
+                "allow": permission.allowed,
+                "reason": permission.words,
+                "note": permission.words,
+                "result": permission.result,
+                "changes": permission.change and arguments_for(permission.change),
+            }
+            reply(decision)
+
+        self._host.permit(call, self._calls_after(call_id), pass_on)
+
+    def _run_approved(self, call_id: str, reply: _ReplyToBridge) -> None:
+        """It runs as it was approved, whatever the bridge says of it now."""
+        if call_id not in self._approved:
+            reply({"error": "Denied: this call was not approved."})
+            return
+        call = self._approved.pop(call_id)
 
         def report(ends_turn: bool) -> None:
             self._watchdog.calls_under_way -= 1
             content = [{"type": "text", "text": call.output}, *map(Image.to_wire, call.images)]
-            failure = {"error": call.output} if call.status == "failed" else {}
-            send(content=content, terminate=ends_turn, **failure)
+            result = {"content": content, "terminate": ends_turn}
+            if call.status == "failed":
+                result["error"] = call.output
+            reply(result)
 
-        message = bridge_message(request.get("placeholder"))
-        call_id = str(message.get("id"))
-        folder = agent.launch.cwd
-        if request.title == BRIDGE and message.get("op") == "prepare":
-            send(**self._preparation())
-        elif request.title == BRIDGE and message.get("op") == "mask":
-            send(value=self._host.mask(message.get("value")))
-        elif self._stopping:
-            agent.connection.answer(request.id, None)
-        elif request.title != BRIDGE:
-            self._unrepeatable = self._unrepeatable or "asked you a question"
-            relay_dialog(self._job, agent, request, received)
-        elif message.get("op") == "gate":
-            call = self._fold.call(call_id, str(message.get("name")), arguments_in(message))
-            call.action = action_of(call.name, call.arguments, folder, message.get("opens"))
-            self._host.permit(call, self._calls_after(call_id), permit)
-        elif call_id in self._approved:  # It runs as it was approved, whatever this message says.
-            call = self._approved.pop(call_id)
-            self._watchdog.calls_under_way += 1
-            self._host.run(call, report)
-        else:
-            send(error="Denied: this call was not approved.")
+        self._watchdog.calls_under_way += 1
+        self._host.run(call, report)
 
     def _calls_after(self, call_id: str) -> list[ToolCall]:
         said = next((m for m in reversed(self._job.turn.messages) if m.role == "assistant"), None)
@@ -318,7 +339,7 @@ class TurnDriver:
             "agentTools": _AGENT_TOOLS[prompt.tool_set],
             "bare": prompt.tool_set == "none",
             "system": prompt.system,
-            "context": well_formed(self._context),
+            "context": self._context,
             # Not with the prompt, where pi 1.11 takes a tenth of a second to scale them again.
             "pictures": [*map(Image.to_wire, self._context_images)],
             "format": self._schema,

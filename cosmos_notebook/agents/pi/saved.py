@@ -27,7 +27,10 @@ def saved_in(sessions: Path, folder: Path) -> list[SavedConversation]:
 def messages_seen(session: Session) -> list[Message]:
     """The branch that the model sees, going on across entries that a full disk has lost."""
     branch = session.branch()
-    while branch and branch[0].parent_id and (at := session.entries.index(branch[0])):
+    while branch and branch[0].parent_id:
+        at = session.entries.index(branch[0])
+        if at == 0:
+            break
         earlier = session.branch(session.entries[at - 1].id)
         if not earlier or earlier[0] in branch:
             break
@@ -38,7 +41,7 @@ def messages_seen(session: Session) -> list[Message]:
 
 
 def copy_of(saved: SavedConversation) -> Path:
-    body = saved.session.to_jsonl().partition("\n")[2].encode(errors="replace")
+    body = saved.session.to_jsonl().partition("\n")[2].encode()
     return begin_session(folder_of(saved.session), saved.path.parent, body)
 
 

@@ -11,7 +11,6 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -24,22 +23,23 @@ from ...turns.transcript import Transcript
 from ..home import cosmos_home
 from .history import messages_for
 
+_ANSWER = b'"assistant"'  # In each entry that the model wrote.
+
 
 class SessionFile:
-    """One conversation's file, and the earlier ones in `paths`. Its PiAgent owns it.
+    """One conversation's file. Its PiAgent owns it.
 
-    It holds a lock on the file, by which other kernels know to keep out. `mended` says that the
-    last `write` found entries missing.
+    It holds a lock on the file, by which other kernels know to keep out.
     """
 
     def __init__(self, title: str | None = None) -> None:
         self.title = title
         self.path: Path | None = None
-        self.paths: set[Path] = set()
-        self.mended = False
+        self.paths: set[Path] = set()  # This file, and the conversation's earlier ones.
+        self.mended = False  # The last `write` found entries missing.
         self._folder: Path | None = None
-        self._starts: dict[Transcript, int] = {}
-        self._checked = 0
+        self._starts: dict[Transcript, int] = {}  # The offset of each turn, in order.
+        self._checked = 0  # The file is known to be sound up to this offset.
         self._lock: FileLock | None = None
 
     @property
@@ -88,27 +88,42 @@ class SessionFile:
         self, transcripts: Sequence[Transcript], folder: Path, sessions: Path, settings: list[Any]
     ) -> Path | None:
         """Make the file end in these turns, and return it. With None, an empty session will do."""
-        content = b""
         self.mended = False
-        with suppress(OSError):
-            content = self.path.read_bytes() if self.path else b""
+        content = self._content()
         # pi 0.74.2 writes a file that has no answer in it all over again.
-        if b'"assistant"' not in content:
-            self.path = None
-            self._starts = {}
-            self._checked = 0
+        if _ANSWER not in content:
+            self._forget_file()
             content = b""
             if not any(map(_answers_in, transcripts)):
                 self._starts = dict.fromkeys(transcripts, 0)
                 return None
         if not content or self._folder != folder:
             content = self._move(content, folder, sessions)
+        self._append(content, transcripts, settings)
+        return self.path
+
+    def _content(self) -> bytes:
+        try:
+            return self.path.read_bytes() if self.path else b""
+        except OSError:
+            return b""
+
+    def _forget_file(self) -> None:
+        self.path = None
+        self._starts = {}
+        self._checked = 0
+
+    def _append(
+        self, content: bytes, transcripts: Sequence[Transcript], settings: list[Any]
+    ) -> None:
+        """Keep the turns that the file already begins with, rewind past the rest, and add ours."""
         assert self.path
         whole = self._whole_turns(content)
-        pairs = zip(whole, transcripts, strict=False)
-        starts = {old: self._starts[old] for old, _ in takewhile(lambda p: p[0] is p[1], pairs)}
-        appendix = _Appendix(content, next(iter([*self._starts.values()][len(starts) :]), None))
-        for transcript in transcripts[len(starts) :]:
+        kept = _shared_start(whole, transcripts)
+        dropped = list(self._starts)[kept:]
+        appendix = _Appendix(content, rewound_to=self._starts[dropped[0]] if dropped else None)
+        starts = {transcript: self._starts[transcript] for transcript in whole[:kept]}
+        for transcript in transcripts[kept:]:
             starts[transcript] = appendix.size
             for message in messages_for(transcript):
                 appendix.add({"type": "message", "message": message})
@@ -119,16 +134,15 @@ class SessionFile:
         self.mended = len(whole) < len(self._starts)
         self._starts = starts
         self._checked = appendix.size
-        return self.path
 
     def _move(self, content: bytes, folder: Path, sessions: Path) -> bytes:
         """The agent works in the folder that a file's header names. Returns the new content."""
-        self.continue_at(
-            begun := begin_session(folder, sessions, content.partition(b"\n")[2]), folder
-        )
+        _header, _, entries = content.partition(b"\n")
+        begun = begin_session(folder, sessions, entries)
+        self.continue_at(begun, folder)
         moved = begun.read_bytes()
         shift = len(moved) - len(content)
-        self._starts = {each: at and at + shift for each, at in self._starts.items()}
+        self._starts = {each: at + shift if at else 0 for each, at in self._starts.items()}
         self._checked += shift
         return moved
 
@@ -138,9 +152,8 @@ class SessionFile:
         whole = []
         ends = [*self._starts.values(), len(content)][1:]
         for (transcript, start), end in zip(self._starts.items(), ends, strict=True):
-            is_short = end >= self._checked and content.count(
-                b'"assistant"', start, end
-            ) < _answers_in(transcript)
+            is_new = end >= self._checked
+            is_short = is_new and content.count(_ANSWER, start, end) < _answers_in(transcript)
             if is_short or end >= damage:
                 break
             whole.append(transcript)
@@ -156,6 +169,14 @@ def begin_session(folder: Path, sessions: Path, body: bytes = b"") -> Path:
     with path.open("ab") as file:
         file.write(body)
     return path
+
+
+def _shared_start(ours: Sequence[Transcript], theirs: Sequence[Transcript]) -> int:
+    """How many turns both begin with."""
+    for at, (one, other) in enumerate(zip(ours, theirs, strict=False)):
+        if one is not other:
+            return at
+    return min(len(ours), len(theirs))
 
 
 def _answers_in(transcript: Transcript) -> int:

@@ -8,7 +8,7 @@ from ...client.connection import Connection
 from ...client.fold import TurnFold, listed
 from ...errors import CommandRefused
 from ...jobs.job import Job
-from ...text import one_line, well_formed
+from ...text import one_line
 from ...turns.turn import Notice
 
 _MAX_QUOTED = 2000
@@ -43,7 +43,7 @@ class Steering:
     def _send(self, connection: Connection) -> None:
         job = self._job
         while job.unsent_steers:
-            text = well_formed(job.unsent_steers.popleft())
+            text = job.unsent_steers.popleft()
             self.was_used = True
             self._on_the_pipe.append(text)
             reply = connection.request({"type": "steer", "message": text})

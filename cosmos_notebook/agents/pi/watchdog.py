@@ -32,6 +32,7 @@ class Watchdog:
         self._has_answered = event.type in ("turn_end", "agent_end", "tool_execution_end")
         if self._activity:
             self._job.turn.activity = self._activity
+            self._job.turn.gone_quiet = False
             self._activity = ""
 
     def check(self) -> None:
@@ -50,6 +51,7 @@ class Watchdog:
         if silence < _MENTION_SILENCE:
             return
         self._activity = self._activity or turn.activity
+        turn.gone_quiet = True
         turn.activity = f"{self._activity} (silent for {silence:.0f} s)"
         if silence > self._limit and not any(c.status == "running" for c in turn.tool_calls):
             who = "An extension of the agent" if self._has_answered else "The model's provider"

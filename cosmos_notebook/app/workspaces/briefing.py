@@ -1,7 +1,7 @@
 """What a turn is told of its notebook before its prompt."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 from ...document.cells import Cell, Snapshot
 from ...document.excerpts import excerpt, outline
@@ -13,85 +13,118 @@ from ...tools.workspace import Past
 from .seen import has_changed
 
 _MAX_SENT = 40
+# Shares of the budget, in characters.
 _PER_CELL = 4000
+_PER_OUTLINE_LINE = 90
+_FOR_HEADING = 300
+_FOR_TITLES = 80
 
 
 @dataclass
 class Selection:
-    """`cells` are those that belong with the prompt, and `shown` those of them that fitted.
-
-    The `expected` ones would be there whichever earlier turns the conversation held.
-    """
+    """The cells that belong with a prompt."""
 
     cells: list[Cell] = field(default_factory=list)
-    shown: list[Cell] = field(default_factory=list)
+    shown: list[Cell] = field(default_factory=list)  # Those that fitted.
+    # Those that would be here whichever earlier turns the conversation held.
     expected: list[Cell] = field(default_factory=list)
+
+
+class _CellState(NamedTuple):
+    """When any of this changes, the outline lists the cell again."""
+
+    handle: str
+    digest: str
+    execution_count: int | None
+    failed: bool
+
+
+@dataclass
+class Told:
+    """What earlier briefings have said, so that the next one gives only the news."""
+
+    variables: dict[str, object] = field(default_factory=dict)
+    stale_modules: list[str] = field(default_factory=list)
+    # The state of each cell, by its id. While this is None, no outline is sent.
+    outline: dict[str, _CellState] | None = None
 
 
 def select(reader: CellReader, past: Past) -> Selection:
     """The cells since the previous turn, and any further up that have since run and changed."""
     snapshot = reader.snapshot
-    above = reader.snapshot.above
+    above = snapshot.above
     turns = [at for at, cell in enumerate(above) if cell.id in past.cells]
-    start = len(above) if past.occurrence else max(turns, default=0)
+    previous_turn = len(above) if past.occurrence else max(turns, default=0)
     prompts = [at for at, cell in enumerate(above) if cell.is_prompt]
-    since = above[start:]
-    nearest = above[max([start, *prompts]) :]
-    rerun = [cell for cell in above[:start] if cell.mark > past.mark and _counts(cell)]
-    reader.document.fetch_outputs(snapshot, [*rerun, *filter(_counts, since)][-_MAX_SENT:])
-    rerun = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
-    return Selection([*rerun, *filter(_counts, since)], [], [*rerun, *filter(_counts, nearest)])
+    previous_prompt = max([previous_turn, *prompts])
+    since_turn = [cell for cell in above[previous_turn:] if _counts(cell)]
+    since_prompt = [cell for cell in above[previous_prompt:] if _counts(cell)]
+    rerun = [cell for cell in above[:previous_turn] if cell.mark > past.mark and _counts(cell)]
+    reader.document.fetch_outputs(snapshot, [*rerun, *since_turn][-_MAX_SENT:])
+    changed = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
+    return Selection(cells=[*changed, *since_turn], expected=[*changed, *since_prompt])
 
 
-def brief(
-    reader: CellReader, kernel: Kernel, selection: Selection, told: dict[str, Any], budget: int
-) -> str:
-    """Fills in what is `shown`, and updates `told`. If that has no outline, none is sent."""
+def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, budget: int) -> str:
+    """Fills in `selection.shown`, and brings `told` up to date."""
     snapshot = reader.snapshot
-    stale = kernel.modules.stale()
-    news, told["variables"] = kernel.variables.news(told.get("variables", {}), budget // 4)
-    notes = [news, stale_note(stale) if stale and stale != told.get("stale") else ""]
-    told["stale"] = stale
-    budget = budget - sum(map(len, notes)) - 80
-    known: dict[str, str] | None = told.get("outline")
-    others = [] if known is None else _news_of_cells(snapshot, known)
-    room = min(budget // 3, 300 + 90 * len(others))
-    shown = excerpt(snapshot, selection.cells[-_MAX_SENT:], budget - room, reader.mask, _PER_CELL)
+    notes = _news_of_kernel(kernel, told, budget // 4)
+    budget -= sum(map(len, notes)) + _FOR_TITLES
+
+    others = [] if told.outline is None else _news_of_cells(snapshot, told.outline)
+    outline_room = min(budget // 3, _FOR_HEADING + _PER_OUTLINE_LINE * len(others))
+    nearest = selection.cells[-_MAX_SENT:]
+    shown = excerpt(snapshot, nearest, budget - outline_room, reader.mask, _PER_CELL)
     selection.shown = shown.cells
+
     sections = []
-    if known is not None and (snapshot.name or any(map(_counts, snapshot.cells))):
-        title = "Other cells that are new or changed:" if known else "Other cells:"
-        lines = outline(
-            snapshot, [c for c in others if c not in shown.cells], room - 300, reader.mask
-        )
-        gone = [
-            state.split()[0] for cell_id, state in known.items() if not snapshot.with_id(cell_id)
-        ]
-        sections = [heading(snapshot), lines and f"{title}\n{lines}"]
-        sections += [one_line(f"Cells that are gone: {', '.join(gone)}", 120)] if gone else []
-        told["outline"] = {cell.id: _state(snapshot, cell) for cell in snapshot.cells}
-    above = shown.text and f"Cells above this prompt:\n{shown.text}"
-    return "\n\n".join(
-        filter(
-            None,
-            [
-                "\n".join(filter(None, sections)),
-                above,
-                reader.mask("\n\n".join(filter(None, notes))),
-            ],
-        )
-    )
+    if told.outline is not None and (snapshot.name or any(map(_counts, snapshot.cells))):
+        unshown = [cell for cell in others if cell not in shown.cells]
+        sections.append(_overview(reader, unshown, told.outline, outline_room))
+        told.outline = {cell.id: _state(snapshot, cell) for cell in snapshot.cells}
+    if shown.text:
+        sections.append(f"Cells above this prompt:\n{shown.text}")
+    if notes:
+        sections.append(reader.mask("\n\n".join(notes)))
+    return "\n\n".join(filter(None, sections))
+
+
+def _news_of_kernel(kernel: Kernel, told: Told, budget: int) -> list[str]:
+    notes = []
+    stale = kernel.modules.stale()
+    variables, told.variables = kernel.variables.news(told.variables, budget)
+    if variables:
+        notes.append(variables)
+    if stale and stale != told.stale_modules:
+        notes.append(stale_note(stale))
+    told.stale_modules = stale
+    return notes
+
+
+def _overview(
+    reader: CellReader, cells: list[Cell], known: dict[str, _CellState], room: int
+) -> str:
+    """The notebook's heading, a line for each of `cells`, and which `known` ones are gone."""
+    snapshot = reader.snapshot
+    lines = [heading(snapshot)]
+    if listed := outline(snapshot, cells, room - _FOR_HEADING, reader.mask):
+        lines.append("Other cells that are new or changed:" if known else "Other cells:")
+        lines.append(listed)
+    gone = [state.handle for cell_id, state in known.items() if not snapshot.with_id(cell_id)]
+    if gone:
+        lines.append(one_line(f"Cells that are gone: {', '.join(gone)}", 120))
+    return "\n".join(filter(None, lines))
 
 
 def _counts(cell: Cell) -> bool:
     return not (cell.is_prompt or cell.says_nothing)
 
 
-def _news_of_cells(snapshot: Snapshot, known: dict[str, str]) -> list[Cell]:
+def _news_of_cells(snapshot: Snapshot, known: dict[str, _CellState]) -> list[Cell]:
     """The prompts that have run are in the conversation, or have been set aside."""
     listed = (c for c in snapshot.cells if _counts(c) or (c.is_prompt and not c.mark))
     return [c for c in listed if c is not snapshot.here and known.get(c.id) != _state(snapshot, c)]
 
 
-def _state(snapshot: Snapshot, cell: Cell) -> str:
-    return f"{snapshot.handle(cell)} {cell.digest} {cell.count} {cell.failed}"
+def _state(snapshot: Snapshot, cell: Cell) -> _CellState:
+    return _CellState(snapshot.handle(cell), cell.digest, cell.count, cell.failed)

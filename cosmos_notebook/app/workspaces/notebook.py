@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...digests import digest
-from ...document.cells import Snapshot, same_source
+from ...document.cells import Cell, Snapshot, same_source
 from ...document.editing import CellEditor
 from ...document.excerpts import pictures
 from ...document.reading import CellReader
@@ -26,11 +26,12 @@ from ...tools.workspace import (
     Origin,
     Past,
     Seen,
+    SeenCell,
 )
 from ...turns.refusal import Refusal
 from ...turns.turn import Image
 from ..former_fingerprints import Format1Fingerprints
-from .briefing import Selection, brief, select
+from .briefing import Selection, Told, brief, select
 from .script import ScriptWorkspace
 from .seen import as_seen, differences, match
 
@@ -78,19 +79,24 @@ The user may deny a call. Then do not try another way to the same effect."""
         return [self._present_place(each, latest) if each.cell else each for each in origins]
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
-        told = {"outline": {}, **past.told} if with_tools else dict(past.told)
         self._past = past
         self._editor.origin["turn"] = str(past.occurrence)
+        told = Told(**past.told)
+        if with_tools and told.outline is None:
+            told.outline = {}
+        text = self._brief(past, told) if self._budget > 0 else ""
         # The running cell is not finished, so it belongs to the next briefing.
-        briefing = Briefing("", self._document.run.mark - 1, told)
-        if self._budget > 0:
-            selection = self._selection = select(self._reader, past)
-            briefing.text = brief(self._reader, self._kernel, selection, told, self._budget)
-            self._reader.known = {id_: seen.source for id_, seen in past.seen.items() if id_}
-            self._reader.known |= {cell.id: cell.digest for cell in selection.shown}
-            made = {name for cell in selection.shown for name in _ASSIGNED.findall(cell.source)}
-            self._shapes = self._shapes_of(made)
-        return briefing
+        return Briefing(text, self._document.run.mark - 1, vars(told))
+
+    def _brief(self, past: Past, told: Told) -> str:
+        self._selection = select(self._reader, past)
+        text = brief(self._reader, self._kernel, self._selection, told, self._budget)
+        shown = self._selection.shown
+        self._reader.known = {id_: seen.source for id_, seen in past.seen.items() if id_}
+        self._reader.known |= {cell.id: cell.digest for cell in shown}
+        assigned = {name for cell in shown for name in _ASSIGNED.findall(cell.source)}
+        self._shapes = self._shapes_of(assigned)
+        return text
 
     def pictures(self) -> list[Image]:
         return pictures(self._selection.shown, 1)
@@ -113,54 +119,66 @@ The user may deny a call. Then do not try another way to the same effect."""
             return None
         reader = self._reader
         touched = self._editor.touched
-        above = {c.id for c in self._reader.snapshot.above}
-        sent = {c.id: c for c in self._selection.cells}
-        shown = {c.id for c in self._selection.shown}
-        cells = [
-            as_seen(
+        above = {cell.id for cell in reader.snapshot.above}
+        sent = {cell.id: cell for cell in self._selection.cells}
+        shown = {cell.id for cell in self._selection.shown} | reader.read.keys()
+        cells = []
+        for cell_id, cell in (sent | reader.read | touched).items():
+            if cell is None or cell.is_prompt:  # None is a cell that the turn deleted.
+                continue
+            seen = as_seen(
                 cell,
                 self.mask,
-                shown=id_ in shown or id_ in reader.read,
-                read=id_ not in sent,
-                below=id_ not in above,
+                shown=cell_id in shown,
+                read=cell_id not in sent,
+                below=cell_id not in above,
             )
-            for id_, was in (sent | reader.read | touched).items()
-            if (cell := touched.get(id_, was)) and not cell.is_prompt
-        ]
+            cells.append(seen)
         shapes = {} if touched else self._shapes
-        return Seen(cells, reader.snapshot.source != "kernel", reader.read_all, shapes)
+        return Seen(cells, reader.snapshot.is_whole, reader.read_all, shapes)
 
     def compare(self, then: Seen) -> Comparison:
         if self._budget <= 0:
             return Comparison([Difference("it was shown cells, and context is off")])
         snapshot = self._reader.snapshot
-        selection = self._selection
         found = match(then, snapshot)
-        above = set(snapshot.above)
         pairs = [(seen, cell) for seen, cell in zip(then.cells, found, strict=True) if cell]
         self._document.fetch_outputs(snapshot, [cell for seen, cell in pairs if seen.output])
-        changes = [
-            *differences(then, found, snapshot, selection.expected, self._past.proposed, self.mask)
-        ]
+
+        expected = self._selection.expected
+        changes = list(differences(then, found, snapshot, expected, self._past.proposed, self.mask))
         shapes = self._shapes_of(set(then.shapes))
-        changes += [
-            Difference(f"the shape of {name} changed", detail=f"{then.shapes[name]} → {shape}")
-            for name, shape in shapes.items()
-            if shape != then.shapes[name]
-        ]
-        now = {c: (bool(s.output), s.read) for s, c in pairs if c in above or s.read}
-        now |= {cell: (cell in selection.shown, False) for cell in selection.cells}
-        if then.read_all:
-            now |= {c: (False, True) for c in snapshot.cells if c not in now and not c.is_prompt}
-        cells = [
-            as_seen(cell, self.mask, shown=now[cell][0], read=now[cell][1], below=cell not in above)
-            for cell in snapshot.cells
-            if cell in now
-        ]
+        for name, shape in shapes.items():
+            if shape != then.shapes[name]:
+                detail = f"{then.shapes[name]} → {shape}"
+                changes.append(Difference(f"the shape of {name} changed", detail=detail))
+
+        cells = self._seen_again(pairs, read_all=then.read_all)
+        now = Seen(cells, snapshot.is_whole, then.read_all, shapes)
         familiar = any(seen.kind == "code" and seen.source == cell.digest for seen, cell in pairs)
-        return Comparison(
-            changes, Seen(cells, snapshot.source != "kernel", then.read_all, shapes), familiar
-        )
+        return Comparison(changes, now, familiar)
+
+    def _seen_again(self, pairs: list[tuple[SeenCell, Cell]], *, read_all: bool) -> list[SeenCell]:
+        """What a recorded turn would see today. Each pair is a cell as it was, and as it is."""
+        snapshot = self._reader.snapshot
+        above = set(snapshot.above)
+        sent = set(self._selection.cells)
+        seen_before = {cell: seen for seen, cell in pairs if cell in above or seen.read}
+        cells = []
+        for cell in snapshot.cells:
+            if cell in sent:
+                shown = cell in self._selection.shown
+                read = False
+            elif cell in seen_before:
+                shown = bool(seen_before[cell].output)
+                read = seen_before[cell].read
+            elif read_all and not cell.is_prompt:
+                shown = False
+                read = True
+            else:
+                continue
+            cells.append(as_seen(cell, self.mask, shown=shown, read=read, below=cell not in above))
+        return cells
 
     def former_fingerprints(self, attached: Attached) -> FormerFingerprints:
         document = self._document if self._budget > 0 else None

@@ -7,7 +7,7 @@ from zlib import adler32
 from ...digests import digest
 from ...document.cells import Cell, Snapshot
 from ...document.excerpts import Mask, visible_outputs
-from ...outputs.collecting import picture_in, text_of
+from ...outputs.collecting import Output, picture_in, text_of
 from ...text import cut_middle, one_line
 from ...tools.noise import without_noise
 from ...tools.previews import diff
@@ -23,51 +23,73 @@ def output_digest(cell: Cell) -> str | None:
     if cell.kind != "code" or cell.is_prompt or cell.outputs is None or not cell.has_run:
         return None
     printed = list[str]()
-    shown = list[str]()
     errors = list[str]()
+    shown = list[str]()
     for output in visible_outputs(cell):
-        if output.get("output_type") == "stream":
-            (errors if output.get("name") == "stderr" else printed).append(text_of(output))
-        elif output.get("output_type") == "error":
-            shown.append(without_noise(f"{output.get('ename')} {output.get('evalue')}"))
-        elif (picture := picture_in(output)) is not None:
-            # A page gives the checksum, in place of a picture that will not be sent.
-            shown.append(str(output.get("checksum") or adler32("".join(picture.split()).encode())))
+        if output.get("output_type") != "stream":
+            shown.append(_steady_form(output, cell))
+        elif output.get("name") == "stderr":
+            errors.append(text_of(output))
         else:
-            shown.append(_ends(text_of(output), cell))
-    main = _ends("\n".join(printed), cell)
-    rest = _ends(_WARNING.sub("", "\n".join(errors)), cell)
-    return f"{digest(main, shown)[:16]}/{digest(rest)[:8]}"
+            printed.append(text_of(output))
+    stdout = _ends("\n".join(printed), cell)
+    stderr = _ends(_WARNING.sub("", "\n".join(errors)), cell)
+    return f"{digest(stdout, shown)[:16]}/{digest(stderr)[:8]}"
+
+
+def _without_stderr(digests: str) -> str:
+    """The first of the two that `output_digest` gives."""
+    return digests.partition("/")[0]
+
+
+def _steady_form(output: Output, cell: Cell) -> str:
+    """An error or a display, without what differs from one run to the next."""
+    if output.get("output_type") == "error":
+        return without_noise(f"{output.get('ename')} {output.get('evalue')}")
+    picture = picture_in(output)
+    if picture is None:
+        return _ends(text_of(output), cell)
+    # A page gives the checksum, in place of a picture that will not be sent.
+    return str(output.get("checksum") or adler32("".join(picture.split()).encode()))
 
 
 def has_changed(seen: SeenCell | None, cell: Cell) -> bool:
-    return not seen or seen.source != cell.digest or seen.output not in (None, output_digest(cell))
+    if seen is None or seen.source != cell.digest:
+        return True
+    return seen.output is not None and seen.output != output_digest(cell)
 
 
 def as_seen(cell: Cell, mask: Mask, *, shown: bool, read: bool, below: bool) -> SeenCell:
     """Run All has not reached the cells below, so their outputs say nothing."""
     output = output_digest(cell) if shown and not below else None
-    return SeenCell(
-        cell.lasting_id, cell.kind, cell.digest, output, _text(cell, mask, output), read, below
-    )
+    text = _text(cell, mask, with_output=output is not None)
+    return SeenCell(cell.lasting_id, cell.kind, cell.digest, output, text, read, below)
 
 
 def match(then: Seen, snapshot: Snapshot) -> list[Cell | None]:
     """Each cell as it is now: by its id, or else by its source, the nearest to the prompt first."""
     found = [snapshot.with_id(seen.id) for seen in then.cells]
-    above = snapshot.above
-    taken = {*found, snapshot.here}
-    by_source: dict[str, list[Cell]] = {}
-    for cell in [*snapshot.cells[len(above) :][::-1], *above]:
-        if cell not in taken:
-            by_source.setdefault(cell.digest, []).append(cell)
-    for at, seen in reversed(list(enumerate(then.cells))):
-        twins = by_source.get(seen.source)
+    spare = _spare_by_source(snapshot, taken={*found, snapshot.here})
+    for at in reversed(range(len(found))):
+        source = then.cells[at].source
         same_id = found[at]
+        if same_id and same_id.digest == source:
+            continue
         # VS Code's ids go with a place, so the source is the better witness.
-        if twins and (same_id is None or same_id.digest != seen.source):
+        if twins := spare.get(source):
             found[at] = twins.pop()
     return [None if cell is snapshot.here else cell for cell in found]
+
+
+def _spare_by_source(snapshot: Snapshot, taken: Set[Cell | None]) -> dict[str, list[Cell]]:
+    """Each list ends with the best match: above the prompt if there is one, and near to it."""
+    above = snapshot.above
+    below = snapshot.cells[len(above) :]
+    spare: dict[str, list[Cell]] = {}
+    for cell in [*reversed(below), *above]:
+        if cell not in taken:
+            spare.setdefault(cell.digest, []).append(cell)
+    return spare
 
 
 def differences(
@@ -78,17 +100,21 @@ def differences(
     proposed: Set[str],
     mask: Mask,
 ) -> Iterator[Difference]:
-    """What a runner cannot show is no difference."""
-    whole = snapshot.source != "kernel"
+    """`found` is what `match` gave. What a runner cannot show is no difference."""
+    pairs = list(zip(then.cells, found, strict=True))
     above = set(snapshot.above)
-    for seen, cell in zip(then.cells, found, strict=True):
+    for seen, cell in pairs:
+        had_run_above = seen.kind == "code" and seen.output and not seen.below
         if cell and (cell in above or seen.read):
-            yield from _changes_in(seen, cell, cell in above, mask)
-        elif whole or (seen.kind == "code" and seen.output and not seen.below):
-            yield Difference("a cell that it was shown is gone", False, seen.text)
-    sent = [c for seen, c in zip(then.cells, found, strict=True) if c in expected and not seen.read]
-    if sent != [cell for cell in expected if cell in sent]:
-        yield Difference("the cells above are in another order", then.whole)
+            yield from _changes_in(seen, cell, mask, is_above=cell in above)
+        elif snapshot.is_whole or had_run_above:
+            yield Difference("a cell that it was shown is gone", decisive=False, detail=seen.text)
+
+    order_then = [cell for seen, cell in pairs if cell in expected and not seen.read]
+    order_now = [cell for cell in expected if cell in order_then]
+    if order_then != order_now:
+        yield Difference("the cells above are in another order", decisive=then.whole)
+
     matched = {*found, snapshot.here}
 
     def is_new(cell: Cell) -> bool:
@@ -98,45 +124,50 @@ def differences(
     for cell in filter(is_new, expected):
         if then.whole or (cell.kind == "code" and cell.has_run):
             what = f"the cell {_name(cell, mask)} is new or changed"
-            yield Difference(what, cell.kind == "code", _text(cell, mask, None))
-    if then.read_all and then.whole and whole:
-        unread = [c for c in snapshot.cells if is_new(c) and c not in expected and not c.is_prompt]
-        for cell in (cell for cell in unread if not cell.says_nothing):
-            yield Difference("the notebook has new cells", False, _text(cell, mask, None))
+            yield Difference(what, decisive=cell.kind == "code", detail=_text(cell, mask))
+    if then.read_all and then.whole and snapshot.is_whole:
+        for cell in filter(is_new, snapshot.cells):
+            if not (cell in expected or cell.is_prompt or cell.says_nothing):
+                detail = _text(cell, mask)
+                yield Difference("the notebook has new cells", decisive=False, detail=detail)
 
 
-def _changes_in(seen: SeenCell, cell: Cell, above: bool, mask: Mask) -> Iterator[Difference]:
-    now = output_digest(cell) if seen.output and above else None
-    unrun = bool(seen.output) and above and not cell.has_run
-    if cell.digest == seen.source and not unrun and now in (None, seen.output):
-        return
-    name = _name(cell, mask)
-    detail = diff(seen.text, _text(cell, mask, seen.output))
+def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> Iterator[Difference]:
+    def detail() -> str:
+        return diff(seen.text, _text(cell, mask, with_output=bool(seen.output)))
+
     if cell.digest != seen.source:
-        what = f"the {'cell' if seen.kind == 'code' else 'Markdown'} {name} changed"
-        yield Difference(what, seen.read or "code" in (seen.kind, cell.kind), detail)
-    elif unrun:
-        yield Difference(f"the cell {name} has not run", False)
-    elif seen.output and now:
-        decisive = now.split("/")[0] != seen.output.split("/")[0]
-        yield Difference(f"the output of {name} changed", decisive, detail)
+        noun = "cell" if seen.kind == "code" else "Markdown"
+        decisive = seen.read or "code" in (seen.kind, cell.kind)
+        yield Difference(f"the {noun} {_name(cell, mask)} changed", decisive, detail())
+        return
+    if not (seen.output and is_above):
+        return
+    if not cell.has_run:
+        yield Difference(f"the cell {_name(cell, mask)} has not run", decisive=False)
+        return
+    output = output_digest(cell)
+    if output and output != seen.output:
+        decisive = _without_stderr(output) != _without_stderr(seen.output)
+        yield Difference(f"the output of {_name(cell, mask)} changed", decisive, detail())
 
 
 def _name(cell: Cell, mask: Mask) -> str:
     return "“" + one_line(mask(cell.source).strip().partition("\n")[0], 40) + "”"
 
 
-def _text(cell: Cell, mask: Mask, with_output: object) -> str:
-    outputs = [o for o in visible_outputs(cell) if with_output]
-    parts = [cell.source.strip(), "\n".join(map(text_of, outputs))]
-    return "\n".join(
-        cut_middle(mask(cut_middle(p, 8 * _KEPT_TEXT)), _KEPT_TEXT) for p in parts if p
-    )
+def _text(cell: Cell, mask: Mask, *, with_output: bool = False) -> str:
+    parts = [cell.source.strip()]
+    if with_output:
+        parts.append("\n".join(map(text_of, visible_outputs(cell))))
+    # The first cut only bounds the work of masking.
+    masked = [mask(cut_middle(part, 8 * _KEPT_TEXT)) for part in parts if part]
+    return "\n".join(cut_middle(part, _KEPT_TEXT) for part in masked)
 
 
 def _ends(text: str, cell: Cell) -> str:
     """Sources cut a long text at different places."""
     steady = without_noise(cut_middle(text, 4 * _JUDGED_TEXT + 5000), cell.source)
-    return (
-        steady if len(steady) < 2 * _JUDGED_TEXT else steady[:_JUDGED_TEXT] + steady[-_JUDGED_TEXT:]
-    )
+    if len(steady) < 2 * _JUDGED_TEXT:
+        return steady
+    return steady[:_JUDGED_TEXT] + steady[-_JUDGED_TEXT:]

@@ -88,7 +88,9 @@ def forget(call: Invocation) -> None:
     latest = call.conversation.latest
     last = latest.recording if latest else None
     store = RecordingStore(call.app.folder)
-    paths = [*store.files(), *store.map_files()] if which == "all" else [last] if last else []
+    paths = [last] if last else []
+    if which == "all":
+        paths = [*store.files(), *store.map_files()]
     newer = [path for path in paths if is_of_a_newer_release(path) or is_newer_map_file(path)]
     for path in newer:
         call.say(str(NewerFormat(path.name)))

@@ -111,8 +111,10 @@ def _conversations(call: Invocation) -> list[SavedConversation]:
 
 def _choose(call: Invocation) -> SavedConversation | None:
     saved = _conversations(call)
-    if call.text and len(saved := find_saved(saved, call.text)) == 1:
-        return saved[0]
+    if call.text:
+        saved = find_saved(saved, call.text)
+        if len(saved) == 1:
+            return saved[0]
     if call.text and not call.app.screen.attended:
         ids = ", ".join(f"{each.short_id} ({each.date})" for each in saved)
         raise UsageError(f"Several conversations are called {call.text}. Name one of these: {ids}.")
