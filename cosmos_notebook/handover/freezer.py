@@ -21,7 +21,14 @@ from ..recordings.store import RecordingStore, Stored
 from ..text import fenced, neutralised
 from ..turns.turn import Mark
 from .code import AgentCall, agent_calls, without_set_up
-from .turns import Recordings, check_it_can_be_kept, figures_of, left_out_of, markdown_of, python_of
+from .recorded_turns import (
+    Recordings,
+    check_it_can_be_kept,
+    figures_of,
+    left_out_of,
+    markdown_of,
+    python_of,
+)
 from .values import NotFrozen, Values
 
 AGENT_ONLY = "agent-only"

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.pi.calls import action_of
-from ..agents.pi.history import KIND as PI
+from ..agents.pi.transcripts import KIND as PI
 from ..digests import ABSENT, digest
 from ..tools.inputs import Input, InputKind
 from ..tools.tool import Outcome

@@ -20,14 +20,14 @@ from ..interface import Abilities, Description, Host, Permits, Prompt, TurnRepor
 from ..optional import SessionPlace
 from ..profile import Profile
 from ..saved import SavedConversation
-from .history import KIND, messages_for, transcript_of, turns_in
+from .driver import TurnDriver
 from .plain import PlainRequests
 from .process import AgentProcess, sessions_folder
 from .routing import EventRouter
-from .run import TurnDriver
 from .saved import copy_of, delete_session, folder_of, messages_seen, saved_in
 from .session_file import SessionFile
 from .supervisor import AgentSupervisor
+from .transcripts import KIND, messages_for, transcript_of, turns_in
 
 _COMMAND_DEADLINE = 30
 _COMPACTION_DEADLINE = 900

@@ -21,7 +21,7 @@ from ...files import write_atomically
 from ...sessions.reading import parse_session
 from ...turns.transcript import Transcript
 from ..home import cosmos_home
-from .history import messages_for
+from .transcripts import messages_for
 
 _ANSWER = b'"assistant"'  # In each entry that the model wrote.
 

@@ -26,11 +26,11 @@ from ...turns.actions import Other
 from ...turns.turn import Image, Notice, ToolCall
 from ..interface import Host, Permission, Prompt, TurnReport
 from .calls import action_of, arguments_for
-from .history import transcript_of
 from .models import info_of
 from .process import BRIDGE, AgentProcess, bridge_json, bridge_message, bridge_news
 from .routing import arguments_in, relay_dialog
 from .steering import Steering
+from .transcripts import transcript_of
 from .watchdog import Watchdog
 
 _ABORT_DEADLINE = 3
