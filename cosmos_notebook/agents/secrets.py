@@ -11,9 +11,13 @@ from .profile import Profile
 
 
 def masker_for(profile: Profile) -> Masker:
-    """It knows those of the environment, of the working folder, and our own keys."""
+    return Masker(secrets_around(profile))
+
+
+def secrets_around(profile: Profile) -> list[str]:
+    """Those of the environment, of the working folder, and our own keys."""
     secrets = [*secrets_among(os.environ.items()), *secrets_kept_in(profile.folder)]
     secrets += [server.key for server in profile.servers]
     with suppress(SetupError):  # Starting the agent says what is wrong, and a replay needs none.
         secrets += saved_logins().keys.values()
-    return Masker(secrets)
+    return secrets

@@ -10,7 +10,7 @@ from typing import Any
 from ..agents.choice import new_agent
 from ..agents.interface import Description
 from ..agents.profile import Profile
-from ..agents.secrets import masker_for
+from ..agents.secrets import secrets_around
 from ..agents.servers import Server
 from ..conversation.conversation import MAIN, Conversation
 from ..document.front_end import FrontEnd
@@ -51,6 +51,7 @@ class App:
         self.stand_in: Server | None = None
         self.last: Turn | None = None
         self.consents = Consents()
+        self._mask = Masker()
         self._closed = False
         self._opening = threading.RLock()
         if front_end:
@@ -99,10 +100,9 @@ class App:
         )
 
     def masker(self, profile: Profile) -> Masker:
-        """It knows the secrets that there are now, in the kernel and around it."""
-        mask = masker_for(profile)
-        mask.learn(self.live_kernel.variables.secrets())
-        return mask
+        """It knows the secrets in the kernel and around it, and all that it has met before."""
+        self._mask.learn([*secrets_around(profile), *self.live_kernel.variables.secrets()])
+        return self._mask
 
     def document(self) -> Document:
         assert self.front_end

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..agents.interface import Permission
 from ..digests import is_opaque
 from ..errors import TurnFailed
+from ..masking.files import learn_from_file, masked_from_line
 from ..text import one_line
 from ..tools.approval import approval_dialog
 from ..tools.inputs import APPROVAL_MODE
@@ -100,15 +101,17 @@ class Gate:
 
         attempt = self._attempt
         batch = [first] if again else [first, *self._also_to_ask(first.call, later)]
-        previews = [each.preview for each in batch]
-        tools = [attempt.tools.get(each.call.name) for each in batch]
-        notes = [_CHANGED] if again else []
-        if any(tool and not tool.preview for tool in tools):
-            notes.append(_REPLAYED_TOO)
-        dialog = approval_dialog(previews, " ".join(notes))
+        previews = [self._with_note(each) for each in batch]
+        dialog = approval_dialog(previews, _CHANGED if again else "")
         first.call.status = "waiting"
         attempt.job.then(dialog.answer, lambda done: take(done.result()))
         attempt.job.open(dialog)
+
+    def _with_note(self, shown: _Shown) -> Preview:
+        tool = self._attempt.tools.get(shown.call.name)
+        if not tool or tool.preview:
+            return shown.preview
+        return replace(shown.preview, message=f"{shown.preview.message} {_REPLAYED_TOO}".strip())
 
     def _obey(self, call: ToolCall, verdict: DialogReply, reply: ReplyToAgent) -> None:
         if not isinstance(verdict, Verdict) or self._attempt.job.cancelled:
@@ -135,7 +138,10 @@ class Gate:
                 path = effects.folder / action.path
                 if is_opaque(effects.inputs.read_file(path)):
                     effects.cannot_repeat("read a file that has no fingerprint")
-                return Permission(True, result=workspace.content_of(path, action.first_line))
+                learn_from_file(path, workspace.mask)
+                content = workspace.content_of(path, action.first_line)
+                content = content or masked_from_line(path, action.first_line, workspace.mask)
+                return Permission(True, result=content)
             case Writes() | Edits():
                 path = effects.folder / action.path
                 check_is_there(action, path)

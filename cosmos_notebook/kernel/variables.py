@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 import types
@@ -10,19 +9,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..digests import ABSENT, digest
-from ..masking.known import secrets_among
-from ..masking.names import is_secret_name
 from ..text import one_line
 from ..tools.tool import Ours
 from .caution import is_a, tried
 from .description import type_name
 from .fingerprints import Fingerprinter, fingerprint
+from .secrets import secrets_held_by
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 _HISTORY_NAME = re.compile(r"_+|_i+|_i?\d+|_[dio]h|__\w+__|In|Out")
-_SHOWN_ROWS = 60
 
 
 class Variables:
@@ -53,13 +50,13 @@ class Variables:
 
     def secrets(self) -> list[str]:
         """What a secret's name holds, here or in the environment."""
-        named = [*list(self.namespace.items()), *os.environ.items()]
-        for _, value in list(named):
-            if type(value) is dict and len(value) < 1000:
-                named += list(value.items())
-            elif type(value) not in (str, int, float, list) and is_a(value, "pandas", "DataFrame"):
-                named += tried(partial(_secret_cells, value), [])
-        return list(secrets_among(named))
+        hidden = self._shell.user_ns_hidden if self._shell else {}
+        newest_first = reversed(list(self.namespace.items()))
+        return secrets_held_by(
+            (name, value)
+            for name, value in newest_first
+            if hidden.get(name) is not value or name[:1] == "_"
+        )
 
     def listing(self, budget: int) -> str:
         """Names and types, the newest first, as many as fit."""
@@ -100,13 +97,6 @@ def _kind_of(value: Any) -> str:
     if issubclass(type(value), types.ModuleType):
         return f"module {value.__name__}"
     return type_name(value) + ("" if (shape := shape_of(value)) is None else f" {shape}")
-
-
-def _secret_cells(frame: Any) -> list[tuple[Any, Any]]:
-    """Those in the rows that printing it would show."""
-    names = [name for name in frame.columns[:200] if type(name) is str and is_secret_name(name)]
-    ends = [frame.head(_SHOWN_ROWS), frame.tail(_SHOWN_ROWS)] if names else []
-    return [(name, cell) for end in ends for name in names for cell in end[name].tolist()]
 
 
 def _within(lines: list[str], budget: int) -> list[str]:

@@ -4,6 +4,7 @@ import re
 
 from .names import CLUES, is_secret, is_secret_name, is_status
 from .syntax import BREAK, GAP, MARGIN, QUOTE, Span, is_stand_in, line_before, literal_at
+from .words import is_made_of_words
 
 _NAME_ENDS = {clue: re.compile(rf"""{clue}[\w-]{{0,40}}+(?=[\s\\"'\]:=,>(<])""") for clue in CLUES}
 _NAME_BACKWARDS = re.compile(r"[\w.-]*+")
@@ -39,6 +40,7 @@ _NOT_A_LITERAL = re.compile(
 )
 _KEY_START = re.compile(rf"""(?:\A{MARGIN}|[{{,"'])[ \t-]*+\Z""")
 _LOOK_UP = re.compile(rf"(?:getenv|get|setdefault|env|config|option|set|setProperty)\(\s?{QUOTE}\Z")
+_PAIR_START = re.compile(rf"(?:(?<![\w\])])\(|(?<![\w\])])(?<![\w\])]\[)\[){QUOTE}\Z")
 _SETS_A_WORD = re.compile(
     r"(?:%(?:set_)?env|\bsetx|\bsetenv|\bENV|\bconfig(?:ure)? set) +(?://\S++)?\Z"
 )
@@ -130,7 +132,9 @@ def _values(name: str, before: str, sign: re.Match[str]) -> list[Span]:
         return [element.span(1)] if element and is_opening else []
     if sign["comma"]:
         is_listed_option = sign["closing"] and _OPTION.fullmatch(name)
-        return _quoted(name, before, sign) if is_listed_option or _LOOK_UP.search(before) else []
+        if is_listed_option or _LOOK_UP.search(before):
+            return _quoted(name, before, sign)
+        return _second_of_a_pair(before, sign)
     if sign["call"]:
         is_setter = re.search(r"(?:\APASSWORD|set_?[Pp]assword)\Z", name)
         return _quoted(name, before, sign) if is_setter else []
@@ -172,6 +176,16 @@ def _quoted(name: str, before: str, sign: re.Match[str]) -> list[Span]:
             break
         spans.append(literal.span)
     return spans
+
+
+def _second_of_a_pair(before: str, sign: re.Match[str]) -> list[Span]:
+    """As `items()` prints one. Two names, as of columns, are no such pair."""
+    literal = literal_at(sign.string, sign.end())
+    if not (literal and sign["closing"] and _PAIR_START.search(before)):
+        return []
+    is_last = sign.string.startswith((")", "]"), literal.end)
+    is_a_name = len(literal.value) < 7 or is_made_of_words(literal.value)
+    return [literal.span] if is_last and not is_a_name and not literal.is_computed else []
 
 
 def _block_lines(text: str, position: int) -> list[Span]:

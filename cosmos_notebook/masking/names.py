@@ -3,8 +3,10 @@
 import re
 from functools import lru_cache
 
+from .words import is_made_of_words
+
 # Every secret's name holds one of these.
-CLUES = ("pass", "pwd", "secret", "token", "credential", "auth", "key")
+CLUES = ("pass", "pw", "secret", "token", "credential", "auth", "key")
 
 # Any upper-case `*_PASS` is a secret, but in lower case `first_pass` is ordinary data.
 _HAS_A_PASSWORD = (
@@ -12,7 +14,8 @@ _HAS_A_PASSWORD = (
     "smtp|mail|ftp|ssh|ldap|proxy|store"
 )
 _NAME = (
-    rf"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?-i:PASS)|(?<![a-z])pwd|(?:{_HAS_A_PASSWORD})[_.-]?pass|"
+    rf"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?-i:PASS|PW)|(?<![a-z])pwd|"
+    rf"(?:{_HAS_A_PASSWORD})[_.-]?(?:pass|pwd?)|"
     r"secret|token|credentials?|authorization|(?<![a-z\d])_auth|(?<=(?-i:[A-Z0-9])_)(?-i:KEY)"
     r"|(?:api|access|secret|private|account|signing|encryption|auth|license|subscription|master"
     r"|openai|anthropic)[_-]?key)"
@@ -26,8 +29,9 @@ _WEAK_NAME = re.compile(
     r"|(?<!API)(?<!ACCESS)(?<!SECRET)(?<!PRIVATE)(?<!AUTH)(?<!OPENAI)(?-i:_KEY))(?:_?\d+)?$",
     re.IGNORECASE,
 )
-_WORDS = re.compile(r"(?:[\W_]*+(?:[^\W\d_]{1,15}+|\d{1,6}+)(?![^\W_]))*+[\W_]*+")
 _SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
+# It marks a place in a list of results, and grants nothing.
+_CURSOR = re.compile(r"(?:page|paging|pagination|continuation|cursor)[_-]?token$", re.IGNORECASE)
 # As in invalid_token and cost_per_token, which say something about a secret and hold none.
 _REMARK = re.compile(
     r"(?:^|[\W_])(?:invalid|expired|missing|revoked|malformed|unknown|bad|wrong|incorrect|weak"
@@ -47,7 +51,7 @@ _SMALL_NUMBER = re.compile(r"-?\d{1,5}(?:\.\d+)?(?:e-?\d+)?%?")
 
 @lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name[-40:]) is not None
+    return _SECRET_NAME.search(name[-40:]) is not None and not _CURSOR.search(name[-40:])
 
 
 def is_status(name: str, value: str) -> bool:
@@ -55,8 +59,8 @@ def is_status(name: str, value: str) -> bool:
     if _STATUS.fullmatch(value):
         return True
     if _REMARK.search(name[-40:]):
-        return bool(_WORDS.fullmatch(value) or _SMALL_NUMBER.fullmatch(value))
-    may_be_a_pin = any(word in name.lower() for word in ("pass", "pwd", "secret"))
+        return bool(is_made_of_words(value) or _SMALL_NUMBER.fullmatch(value))
+    may_be_a_pin = any(word in name.lower() for word in ("pass", "pw", "secret"))
     return not may_be_a_pin and _SMALL_NUMBER.fullmatch(value) is not None
 
 
@@ -69,5 +73,5 @@ def is_secret(name: str, value: object) -> bool:
         return False
     if name.lower() in ("pwd", "oldpwd"):
         return not re.match(r"/|[A-Za-z]:\\", text)
-    is_words = len(text) < 24 and _WORDS.fullmatch(text)
+    is_words = len(text) < 24 and is_made_of_words(text)
     return not (is_words and _WEAK_NAME.search(name[-40:]))

@@ -15,6 +15,7 @@ from .formats import formatted_secrets
 from .keys import vendor_keys
 from .names import is_secret, is_secret_name
 from .syntax import Span, lowercase, with_plain_breaks
+from .tables import tabled_secrets
 
 __all__ = ["PLACEHOLDER", "Hide", "is_secret", "is_secret_name", "mask_secrets", "mask_values"]
 
@@ -58,6 +59,7 @@ def _search(text: str) -> list[Span]:
         *formatted_secrets(lowered),
         *secret_arguments(text),
         *assigned_secrets(text, lowered),
+        *tabled_secrets(text, lowered),
     ]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..masking.known import Masker
-from ..turns.actions import Edits, FileChange, OnAPath, RunsCommand, RunsPython
+from ..turns.actions import Edits, FileChange, OnAPath, Reads, RunsCommand, RunsPython, Searches
 from ..turns.dialogs import Dialog, Preview
 from ..turns.turn import ToolCall
 from .policy import caution_about, rights_needed
@@ -21,13 +21,16 @@ def preview_of(call: ToolCall, folder: Path, mask: Masker) -> Preview:
         return Preview(rights, "Run this shell command?", action.command, "bash")
     if isinstance(action, RunsPython):
         return Preview(rights, "Run this Python in your kernel?", action.code, "python")
-    as_json = json.dumps(call.arguments, indent=2, ensure_ascii=False)
     if not isinstance(action, OnAPath):
+        as_json = json.dumps(call.arguments, indent=2, ensure_ascii=False)
         return Preview(rights, f"Allow {call.name}?", as_json, "json")
     caution = caution_about(action, folder)
-    if not isinstance(action, FileChange):
-        return Preview(rights, f"Allow {call.name}?", as_json, "json", caution, action.path)
     path = folder / action.path
+    if isinstance(action, Reads):
+        return Preview(rights, f"Read {action.path}?", str(path), "text", caution, action.path)
+    if isinstance(action, Searches):
+        title = f"Search {action.path}?" if action.pattern else f"List {action.path}?"
+        return Preview(rights, title, action.pattern, "text", caution, action.path)
     change, caveat = preview_change(action, path, mask)
     title = f"{_verb_for(action, path)} {action.path}?"
     return Preview(rights, title, change, "diff", f"{caution} {caveat}".strip(), action.path)

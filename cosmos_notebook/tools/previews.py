@@ -8,7 +8,7 @@ from pathlib import Path
 from ..masking.known import MASK, Masker
 from ..turns.actions import Edits, FileChange, Writes
 from ..turns.refusal import Refusal
-from .restoring import restored, restored_replacement
+from .restoring import restored, restored_replacements
 
 _MAX_DIFFED_BYTES = 2**19
 _MAX_RESTORED_BYTES = 2**26
@@ -40,7 +40,7 @@ def as_it_is_written(change: FileChange, path: Path, mask: Masker) -> FileChange
     masked = mask(source) if MASK in repr(change) else source
     if isinstance(change, Writes):
         return replace(change, content=restored(change.content, source, masked))
-    edits = (restored_replacement(each, source, masked) for each in change.replacements)
+    edits = restored_replacements(change.replacements, source, masked)
     return replace(change, replacements=tuple(edits))
 
 

@@ -1,20 +1,23 @@
 """Puts back what a model was not shown of a text that it has rewritten, or refuses the rewrite."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..masking.known import MASK
 from ..masking.patterns import mask_secrets
+from ..masking.syntax import Span
 from ..text import CUT_MARKER
 from ..turns.actions import Replacement
 from ..turns.refusal import Refusal
+from .places import Masks, Rewrite
 
-_NAMED_MASK = re.compile(r"(\b\w++|\A)(\W*?)\*\*\*")
 _LONE_MASK = re.compile(r"(?<![\w*])\*\*\*(?![\w*])")
 _LIKE_A_KEY = "q7Zx81Kw43Lm95Pd26Rt"
 _UNCLEAR = (
     "That has secrets, shown as ***, and this edit leaves it unclear which goes where. "
-    "Keep each *** after the same word, or ask the user to make the change."
+    "Keep each *** with its key and the name of its block, change one thing at a time, or ask the "
+    "user to make the change."
 )
 _NO_ORIGINAL = (
     "*** stands for a secret that you were not shown, and here it would be written as it is. "
@@ -36,45 +39,69 @@ class _Hidden:
 
 def restored(edited: str, source: str, masked: str) -> str:
     """`edited` is the model's rewrite of `source`, which it was shown as `masked`."""
-    if len(CUT_MARKER.findall(edited)) > len(CUT_MARKER.findall(source)):
-        raise Refusal(_CUT)
+    _check_is_whole(edited, source)
     if MASK not in edited:
         return edited
     if masked != source:
-        return _with_secrets(edited, source, masked)
+        return _with_secrets(edited, [(0, len(edited))], _hidden_in(source, masked), masked)[0]
     if _masks_in_place_of_secrets(edited) > _masks_in_place_of_secrets(source):
         raise Refusal(_NO_ORIGINAL)
     return edited
 
 
-def restored_replacement(edit: Replacement, source: str, masked: str) -> Replacement:
-    if MASK not in edit.old or masked == source:
-        return Replacement(edit.old, restored(edit.new, source, masked))
-    if masked.count(edit.old) != 1:
-        raise Refusal("The old text is not there exactly once. Give it as you read it.")
+def restored_replacements(
+    edits: Sequence[Replacement], source: str, masked: str
+) -> list[Replacement]:
+    """They are judged together and in the whole text, since two may swap what they hold."""
+    if masked == source or not any(MASK in each.old + each.new for each in edits):
+        return [Replacement(each.old, restored(each.new, source, source)) for each in edits]
+    for each in edits:
+        _check_is_whole(each.new, source)
+        if MASK in each.old + each.new and masked.count(each.old) != 1:
+            raise Refusal("The old text is not there exactly once. Give it as you read it.")
     hidden = _hidden_in(source, masked)
-    start = masked.index(edit.old)
-    old = source[_place_in_source(start, hidden) : _place_in_source(start + len(edit.old), hidden)]
-    return Replacement(old, restored(edit.new, old, edit.old))
+    placed = [each for each in edits if masked.count(each.old) == 1]
+    placed.sort(key=lambda each: masked.index(each.old))
+    edited = ""
+    done = 0
+    old_texts = []
+    new_spans = []
+    for each in placed:
+        start = masked.index(each.old)
+        if start < done:
+            raise Refusal("Two of the old texts overlap. Join them into one.")
+        edited += masked[done:start] + each.new
+        done = start + len(each.old)
+        old_texts.append(source[_place_in_source(start, hidden) : _place_in_source(done, hidden)])
+        new_spans.append((len(edited) - len(each.new), len(edited)))
+    new_texts = _with_secrets(edited + masked[done:], new_spans, hidden, masked)
+    real = dict(zip(placed, map(Replacement, old_texts, new_texts), strict=True))
+    return [real.get(each, each) for each in edits]
 
 
-def _with_secrets(edited: str, source: str, masked: str) -> str:
-    """Each mask is known by the word before it, and among those of one word by its order."""
-    hidden = _hidden_in(source, masked)
-    words = [word for word, _ in _NAMED_MASK.findall(masked)]
-    wanted = [word for word, _ in _NAMED_MASK.findall(edited)]
-    all_have_words = len(words) == len(hidden) and len(wanted) == edited.count(MASK)
-    if not all_have_words or not set(wanted) <= set(words):
-        raise Refusal(_UNCLEAR)
-    secrets: dict[str, list[str]] = {}
-    for word, each in zip(words, hidden, strict=True):
-        secrets.setdefault(word, []).append(each.secret)
-    for word in set(wanted):
-        if len(set(secrets[word])) == 1:
-            secrets[word] *= wanted.count(word)
-        elif len(secrets[word]) != wanted.count(word):
-            raise Refusal(_UNCLEAR)
-    return _NAMED_MASK.sub(lambda found: found[1] + found[2] + secrets[found[1]].pop(0), edited)
+def _check_is_whole(edited: str, source: str) -> None:
+    if len(CUT_MARKER.findall(edited)) > len(CUT_MARKER.findall(source)):
+        raise Refusal(_CUT)
+
+
+def _with_secrets(edited: str, spans: list[Span], hidden: list[_Hidden], masked: str) -> list[str]:
+    """These spans of the edited text, with a secret for each mask."""
+    masks = Masks(edited)
+    rewrite = Rewrite(Masks(masked), [each.secret for each in hidden], masks)
+    texts = []
+    for start, end in spans:
+        pieces = []
+        done = start
+        for number, at in enumerate(masks.starts):
+            if not start <= at < end:
+                continue
+            secret = rewrite.secret_of(number)
+            if secret is None:
+                raise Refusal(_UNCLEAR)
+            pieces += [edited[done:at], secret]
+            done = at + len(MASK)
+        texts.append("".join([*pieces, edited[done:end]]))
+    return texts
 
 
 def _hidden_in(source: str, masked: str) -> list[_Hidden]:

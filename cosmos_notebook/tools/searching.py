@@ -1,7 +1,6 @@
 """`ls`, `grep` and `find`, which need no other program."""
 
 import os
-import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,7 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..masking.files import holds_secrets
+import regex
+
+from ..masking.files import holds_secrets, learn_from_file, masked_lines
 from ..masking.known import Masker
 from ..text import one_line
 from ..turns.actions import Searches
@@ -22,7 +23,6 @@ from .tool import OnProgress, Outcome, Tool, schema
 
 MAX_RESULTS = 200
 MAX_SECONDS = 20
-_LONGEST_LINE = 10_000
 _SKIPPED = ("__pycache__", "node_modules", "site-packages")
 _TEXT = {"type": "string"}
 
@@ -75,28 +75,45 @@ def _grep(
     mask: Masker, arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress
 ) -> Outcome:
     try:
-        pattern = re.compile(str(arguments.get("pattern")))
-    except re.error as error:
+        pattern = regex.compile(str(arguments.get("pattern")))
+    except (regex.error, RecursionError) as error:
         raise Refusal(f"That is no regular expression: {error}.") from None
     start = _existing(arguments, effects)
     deadline = time.monotonic() + MAX_SECONDS
 
+    def search(line: str) -> regex.Match[str] | None:
+        _check(deadline)
+        try:
+            return pattern.search(line, timeout=max(0.001, deadline - time.monotonic()))
+        except (TimeoutError, MemoryError):
+            raise _too_slow() from None
+
     def matches(path: Path) -> Iterator[str]:
-        with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
-            for number, line in enumerate(file, 1):
-                _check(deadline)
-                if "\0" in line:
-                    return
-                if found := pattern.search(line[:_LONGEST_LINE]):
-                    effects.inputs.read_file(path)
-                    # Masked first, because the cut could take away the name that shows a secret.
-                    masked = mask(line[:_LONGEST_LINE])
-                    place = (pattern.search(masked) or found).start()
-                    around = masked[max(0, place - 150) :]
-                    yield f"{name_of(path, effects.folder)}:{number}: {one_line(around, 300)}"
+        in_context = None
+        for number, line in enumerate(_lines_of(path), 1):
+            if not search(line):
+                continue
+            if in_context is None:
+                effects.inputs.read_file(path)
+                learn_from_file(path, mask)
+                in_context = masked_lines(path)
+            masked = mask(in_context[number - 1] if number <= len(in_context) else line)
+            # Searched again, because a match inside a secret would tell what it holds.
+            if found := search(masked.removesuffix("\r")):
+                around = masked[max(0, found.start() - 150) :][:1000]
+                yield f"{name_of(path, effects.folder)}:{number}: {one_line(around, 300)}"
 
     paths = (path for path in _files(start) if path == start or _is_searched(path))
     return _listed((line for path in paths for line in matches(path)), "Nothing matches.")
+
+
+def _lines_of(path: Path) -> Iterator[str]:
+    """Up to any sign that it is not text."""
+    with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        for line in file:
+            if "\0" in line:
+                return
+            yield line.rstrip("\r\n")
 
 
 def _existing(arguments: dict[str, Any], effects: TurnEffects) -> Path:
@@ -129,10 +146,17 @@ def _is_shown(name: str) -> bool:
 
 def _check(deadline: float) -> None:
     if time.monotonic() > deadline:
-        raise Refusal(f"The search took over {MAX_SECONDS} s. Give a narrower path.")
+        raise _too_slow()
+
+
+def _too_slow() -> Refusal:
+    return Refusal(
+        f"The search took over {MAX_SECONDS} s. Give a narrower path or a simpler pattern."
+    )
 
 
 def _listed(lines: Iterable[str], otherwise: str) -> Outcome:
     found = list(islice(lines, MAX_RESULTS + 1))
-    found[MAX_RESULTS:] = ["… and more. Narrow the search."] * (len(found) > MAX_RESULTS)
+    if len(found) > MAX_RESULTS:
+        found[MAX_RESULTS] = "… and more. Narrow the search."
     return Outcome("\n".join(found) or otherwise)

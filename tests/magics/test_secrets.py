@@ -190,3 +190,26 @@ def test_only_the_user_can_read_a_conversation_and_can_delete_it(kernel):
     assert "Something private" not in kernel.model.requests[-1].text
     kernel.run("%auggie delete --all --yes")
     assert not list(file.parent.glob("*.jsonl"))
+
+
+def test_a_secret_stays_hidden_without_its_key_in_later_turns(kernel):
+    (kernel.folder / "deploy").mkdir()
+    (kernel.folder / "deploy/app.yaml").write_text("port: 1\napi_key: >-\n  Zq81LEAKLm95\n")
+    show = calls("python", code="print(open('deploy/app.yaml').read().split()[-1])")
+    read = calls("read", path="deploy/app.yaml", offset=3, limit=1)
+    kernel.model.say(read, show, "Done.", show, "Done.")
+    cells = [kernel.run(AUTO + "Look", "first"), kernel.run(AUTO + "Again", "second")]
+    assert "LEAK" not in json.dumps([each.body for each in kernel.model.requests])
+    assert "***" in json.dumps(kernel.model.requests[-1].body["messages"][-1])
+    assert "LEAK" not in str([cell.outputs for cell in cells])
+
+
+def test_the_note_about_replays_stands_with_its_call(kernel):
+    batch = [("python", {"code": "x = 1"}), ("bash", {"command": "echo last"})]
+    kernel.model.say(Reply(tools=batch))
+    cell = kernel.start("%%auggie\nGo")
+    kernel.see("whenever this turn is replayed")
+    shown = kernel.screen
+    assert shown.index("whenever this turn") < shown.index("Run this shell command?")
+    kernel.click("Allow for this turn")
+    cell.wait()

@@ -113,6 +113,10 @@ SECRETS = [
     f"M{TAIL[:23]}.a1B2c3.{TAIL[:27]}",
     f"123456789:AA{TAIL[:33]}",
     "PuTTY-User-Key-File-3: ssh-rsa\nPrivate-Lines: 2\nLEAK+a\nLEAK/b==\nPrivate-MAC: 0a",
+    'DB_PW="LEAK"',
+    "[('user', 'bob'), ('password', 'LEAK7x2q')]",
+    "user,password\nbob,LEAK\nada,LEAK",
+    "Name;API Key;Notes\nbob;LEAK;none",
     "İİİ password = 'LEAK'",
 ]
 ORDINARY = [
@@ -126,6 +130,10 @@ ORDINARY = [
     "https://example.org:8080/a@b",
     'password = "$DB_PASSWORD"; secret = f"{secret}"',
     "PWD=/home/ada",
+    'next_page_token="page00000002"; nextPageToken: "CAoQAA7x2"',
+    "frame[['password', 'address2']]",
+    "token,count\nhello,3\nworld,4",
+    "user,password_changed\nbob,2026-01-01",
     "{'token': 'hello', 'next_token': 'world'}",
     "token: expired",
     "password_file = '/run/secrets/db'; token_count = 1200; api_key_name = 'primary'",

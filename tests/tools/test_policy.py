@@ -75,3 +75,8 @@ def test_reading_its_look_alike_needs_none(tmp_path, name):
 def test_a_cell_is_added_unasked_but_never_under_read_only():
     decisions = [decide({TO_ADD_A_CELL}, mode, set()) for mode in ("ask", "auto", "read-only")]
     assert decisions == ["allow", "allow", "deny"]
+
+
+def test_the_question_about_a_read_is_plain(tmp_path):
+    shown = preview(tmp_path, "read", path=".env")
+    assert (shown.title, shown.text) == ("Read .env?", str(tmp_path / ".env"))

@@ -1,0 +1,98 @@
+"""Finds the secrets that the user's variables hold, without running any of the user's code."""
+
+import os
+import types
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from ..masking.known import secrets_among
+from ..masking.names import is_secret_name
+from .caution import is_a, tried
+
+_Entry = tuple[object, object]
+
+_SHOWN_ROWS = 60
+_MOST_COLUMNS = 200
+_MOST_ITEMS = 10
+_MOST_ENTRIES = 1000
+_NESTED_BUDGET = 2000  # This runs before each turn and after each call.
+_DEEPEST = 5
+_PLAIN = (str, int, float, bool, bytes, type(None), types.ModuleType, types.FunctionType)
+_PLAIN_IDS = frozenset(map(id, _PLAIN))  # Hashing a class could run its metaclass's code.
+_STORED = (types.GetSetDescriptorType, types.MemberDescriptorType)
+
+
+def secrets_held_by(variables: Iterable[_Entry]) -> list[str]:
+    """What a secret's name holds, here or in the environment. The first are searched first."""
+    named: list[_Entry] = [*variables]
+    waiting = deque((value, 0) for _, value in named if id(type(value)) not in _PLAIN_IDS)
+    seen: set[int] = set()
+    budget = _NESTED_BUDGET
+    while waiting:
+        value, depth = waiting.popleft()
+        if depth and budget <= 0:
+            break
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        entries: list[_Entry] = tried(partial(_entries_of, value), [])
+        named += entries
+        if depth:
+            budget -= len(entries) + 10
+        if depth < _DEEPEST:
+            inner = (each for _, each in entries if id(type(each)) not in _PLAIN_IDS)
+            waiting.extend((each, depth + 1) for each in inner)
+    return list(secrets_among([*named, *os.environ.items()]))
+
+
+def _entries_of(value: Any) -> list[_Entry]:
+    kind = type(value)
+    if issubclass(kind, dict):
+        return list(islice(dict.items(value), _MOST_ENTRIES))
+    if kind is list or kind is tuple:
+        return [(None, item) for item in value[:_MOST_ITEMS]]
+    if issubclass(kind, type):
+        return list(_class_attributes(value))
+    if is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
+        names = [name for name in value.columns[:_MOST_COLUMNS] if _names_a_secret(name)]
+        return [cell for name in names for cell in _shown_cells(name, value[name])]
+    if is_a(value, "pandas", "Series") or is_a(value, "polars", "Series"):
+        return _shown_cells(value.name, value) if _names_a_secret(value.name) else []
+    return list(islice(_attributes(value), _MOST_ENTRIES))
+
+
+def _names_a_secret(name: object) -> bool:
+    return type(name) is str and is_secret_name(name)
+
+
+def _shown_cells(name: str, column: Any) -> list[_Entry]:
+    """Those in the rows that printing it would show."""
+    return [(name, cell) for cell in [*column.head(_SHOWN_ROWS), *column.tail(_SHOWN_ROWS)]]
+
+
+def _attributes(value: Any) -> Iterator[_Entry]:
+    """Those that are stored. A property is never asked."""
+    kind = type(value)
+    for base in type.__dict__["__mro__"].__get__(kind)[:-1]:
+        members = _members_of(base)
+        if type(holder := members.get("__dict__")) in _STORED:
+            yield from dict.items(holder.__get__(value))
+        if issubclass(kind, tuple) and type(fields := members.get("_fields")) is tuple:
+            yield from zip(fields, tuple.__iter__(value), strict=False)
+        if "__slots__" in members:
+            for name, slot in members.items():
+                if type(slot) is types.MemberDescriptorType:
+                    yield name, tried(partial(slot.__get__, value), None)
+    yield from _class_attributes(kind)
+
+
+def _class_attributes(kind: type) -> Iterator[_Entry]:
+    """As in `class Config: PASSWORD = "…"`."""
+    return ((name, each) for name, each in _members_of(kind).items() if type(each) is str)
+
+
+def _members_of(kind: type) -> Any:
+    return type.__dict__["__dict__"].__get__(kind)

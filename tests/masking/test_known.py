@@ -1,0 +1,92 @@
+"""Secrets that are learnt in one place are hidden in every other, and ordinary words are not."""
+
+import reprlib
+from collections import namedtuple
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import pandas as pd
+import polars as pl
+import pydantic
+import pytest
+
+from cosmos_notebook.kernel.secrets import secrets_held_by
+from cosmos_notebook.masking.files import masked_from_line, secrets_kept_in
+from cosmos_notebook.masking.known import Masker
+
+SECRET = "Zq81Kw43Lm95"
+
+
+@pytest.mark.parametrize("value", ["postgres", "Administrator", "my-secret-pw", "12345678"])
+def test_a_commonplace_value_is_hidden_only_beside_its_name(value):
+    masked = Masker([value])(f"DB_PASSWORD={value}\nuse {value}")
+    assert masked == f"DB_PASSWORD=***\nuse {value}"
+
+
+def test_a_value_of_words_is_hidden_only_as_a_whole_token():
+    mask = Masker(["sales_2024", SECRET, "xkqzvbnmw"])
+    assert mask("presales_2024 sales_20245") == "presales_2024 sales_20245"
+    assert mask("a\\nsales_2024 %3Dsales_2024 \x1b[1msales_2024") == "a\\n*** %3D*** \x1b[1m***"
+    assert mask(f"x{SECRET}y xkqzvbnmw") == "x***y ***"
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_long_value_is_hidden_when_it_is_shown_cut(library):
+    long = SECRET * 8
+    frame = library.DataFrame({"user": ["bob"], "password": [long]})
+    mask = Masker(secrets_held_by([("frame", frame)]))
+    for shown in (repr(frame), frame._repr_html_(), reprlib.repr(long)):
+        assert "Kw43" in shown
+        assert "Kw43" not in mask(shown)
+
+
+@dataclass(slots=True)
+class Slotted:
+    password: str
+
+
+class Settings(pydantic.BaseModel):
+    password: pydantic.SecretStr
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        SimpleNamespace(db=SimpleNamespace(password=SECRET)),
+        Slotted(SECRET),
+        Settings(password=SECRET),
+        namedtuple("Login", "user password")("bob", SECRET),
+        type("Config", (), {"DB_PW": SECRET}),
+        {"envs": [{"db": {"password": SECRET}}]},
+    ],
+)
+def test_secrets_are_found_inside_objects(value):
+    assert SECRET in secrets_held_by([("settings", value)])
+
+
+def test_looking_runs_none_of_the_users_code():
+    ran = []
+
+    class Watched:
+        __dict__ = property(lambda self: ran.append("dict"))
+        password = property(lambda self: ran.append("property"))
+
+        def __getattribute__(self, name):
+            ran.append(name)
+
+    loop = {"watched": Watched(), "password": SECRET}
+    loop["loop"] = loop
+    assert SECRET in secrets_held_by([("loop", loop)])
+    assert not ran
+
+
+def test_a_settings_file_is_learnt_again_when_it_changes(tmp_path):
+    for value in (SECRET, f"new-{SECRET}"):
+        (tmp_path / "config.yaml").write_text(f"api_key: >-\n  {value}\n")
+        assert list(secrets_kept_in(tmp_path)) == [value]
+
+
+def test_the_rest_of_a_file_is_masked_in_the_light_of_its_start(tmp_path):
+    (path := tmp_path / "logins.csv").write_text("user,password\nbob,cat\nada,dog\n\nThe end.")
+    assert masked_from_line(path, 3, Masker()) == "ada,***\n\nThe end."
+    assert masked_from_line(path, 4, Masker()) is None
