@@ -6,7 +6,9 @@ from .names import CLUES, is_secret, is_secret_name, is_status
 from .syntax import BREAK, GAP, MARGIN, QUOTE, Span, is_stand_in, line_before, literal_at
 from .words import is_made_of_words
 
-_NAME_ENDS = {clue: re.compile(rf"""{clue}[\w-]{{0,40}}+(?=[\s\\"'\]:=,>(<])""") for clue in CLUES}
+_NAME_ENDS = {
+    clue: re.compile(rf"""{clue}[\w-]{{0,40}}+(?=[\s\\"'\]:=,>(<;|])""") for clue in CLUES
+}
 _NAME_BACKWARDS = re.compile(r"[\w.-]*+")
 _SPACE = r"[^\S\n\r\v]{0,40}+"
 _BRACKETS = r"\[(?:[^\[\]\n]|\[(?:[^\[\]\n]|\[[^\[\]\n]{0,80}+\]){0,80}+\]){0,160}+\]"
@@ -56,13 +58,18 @@ _COMMA = re.compile(rf",{GAP}?")
 _PROSE = frozenset({"option", "flag", "argument", "is", "to", "or", "and", "for", "with"})
 
 
-def assigned_secrets(text: str, lowered: str) -> list[Span]:
-    name_ends: set[int] = set()
+def ends_of_names(lowered: str) -> list[int]:
+    """Of those that hold a clue to a secret, in order."""
+    ends: set[int] = set()
     for clue in CLUES:
         if clue in lowered:
-            name_ends.update(found.end() for found in _NAME_ENDS[clue].finditer(lowered))
+            ends.update(found.end() for found in _NAME_ENDS[clue].finditer(lowered))
+    return sorted(ends)
+
+
+def assigned_secrets(text: str, name_ends: list[int]) -> list[Span]:
     spans: list[Span] = []
-    for end in sorted(name_ends):
+    for end in name_ends:
         if spans and end < spans[-1][1]:
             continue
         name = _name_ending_at(text, end)

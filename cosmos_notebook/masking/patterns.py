@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from typing import Any
 
-from .assignments import assigned_secrets
+from .assignments import assigned_secrets, ends_of_names
 from .commands import secret_arguments
 from .formats import formatted_secrets
 from .keys import vendor_keys
@@ -54,12 +54,13 @@ def _spans_to_hide(text: str) -> list[Span]:
 def _search(text: str) -> list[Span]:
     text = with_plain_breaks(text)
     lowered = lowercase(text)
+    name_ends = ends_of_names(lowered)
     return [
         *vendor_keys(text),
         *formatted_secrets(lowered),
         *secret_arguments(text),
-        *assigned_secrets(text, lowered),
-        *tabled_secrets(text, lowered),
+        *assigned_secrets(text, name_ends),
+        *tabled_secrets(text, name_ends),
     ]
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from .names import CLUES, is_secret, is_secret_name
+from .names import is_secret, is_secret_name
 from .syntax import MARGIN, Span, is_stand_in
 
-_LAST_IN_A_FIELD = {clue: re.compile(rf'{clue}[\w-]{{0,40}}+"?(?=[,;\t|\r\n\v])') for clue in CLUES}
+_END_OF_A_FIELD = re.compile(r'"?[,;\t|\r\n\v]')
 _NAME = r'"?[^\W\d][\w .()/#-]{0,60}+"?'
 _HEADER = re.compile(
     rf"\ufeff?{MARGIN}(?P<names>(?:{_NAME})?(?P<sign>[,;\t|]){_NAME}(?:(?P=sign){_NAME})*+)[\r\v]*+"
@@ -19,12 +19,10 @@ _MARGIN = re.compile(MARGIN)
 _LONGEST_HEADER = 4000
 
 
-def tabled_secrets(text: str, lowered: str) -> list[Span]:
-    if "\n" not in text:
-        return []
+def tabled_secrets(text: str, name_ends: list[int]) -> list[Span]:
     spans: list[Span] = []
     done = 0
-    for start, end in sorted(_lines_with_a_clue(lowered)):
+    for start, end in _possible_headers(text, name_ends):
         header = _HEADER.fullmatch(text, start, end)
         if not header or start < done:
             continue
@@ -38,16 +36,17 @@ def tabled_secrets(text: str, lowered: str) -> list[Span]:
     return spans
 
 
-def _lines_with_a_clue(lowered: str) -> set[Span]:
-    lines = set()
-    for clue, pattern in _LAST_IN_A_FIELD.items():
-        position = 0 if clue in lowered else -1
-        while position >= 0 and (found := pattern.search(lowered, position)):
-            start = lowered.rfind("\n", 0, found.start()) + 1
-            position = lowered.find("\n", found.end())
-            if 0 < position - start < _LONGEST_HEADER:
-                lines.add((start, position))
-    return lines
+def _possible_headers(text: str, name_ends: list[int]) -> Iterator[Span]:
+    end = 0
+    for name_end in name_ends:
+        if name_end <= end or not _END_OF_A_FIELD.match(text, name_end):
+            continue
+        start = text.rfind("\n", 0, name_end) + 1
+        end = text.find("\n", name_end)
+        if end < 0:
+            return
+        if end - start < _LONGEST_HEADER:
+            yield start, end
 
 
 def _rows(header: re.Match[str], width: int) -> Iterator[list[Span]]:
