@@ -3,8 +3,10 @@
 import datetime
 import decimal
 from collections.abc import Iterator
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -12,17 +14,24 @@ import polars as pl
 import pyarrow as pa
 from IPython.core.interactiveshell import InteractiveShell
 
-from cosmos_notebook.changes.undo import TurnChanges
-from cosmos_notebook.kernel.changes import VariableChanges
+from cosmos_notebook.changes.stack import MAX_MEMORY
 from cosmos_notebook.kernel.tools import Kernel, KernelTools
-from cosmos_notebook.kernel.variables import Variables
 from cosmos_notebook.tools.effects import TurnEffects
+from tests.support.desk import Desk
 from tests.support.world import calls
 
-from .table import Row, medians, ms, new_world
+from .table import Row, medians, ms, new_world, timed
 
 ROWS = 1_000_000
-FRAME = "import numpy as np, pandas as pd\ndf = pd.DataFrame(np.ones((1_250_000, 10)))"
+FRAME = "import numpy as np, pandas as pd\nx = pd.DataFrame(np.ones((12_500_000, 10)))"
+GIGABYTES = {
+    "a pandas frame": (FRAME, "x.iloc[0, 0] += 1"),
+    "a frame of text": ("x = pd.Series(['a' * 92] * 10**7).to_frame('s')", "x[len(x.columns)] = 1"),
+    "an array": ("x = np.ones(125_000_000)", "x[0] += 1"),
+    "a polars frame": ("x = pl.DataFrame(np.ones((12_500_000, 10)))", "x[0, 0] += 1"),
+    "an Arrow table": ("x = [pa.table({'a': np.ones(125_000_000)})]", "x.append(1)"),
+    "a list of dicts": ("x = [{'n': n, 's': str(n)} for n in range(3_600_000)]", "x[0]['n'] += 1"),
+}
 
 
 def call_on(shell: InteractiveShell, frame: object) -> float:
@@ -34,17 +43,45 @@ def call_on(shell: InteractiveShell, frame: object) -> float:
     return medians(5, call)[0]
 
 
-def keeping_ready(shell: InteractiveShell) -> Row:
-    def watch(source: str) -> None:
-        with VariableChanges(Variables(shell)).watching({"df"}, set(), TurnChanges(Path.cwd())):
-            exec(source, shell.user_ns)
+def watching(desk: Desk, what: str, change: str) -> Row:
+    """The code reaches nothing by name, so no fingerprint for replay is taken."""
+    desk.cell(f"def change(): {change}")
+    bare = timed(desk.names["change"])
+    reads, writes = medians(
+        3, partial(desk.turn, "pass"), partial(desk.turn, "globals()['cha' + 'nge']()")
+    )
+    moved = desk.undo()
+    fate = "restored" if moved.is_exact else "; ".join(moved.lines()).lower().rstrip(".")
+    added = max(reads, writes - bare)
+    result = f"{ms(reads)}; {ms(writes - bare)} if it changes ({fate})"
+    return Row(f"Watching a turn, with {what}", result, "at most 1 s", added <= 1)
 
-    exec(FRAME, shell.user_ns)
-    write = "df.iloc[-1, -1] += 1"
-    looks, writes = medians(9, partial(watch, "len(df)"), partial(watch, write))
-    result = f"{ms(looks)}; {ms(writes)} if the call changes it"
-    what = "Keeping undo ready for a call on a 100 MB frame"
-    return Row(what, result, "under 100 ms", max(looks, writes) < 0.1)
+
+def large_things(shell: InteractiveShell) -> Iterator[Row]:
+    with TemporaryDirectory() as folder, TemporaryDirectory() as copies, chdir(folder):
+        for what, (make, change) in GIGABYTES.items():
+            desk = Desk(shell, Path(copies))
+            desk.cell(f"import numpy as np, pandas as pd, polars as pl, pyarrow as pa\n{make}")
+            yield watching(desk, f"1 GB in {what}", change)
+        desk = Desk(shell, Path(copies))
+        for number in range(100_000):
+            Path(str(number // 1000)).mkdir(exist_ok=True)
+            Path(f"{number // 1000}/{number}").touch()
+        yield watching(desk, "100,000 files", "open('0/0', 'a').write('x')")
+
+
+def printing() -> Row:
+    code = "for number in range(100_000): print(number)"
+
+    def as_the_agent() -> None:
+        world.model.say(calls("python", code=code))
+        kernel.run("%%auggie --approve auto --fresh\nPrint")
+
+    with new_world() as world:
+        kernel = world.kernel()
+        ours, cell = medians(5, as_the_agent, partial(kernel.run, code))
+    result = f"{ours / cell:.2f} times the {ms(cell)} of a cell"
+    return Row("A whole turn that prints 100,000 lines", result, "at most 1.5", ours <= 1.5 * cell)
 
 
 def columns() -> Iterator[tuple[str, object]]:
@@ -115,18 +152,23 @@ def dtypes(shell: InteractiveShell) -> Iterator[Row]:
 
 def memory() -> Row:
     with new_world() as world:
-        kernel, sizes = world.kernel(), []
-        kernel.run(FRAME)
-        for number in range(30):
-            world.model.say(calls("python", code="df += 1"))
+        kernel = world.kernel()
+        kernel.run(f"{FRAME}\ndef change(): x.iloc[0, 0] += 1")
+        before = kernel.process.memory_info().rss
+        for number in range(20):
+            world.model.say(calls("python", code="globals()['cha' + 'nge']()"))
             assert "in place" in kernel.run(f"%%auggie --approve auto\n{number}", str(number)).text
-            sizes.append(kernel.process.memory_info().rss / 1e6)
-    early, late = max(sizes[:5]), max(sizes[5:])
-    result = f"at most {early:.0f} MB in the first 5, and {late:.0f} MB after"
-    return Row("30 turns that each change that frame", result, "no growth", late < early + 50)
+        grown = kernel.process.memory_info().rss - before
+        kernel.run("%auggie undo\n" * 20)
+        assert kernel.value("float(x.iloc[0, 0])") == 1
+    what = "20 turns that each change one value of a 1 GB frame, and are all undone"
+    return Row(what, f"{grown / 2**30:.2f} GiB more", "within 2 GiB", grown <= MAX_MEMORY)
 
 
 def measure() -> Iterator[Row]:
     shell = InteractiveShell()
-    yield from (keeping_ready(shell), memory())
+    yield from large_things(shell)
+    shell.reset()
+    yield printing()
+    yield memory()
     yield from dtypes(shell)

@@ -18,6 +18,7 @@ app = current_app()
 app.consents.revoke(app.consents.rights)
 for name in app.conversations.keys() - {'main'}:
     app.conversations.pop(name).close()
+app.conversation().undoing.clear()
 app.live_kernel.user_tools.clear()
 app.live_kernel.modules._loaded.clear()
 app.conversation()._rewound._variables.clear()

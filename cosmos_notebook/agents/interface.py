@@ -91,6 +91,9 @@ class Host(Protocol):
     def run(self, call: ToolCall, reply: Callable[[bool], None]) -> None:
         """Run one of our tools, fill in the call, and reply whether that ends the turn."""
 
+    def here(self) -> Path:
+        """Where relative paths start. After a %cd in the turn, that is not the agent's folder."""
+
     def mask(self, data: Any) -> Any:
         """JSON data that the agent has gathered for the model, without its secrets."""
 

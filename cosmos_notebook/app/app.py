@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.choice import new_agent
+from ..agents.home import cosmos_home
 from ..agents.interface import Description
 from ..agents.profile import Profile
 from ..agents.secrets import secrets_around
 from ..agents.servers import Server
+from ..changes.stack import Keeper
 from ..conversation.conversation import MAIN, Conversation
 from ..document.front_end import FrontEnd
 from ..document.sources import Document
@@ -52,9 +54,11 @@ class App:
         self.last: Turn | None = None
         self.consents = Consents()
         self._mask = Masker()
+        self._keeper = Keeper(self.folder, cosmos_home() / "undo")
         self._closed = False
         self._opening = threading.RLock()
         if front_end:
+            front_end.log.before_cell.append(lambda _: self.live_kernel.end_watch())
             front_end.log.after_cell.append(self._after_cell)
 
     @property
@@ -82,7 +86,9 @@ class App:
         main_thread = MainThreadExecutor(
             self.screen.kernel, self.pump, lambda: not log or log.running
         )
-        conversation = Conversation(new_agent(self._permits), self.consents, name, main_thread)
+        conversation = Conversation(
+            new_agent(self._permits), self.consents, name, main_thread, self._keeper
+        )
         conversation.start_afresh()
         return conversation
 
@@ -163,6 +169,8 @@ class App:
             self._closed = True
         for conversation in self.every_conversation:
             conversation.close()
+            if conversation.undoing:
+                conversation.undoing.clear()
             for job in list(conversation.queue.jobs):
                 job.end_early(Cancelled())
                 settle(job.done, Cancelled())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+from ..changes.change import Side
 from ..conversation.conversation import Conversation
 from ..conversation.history import PastTurn
 from ..display.views import Mirror
@@ -14,6 +15,7 @@ from ..outputs.collecting import Output
 from ..turns.turn import Turn
 
 UNDO = "Undo this turn"
+REDO = "Redo this turn"
 ASK_AGAIN = "Ask again"
 ACCEPT = "Accept as current"
 
@@ -47,19 +49,30 @@ class TurnButtons:
 
     def withdraw_undo(self) -> None:
         self._presence.withdraw(UNDO)
+        self._presence.withdraw(REDO)
+
+    def offer_moves(self, conversation: Conversation, notebook: str) -> None:
+        """After an undo or a redo: the next step back, and the next step forward."""
+        self.withdraw_undo()
+        for label, to in ((UNDO, Side.BEFORE), (REDO, Side.AFTER)):
+            taken = conversation.undoing and conversation.undoing.next_to_move(to)
+            if taken and taken.origin.cell:
+                move = partial(self._move, conversation, to)
+                self._presence.add_offer((notebook, taken.origin.cell), label, move)
 
     def offer(self, conversation: Conversation, turn: Turn, place: Place) -> None:
         """On the turn's job, as it ends."""
         past = conversation.latest
         if not past or past.turn is not turn:
             return
+        has_changes = conversation.undoing and conversation.undoing.latest_has_changes
         actions: Actions = {}
         if past in conversation.marked:
             actions[ASK_AGAIN] = partial(self._ask_again, place)
             actions[ACCEPT] = partial(self._accept, conversation, past)
         self.withdraw_undo()
-        if conversation.has_changes_to_undo and turn.tool_calls and not turn.replayed_from:
-            actions[UNDO] = partial(self._undo, conversation)
+        if has_changes and not turn.replayed_from:
+            actions[UNDO] = partial(self._move, conversation, Side.BEFORE)
         self._presence.offer(place, actions)
 
     def withdraw(self, place: Place) -> None:
@@ -72,6 +85,14 @@ class TurnButtons:
     def _accept(self, conversation: Conversation, past: PastTurn, _page: Page) -> None:
         conversation.queue.submit(Job(Turn()), lambda: conversation.accept([past]))
 
-    def _undo(self, conversation: Conversation, _page: Page) -> None:
+    def _move(self, conversation: Conversation, to: Side, page: Page) -> None:
+        def work() -> None:
+            assert conversation.undoing
+            conversation.undoing.give_up_on_failed()  # The button is for this turn, and no other.
+            try:
+                conversation.move(job, to)
+            finally:
+                self.offer_moves(conversation, page.notebook)
+
         job = Job(Turn(), main_thread=conversation.main_thread.add)
-        conversation.queue.submit(job, partial(conversation.undo, job))
+        conversation.queue.submit(job, work)

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..changes.stack import Keeper
 from ..jobs.job import Cancelled, Job
 from ..recordings.ownership import Owner
 from ..text import some_of
@@ -31,6 +32,7 @@ class Setting:
     owner: Owner
     briefing: Briefing
     consents: Consents
+    keeper: Keeper | None
 
 
 class Attempt:
@@ -44,10 +46,11 @@ class Attempt:
         self.briefing = setting.briefing
         self.consents = setting.consents
         self.folder = self.question.profile.folder
-        self.effects = TurnEffects(self.folder)
+        changes = setting.keeper.begin_turn(self.folder) if setting.keeper else None
+        self.effects = TurnEffects(self.folder, changes)
         wanted = self.question.answer_type
         self.collector = AnswerCollector(wanted, self.workspace) if wanted else None
-        offered = [*self.workspace.tools(self.folder), answer_tool(self.collector)]
+        offered = [*self.workspace.tools(self.effects), answer_tool(self.collector)]
         self.tools = {tool.name: tool for tool in offered}
         self._approve = self.question.approve
 
@@ -90,12 +93,16 @@ class Attempt:
         if changed := self.effects.changes.in_words:
             turn.footnotes.append(f"This turn {some_of(changed, 8)}.")
 
+    def abandon(self) -> None:
+        """Stop watching a replay that has been given up."""
+        self._in_the_kernel(self._conclude_work)
+
     def _conclude_work(self) -> list[str]:
         turn = self.job.turn
         completed = turn.status == "completed"
         live = completed and not turn.replayed_from
         warnings = self.workspace.conclude(self.effects, answered_live=live)
-        self.effects.changes.conclude()
+        self.effects.conclude()
         if self.question.output and completed and not (turn.cut_off or self.job.cancelled):
             answer = turn.value if self.collector else turn.text
             self.workspace.bind(self.question.output, answer, self.effects.changes)

@@ -1,22 +1,22 @@
 """A conversation: each question replays or goes live, and is remembered."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ..agents.interface import Agent, TurnReport
 from ..agents.profile import Profile
-from ..changes.undo import TurnChanges, Undone
+from ..changes.change import Moved, Side
+from ..changes.stack import Keeper
 from ..digests import digest
-from ..errors import SetupError, TurnFailed, UsageError
-from ..jobs.job import Cancelled, Job, View
+from ..errors import SetupError, TurnFailed
+from ..jobs.job import Cancelled, Job
 from ..jobs.main_thread import MainThreadExecutor
 from ..jobs.queue import JobQueue
 from ..recordings.ownership import Owner
 from ..recordings.recording import Recording
-from ..recordings.store import remove
-from ..text import count, some_of
+from ..text import count
 from ..threads import settle
 from ..tools.policy import Consents
 from ..tools.workspace import Difference, Origin, Workspace
@@ -30,15 +30,9 @@ from .live import LiveTurn, check_whole
 from .question import Question
 from .replay import NoReplay, Replay, out_of_date
 from .rewound import RewoundEffects
+from .undoing import Undoing
 
 MAIN = "main"
-
-
-@dataclass(frozen=True)
-class _Undoable:
-    past: PastTurn
-    changes: TurnChanges
-    view: View
 
 
 class Conversation:
@@ -52,6 +46,7 @@ class Conversation:
         consents: Consents | None = None,
         name: str = MAIN,
         main_thread: MainThreadExecutor | None = None,
+        keeper: Keeper | None = None,
     ) -> None:
         self.agent = agent
         self.name = name
@@ -63,7 +58,8 @@ class Conversation:
         self._consents = consents or Consents()
         self._history = History()
         self._rewound = RewoundEffects()
-        self._latest: _Undoable | None = None
+        self._keeper = keeper  # Without one, as for a map's item, nothing can be undone.
+        self.undoing = Undoing(keeper) if keeper else None
         self._ways_to_accept: dict[PastTurn, Callable[[], None]] = {}
         self._ran_here: set[str] = set()  # The recordings that this kernel has made or replayed.
 
@@ -78,12 +74,8 @@ class Conversation:
 
     @property
     def latest(self) -> PastTurn | None:
-        """The turn that was taken last, unless that was undone."""
-        return self._latest.past if self._latest else None
-
-    @property
-    def has_changes_to_undo(self) -> bool:
-        return self._latest is not None and self._latest.changes.can_undo
+        turns = self.turns
+        return turns[-1] if turns else None
 
     def origin_of(self, turn: PastTurn) -> Origin:
         return self._history.origin_of(turn)
@@ -100,7 +92,6 @@ class Conversation:
     def continue_from(self, said: Transcript | None = None) -> None:
         """Forget every turn, and remember this instead."""
         self._history = History()
-        self._latest = None
         self._ways_to_accept.clear()
         self._rewound.drop_news()
         if said:
@@ -116,9 +107,6 @@ class Conversation:
 
     def answer(self, job: Job, question: Question, workspace: Workspace) -> PastTurn:
         """Fill the job's turn. Raises Cancelled, or a CosmosError, unless it completes."""
-        if self._latest:
-            self._latest.changes.release()
-        self._latest = None
         self.last = job.turn
         self._catch_up()
         setting = job.wait(job.on_main(partial(self._find_place, job, question, workspace)))
@@ -135,26 +123,10 @@ class Conversation:
             reason = str(why)
         return self._ask_again(Attempt(setting), candidates, reason)
 
-    def undo(self, job: Job) -> Undone:
-        """Take back the latest turn."""
-        latest = self._latest
-        if not latest:
-            raise UsageError("There is no turn to undo. Only the latest can be, and only once.")
-        self._latest = None
-        undone = job.wait(job.on_main(latest.changes.undo))
-        self._history.drop([latest.past])
-        if latest.past.recording:
-            remove([latest.past.recording])
-        if left := [*undone.kept, *undone.lasting]:
-            self._rewound.tell_agent(f"The user undid a turn. Not restored: {some_of(left, 50)}.")
-        words = [
-            "This turn was undone.",
-            *undone.lines(),
-            "Delete its cell, or Run All asks again.",
-        ]
-        latest.past.turn.blocks.insert(0, Notice(" ".join(words), "warning"))
-        latest.view.amend(latest.past.turn)
-        return undone
+    def move(self, job: Job, to: Side) -> tuple[PastTurn, Moved]:
+        """Undo the latest turn that stands, or redo the one that was undone last."""
+        assert self.undoing
+        return self.undoing.move(job, to, self._history, self._rewound)
 
     def accept(self, turns: list[PastTurn]) -> None:
         """Take these answers for current, from now on."""
@@ -191,7 +163,7 @@ class Conversation:
         past = history.before(origin)
         briefing = workspace.briefing(past, with_tools=question.tools != "none")
         owner = Owner(workspace.notebook, origin.cell, past.occurrence)
-        return Setting(job, question, workspace, owner, briefing, self._consents)
+        return Setting(job, question, workspace, owner, briefing, self._consents, self._keeper)
 
     def _replay(self, attempt: Attempt, candidates: Candidates) -> PastTurn:
         if not (candidate := candidates.best):
@@ -206,6 +178,7 @@ class Conversation:
         try:
             replay.run()
         except BaseException:
+            attempt.abandon()
             turn.footnotes += self._rewound.from_abandoned_replay(attempt.effects.changes)
             raise
         turn.messages = messages
@@ -265,7 +238,8 @@ class Conversation:
     def _remember(self, attempt: Attempt, past: PastTurn) -> PastTurn:
         changes = attempt.effects.changes
         self._history.add(past, attempt.question.origin)
-        self._latest = _Undoable(past, changes, attempt.job.view)
+        if self.undoing:
+            self.undoing.push(past, attempt.question.origin, attempt.job.view, changes)
         self._rewound.set_anew(changes.bound)
         if past.output and past.turn.status == "completed":
             self._rewound.set_anew([past.output])
@@ -281,7 +255,7 @@ def _unrecorded_turn(attempt: Attempt) -> PastTurn:
         seen=attempt.workspace.seen(),
         inputs=attempt.effects.inputs.fingerprints,
         variables=changes.bound | changes.mutated,
-        files=changes.written,
+        files=set(changes.written),
         output=attempt.question.output,
     )
 
@@ -295,7 +269,7 @@ def _recorded_turn(attempt: Attempt, recording: Recording, path: Path | None) ->
         seen=recording.seen,
         inputs=recording.inputs,
         variables={*recording.bound, *recording.mutated},
-        files=attempt.effects.changes.written,
+        files=set(attempt.effects.changes.written),
         output=attempt.question.output,
         recording=path,
     )

@@ -52,6 +52,7 @@ class Gate:
     def permit(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         if call.id not in self._rest_of_message:
             self._judged.clear()
+            self._attempt.effects.calls_ended()
             self._attempt.workspace.begin_message()
         self._rest_of_message = {each.id for each in later}
         self._judge(call, later, reply)
@@ -153,8 +154,10 @@ class Gate:
                 effects.cannot_repeat("searched files")
             case RunsCommand():
                 effects.ran_program()
+                effects.may_write([action.command])
             case _:
                 effects.used_unknown_tool(call.name)
+                effects.may_write(each for each in call.arguments.values() if type(each) is str)
         return Permission(True, workspace.before_agents_call(None))
 
 

@@ -69,6 +69,9 @@ class History:
     def add(self, turn: PastTurn, origin: Origin | None = None) -> None:
         self._origins[turn] = origin or Origin()
 
+    def has(self, turn: PastTurn) -> bool:
+        return turn in self._origins
+
     def note_told(self, told: dict[str, Any]) -> None:
         self._told = told
 

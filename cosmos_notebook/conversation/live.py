@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ..agents.interface import Abilities, Prompt
@@ -99,6 +100,9 @@ class LiveTurn:
             reply(collector is not None)
 
         self._job.then(self._attempt.start(call), report)
+
+    def here(self) -> Path:
+        return self._attempt.effects.here
 
     def mask(self, data: Any) -> Any:
         return self._attempt.workspace.mask.data(data)

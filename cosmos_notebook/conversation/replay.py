@@ -5,12 +5,14 @@ from dataclasses import asdict, replace
 from functools import cached_property, partial
 
 from ..errors import TurnFailed
+from ..masking.files import learn_from_file
 from ..recordings.judgement import EarlierTurn
 from ..recordings.ownership import place_of
 from ..recordings.recording import Recording
 from ..recordings.rule import AskAgain, Circumstances, Keep, calls_to_repeat, changed_result, rule
 from ..text import some_of
 from ..tools.approval import approval_dialog
+from ..tools.inputs import InputKind
 from ..tools.policy import NOBODY_TO_APPROVE
 from ..tools.workspace import Difference
 from ..turns.actions import RunsPython
@@ -59,13 +61,14 @@ class Replay:
             self._recording.fill(turn)
             turn.activity = "Replaying"
             turn.blocks += before["blocks"]
+            self._learn_secrets()
             for place, call in self._calls.items():
                 self._repeat(place, call)
             self._take_answer()
         except BaseException:
             vars(turn).update(before)  # A half-checked answer must not stay on screen.
             raise
-        turn.blocks[:0] = [self._notice_of(mark) for mark in self._rule().marks]
+        turn.blocks = [*map(self._notice_of, self._rule().marks), *turn.blocks]
         turn.footnotes += self._footnotes()
         turn.status = "completed"
 
@@ -119,6 +122,12 @@ class Replay:
             what = "Code in a recording that was not made here, or has been altered,"
             advice = " `%auggie trust` shows the code and signs it."
             raise TurnFailed(NOBODY_TO_APPROVE.format(what=what) + advice)
+
+    def _learn_secrets(self) -> None:
+        """Those in the files that the turn read, since its code may print them again."""
+        for read in self._recording.inputs if self._calls else ():
+            if read.kind == InputKind.FILE:
+                learn_from_file(self._attempt.folder / read.name, self._attempt.workspace.mask)
 
     def _repeat(self, place: int, recorded: ToolCall) -> None:
         job = self._job

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 
-from ..changes.undo import TurnChanges
+from ..changes.turn import TurnChanges
 from .history import PastTurn
 
 _MAX_NAMED = 50

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
-from ..changes.undo import ChangedSince
+from ..changes.change import Side
 from ..digests import digest
 from ..text import neutralised
 from ..tools.effects import TurnEffects
@@ -18,6 +17,7 @@ from ..turns.actions import ChangesCell, RunsCell
 from ..turns.dialogs import Preview
 from ..turns.refusal import Refusal
 from ..turns.turn import Proposal, ToolCall
+from .cell_changes import CellEdit, CellOutputs, CellPresence, LoggedRun
 from .cell_log import CellRun
 from .cells import Cell, same_source
 from .channel import CHANGED, GONE, LOCKED, SILENT, PageError
@@ -98,7 +98,7 @@ class CellEditor:
         return self.reader.snapshot.source == "page"
 
     def _name(self, cell: Cell) -> str:
-        return f"cell {self.reader.snapshot.position(cell)}"
+        return f"cell {self.reader.position_of(cell)}"
 
     def _target(self, arguments: dict[str, Any]) -> Cell:
         cell = self.reader.find(arguments.get("cell"))
@@ -170,7 +170,7 @@ class CellEditor:
             content = {"cell_type": kind, "source": source, "metadata": {"auggie": origin}}
             cell = Cell(self._ask("insert", after=after.id, content=content), kind, source)
             snapshot.put(cell, after)
-            self._on_undo(effects, "an added cell", "remove", cell=cell.id, expected=source)
+            self._note_presence(effects, cell, content | {"id": cell.id}, there=Side.AFTER)
         self.added.append(cell)
         self.reader.known[cell.id] = cell.digest
         effects.changes.tell(f"added {self._name(cell)}")
@@ -187,7 +187,7 @@ class CellEditor:
             count = f", In[{cell.count}]" if cell.count else ""
             return _proposal(new, cell.kind, f"to replace {name}{count}")
         self._ask("edit", cell=cell.id, expected=old, source=new)
-        self._on_undo(effects, name, "edit", cell=cell.id, expected=new, source=old)
+        effects.changes.add(CellEdit(self.reader.document, name, cell.id, old, new))
         self._note_rewritten(cell, new)
         cell.source = new
         self.reader.known[cell.id] = cell.digest
@@ -239,29 +239,19 @@ class CellEditor:
         if self._is_open:
             with suppress(Refusal):
                 was = self._ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
-                self._on_undo(effects, f"the output of {self._name(cell)}", "place", **was)
+                effects.changes.add(CellOutputs(document, f"the output of {self._name(cell)}", was))
                 return replace(outcome, cell=cell.id, html=[], displays=[])
         return outcome
 
     def _log_run(self, run: CellRun, effects: TurnEffects) -> None:
-        def take_back() -> None:
-            if runs.get(run.id) is run and before:
-                runs[run.id] = before
-            elif runs.get(run.id) is run:
-                del runs[run.id]
-
         runs = self.reader.document.runs.by_id
-        before = runs.get(run.id)
+        effects.changes.add(LoggedRun(runs, runs.get(run.id), run))
         runs[run.id] = run
-        effects.changes.add_step("", take_back)
 
     def _remove(self, cell: Cell, effects: TurnEffects) -> None:
         snapshot = self.reader.snapshot
-        name = self._name(cell)
-        at = snapshot.position(cell)
         was = self._ask("remove", cell=cell.id, expected=cell.source)
-        after = snapshot.cells[at - 2].id if at > 1 else None
-        self._on_undo(effects, name, "insert", after=after, content=was)
+        self._note_presence(effects, cell, was | {"id": cell.id}, there=Side.BEFORE)
         self._note_rewritten(cell, "")
         snapshot.drop(cell)
         self.touched[cell.id] = None
@@ -286,15 +276,27 @@ class CellEditor:
         if document.page and not same_source(cell.source, source):
             document.presence.rewrote(document.page, cell.id, source)
 
-    def _on_undo(self, effects: TurnEffects, what: str, op: str, **fields: Any) -> None:
-        effects.changes.add_step(what, partial(self._ask, op, **fields))
+    def _note_presence(
+        self, effects: TurnEffects, cell: Cell, content: dict[str, Any], *, there: Side
+    ) -> None:
+        """While the snapshot has the cell."""
+        snapshot = self.reader.snapshot
+        position = snapshot.position(cell)
+        change = CellPresence(
+            self.reader.document,
+            self._name(cell),
+            content,
+            there=there,
+            follows=snapshot.cells[position - 2].id if position > 1 else None,
+            twins=sum(same_source(each.source, cell.source) for each in snapshot.cells) - 1,
+        )
+        effects.changes.add(change)
 
     def _ask(self, op: str, **fields: Any) -> Any:
         try:
             return self.reader.document.ask(op, **fields)
         except PageError as error:
-            kind = ChangedSince if error.reason == CHANGED else Refusal
-            raise kind(_PROBLEMS.get(error.reason, f"The page refused: {error}")) from None
+            raise Refusal(_PROBLEMS.get(error.reason, f"The page refused: {error}")) from None
 
 
 def _addition(arguments: dict[str, Any]) -> ChangesCell:

@@ -75,6 +75,10 @@ class Presence:
             if not actions:
                 del self._offers[place]
 
+    def add_offer(self, place: Place, label: str, action: Callable[[Page], object]) -> None:
+        with self._lock:
+            self.offer(place, self._offers.get(place, {}) | {label: action})
+
     def withdraw(self, label: str) -> None:
         with self._lock:
             for place, actions in list(self._offers.items()):

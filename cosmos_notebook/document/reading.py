@@ -58,6 +58,13 @@ class CellReader:
         """Until the next call of this, #5 and In[5] mean the cells that they mean now."""
         self._as_labelled = replace(self.snapshot, cells=[*map(copy, self.snapshot.cells)])
 
+    def position_of(self, cell: Cell) -> int:
+        """As the model and the user's dialog have it, though an earlier call has moved the cell."""
+        labelled = self._as_labelled
+        if labelled and (meant := labelled.with_id(cell.id)):
+            return labelled.position(meant)
+        return self.snapshot.position(cell)
+
     def find(self, handle: object) -> Cell:
         self._check_permitted()
         name = str(handle).strip()

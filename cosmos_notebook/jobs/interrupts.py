@@ -20,6 +20,24 @@ def interrupts_held() -> Iterator[None]:
 
 
 @contextmanager
+def interrupts_not_swallowed() -> Iterator[None]:
+    """Raise again an interrupt that the block has caught, as `!sleep` and training loops do."""
+    handler = signal.getsignal(signal.SIGINT)
+    came = False
+
+    def note(number: int) -> None:
+        nonlocal came
+        came = True
+        if callable(handler):
+            handler(number, None)
+
+    with _handled_by(note):
+        yield
+    if came and callable(handler):
+        raise KeyboardInterrupt
+
+
+@contextmanager
 def one_interrupt_at_a_time(*, in_a_kernel: bool) -> Iterator[None]:
     """Take a double click on the stop button for one. This also works in a cell that awaits,
     where ipykernel's own handler would wait for the event loop.

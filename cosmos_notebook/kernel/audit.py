@@ -13,11 +13,13 @@ from typing import Any
 
 from ..tools.effects import TurnEffects
 from .fingerprints import is_users_file
+from .watching.change import working_folder
 
-_CHANGES = {"os.remove", "os.rename", "os.rmdir", "os.truncate", "os.link", "os.symlink"}
+_CHANGES = {"os.remove", "os.rename", "os.rmdir", "os.truncate", "os.chmod"}
+_LINKS = {"os.link", "os.symlink"}  # Their second argument is what they make.
 _PROGRAMS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.forkpty"}
 _READS = {"os.listdir", "os.scandir"}
-_WATCHED = {"open", "shutil.rmtree", *_CHANGES, *_PROGRAMS, *_READS}
+_WATCHED = {"open", "shutil.rmtree", *_CHANGES, *_LINKS, *_PROGRAMS, *_READS}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
 _MAX_PATH = 1000
@@ -26,6 +28,7 @@ _PATHS = (str, type(Path()))
 _HOUSEKEEPERS = (
     *("importlib._bootstrap", "linecache", "ctypes.util", "platform", "uuid", "zoneinfo"),
     *("threadpoolctl", "joblib.externals", "matplotlib.font_manager", "multiprocessing"),
+    *("pickleshare", "IPython.external.pickleshare"),
 )
 _watch = threading.local()
 
@@ -40,18 +43,24 @@ def run_watched(work: Callable[[], Any], effects: TurnEffects) -> Any:
         _watch.effects = None
 
 
+def is_a_path(value: Any) -> bool:
+    """Or might be."""
+    return type(value) in _PATHS and len(str(value)) < _MAX_PATH
+
+
 @contextmanager
-def watching_named_files(values: list[Any], effects: TurnEffects) -> Iterator[None]:
+def watching_named_files(texts: list[str], effects: TurnEffects) -> Iterator[None]:
     """Some libraries open files out of the hook's sight, so watch whatever could be a path."""
-    names = [each for each in values if type(each) in _PATHS and len(str(each)) < _MAX_PATH]
-    stamps = {Path(name).absolute(): _stamp(name) for name in names}
+    here = Path(working_folder() or effects.folder)
+    stamps = {here / text: _stamp(text) for text in texts if len(text) < _MAX_PATH}
     for path in filter(stamps.get, stamps):
         effects.inputs.read_file(path)
+    effects.may_write(texts, here)
     try:
         yield
     finally:
-        for path in (path for path, stamp in stamps.items() if _stamp(path) != stamp):
-            effects.wrote_file(path)
+        if any(_stamp(path) != stamp for path, stamp in stamps.items()):
+            effects.acted("changed files")
 
 
 def _stamp(name: str | Path) -> tuple[int, int] | None:
@@ -81,6 +90,10 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None:
     if event in _PROGRAMS:
         effects.ran_program()
+        effects.may_write(_words_of(arguments[:2]), Path.cwd())
+        return
+    if event in _LINKS:
+        _enter(effects, "os.remove", arguments[1:2])
         return
     name = "." if arguments[0] is None else arguments[0]
     if not isinstance(name, str | bytes | os.PathLike):
@@ -90,8 +103,7 @@ def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None
     if not ours or not is_users_file(str(path)) or {"__pycache__", ".cache"} & set(path.parts):
         return
     if event == "shutil.rmtree":
-        for file in filter(Path.is_file, path.rglob("*")):
-            effects.will_write(file)
+        effects.will_write(path)
     elif event in ("os.remove", "os.rmdir") and arguments[1:] not in ((), (None,), (-1,)):
         effects.acted("changed files")  # The name is relative to an open folder, as in rmtree.
     elif event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
@@ -100,6 +112,12 @@ def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None
             _enter(effects, "os.remove", arguments[1:2])
     else:
         effects.inputs.read_file(path)
+
+
+def _words_of(command: Any) -> list[str]:
+    if isinstance(command, list | tuple):
+        return [word for each in command for word in _words_of(each)]
+    return [os.fsdecode(command)] if isinstance(command, str | bytes | os.PathLike) else []
 
 
 def _is_housekeeping() -> bool:

@@ -5,12 +5,13 @@ import getpass
 import json
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
+
+from IPython.core import page
 
 from ..masking.patterns import mask_secrets
 from ..outputs.charts import describe_chart
@@ -25,6 +26,7 @@ from ..turns.turn import Image
 from .audit import run_watched
 from .caution import is_a
 from .description import safely_describe
+from .programs import DESCRIPTORS, overheard
 
 MAX_OUTPUT = 16_000
 MAX_DISPLAYS = 8
@@ -44,10 +46,11 @@ class Capture:
         self._progress = progress
         self._thread = threading.current_thread()
         self._on_main = self._thread is threading.main_thread()
+        self._process = os.getpid()
         self._due: threading.Timer | None = None
-        self._stdout = Printed(MAX_OUTPUT, self._report_soon)
+        self._stdout = Printed(MAX_OUTPUT)
         self._stderr = Printed(MAX_OUTPUT // 4)
-        self._from_programs = Printed(MAX_OUTPUT // 2)
+        self._from_programs = Printed(MAX_OUTPUT)
         self._result = Outcome("", outputs=(outputs := Outputs(_MAX_CELL_TEXT)))
         self._outputs = outputs
         self._failures: list[str] = []
@@ -68,29 +71,45 @@ class Capture:
         result = self._result
         failure = "\n".join(self._failures)
         printed = self._stdout.getvalue()
-        parts = [printed, self._from_programs.getvalue(), failure, self._stderr.getvalue()]
+        streams = [self._stdout, self._from_programs, self._stderr]
+        stdout, programs, stderr = _sharing(
+            MAX_OUTPUT - min(len(failure), MAX_OUTPUT // 2), streams
+        )
+        parts = [stdout, programs, cut_middle(failure, MAX_OUTPUT // 2), stderr]
         if len(result.images) > MAX_DISPLAYS:
             parts.append(f"Only the first {MAX_DISPLAYS} of {len(result.images)} images are shown.")
         text = without_controls("\n".join(filter(None, map(str.rstrip, parts))))
         text = text or ("See the image." if result.images else "Done, with no output.")
-        result.text = cut_middle(text, MAX_OUTPUT + 200)
+        result.text = text
         result.failed = bool(failure)
         result.steady = mask_secrets(failure.strip().rpartition("\n")[2] + printed)
         del result.images[MAX_DISPLAYS:], result.html[MAX_DISPLAYS:], result.displays[MAX_DISPLAYS:]
         return result
 
     def _report_soon(self) -> None:
-        def report() -> None:
-            self._due = None
-            self._progress(self._stdout.getvalue())
-
         if self._due is None:
-            self._due = due = threading.Timer(_PROGRESS_SECONDS, report)
-            due.start()
+            self._due = threading.Timer(_PROGRESS_SECONDS, self._report)
+            self._due.start()
+
+    def _report(self) -> None:
+        self._due = None
+        self._progress(self._stdout.getvalue())
+
+    def _hear_program(self, name: str, text: str) -> None:
+        self._from_programs.write(text)
+        self._outputs.write(name, text)
+
+    def _hear_page(self, data: Any, *_: Any, **__: Any) -> bool:
+        """For `name?`, which a cell shows in the pager."""
+        self.hear_text("stdout", f"{data.get('text/plain') if isinstance(data, dict) else data}\n")
+        return True
 
     def hear_text(self, name: str, text: str) -> int | None:
         if not isinstance(text, str):
             return None
+        if os.getpid() != self._process:
+            return overheard(name).write_from_a_worker(text)
+        self._report_soon()
         self._outputs.write(name, text)
         return (self._stdout if name == "stdout" else self._stderr).write(text)
 
@@ -165,27 +184,24 @@ class Capture:
         if shell := self._shell:
             taps += display_taps(shell, self)
             taps += [(shell.display_formatter, "format", _as_data), (shell, "ask_exit", sys.exit)]
+            taps += [(page, "page", self._hear_page)]
         with tapping((owner, name, partial(if_ours, hear)) for owner, name, hear in taps) as stack:
             if self._on_main and hasattr(shell, "kernel"):
-                stack.enter_context(self._descriptor(1, "stdout"))
-                stack.enter_context(self._descriptor(2, "stderr"))
+                for name in DESCRIPTORS:
+                    stack.enter_context(
+                        overheard(name).listening(partial(self._hear_program, name))
+                    )
             yield
 
-    @contextmanager
-    def _descriptor(self, number: int, name: str) -> Iterator[None]:
-        """For what programs and compiled code write."""
-        with tempfile.TemporaryFile() as file:
-            original = os.dup(number)
-            os.dup2(file.fileno(), number)
-            try:
-                yield
-            finally:
-                os.dup2(original, number)
-                os.close(original)
-                file.seek(max(0, file.tell() - MAX_OUTPUT))
-                if text := file.read().decode(errors="replace"):
-                    self._from_programs.write(text)
-                    self._outputs.write(name, text)
+
+def _sharing(limit: int, streams: list[Printed]) -> list[str]:
+    """Each with both its ends. A short one leaves its share to the others."""
+    texts = {}
+    by_size = sorted(streams, key=lambda each: each.size)
+    for at, stream in enumerate(by_size):
+        texts[stream] = stream.getvalue(limit // (len(streams) - at))
+        limit -= len(texts[stream])
+    return [texts[each] for each in streams]
 
 
 def _as_data(value: Any, *_: Any, **__: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:

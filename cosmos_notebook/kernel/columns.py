@@ -108,6 +108,9 @@ def polars_content(frame: Any) -> Any:
     polars = sys.modules["polars"]
     # A category's number depends on what the process has seen before.
     plain = frame.with_columns(polars.col(polars.Categorical).cast(polars.String))
+    if objects := [each for each in plain.get_columns() if each.dtype == polars.Object]:
+        rest = polars_content(plain.drop([each.name for each in objects]))  # It cannot hash these.
+        return str(frame.schema), rest, [each.to_list() for each in objects]
     numbered = plain.with_row_index("\0row")
     return str(frame.schema), frame.height, numbered.hash_rows().sum() if frame.width else 0
 

@@ -19,7 +19,7 @@ from typing import Any
 
 from ..digests import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
 from ..text import without_addresses
-from .caution import is_a, tried
+from .caution import attributes_of, is_a, is_mapped, slots_of, tried
 from .columns import MAX_OBJECTS, table_content
 from .description import describe, type_name
 from .names import names_read
@@ -51,6 +51,29 @@ def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
         items = [*parts, *parts.values()] if isinstance(parts, dict) else parts
         return digest([_whole_or_by_parts(item, budget, opened) for item in items])
     return f"{OPAQUE}: {type_name(value)}"
+
+
+def _pickles_in_its_own_way(kind: type) -> bool:
+    """Such code may change the object, as a `__getstate__` that drops a field does."""
+    hooks = {"__getstate__", "__reduce__", "__reduce_ex__", "__getnewargs__", "__getnewargs_ex__"}
+    for base in filter(is_users_class, kind.__mro__):
+        written = (vars(base).get(name) for name in hooks)
+        if any(type(each) is types.FunctionType and _is_the_users(each) for each in written):
+            return True
+    return False
+
+
+def _is_the_users(function: types.FunctionType) -> bool:
+    """And not made for the user's class by `dataclasses` or `namedtuple`."""
+    home = function.__globals__
+    return home.get("__name__") == "__main__" or is_users_file(home.get("__file__"))
+
+
+def _items_of(value: Any) -> list[Any]:
+    if issubclass(type(value), dict):
+        return list(dict.items(value))
+    base: Any = next((each for each in (list, tuple) if issubclass(type(value), each)), None)
+    return list(base.__iter__(value)) if base else []
 
 
 def is_users_class(kind: type) -> bool:
@@ -137,6 +160,10 @@ class _Hasher(pickle.Pickler):
             return str(describe(value))
         if isinstance(value, Iterator | io.IOBase):
             raise TypeError("Looking at it would consume it.")
+        if is_a(value, "numpy", "ndarray") and is_mapped(value):
+            raise TypeError("Looking at it would read its whole file.")
+        if _pickles_in_its_own_way(type(value)):
+            return type(value), attributes_of(value, slots_of(type(value))), _items_of(value)
         if any(is_a(value, library, "DataFrame", "Series") for library in ("pandas", "polars")):
             return self._budget.content_of_table(value)
         return None

@@ -83,3 +83,25 @@ def _file_of(name: str) -> Path | None:
 
 def _stamp(file: Path) -> object:
     return tried(lambda: ((status := file.stat()).st_mtime_ns, status.st_size), None)
+
+
+def reloads_by_itself(shell: Any) -> bool:
+    reloader = _autoreloader_of(shell)
+    return bool(reloader and reloader.enabled and reloader.check_all)
+
+
+def reload_edited_modules(shell: Any) -> None:
+    """As %autoreload does before a cell."""
+    if (reloader := _autoreloader_of(shell)) and reloader.enabled:
+        tried(reloader.check, None)
+
+
+def note_imports_for_reloading(shell: Any) -> None:
+    """As %autoreload does after a cell."""
+    if _autoreloader_of(shell):
+        shell.magics_manager.registry["AutoreloadMagics"].post_execute_hook()
+
+
+def _autoreloader_of(shell: Any) -> Any:
+    magics = shell and shell.magics_manager.registry.get("AutoreloadMagics")
+    return getattr(magics, "_reloader", None)

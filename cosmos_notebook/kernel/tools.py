@@ -7,12 +7,15 @@ import types
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from ..changes.turn import TurnChanges
 from ..digests import digest, is_opaque
 from ..errors import suggest
+from ..jobs.interrupts import interrupts_not_swallowed
 from ..outputs.collecting import Outputs
 from ..outputs.printed import format_error
 from ..tools.answers import explain
@@ -21,18 +24,25 @@ from ..tools.inputs import Input, InputKind
 from ..tools.tool import OnProgress, Outcome, Tool, schema
 from ..turns.actions import Inspects, RunsPython
 from ..turns.turn import Image
-from .audit import watching_named_files
+from .audit import is_a_path, watching_named_files
 from .capture import MAX_OUTPUT, Capture
 from .caution import module_of
-from .changes import VariableChanges
 from .description import MAX_DESCRIPTION, safely_describe
 from .execution import compile_cell, run_code
 from .fingerprints import Fingerprinter, fingerprint
 from .inspection import follow, steps_in, with_summary
-from .modules import Modules, imports_in, local_files
+from .modules import (
+    Modules,
+    imports_in,
+    local_files,
+    note_imports_for_reloading,
+    reload_edited_modules,
+)
 from .names import literals_in, names_bound, names_reached, names_read, names_used, words_in
 from .user_tools import UserTool
 from .variables import Variables
+from .watching.change import working_folder
+from .watching.watch import VariableWatch
 
 _CODE = schema(["code"], code={"type": "string", "description": "Python; IPython magics work"})
 # With one of these, a string that is just a name may stand for the variable.
@@ -50,6 +60,21 @@ class Kernel:
 
     def __post_init__(self) -> None:
         self.variables = Variables(self.shell)
+        self._watch: VariableWatch | None = None
+
+    def watch(self, likely: Set[str], changes: TurnChanges) -> None:
+        """Before a turn runs code, which will likely use these variables."""
+        watch = self._watch
+        if watch and (watch.changes is not changes or watch.has_passed_over(likely)):
+            self.end_watch()
+        self._watch = self._watch or VariableWatch(self.variables, likely, changes)
+
+    def end_watch(self, of: TurnChanges | None = None) -> None:
+        """What changes from now on is not that turn's work."""
+        watch = self._watch
+        if watch and of in (None, watch.changes):
+            self._watch = None
+            watch.end()
 
     def tool_fingerprint(self, name: str, of: Fingerprinter = fingerprint) -> str:
         tool = self.user_tools.get(name)
@@ -63,7 +88,6 @@ class KernelTools:
     """One turn's. They run on the main thread."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self.changes = VariableChanges(kernel.variables)
         self._kernel = kernel
         self._variables = kernel.variables
 
@@ -120,19 +144,32 @@ class KernelTools:
             self.depend_on(name, effects)
         used = [namespace[name] for name in read if name in namespace]
         reached = read | names_reached(used, namespace)
-        with (
-            self.changes.watching(reached, names_bound(parts[0]), effects.changes) as bound,
-            watching_named_files([*literals, *used], effects),
-        ):
-            outcome = self._capture(
-                lambda: [run_code(p, namespace) for p in parts][-1], effects, progress
-            )
+        paths = [*literals, *(str(each) for each in used if is_a_path(each))]
+        before = dict(namespace)
+        try:
+            with watching_named_files(paths, effects):
+                outcome = self._run_watched(
+                    lambda: [run_code(part, namespace) for part in parts][-1],
+                    reached,
+                    effects,
+                    progress,
+                )
+        finally:
+            bound = self._bound_since(before, names_bound(parts[0]))
+            effects.changes.note_bound(bound)
         modules = {*imports_in(ast.parse(shell.transform_cell(source))), *map(_home_of, used)}
         for file in local_files(modules, effects.folder):
             effects.inputs.read_file(file)
         self._add_fetched_data(outcome, bound, effects)
         outcome.source = source
         return outcome
+
+    def _bound_since(self, before: dict[str, Any], stored: Set[str]) -> set[str]:
+        """`stored` are those that the code binds, if only to the object that they had."""
+        now = self._variables.as_dict()
+        rebound = {name for name, value in now.items() if before.get(name, before) is not value}
+        gone = before.keys() - self._variables.namespace.keys()
+        return rebound | (stored & now.keys()) | {name for name in gone if type(name) is str}
 
     def _names_read(self, parts: list[types.CodeType], literals: set[str]) -> set[str]:
         made = names_bound(parts[0])
@@ -177,22 +214,33 @@ class KernelTools:
             valid = tool.arguments.model_validate_json(json.dumps(arguments))
         except ValidationError as error:
             return Outcome(f"Wrong arguments:\n{explain(error)}", failed=True)
-        with self.changes.watching(
-            names_reached([tool.function], self._variables.namespace), set(), effects.changes
-        ):
-            return self._capture(partial(tool.call, valid), effects, progress)
+        namespace = self._variables.namespace
+        before = dict(namespace)
+        effects.may_write([each for each in arguments.values() if isinstance(each, str)])
+        try:
+            reached = names_reached([tool.function], namespace)
+            return self._run_watched(partial(tool.call, valid), reached, effects, progress)
+        finally:
+            effects.changes.note_bound(self._bound_since(before, set()))
 
-    def _capture(
-        self, work: Callable[[], Any], effects: TurnEffects, progress: OnProgress
+    def _run_watched(
+        self, work: Callable[[], Any], likely: Set[str], effects: TurnEffects, progress: OnProgress
     ) -> Outcome:
         kernel = self._kernel
         thread = threading.get_ident()
+        folder = working_folder()
+        reload_edited_modules(kernel.shell)
         kernel.modules.note()
+        kernel.watch(likely, effects.changes)
         try:
             kernel.running.add(thread)
-            return Capture(kernel.shell, progress).run_agent_code(work, effects)
+            with interrupts_not_swallowed():
+                return Capture(kernel.shell, progress).run_agent_code(work, effects)
         finally:
             kernel.running.discard(thread)
+            note_imports_for_reloading(kernel.shell)
+            if working_folder() not in (folder, ""):
+                effects.moved_to(Path.cwd())
 
 
 def _is_data(value: Any) -> bool:

@@ -41,6 +41,9 @@ class Variables:
             return False
         return self._shell.user_ns_hidden.get(name, self) is not self.namespace[name]
 
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in list(self.namespace.items()) if name in self}
+
     def fingerprint(self, name: str, of: Fingerprinter = fingerprint) -> str:
         if name not in self:
             return ABSENT

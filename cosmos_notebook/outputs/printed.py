@@ -3,7 +3,6 @@
 import io
 import re
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 
 from ..text import cut_middle, join_cut
@@ -19,26 +18,36 @@ class Printed(io.TextIOBase):
 
     encoding = "utf-8"
 
-    def __init__(self, limit: int, on_write: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, limit: int) -> None:
         self._half = limit // 2
-        self._on_write = on_write
-        self._head = self._tail = ""
-        self._size = 0
+        self._pieces: list[str] = []
+        self._held = 0
+        self._dropped = 0
+
+    @property
+    def size(self) -> int:
+        """Of all that it was given."""
+        return self._held + self._dropped
 
     def writable(self) -> bool:
         return True
 
     def write(self, text: str) -> int:
-        room = self._half - len(self._head)
-        self._head += text[:room]
-        self._tail = (self._tail + text[room:][-self._half :])[-self._half :]
-        self._size += len(text)
-        self._on_write()
+        self._pieces.append(text)
+        self._held += len(text)
+        if self._held > 8 * self._half:  # Seldom, so that a write costs the same at any size.
+            whole = "".join(self._pieces)
+            self._pieces = [whole[: self._half], whole[-self._half :]]
+            self._dropped += len(whole) - 2 * self._half
+            self._held = 2 * self._half
         return len(text)
 
-    def getvalue(self) -> str:
-        dropped = self._size - len(self._head) - len(self._tail)
-        return join_cut(self._head, dropped, self._tail) if dropped else self._head + self._tail
+    def getvalue(self, limit: int | None = None) -> str:
+        """`limit` may be less than its own."""
+        half = self._half if limit is None else min(self._half, limit // 2)
+        whole = "".join(self._pieces)
+        size = len(whole) + self._dropped
+        return join_cut(whole[:half], size - 2 * half, whole[-half:]) if size > 2 * half else whole
 
 
 def brief_traceback(traceback_text: str) -> str:

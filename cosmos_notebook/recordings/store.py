@@ -15,7 +15,7 @@ from pydantic_core import from_json
 
 from ..digests import digest
 from ..errors import NewerFormat
-from ..files import is_newer, read_text, write_atomically
+from ..files import OWN_FOLDER, is_newer, own_folder_in, read_text, write_atomically
 from ..text import one_line
 from ..turns.turn import Turn
 from .ownership import Owner
@@ -23,10 +23,8 @@ from .recording import FORMAT, Recording
 from .signing import is_signed, sign
 from .upgrading import in_todays_shape
 
-_FOLDER_NAME = ".auggie"
 MAX_RECORDING_BYTES = 2**27
 _NAME = re.compile(r"(?:[0-9a-f]+-){3}[0-9a-f]+\.json")
-_IGNORE = "# Recordings hold your data. To keep them in git, empty this file.\n*\n"
 Warn = Callable[[str], None]
 
 
@@ -45,7 +43,7 @@ class Stored:
 class RecordingStore:
     def __init__(self, notebook_folder: Path) -> None:
         self.folder = notebook_folder
-        self.root = notebook_folder / _FOLDER_NAME
+        self.root = notebook_folder / OWN_FOLDER
 
     def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
         """The files of a prompt, and if any are given, of these questions."""
@@ -85,8 +83,7 @@ class RecordingStore:
         return path
 
     def prepare(self) -> None:
-        if not self.root.exists():
-            write_atomically(self.root / ".gitignore", _IGNORE)
+        own_folder_in(self.folder)
 
     def files(self) -> list[Path]:
         return sorted(path for path in self.root.rglob("*.json") if _NAME.fullmatch(path.name))

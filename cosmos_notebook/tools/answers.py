@@ -65,7 +65,8 @@ class AnswerType:
         if is_wrapped(given) and "properties" not in self.schema:
             with suppress(ValueError):
                 return self.from_json(given["value"])
-        return self.from_json(text.strip() if self._returns is str and text[0] != '"' else given)
+        is_words = self._returns is str and not isinstance(given, str)  # Such as the reply `42`.
+        return self.from_json(text.strip() if is_words else given)
 
     def from_json(self, value: Any) -> Any:
         if isinstance(value, bool) and self._returns in (int, float):

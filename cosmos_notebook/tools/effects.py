@@ -1,20 +1,27 @@
 """What a turn read, what it changed, and whether a replay could do the same."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from ..changes.undo import TurnChanges
+from ..changes.turn import TurnChanges
 from .inputs import Inputs
 
 
 class TurnEffects:
     """Its turn's job owns it, and lends it to the main thread while a tool runs."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, changes: TurnChanges | None = None) -> None:
         self.folder = folder
         self.inputs = Inputs(folder)
-        self.changes = TurnChanges(folder)
+        self.changes = changes or TurnChanges()
+        self._here = folder
         self._unrepeatable: str | None = None
         self._deeds = 0
+
+    @property
+    def here(self) -> Path:
+        """Where relative paths start. It follows the turn's own %cd."""
+        return self._here
 
     @property
     def unrepeatable(self) -> str | None:
@@ -26,20 +33,37 @@ class TurnEffects:
         """How often it has changed something outside the kernel."""
         return self._deeds
 
-    def will_write(self, path: Path) -> None:
-        self.changes.keep_copy(path)
-        self.wrote_file(path)
+    def moved_to(self, folder: Path) -> None:
+        self._here = folder
 
-    def wrote_file(self, path: Path) -> None:
-        self.changes.note_written(path)
+    def may_write(self, texts: Iterable[str] = (), here: Path | None = None) -> None:
+        """Before a call that could change any file. Those that `texts` name are copied."""
+        if files := self.changes.files:
+            files.begin()
+            files.may_write(texts, here or self._here)
+
+    def will_write(self, path: Path) -> None:
+        if files := self.changes.files:
+            files.begin()
+            files.will_write(path)
         self.acted("changed files")
 
+    def calls_ended(self) -> None:
+        """No call of the turn is running, so what changes from now on is not its work."""
+        if self.changes.files and self.changes.files.end():
+            self.acted("changed files")
+
+    def conclude(self) -> None:
+        self.changes.conclude()
+        if self.changes.written:
+            self.cannot_repeat("changed files")
+
     def ran_program(self) -> None:
-        self.changes.cannot_restore("what its shell commands did")
+        self.changes.cannot_vouch_for("what its shell commands did outside the working folder")
         self.acted("ran shell commands")
 
     def used_unknown_tool(self, name: str) -> None:
-        self.changes.cannot_restore(f"that it used {name}")
+        self.changes.cannot_vouch_for(f"what {name} did outside the working folder")
         self.acted(f"used {name}")
 
     def acted(self, how: str) -> None:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +23,8 @@ def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, s
     content = _content_of(path, _MAX_DIFFED_BYTES)
     before = content and mask(content)
     if isinstance(change, Writes):
-        return diff(before or "", change.content), _UNREAD if before is None else ""
+        caveat = _UNREAD if before is None else _caveat_on_line_ends(change, path)
+        return diff(before or "", change.content), caveat
     edits = change.replacements
     if before is None or any(before.count(each.old) != 1 for each in edits):
         pieces = "\n".join(diff(each.old, each.new) for each in edits)
@@ -32,6 +34,13 @@ def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, s
         start = before.index(each.old)
         after = after[:start] + each.new + after[start + len(each.old) :]
     return diff(before, after), ""
+
+
+def _caveat_on_line_ends(change: Writes, path: Path) -> str:
+    with suppress(OSError):
+        if b"\r\n" in path.read_bytes() and "\r\n" not in change.content:
+            return "The file's line ends change from CRLF to LF."
+    return ""
 
 
 def as_it_is_written(change: FileChange, path: Path, mask: Masker) -> FileChange:
@@ -64,4 +73,8 @@ def _content_of(path: Path, limit: int) -> str | None:
 def diff(before: str, after: str, *, whole: bool = False) -> str:
     old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
     lines = difflib.unified_diff(old, new, n=len(old) if whole else 3, lineterm="")
-    return "\n".join(list(lines)[2:]) or (after if whole else "(no change)")
+    return "\n".join(list(lines)[2:]) or (after if whole else _unseen_change(before, after))
+
+
+def _unseen_change(before: str, after: str) -> str:
+    return "(no change)" if before == after else "(only the end of the last line changes)"

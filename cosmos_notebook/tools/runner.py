@@ -21,11 +21,13 @@ def start_call(
         job.post(lambda: None if outcome.done() else setattr(call, "output", mask(text)))
 
     def work() -> Outcome:
+        effects.calls_ended()  # One of the agent's own may have run just before.
         deeds = effects.deeds
         try:
             result = tool.run(call.arguments, effects, show_progress)
         except Refusal as refusal:
             result = Outcome(str(refusal), failed=True, repeats=False)
+        effects.calls_ended()
         return replace(
             result,
             text=well_formed(mask(result.text)),

@@ -27,9 +27,9 @@ _SKIPPED = ("__pycache__", "node_modules", "site-packages")
 _TEXT = {"type": "string"}
 
 
-def searching_tools(folder: Path, mask: Masker) -> list[Tool]:
+def searching_tools(effects: TurnEffects, mask: Masker) -> list[Tool]:
     def action(arguments: dict[str, Any]) -> Searches:
-        path = name_of(_path_in(arguments, folder), folder)
+        path = name_of(_path_in(arguments, effects.here), effects.folder)
         return Searches(path, str(arguments.get("pattern") or ""))
 
     listing = "List a folder, by default the working one."
@@ -57,7 +57,8 @@ def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) 
     try:
         paths = sorted(folder.iterdir()) if folder.is_dir() else [folder]
         return _listed(
-            (p.name + "/" * p.is_dir() for p in paths if _is_shown(p.name)), "It is empty."
+            (f"{p.name}/" if p.is_dir() else p.name for p in paths if _is_shown(p.name)),
+            "It is empty.",
         )
     except OSError as error:
         raise Refusal(f"Cannot list it: {error.strerror}.") from None
@@ -66,7 +67,7 @@ def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) 
 def _find(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) -> Outcome:
     pattern = str(arguments.get("pattern")).lower().removeprefix("./")
     forms = {pattern, pattern.replace("**/", ""), f"*/{pattern}"}
-    names = (name_of(path, effects.folder) for path in _files(_existing(arguments, effects)))
+    names = (name_of(path, effects.here) for path in _files(_existing(arguments, effects)))
     found = (name for name in names if any(fnmatch(name.lower(), form) for form in forms))
     return _listed(found, "No file matches.")
 
@@ -101,7 +102,7 @@ def _grep(
             # Searched again, because a match inside a secret would tell what it holds.
             if found := search(masked.removesuffix("\r")):
                 around = masked[max(0, found.start() - 150) :][:1000]
-                yield f"{name_of(path, effects.folder)}:{number}: {one_line(around, 300)}"
+                yield f"{name_of(path, effects.here)}:{number}: {one_line(around, 300)}"
 
     paths = (path for path in _files(start) if path == start or _is_searched(path))
     return _listed((line for path in paths for line in matches(path)), "Nothing matches.")
@@ -117,7 +118,7 @@ def _lines_of(path: Path) -> Iterator[str]:
 
 
 def _existing(arguments: dict[str, Any], effects: TurnEffects) -> Path:
-    if not os.path.lexists(path := _path_in(arguments, effects.folder)):
+    if not os.path.lexists(path := _path_in(arguments, effects.here)):
         raise Refusal(f"There is no {arguments.get('path')}.")
     return path
 

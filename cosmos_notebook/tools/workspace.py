@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..changes.undo import TurnChanges
+from ..changes.turn import TurnChanges
 from ..digests import ABSENT
 from ..masking.known import Masker
 from ..turns.turn import Image
@@ -137,7 +137,7 @@ class Workspace:
         """Those that go with the briefing."""
         return []
 
-    def tools(self, folder: Path) -> list[Tool]:
+    def tools(self, effects: TurnEffects) -> list[Tool]:
         return []
 
     def begin_message(self) -> None:

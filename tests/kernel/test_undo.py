@@ -1,134 +1,203 @@
-"""Generated changes, in a real shell with no agent."""
+"""Undo and redo in a real shell, with no agent."""
 
-import copy
-import tempfile
-from contextlib import chdir
+import os
+import random
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
-from unittest.mock import patch
 
-import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from IPython.core.interactiveshell import InteractiveShell
 
-from cosmos_notebook.kernel.tools import Kernel, KernelTools
-from cosmos_notebook.tools.effects import TurnEffects
+from cosmos_notebook.changes import file_watch, listing, stack
+from cosmos_notebook.changes.change import Fate
+from cosmos_notebook.errors import UsageError
+from cosmos_notebook.kernel.watching import watch
+from tests.support.random_turns import SET_UP, check_a_day, values_in
+from tests.support.tools import ROOT, pandas_2
 
-SET_UP = """
-import collections, pathlib, types, numpy as np, pandas as pd, polars as pl
-df = pd.DataFrame({'a': [3, 1, 2], 's': ['x', None, 'z'], 'l': [[1], [2], []]})
-series = pd.Series([1.0, None], name='s')
-table = pl.DataFrame({'a': [1, 2], 'l': [[1], [2, 3]]})
-array = np.array([[1.0, np.nan], [3, 4]])
-nested = {'list': [1, [2]], 'set': {1}, 'array': np.arange(3), 'frame': df[['a']].copy()}
-queue, box, raw = collections.deque([1]), types.SimpleNamespace(v=[0]), bytearray(b'ab')
-"""
-NAMES = ["df", "series", "table", "array", "nested", "queue", "box", "raw", "made"]
-CHANGES = [
-    *("df.loc[0, 'a'] = N", "df.dropna(inplace=True)", "df['new'] = N", "del df['s']"),
-    *("df.sort_values('a', inplace=True)", "df.columns = df.columns.str.upper()"),
-    *("df.index.name = 'i'", "df['a'] = df['a'].astype(float)", "df.l[0].append(N)"),
-    *("df.set_index('a', inplace=True)", "df.attrs['n'] = N", "df = df.head(1)", "del df"),
-    *("series.fillna(N, inplace=True)", "series.name = 'N'", "series[9] = N"),
-    *("table.extend(table.clone())", "table[0, 'a'] = N", "table.columns = ['b', 'l']"),
-    "table.replace_column(1, pl.Series('l', [[1, 2], [3]]))",
-    *("array *= N", "array[0] = N", "array.T[1, 1] = N", "array.resize((4,), refcheck=False)"),
-    *("nested['list'][1].append(N)", "nested['set'].add(N)", "nested['array'][0] = N"),
-    *("nested['frame'].iloc[0, 0] = N", "nested.pop('list')", "nested.clear()"),
-    *("made = nested['list']", "made.append(N)", "made = array[0]", "made[0] = N", "made = df"),
-    *(
-        "queue.appendleft(N)",
-        "box.v.append(N)",
-        "box.w = N",
-        "raw[0] = N",
-        "array, raw = raw, array",
-    ),
-    *("open('old.txt', 'a').write('N')", "pathlib.Path('new.txt').write_text('N')"),
-    *("pathlib.Path('old.txt').unlink()", "pathlib.Path('old.txt').rename('new.txt')"),
-    "df.to_csv('old.txt')",
-]
-statements = st.builds(
-    lambda change, number: change.replace("N", str(number)),
-    st.sampled_from(CHANGES),
-    st.integers(5, 9),
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+class Checked:
+    def __init__(self, desk):
+        self.turn = desk.turn
+        self.contents = desk.contents
+        self._desk = desk
+
+    def cell(self, source):
+        with suppress(Exception):
+            os.system(f"{source[2:]} 2>/dev/null") if source[0] == "$" else self._desk.cell(source)
+
+    def state(self):
+        return values_in(self._desk.names) | self._desk.files()
+
+    def undo(self):
+        return self._not_moved(self._desk.undo())
+
+    def redo(self):
+        return self._not_moved(self._desk.redo())
+
+    def _not_moved(self, moved):
+        assert not moved.those(Fate.FAILED)
+        return str([*moved.those(Fate.KEPT), *moved.those(Fate.LOST), *moved.doubts])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_at_any_depth_each_thing_is_as_it_was_or_is_named(desk, seed):
+    desk.cell(SET_UP)
+    assert check_a_day(Checked(desk), random.Random(seed), 40) > 0
+
+
+def test_all_of_this_holds_on_pandas_2():
+    if pd.__version__ < "3":
+        return  # This is that run.
+    files = [ROOT / f"tests/kernel/test_{name}.py" for name in ("undo", "watching")]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [pandas_2(), ROOT]))}
+    check = [sys.executable, "-c", "import pandas; assert pandas.__version__ < '3'"]
+    subprocess.run(check, env=env, check=True)
+    pytest_ = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files]
+    ran = subprocess.run(pytest_, env=env, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert ran.returncode == 0, ran.stdout
+
+
+def test_twenty_turns_go_back_and_forth_exactly(desk):
+    desk.cell("import pandas as pd\ndf = pd.DataFrame({'n': [0]})")
+    for number in range(1, 21):
+        desk.turn(f"df.loc[0, 'n'] = {number}", f"$ echo {number} > n.txt")
+    for number in range(19, -1, -1):
+        assert desk.undo().is_exact
+        assert desk.names["df"].n[0] == number
+        assert desk.files().get("n.txt", (0, b"0\n"))[1] == b"%d\n" % number
+    for number in range(1, 21):
+        assert desk.redo().is_exact
+        assert (desk.names["df"].n[0], Path("n.txt").read_text()) == (number, f"{number}\n")
+
+
+def test_the_oldest_copies_go_first_and_undo_says_so(desk, monkeypatch):
+    monkeypatch.setattr(stack, "MAX_MEMORY", 2500)
+    desk.cell("import numpy as np\narray = np.zeros(125)")
+    for _ in range(4):
+        desk.turn("array += 1")
+    desk.undo()
+    desk.undo()
+    with pytest.raises(UsageError, match="copies for earlier ones were let go"):
+        desk.undo()
+    assert desk.names["array"][0] == 2
+
+
+def test_a_value_over_the_limit_is_named(desk, monkeypatch):
+    monkeypatch.setattr(watch, "MAX_COPIED_BYTES", 1)
+    desk.cell(SET_UP)
+    desk.turn("array[0] = 7; raw[0] = 7")
+    assert sorted(desk.undo().those(Fate.LOST)) == [
+        "`array` (it is too large to copy)",
+        "`raw` (it is too large to copy)",
+    ]
+
+
+def test_a_value_that_there_was_no_time_for_is_not_vouched_for(desk, monkeypatch):
+    monkeypatch.setattr(watch, "NOTING_SECONDS", 0)
+    desk.cell("items = [1]")
+    desk.turn("items.append(2)")
+    assert desk.undo().doubts == ["`items`"]
+
+
+def test_cd_is_undone(desk):
+    Path("sub").mkdir()
+    desk.turn("%cd sub")
+    assert desk.undo().those(Fate.MOVED) == ["the working folder"]
+    assert Path.cwd() == desk.folder
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        ["open('a.txt', 'w').write('new'); import os; os.rename('a.txt', 'c.txt')"],
+        ["open('soft', 'w').write('new')", "open('a.txt', 'a').write('er')"],
+        ["open('hard', 'w').write('new')"],
+        ["f = open('a.txt', 'w'); f.write('new')"],
+        ["f = open('c.txt', 'w'); f.write('new')"],
+        ["import duckdb; duckdb.sql(\"copy (select 1) to 'a.txt'\")"],
+        ["import pyarrow as pa, pyarrow.csv as csv; csv.write_csv(pa.table({'a': [1]}), 'a.txt')"],
+        ["import subprocess; subprocess.run(['rm', 'a' + '.txt', 'run.sh'])"],
+        ["!sed -i s/old/new/ a.txt"],
+        ["$ rm -r data run.sh soft"],
+        ["$ for d in d*; do mv $d moved; done"],
+        ["$ chmod 644 run.sh; chmod 700 data; ln -sf run.sh soft"],
+        ["$ mv a.txt t; mv run.sh a.txt; mv t run.sh"],
+        ["$ rm a.txt; mkdir a.txt; echo in > a.txt/b"],
+    ],
 )
+def test_files_come_back_as_they_were_and_go_forward_again(desk, calls):
+    os.system("echo old > a.txt; ln a.txt hard; ln -s a.txt soft; echo run > run.sh")
+    os.system("chmod 755 run.sh; mkdir -p data/empty; echo in > data/in.txt")
+    before = desk.files()
+    desk.turn(*calls)
+    after = desk.files()
+    assert after != before
+    for _ in range(2):
+        assert {each.fate for each in desk.undo().moves.values()} == {Fate.MOVED}
+        assert desk.files() == before
+        desk.redo()
+        assert desk.files() == after
 
 
-def equal(one, other):
-    if type(one) is not type(other):
-        return False
-    if isinstance(one, pd.DataFrame | pd.Series):
-        labels = [(t.index.names, getattr(t, "name", 0), t.attrs) for t in (one, other)]
-        return one.equals(other) and labels[0] == labels[1]
-    if isinstance(one, dict):
-        return list(one) == list(other) and all(equal(one[key], other[key]) for key in one)
-    if isinstance(one, np.ndarray):
-        return np.array_equal(one, other, equal_nan=True)
-    return one.equals(other) if isinstance(one, pl.DataFrame) else one == other
+def test_the_only_copy_of_some_data_goes_to_the_trash(desk):
+    Path("raw.csv").write_text("precious")
+    desk.turn("open('clean.csv', 'w').write('precious, cleaned')", "$ rm $(printf r)aw.csv")
+    moved = desk.undo()
+    assert moved.those(Fate.LOST) == ["`raw.csv` (there is no copy)"]
+    assert (desk.folder / moved.trash / "clean.csv").read_text() == "precious, cleaned"
 
 
-def state(namespace):
-    values = {name: copy.deepcopy(namespace.get(name)) for name in NAMES}
-    if isinstance(frame := values["df"], pd.DataFrame):  # pandas shares the objects in its cells.
-        values["df"] = frame.map(copy.deepcopy).astype(frame.dtypes)
-    files = [Path(name) for name in ("old.txt", "new.txt")]
-    return values | {path.name: path.exists() and path.read_text() for path in files}
-
-
-def differing(one, other):
-    return [name for name in one if not equal(one[name], other[name])]
-
-
-def after_plain_python(sources):
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        namespace = {}
-        exec(SET_UP, namespace)
-        Path("old.txt").write_text("old")
-        for source in sources:
-            try:
-                exec(source, namespace)
-            except Exception:
-                continue  # Some changes rule out later ones, for the agent too.
-        return state(namespace)
-
-
-def after_undo(shell, sources):
-    """The names that differ from before, and what undo said that it had not restored."""
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        shell.user_ns.pop("made", None)
-        exec(SET_UP, shell.user_ns)
-        Path("old.txt").write_text("old")
-        before, tools = state(shell.user_ns), KernelTools(Kernel(shell))
-        effects = TurnEffects(Path.cwd())
-        for source in sources:
-            tools.run(source, effects, lambda _: None)
-        assert not differing(after_plain_python(sources), state(shell.user_ns)), "It did not run."
-        tools.changes.conclude(effects.changes)
-        effects.changes.conclude()
-        undone, now = effects.changes.undo(), state(shell.user_ns)
-    assert not undone.kept
-    return differing(before, now), undone.lasting
-
-
-@pytest.fixture(scope="module")
-def shell():
-    return InteractiveShell()
-
-
-@pytest.mark.filterwarnings("ignore")
-@settings(max_examples=200)
-@given(
-    st.lists(st.lists(statements, min_size=1, max_size=3).map("\n".join), min_size=1, max_size=4)
+@pytest.mark.parametrize(
+    ("code", "lost"),
+    [
+        ("os.rename('big', 'new')", []),
+        ("os.replace('big', 'small')", []),
+        ("os.remove('big')", []),
+        ("shutil.copy('big', 'new'); open('big', 'w').close()", ["`big` (there is no copy)"]),
+    ],
 )
-def test_after_undo_each_value_and_file_is_as_it_was(shell, sources):
-    assert after_undo(shell, sources) == ([], [])
+def test_a_file_too_large_to_copy_is_never_destroyed(desk, monkeypatch, code, lost):
+    monkeypatch.setattr(file_watch, "MAX_COPIED_BYTES", 10)
+    monkeypatch.setattr(file_watch, "MAX_GUESSED_BYTES", 10)
+    Path("big").write_text("x" * 11)
+    Path("small").write_text("y")
+    before = desk.files()
+    desk.turn(f"import os, shutil\n{code}")
+    assert desk.undo().those(Fate.LOST) == lost
+    assert b"x" * 11 in desk.contents()
+    assert lost or desk.files() == before
 
 
-def test_a_value_over_the_limit_is_named(shell):
-    with patch("cosmos_notebook.kernel.changes.MAX_COPIED_BYTES", 16):
-        differ, named = after_undo(shell, ["array[0] = 7\nraw[0] = 7"])
-    assert differ == ["array", "raw"]
-    assert named == ["`array`", "`raw`"]
+def test_a_step_that_fails_can_be_tried_again(desk):
+    Path("log.txt").write_text("mine")
+    desk.turn("first = 1")
+    desk.turn("open('log.txt', 'w').write('its'); second = 2")
+    with Path("log.txt").open("a"):
+        [failure] = desk.undo().those(Fate.FAILED)
+    assert "still open" in failure
+    assert desk.undo().those(Fate.MOVED) == ["`log.txt`"]
+    assert (Path("log.txt").read_text(), "first" in desk.names) == ("mine", True)
+
+
+def test_a_folder_too_large_to_list_is_not_vouched_for(desk, monkeypatch):
+    monkeypatch.setattr(listing, "MAX_SECONDS", 0)
+    Path("a.txt").write_text("old")
+    desk.turn("$ echo new > a.txt")
+    assert "too large to list" in desk.undo().doubts[0]
+    assert Path("a.txt").read_text() == "old"
+
+
+def test_the_trash_is_emptied_after_its_life_and_git_ignores_it(desk):
+    desk.turn("$ touch a")
+    old = desk.folder / desk.undo().trash
+    os.utime(old, (0, time.time() - 31 * 86_400))
+    desk.turn("$ touch b")
+    assert (desk.folder / desk.undo().trash / "b").exists()
+    assert not old.exists()
+    assert (old.parent / ".gitignore").read_text() == "*\n"

@@ -63,12 +63,21 @@ def newest_pi():
 
 
 def ipykernel_6():
-    """A folder that, first on the path, gives a kernel the older ipykernel."""
-    folder = TOOLS / "ipykernel-6"
-    with FileLock(TOOLS / "ipykernel-6.lock"):
-        if not (folder / "ipykernel").exists():
+    return _older("ipykernel-6", "ipykernel==6.31.0", "nest-asyncio==1.6.0")
+
+
+def pandas_2():
+    """Its compiled parts are for one version of Python."""
+    return _older(f"pandas-2-python-3.{sys.version_info.minor}", "pandas==2.3.3", "pytz==2025.2")
+
+
+def _older(name, *requirements):
+    """A folder that, first on the path, gives these releases in place of the installed ones."""
+    folder = TOOLS / name
+    with FileLock(TOOLS / f"{name}.lock"):
+        if not folder.exists():
             pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder]
-            subprocess.run([*pip, "ipykernel==6.31.0", "nest-asyncio==1.6.0"], check=True)
+            subprocess.run([*pip, *requirements], check=True)
     return folder
 
 
@@ -86,5 +95,6 @@ if __name__ == "__main__":
     fetch_programs()
     os.environ["PATH"] += f"{os.pathsep}{TOOLS / 'programs/bin'}"
     ipykernel_6()
+    pandas_2()
     for each in PI_RELEASES:
         install_release(each, TOOLS)

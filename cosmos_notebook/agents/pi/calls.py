@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +26,19 @@ _RESPELT = re.compile(r"[^\x00-\x7f]|'| [AP]M\.", re.IGNORECASE)
 
 
 def action_of(
-    name: str, arguments: dict[str, Any], folder: Path, opens: str | None = None
+    name: str,
+    arguments: dict[str, Any],
+    folder: Path,
+    opens: str | None = None,
+    here: Path | None = None,
 ) -> Action:
-    """`opens` is the file that pi says it would open for the call's path."""
+    """`opens` is the file that pi says it would open. `here` is where a relative path starts."""
     if name == "bash" and isinstance(arguments.get("command"), str):
         return RunsCommand(arguments["command"])
     typed = arguments.get("path") or "."
     if not isinstance(typed, str) or "file_path" in arguments:
         return Other()
-    file = Path(opens) if opens else read_path(typed, folder)
+    file = Path(opens) if opens else read_path(typed, here or folder)
     path = name_of(file, folder)
     certain = bool(opens) or not _READ_VARIOUSLY.search(typed)
     certain = certain and not is_of_another_system(typed, folder)
@@ -50,6 +55,15 @@ def action_of(
     if name == "edit" and (replacements := _replacements_in(arguments)):
         return Edits(path, replacements, certain)
     return Other()
+
+
+def moved_to(here: Path, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that make a call start from another folder than the one that pi runs in."""
+    if name == "bash":
+        return {"command": f"cd {shlex.quote(str(here))} || exit\n{arguments.get('command')}"}
+    if name in ("read", "write", "edit") and isinstance(arguments.get("path"), str):
+        return {"path": str(read_path(arguments["path"], here))}
+    return {}
 
 
 def arguments_for(change: FileChange) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from ...text import count, dollars, well_formed
 from ...turns.actions import Other
 from ...turns.turn import Image, Notice, ToolCall
 from ..interface import Host, Permission, Prompt, TurnReport
-from .calls import action_of, arguments_for
+from .calls import action_of, arguments_for, moved_to
 from .models import info_of
 from .process import BRIDGE, AgentProcess, bridge_json, bridge_message, bridge_news
 from .routing import arguments_in, relay_dialog
@@ -284,7 +284,9 @@ class TurnDriver:
         """Have the host decide whether a call may run."""
         call_id = str(message.get("id"))
         call = self._fold.call(call_id, str(message.get("name")), arguments_in(message))
-        call.action = action_of(call.name, call.arguments, folder, message.get("opens"))
+        moved = self._moved(call)
+        opens = None if moved else message.get("opens")
+        call.action = action_of(call.name, call.arguments, folder, opens, self._host.here())
 
         def pass_on(permission: Permission) -> None:
             if permission.allowed:
@@ -294,11 +296,15 @@ class TurnDriver:
                 "reason": permission.words,
                 "note": permission.words,
                 "result": permission.result,
-                "changes": permission.change and arguments_for(permission.change),
+                "changes": moved | (arguments_for(permission.change) if permission.change else {}),
             }
             reply(decision)
 
         self._host.permit(call, self._calls_after(call_id), pass_on)
+
+    def _moved(self, call: ToolCall) -> dict[str, Any]:
+        here = self._host.here()
+        return {} if here == self._agent.launch.cwd else moved_to(here, call.name, call.arguments)
 
     def _run_approved(self, call_id: str, reply: _ReplyToBridge) -> None:
         """It runs as it was approved, whatever the bridge says of it now."""
@@ -326,7 +332,9 @@ class TurnDriver:
             if part.type == "toolCall" and isinstance(arguments := part.get("arguments"), dict)
         ]
         for call in calls:
-            call.action = action_of(call.name, call.arguments, self._agent.launch.cwd)
+            call.action = action_of(
+                call.name, call.arguments, self._agent.launch.cwd, here=self._host.here()
+            )
         return list(dropwhile(lambda call: call.id != call_id, calls))[1:]
 
     def _preparation(self) -> dict[str, Any]:

@@ -101,6 +101,11 @@ The user may deny a call. Then do not try another way to the same effect."""
     def pictures(self) -> list[Image]:
         return pictures(self._selection.shown, 1)
 
+    def tools(self, effects: TurnEffects) -> list[Tool]:
+        if effects.changes.files and (file := self._document.file_named(self.notebook)):
+            effects.changes.files.ignore(file)  # Jupyter may save it at any time.
+        return super().tools(effects)
+
     def begin_message(self) -> None:
         self._reader.fix_labels()
 

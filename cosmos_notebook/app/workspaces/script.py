@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...changes.undo import TurnChanges
+from ...changes.turn import TurnChanges
 from ...digests import ABSENT
 from ...document.reading import notebook_as_text
-from ...kernel.changes import VariableChanges
-from ...kernel.modules import stale_note
+from ...kernel.modules import reloads_by_itself, stale_note
 from ...kernel.tools import Kernel, KernelTools
+from ...kernel.watching.change import UNBOUND, Binding, VariableChanges
+from ...kernel.watching.kinds import weight_of
 from ...masking.known import Masker
 from ...tools.effects import TurnEffects
 from ...tools.inputs import Input, InputKind
@@ -28,8 +29,8 @@ class ScriptWorkspace(Workspace):
         self._kernel_tools = KernelTools(kernel)
         self._stale_before = kernel.modules.stale()
 
-    def tools(self, folder: Path) -> list[Tool]:
-        searching = searching_tools(folder, self.mask)
+    def tools(self, effects: TurnEffects) -> list[Tool]:
+        searching = searching_tools(effects, self.mask)
         offered = [*self._own_tools(), *searching, *self._kernel_tools.the_users()]
         return [replace(tool, run=partial(self._run, tool)) for tool in offered]
 
@@ -42,7 +43,9 @@ class ScriptWorkspace(Workspace):
     def before_agents_call(self, writes: Path | None) -> str | None:
         self._kernel.modules.note()
         module = writes and self._kernel.modules.loaded_from(writes)
-        return stale_note([module]) if module else None
+        return (
+            stale_note([module]) if module and not reloads_by_itself(self._kernel.shell) else None
+        )
 
     def content_of(self, path: Path, offset: int) -> str | None:
         return (
@@ -50,15 +53,20 @@ class ScriptWorkspace(Workspace):
         )
 
     def conclude(self, effects: TurnEffects, *, answered_live: bool) -> list[str]:
-        self._kernel_tools.changes.conclude(effects.changes)
+        self._kernel.end_watch(effects.changes)
+        if reloads_by_itself(self._kernel.shell):
+            return []
         stale = [name for name in self._kernel.modules.stale() if name not in self._stale_before]
         return [stale_note(stale)] if stale else []
 
     def bind(self, name: str, value: Any, changes: TurnChanges) -> None:
-        binding = VariableChanges(self._kernel.variables)
-        with binding.watching(set(), {name}, TurnChanges(Path())):
-            self._kernel.variables.namespace[name] = value
-        binding.conclude(changes, quietly=True)
+        self._kernel.end_watch()
+        namespace = self._kernel.variables.namespace
+        binding = Binding(name, namespace.get(name, UNBOUND), value)
+        namespace[name] = value
+        changes.add(
+            VariableChanges(namespace, [binding], [], weight_of(binding.before, value) or 0)
+        )
 
     def fingerprint(self, read: Input) -> str:
         if read.kind == InputKind.VARIABLE:

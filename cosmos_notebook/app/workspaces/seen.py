@@ -68,17 +68,20 @@ def as_seen(cell: Cell, mask: Mask, *, shown: bool, read: bool, below: bool) -> 
 
 def match(then: Seen, snapshot: Snapshot) -> list[Cell | None]:
     """Each cell as it is now: by its id, or else by its source, the nearest to the prompt first."""
-    found = [snapshot.with_id(seen.id) for seen in then.cells]
+    by_id = [snapshot.with_id(seen.id) for seen in then.cells]
+    # VS Code's ids go with a place, so the source is the better witness.
+    found = [
+        cell if cell and cell.digest == seen.source else None
+        for seen, cell in zip(then.cells, by_id, strict=True)
+    ]
     spare = _spare_by_source(snapshot, taken={*found, snapshot.here})
     for at in reversed(range(len(found))):
-        source = then.cells[at].source
-        same_id = found[at]
-        if same_id and same_id.digest == source:
-            continue
-        # VS Code's ids go with a place, so the source is the better witness.
-        if twins := spare.get(source):
+        if not found[at] and (twins := spare.get(then.cells[at].source)):
             found[at] = twins.pop()
-    return [None if cell is snapshot.here else cell for cell in found]
+    taken = {*found, snapshot.here}
+    edited = [None if cell in taken else cell for cell in by_id]
+    either = (same or changed for same, changed in zip(found, edited, strict=True))
+    return [None if cell is snapshot.here else cell for cell in either]
 
 
 def _spare_by_source(snapshot: Snapshot, taken: Set[Cell | None]) -> dict[str, list[Cell]]:

@@ -48,19 +48,6 @@ def revoke(call: Invocation) -> None:
     )
 
 
-@subcommand(
-    "Take back the last turn: its variables, files, cells, words and recording.",
-    addresses=Addresses.LATEST,
-)
-def undo(call: Invocation) -> None:
-    if any(job.in_background for job in call.conversation.queue.jobs):
-        raise UsageError("A turn is still running. Wait for it, or stop it with `%auggie abort`.")
-    undone = call.perform(call.conversation.undo, "Undoing")
-    if call.app.buttons:
-        call.app.buttons.withdraw_undo()
-    call.say("\n".join(["Undid the last turn. The agent no longer remembers it.", *undone.lines()]))
-
-
 def _status_row(conversation: Conversation, chosen: str) -> list[object]:
     agent = conversation.agent.describe()
     jobs = len(conversation.queue.jobs)

@@ -14,6 +14,7 @@ from ...sessions import Session, read_session, redact
 from ...sessions.entries import Header, typed_entry
 from ...text import count
 from ...tools.answers import answer_tool
+from ...tools.effects import TurnEffects
 from ...turns.dialogs import Dialog
 from .declaring import Flag, subcommand
 from .invocation import Invocation
@@ -67,7 +68,10 @@ def _redacted(session: Session, mask: Masker) -> Session:
 
 def _as_page(call: Invocation, session: Session, remark: str) -> str:
     profile = call.app.profile(call.conversation)
-    offered = [*workspace_for(call.app, profile).tools(profile.folder), answer_tool(None)]
+    offered = [
+        *workspace_for(call.app, profile).tools(TurnEffects(profile.folder)),
+        answer_tool(None),
+    ]
     ours = {tool.name: tool for tool in offered}
     turns = call.sessions.turns_in(session)
     for each in (each for turn in turns for each in turn.tool_calls if each.name in ours):

@@ -1,0 +1,220 @@
+"""What a turn did to files, links and folders, and the way back and forth."""
+
+import os
+import shutil
+import stat
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import psutil
+
+from ..turns.paths import name_of
+from .change import Change, Fate, Move, Side
+from .trash import Bin
+from .versions import FileContent, Version, are_alike
+
+_STILL_OPEN = "it is still open in this kernel: close it"
+
+
+@dataclass(eq=False)
+class PathChange:
+    """A version is None where there is nothing."""
+
+    path: Path
+    before: Version | None
+    after: Version | None
+
+    def __post_init__(self) -> None:
+        self.now = self.after  # As we last left it.
+
+    def at(self, side: Side) -> Version | None:
+        return self.before if side == Side.BEFORE else self.after
+
+
+class FileChanges(Change):
+    """They move together, because one path may hold what another needs."""
+
+    def __init__(
+        self, folder: Path, changes: list[PathChange], kept: Sequence[FileContent]
+    ) -> None:
+        self._folder = folder
+        self._changes = changes
+        _join_versions_of_one_file(changes)
+        needed = {each.before.content for each in changes if each.before}
+        _delete([each.copy for each in kept if each.copy and each not in needed])
+        self._copies = [each.copy for each in needed if each.copy and each.is_kept]
+        self.disk = sum(each.stat().st_size for each in self._copies)
+
+    @property
+    def names(self) -> list[str]:
+        return [name_of(each.path, self._folder) for each in self._worth_naming()]
+
+    def in_words(self) -> Iterator[str]:
+        for each in self._worth_naming():
+            verb = "wrote" if each.after else "deleted"
+            if each.after and each.after.is_folder:
+                verb = "changed" if each.before else "made"
+            yield f"{verb} {self._label(each)}"
+
+    def release(self) -> None:
+        _delete(self._copies)
+
+    def move(self, to: Side, trash: Bin) -> list[Move]:
+        due = [each for each in self._changes if each.now is not each.at(to)]
+        moves = {each: Move(self._label(each)) for each in due}
+        open_files = _open_for_writing() if due else set()
+        for each in due:
+            if not _is_as_left(each, to):
+                moves[each] = replace(moves[each], fate=Fate.KEPT)
+            elif str(each.path) in open_files:
+                moves[each] = replace(moves[each], fate=Fate.FAILED, why=_STILL_OPEN)
+        _Mover(moves, to, trash).move_all()
+        named = set(self._worth_naming())
+        return [move for each, move in moves.items() if each in named or move.fate != Fate.MOVED]
+
+    def _label(self, change: PathChange) -> str:
+        return f"`{name_of(change.path, self._folder)}`"
+
+    def _worth_naming(self) -> list[PathChange]:
+        """A folder goes without saying where something in it is named."""
+        parents = {each.path.parent for each in self._changes}
+        return [each for each in self._changes if each.path not in parents]
+
+
+class _Mover:
+    """One move of some paths: all that is in the way goes out first, and then the rest comes in."""
+
+    def __init__(self, moves: dict[PathChange, Move], to: Side, trash: Bin) -> None:
+        self._moves = moves
+        self._to = to
+        self._trash = trash
+        in_place = {each.now.content for each in self._going() if each.now}
+        self._takers = Counter(v.content for each in self._going() if (v := each.at(to)))
+        self._names_of_inode = Counter(e.now.stamp.inode for e in self._going() if e.now)
+        self._renamed = in_place & self._takers.keys()
+
+    def move_all(self) -> None:
+        for each in reversed(self._going()):  # What is in a folder comes before the folder.
+            self._try(self._take_out, each)
+        for each in self._going():
+            self._try(self._bring_in, each)
+
+    def _going(self) -> list[PathChange]:
+        return [each for each, move in self._moves.items() if move.fate == Fate.MOVED]
+
+    def _try(self, step: Callable[[PathChange], None], change: PathChange) -> None:
+        try:
+            step(change)
+        except OSError as error:
+            self._end(change, Fate.FAILED, error.strerror or type(error).__name__)
+
+    def _end(self, change: PathChange, fate: Fate, why: str = "") -> None:
+        self._moves[change] = replace(self._moves[change], fate=fate, why=why)
+
+    def _can_have(self, version: Version | None) -> bool:
+        if version is None or version.is_folder or version.link:
+            return True
+        return version.content.is_kept or version.content in self._renamed
+
+    def _take_out(self, change: PathChange) -> None:
+        now = change.now
+        wanted = change.at(self._to)
+        is_needed_elsewhere = now is not None and now.content in self._renamed
+        if not self._can_have(wanted):
+            self._end(change, Fate.LOST, "there is no copy")
+            if not is_needed_elsewhere:
+                return
+        if now is None or (now.is_folder and wanted and wanted.is_folder):
+            return
+        if now.is_folder and any(change.path.iterdir()):
+            self._end(change, Fate.KEPT)
+        elif now.is_folder:
+            change.path.rmdir()
+            change.now = None
+        elif now.is_file and wanted and wanted.is_file and not is_needed_elsewhere:
+            # It is then overwritten, so that it keeps its owner and its other names.
+            now.content.copy = self._trash.take_copy(change.path)
+        elif now.is_file and self._names_of_inode[now.stamp.inode] > 1:
+            # Moved, it would still be overwritten along with its other name.
+            now.content.copy = self._trash.take_copy(change.path)
+            change.path.unlink()
+            change.now = None
+        else:
+            now.content.copy = self._trash.take(change.path)
+            change.now = None
+
+    def _bring_in(self, change: PathChange) -> None:
+        path = change.path
+        if wanted := change.at(self._to):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if wanted.link:
+                path.symlink_to(wanted.link)
+            elif wanted.is_folder:
+                path.mkdir(exist_ok=True)
+                path.chmod(stat.S_IMODE(wanted.stamp.mode))
+            else:
+                self._write(change, wanted)
+        change.now = wanted
+
+    def _write(self, change: PathChange, version: Version) -> None:
+        path = change.path
+        copy = version.content.copy
+        if copy is None:
+            raise OSError(0, "the file that it became could not be moved")
+        if (
+            version.content in self._renamed
+            and not change.now
+            and self._takers[version.content] == 1
+        ):
+            shutil.move(copy, path)
+        else:
+            if change.now and change.now.stamp.mode != version.stamp.mode:
+                path.chmod(0o600)  # The turn may have made it read-only.
+            shutil.copyfile(copy, path)
+        if version.is_file:
+            path.chmod(stat.S_IMODE(version.stamp.mode))
+            os.utime(path, ns=(version.stamp.modified, version.stamp.modified))
+
+
+def _is_as_left(change: PathChange, to: Side) -> bool:
+    """Or the user has already put it back, and then there is nothing to do."""
+    present = Version.of(change.path)
+    if are_alike(present, change.now):
+        return True
+    if present is None and change.at(to) is None:
+        change.now = None
+        return True
+    return False
+
+
+def _join_versions_of_one_file(changes: list[PathChange]) -> None:
+    """A file that was renamed, or that has two names, needs no copy for each."""
+    earlier: dict[tuple[int, ...], FileContent] = {}
+    for each in changes:
+        if each.before and not each.before.is_folder:
+            known = earlier.get(each.before.stamp.content)
+            if not (known and known.is_kept):
+                earlier[each.before.stamp.content] = each.before.content
+    for each in changes:
+        if each.before and not each.before.is_folder:
+            each.before = replace(each.before, content=earlier[each.before.stamp.content])
+        content = earlier.get(each.after.stamp.content) if each.after else None
+        if each.after and content and content.digest in (None, each.after.content.digest):
+            content.digest = each.after.content.digest
+            each.after = each.now = replace(each.after, content=content)
+
+
+def _open_for_writing() -> set[str]:
+    """What is written through an open handle later would undo our work, or be lost."""
+    with suppress(psutil.Error):
+        return {f.path for f in psutil.Process().open_files() if getattr(f, "mode", "w") != "r"}
+    return set()
+
+
+def _delete(copies: Sequence[Path]) -> None:
+    for each in copies:
+        with suppress(OSError):
+            each.unlink()

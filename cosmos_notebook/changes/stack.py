@@ -1,0 +1,127 @@
+"""The turns that can be undone and redone, and the budget that their copies share."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from ..errors import UsageError
+from .change import Fate, Moved, Side
+from .file_watch import FileWatch
+from .turn import TurnChanges
+from .versions import Copies
+
+MAX_TURNS = 50
+MAX_MEMORY = 2**31
+MAX_DISK = 2**31
+_LET_GO = (
+    f"Undo can go back no further. It keeps {MAX_TURNS} turns, in {MAX_MEMORY >> 30} GiB of memory "
+    f"and {MAX_DISK >> 30} GiB of disk, and the copies for earlier ones were let go."
+)
+T = TypeVar("T")
+
+
+class Keeper:
+    """One kernel's copies, for all its conversations. Their jobs share it under its lock."""
+
+    def __init__(self, notebook_folder: Path, copies_folder: Path) -> None:
+        self.notebook_folder = notebook_folder
+        self._copies = Copies(copies_folder)
+        self._kept: dict[TurnChanges, tuple[int, int]] = {}  # The oldest first, with their sizes.
+        self._lock = threading.Lock()
+
+    def begin_turn(self, folder: Path) -> TurnChanges:
+        return TurnChanges(FileWatch(folder, self._copies))
+
+    def has(self, changes: TurnChanges) -> bool:
+        return changes in self._kept
+
+    def keep(self, changes: TurnChanges) -> None:
+        """The oldest go first. The latest stays, whatever its size."""
+        with self._lock:
+            self._kept[changes] = (changes.memory, changes.disk)
+            while len(self._kept) > 1 and self._is_over_budget():
+                self._let_go(next(iter(self._kept)))
+
+    def let_go(self, changes: TurnChanges) -> None:
+        with self._lock:
+            self._let_go(changes)
+
+    def _let_go(self, changes: TurnChanges) -> None:
+        self._kept.pop(changes, None)
+        changes.release()
+
+    def _is_over_budget(self) -> bool:
+        memory, disk = map(sum, zip(*self._kept.values(), strict=True))
+        return memory > MAX_MEMORY or disk > MAX_DISK
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Generic[T]):
+    """`turn` is whatever the stack's owner needs to know of it."""
+
+    turn: T
+    changes: TurnChanges
+
+
+class UndoStack(Generic[T]):
+    """One conversation's. Its running job owns it."""
+
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper = keeper
+        self._done: list[Step[T]] = []
+        self._undone: list[Step[T]] = []
+        self._unfinished: tuple[Step[T], Side] | None = None
+        self._has_let_go = False
+
+    def top(self, to: Side) -> Step[T] | None:
+        """The turn that would move next."""
+        steps = self._done if to == Side.BEFORE else self._undone
+        return steps[-1] if steps and self._keeper.has(steps[-1].changes) else None
+
+    def push(self, turn: T, changes: TurnChanges) -> None:
+        self._let_go(self._undone)
+        self._undone = []
+        self._unfinished = None
+        self._done.append(Step(turn, changes))
+        self._keeper.keep(changes)
+        if len(self._done) > MAX_TURNS:
+            self._let_go([self._done.pop(0)])
+            self._has_let_go = True
+
+    def clear(self) -> None:
+        self._let_go([*self._done, *self._undone])
+        self._done = []
+        self._undone = []
+        self._unfinished = None
+        self._has_let_go = False
+
+    def give_up_on_failed(self) -> None:
+        self._unfinished = None
+
+    def move(self, to: Side) -> tuple[T, Moved]:
+        """On the main thread. If a part of the last such move failed, that is tried again."""
+        retrying = self._unfinished and self._unfinished[1] == to
+        step = self._unfinished[0] if self._unfinished and retrying else self._take(to)
+        self._unfinished = (step, to)  # Until it has ended, in case of an interrupt.
+        moved = step.changes.move(to, self._keeper.notebook_folder)
+        if not moved.those(Fate.FAILED):
+            self._unfinished = None
+        return step.turn, moved
+
+    def _take(self, to: Side) -> Step[T]:
+        undoing = to == Side.BEFORE
+        source = self._done if undoing else self._undone
+        target = self._undone if undoing else self._done
+        if not self.top(to):
+            if source or (undoing and self._has_let_go):
+                raise UsageError(_LET_GO)
+            if undoing:
+                raise UsageError("There is no turn to undo.")
+            raise UsageError("There is nothing to redo. An undo can be redone until the next turn.")
+        target.append(source.pop())
+        return target[-1]
+
+    def _let_go(self, steps: list[Step[T]]) -> None:
+        for each in steps:
+            self._keeper.let_go(each.changes)

@@ -1,0 +1,1 @@
+"""Sees what code does to the user's objects, by identity, and keeps the way back."""

@@ -1,0 +1,108 @@
+"""The content of a NumPy array or a buffer: a copy where there is room, and else a checksum."""
+
+import sys
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from ..caution import is_mapped
+from .content import Allowance, CannotTell, Content
+
+_CHUNK_BYTES = 2**23
+_SECONDS_FOR_A_BYTE = 2e-10  # Less than any machine takes, so only the hopeless is not begun.
+_SECONDS_FOR_AN_OBJECT = 4e-8
+
+
+class ArrayContent(Content):
+    def __init__(self, value: Any, allowance: Allowance) -> None:
+        array = _plain(value)
+        if is_mapped(value):
+            raise CannotTell  # Looking would read the whole file.
+        has_objects = array.dtype.hasobject
+        allowance.check_time(array.nbytes * _SECONDS_FOR_A_BYTE)
+        allowance.check_time(array.size * _SECONDS_FOR_AN_OBJECT if has_objects else 0)
+        self._form = (array.shape, array.dtype)
+        self.can_be_put = allowance.take_room(array.nbytes)
+        self._copy = array.copy(order="K") if self.can_be_put else None
+        self._checksum = None if self.can_be_put else _checksum_of(array, allowance)
+        self.size = array.nbytes if self.can_be_put else 0
+        super().__init__(value, array.ravel(order="K").tolist() if has_objects else ())
+
+    def holds(self, allowance: Allowance) -> bool:
+        array = _plain(self.value)
+        if (array.shape, array.dtype) != self._form:
+            return False
+        if self._copy is None:
+            return _checksum_of(array, allowance) == self._checksum
+        return have_the_same_bytes(array, self._copy)
+
+    def put(self) -> None:
+        if self._copy is None:
+            return
+        numpy = sys.modules["numpy"]
+        if self.value.dtype != self._copy.dtype:
+            self.value.dtype = self._copy.dtype
+        if self.value.shape != self._copy.shape:
+            numpy.ndarray.resize(self.value, self._copy.shape, refcheck=False)
+        was_writeable = self.value.flags.writeable
+        self.value.flags.writeable = True
+        _plain(self.value)[...] = self._copy
+        self.value.flags.writeable = was_writeable
+
+
+class BufferContent(Content):
+    """Of a bytearray or an `array.array`."""
+
+    def __init__(self, value: Any, allowance: Allowance) -> None:
+        super().__init__(value)
+        with memoryview(value) as data:
+            allowance.check_time(data.nbytes * _SECONDS_FOR_A_BYTE)
+            self.can_be_put = allowance.take_room(data.nbytes)
+            self.size = data.nbytes if self.can_be_put else 0
+        self._copy = value[:] if self.can_be_put else None
+        self._checksum = (len(value), zlib.crc32(value))
+
+    def holds(self, allowance: Allowance) -> bool:
+        return (len(self.value), zlib.crc32(self.value)) == self._checksum
+
+    def put(self) -> None:
+        if self._copy is not None:
+            self.value[:] = self._copy
+
+
+def have_the_same_bytes(one: Any, other: Any) -> bool:
+    """For arrays of one shape and dtype. A NaN then equals itself, and an object only itself."""
+    if one.flags.f_contiguous:  # Slices of the other axis are then many times as fast.
+        one, other = one.T, other.T
+    if one.dtype.kind == "T":  # Its bytes are places in a store of strings.
+        return bool(sys.modules["numpy"].array_equal(one, other))
+    return all(
+        a.tobytes() == b.tobytes() for a, b in zip(_chunks(one), _chunks(other), strict=True)
+    )
+
+
+def _plain(value: Any) -> Any:
+    """The same memory, without a subclass's methods."""
+    ndarray = sys.modules["numpy"].ndarray
+    return value if type(value) is ndarray else ndarray.view(value, ndarray)
+
+
+def _checksum_of(array: Any, allowance: Allowance) -> int:
+    checksum = 0
+    for chunk in _chunks(array.T if array.flags.f_contiguous else array):
+        allowance.check_time()
+        is_plain = chunk.flags.c_contiguous and chunk.dtype.kind in "biufc"
+        checksum = zlib.crc32(chunk if is_plain else chunk.tobytes(), checksum)
+    return checksum
+
+
+def _chunks(array: Any) -> Iterator[Any]:
+    if array.nbytes <= _CHUNK_BYTES:
+        yield array
+    elif len(array) == 1 and array.ndim > 1:
+        yield from _chunks(array[0])
+    else:
+        rows = max(1, _CHUNK_BYTES * len(array) // array.nbytes)
+        for start in range(0, len(array), rows):
+            part = array[start : start + rows]
+            yield from _chunks(part) if rows == 1 and array.ndim > 1 else [part]

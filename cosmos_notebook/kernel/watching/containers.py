@@ -1,0 +1,188 @@
+"""The content of Python's own containers, and of objects that keep theirs in attributes."""
+
+import pickle
+import types
+from collections import OrderedDict, deque
+from collections.abc import Callable, Collection
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+from ..caution import attributes_of, slots_of
+from .content import Allowance, Content, are_the_same_objects
+
+_SECONDS_FOR_AN_ITEM = 5e-8
+_MISSING: Any = object()
+_MANY_RECORDS = 100
+
+
+class Items(Content):
+    """Of a list, a deque or a set."""
+
+    def __init__(self, value: Any, allowance: Allowance) -> None:
+        self._base: Any = next(each for each in (list, deque, set) if issubclass(type(value), each))
+        allowance.check_time(self._base.__len__(value) * _SECONDS_FOR_AN_ITEM)
+        self._items = list(self._base.__iter__(value))
+        self.size = 8 * len(self._items)
+        super().__init__(value, self._items)
+
+    def holds(self, allowance: Allowance) -> bool:
+        now = list(self._base.__iter__(self.value))
+        if self._base is set:
+            return set(map(id, now)) == set(map(id, self._items))
+        return are_the_same_objects(now, self._items)
+
+    def put(self) -> None:
+        self._base.clear(self.value)
+        (set.update if self._base is set else self._base.extend)(self.value, self._items)
+
+
+class Entries(Content):
+    """Of a dict, or of many plain dicts at once, which is several times as fast."""
+
+    def __init__(self, value: Any, allowance: Allowance) -> None:
+        self._dicts = value.dicts if type(value) is Records else [value]
+        self._base: Any = OrderedDict if issubclass(type(value), OrderedDict) else dict
+        self._lengths = list(map(dict.__len__, self._dicts))
+        allowance.check_time(2 * sum(self._lengths) * _SECONDS_FOR_AN_ITEM)
+        self._keys = self._all(self._base.keys)
+        self._values = self._all(self._base.values)
+        self.size = 16 * len(self._keys)
+        super().__init__(value, self._keys + self._values)
+
+    def holds(self, allowance: Allowance) -> bool:
+        return (
+            list(map(dict.__len__, self._dicts)) == self._lengths
+            and are_the_same_objects(self._all(self._base.values), self._values)
+            and are_the_same_objects(self._all(self._base.keys), self._keys)
+        )
+
+    def put(self) -> None:
+        entries = zip(self._keys, self._values, strict=True)
+        for each, length in zip(self._dicts, self._lengths, strict=True):
+            self._base.clear(each)
+            for key, item in islice(entries, length):
+                self._base.__setitem__(each, key, item)
+
+    def _all(self, view: Callable[[Any], Any]) -> list[Any]:
+        return list(chain.from_iterable(map(view, self._dicts)))
+
+
+class Records:
+    """The dicts in a long list of them, to be watched as one."""
+
+    def __init__(self, dicts: list[dict[Any, Any]]) -> None:
+        self.dicts = dicts
+
+
+def items_of(value: Any, allowance: Allowance) -> Content:
+    content = Items(value, allowance)
+    if len(content.inner) >= _MANY_RECORDS and set(map(type, content.inner)) == {dict}:
+        content.inner = [Records(list(content.inner))]
+    return content
+
+
+class Attributes(Content):
+    """Of an object or a class: all but what it caches, or with `only` just those names."""
+
+    def __init__(self, value: Any, only: Collection[str] | None = None) -> None:
+        self.value = value
+        self._only = only
+        self._slots = slots_of(type(value))
+        self._held = self._read()
+        self.size = 16 * len(self._held)
+        super().__init__(value, list(self._held.values()))
+
+    def holds(self, allowance: Allowance) -> bool:
+        now = self._read()
+        return now.keys() == self._held.keys() and all(now[n] is self._held[n] for n in now)
+
+    def put(self) -> None:
+        now = self._read()
+        for name in now.keys() | self._held.keys():
+            if now.get(name, _MISSING) is not self._held.get(name, _MISSING):
+                self._write(name, self._held.get(name, _MISSING))
+
+    def _read(self) -> dict[str, Any]:
+        held = attributes_of(self.value, self._slots)
+        if self._only is not None:
+            return {name: held[name] for name in self._only if name in held}
+        if issubclass(type(self.value), type):  # Python adds names such as __slotnames__ by itself.
+            return {n: v for n, v in held.items() if not n.startswith(("__", "_abc_"))}
+        return {n: v for n, v in held.items() if not _is_cached(type(self.value), n)}
+
+    def _write(self, name: str, item: Any) -> None:
+        value = self.value
+        if issubclass(type(value), type):
+            type.__delattr__(value, name) if item is _MISSING else type.__setattr__(
+                value, name, item
+            )
+        elif slot := self._slots.get(name):
+            slot.__delete__(value) if item is _MISSING else slot.__set__(value, item)
+        elif item is _MISSING:
+            del object.__getattribute__(value, "__dict__")[name]
+        else:
+            object.__getattribute__(value, "__dict__")[name] = item
+
+
+class Together(Content):
+    """Of an object that is a container and has attributes too."""
+
+    def __init__(self, *parts: Content) -> None:
+        self._parts = parts
+        self.size = sum(each.size for each in parts)
+        self.can_be_put = all(each.can_be_put for each in parts)
+        super().__init__(parts[0].value, [item for each in parts for item in each.inner])
+
+    def holds(self, allowance: Allowance) -> bool:
+        return all(each.holds(allowance) for each in self._parts)
+
+    def put(self) -> None:
+        for each in self._parts:
+            each.put()
+
+
+class Closed(Content):
+    """Of the cell in which a closure keeps a variable."""
+
+    def __init__(self, value: types.CellType) -> None:
+        self._held = _in_cell(value)
+        super().__init__(value, [] if self._held is _MISSING else [self._held])
+
+    def holds(self, allowance: Allowance) -> bool:
+        return _in_cell(self.value) is self._held
+
+    def put(self) -> None:
+        if self._held is _MISSING:
+            del self.value.cell_contents
+        else:
+            self.value.cell_contents = self._held
+
+
+class Stated(Content):
+    """Of an object that hands out its whole state as plain data, and takes it back."""
+
+    def __init__(
+        self, value: Any, get: Callable[[Any], Any], set_: Callable[[Any, Any], Any]
+    ) -> None:
+        super().__init__(value)
+        self._get = get
+        self._set = set_
+        self._state = get(value)
+
+    def holds(self, allowance: Allowance) -> bool:
+        return pickle.dumps(self._get(self.value)) == pickle.dumps(self._state)
+
+    def put(self) -> None:
+        self._set(self.value, self._state)
+
+
+def _is_cached(kind: type, name: str) -> bool:
+    return any(type(vars(base).get(name)) is cached_property for base in kind.__mro__)
+
+
+def _in_cell(cell: types.CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return _MISSING

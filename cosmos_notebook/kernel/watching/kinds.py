@@ -1,0 +1,221 @@
+"""Which way of looking fits an object. Of one that no way fits, we cannot tell."""
+
+import array
+import dataclasses
+import datetime
+import decimal
+import enum
+import fractions
+import functools
+import io
+import pathlib
+import random
+import re
+import sys
+import types
+import uuid
+from collections import deque
+from collections.abc import Callable
+from operator import methodcaller
+from typing import Any
+
+from ...tools.tool import Ours
+from ..caution import is_a
+from ..fingerprints import is_users_class
+from .arrays import ArrayContent, BufferContent
+from .containers import Attributes, Closed, Entries, Records, Stated, Together, items_of
+from .content import Allowance, CannotTell, Content
+from .tables import ARRAY_ATTRIBUTES, INDEX_ATTRIBUTES, PandasContent, PolarsContent, unshared_bytes
+
+Look = Callable[[Any, Allowance], Content]
+
+_UNCHANGING = (
+    *(str, bytes, int, float, complex, range, slice, type(...), enum.Enum, re.Pattern, uuid.UUID),
+    *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo, pathlib.PurePath),
+    *(decimal.Decimal, fractions.Fraction, types.ModuleType, types.GenericAlias, types.UnionType),
+    *(types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType),
+    *(property, functools.cached_property, dataclasses.Field, Ours),
+)
+_UNCHANGING_IN_LIBRARIES = {
+    "numpy": ("generic", "dtype", "ufunc"),
+    "pandas": ("Period", "Interval", "DateOffset"),
+    "pandas.api.extensions": ("ExtensionDtype",),
+    "pandas.api.typing": ("NAType",),
+    "polars": ("LazyFrame", "Expr", "DataType"),
+    "pyarrow": ("Table", "RecordBatch", "Array", "ChunkedArray", "Schema", "DataType", "Scalar"),
+}
+# Their objects keep all that they know in attributes, and reading one changes none of those.
+_PLAIN_PACKAGES = ("sklearn", "pydantic", "collections", "abc", "typing", "argparse")
+_SPARSE_ATTRIBUTES = ["data", "indices", "indptr", "coords", "rows", "offsets", "_dict", "_shape"]
+_CONTAINERS: dict[type, Look] = {
+    dict: Entries,
+    list: items_of,
+    deque: items_of,
+    set: items_of,
+    tuple: lambda value, _: Content(value, list(tuple.__iter__(value))),
+    frozenset: lambda value, _: Content(value, list(frozenset.__iter__(value))),
+}
+
+
+def look_for(value: Any) -> Look:
+    """The same for every object of its type."""
+    kind = type(value)
+    if kind in _CONTAINERS:
+        return _CONTAINERS[kind]
+    if issubclass(kind, type):
+        return _class
+    if _is_unchanging(value):
+        return lambda value, _: Content(value)
+    return _of_the_language(kind) or _of_a_library(value) or _by_attributes(kind) or _unknown
+
+
+def _is_unchanging(value: Any) -> bool:
+    in_a_library = (
+        is_a(value, module, *names) for module, names in _UNCHANGING_IN_LIBRARIES.items()
+    )
+    is_of_typing = type(value).__module__ in ("typing", "__future__")
+    return issubclass(type(value), _UNCHANGING) or is_of_typing or any(in_a_library)
+
+
+def _of_the_language(kind: type) -> Look | None:
+    looks: dict[type, Look] = {
+        Records: Entries,
+        object: lambda value, _: Content(value),
+        types.FunctionType: _function,
+        types.CellType: lambda value, _: Closed(value),
+        types.MethodType: lambda value, _: Content(value, [value.__self__, value.__func__]),
+        types.BuiltinMethodType: lambda value, _: Content(value, [value.__self__]),
+        staticmethod: lambda value, _: Content(value, [value.__func__]),
+        classmethod: lambda value, _: Content(value, [value.__func__]),
+        functools.partial: lambda value, _: Content(
+            value, [value.func, value.args, value.keywords]
+        ),
+        bytearray: BufferContent,
+        array.array: BufferContent,
+        io.StringIO: lambda value, _: Stated(value, methodcaller("__getstate__"), _set_state),
+        random.Random: lambda value, _: Stated(
+            value, random.Random.getstate, random.Random.setstate
+        ),
+    }
+    return looks.get(kind)
+
+
+def _of_a_library(value: Any) -> Look | None:
+    if is_a(value, "pandas", "DataFrame", "Series"):
+        return lambda value, _: PandasContent(value)
+    if is_a(value, "pandas", "Index"):
+        return lambda value, _: Attributes(value, INDEX_ATTRIBUTES)
+    if is_a(value, "pandas.api.extensions", "ExtensionArray"):
+        return _extension_array
+    if is_a(value, "pandas.core.groupby", "GroupBy"):
+        return lambda value, _: Attributes(value, ["obj", "keys"])
+    if is_a(value, "polars", "DataFrame", "Series"):
+        return lambda value, _: PolarsContent(value)
+    if is_a(value, "numpy.ma", "MaskedArray"):
+        return lambda value, allowed: Together(
+            ArrayContent(value, allowed), Attributes(value, ["_mask"])
+        )
+    if is_a(value, "numpy", "ndarray"):
+        return ArrayContent
+    if is_a(value, "numpy.random", "Generator"):
+        return lambda value, _: Stated(value, lambda v: v.bit_generator.state, _set_generator)
+    if is_a(value, "numpy.random", "RandomState"):
+        return lambda value, _: Stated(value, type(value).get_state, type(value).set_state)
+    if is_a(value, "scipy.sparse", "spmatrix", "sparray"):
+        return _sparse
+    return None
+
+
+def _by_attributes(kind: type) -> Look | None:
+    """For the user's own classes, and the libraries' that are as plain."""
+    container = next((look for base, look in _CONTAINERS.items() if issubclass(kind, base)), None)
+    strange = [base for base in kind.__mro__ if not _is_plain(base)]
+    if kind in strange and not container:
+        return None
+
+    def look(value: Any, allowance: Allowance) -> Content:
+        content: Content = Attributes(value)
+        if container:
+            content = Together(container(value, allowance), content)
+        content.is_partial = bool(strange)
+        content.inner = [*content.inner, kind]
+        return content
+
+    return look
+
+
+def _is_plain(kind: type) -> bool:
+    if kind in (object, *_CONTAINERS) or is_users_class(kind):
+        return True
+    is_written_in_python = "__dict__" in dir(kind) or "__slots__" in vars(kind)
+    in_a_plain_package = kind.__module__.partition(".")[0] in _PLAIN_PACKAGES
+    return in_a_plain_package and (
+        is_written_in_python or kind.__module__ in ("collections", "typing")
+    )
+
+
+def _class(value: type, _allowance: Allowance) -> Content:
+    """State inside a module is not watched, and so nor is that of a module's classes."""
+    if vars(value).get("__module__") != "__main__" or issubclass(value, enum.Enum):
+        return Content(value)
+    content = Attributes(value)
+    # Python's and libraries' own helpers, such as a named tuple's fields, hold none of its data.
+    content.inner = [
+        *(e for e in content.inner if not _is_a_foreign_descriptor(e)),
+        *value.__bases__,
+    ]
+    return content
+
+
+def _is_a_foreign_descriptor(member: Any) -> bool:
+    kind = type(member)
+    return hasattr(kind, "__get__") and not is_users_class(kind) and not _of_the_language(kind)
+
+
+def _function(value: types.FunctionType, _allowance: Allowance) -> Content:
+    if value.__globals__.get("__name__") != "__main__":
+        return Content(value, [vars(value).get("__wrapped__")])
+    held = [value.__defaults__, value.__kwdefaults__, vars(value), *(value.__closure__ or ())]
+    return Content(value, held)
+
+
+def _extension_array(value: Any, _allowance: Allowance) -> Content:
+    if not type(value).__module__.startswith("pandas"):
+        raise CannotTell
+    content = Attributes(value, ARRAY_ATTRIBUTES)
+    if (data := getattr(value, "_ndarray", None)) is not None:  # Compiled code keeps this one.
+        content.inner = [*content.inner, data]
+    return content
+
+
+def _sparse(value: Any, _allowance: Allowance) -> Content:
+    # Reading may sort the indices of one that is not yet in order, and merge those that repeat.
+    if not getattr(value, "has_canonical_format", True):
+        raise CannotTell
+    return Attributes(value, _SPARSE_ATTRIBUTES)
+
+
+def _set_state(value: Any, state: Any) -> None:
+    value.__setstate__(state)
+
+
+def _set_generator(generator: Any, state: Any) -> None:
+    generator.bit_generator.state = state
+
+
+def _unknown(_value: Any, _allowance: Allowance) -> Content:
+    raise CannotTell
+
+
+def weight_of(value: Any, successor: Any) -> int | None:
+    """About the bytes that are kept alive by holding a value whose name now has another.
+
+    None for a value that does not say.
+    """
+    if is_a(value, "pandas", "DataFrame", "Series"):
+        return unshared_bytes(value, successor)
+    if is_a(value, "polars", "DataFrame", "Series"):
+        return int(value.estimated_size())
+    if is_a(value, "numpy", "ndarray") or is_a(value, "pyarrow", "Table", "Array", "ChunkedArray"):
+        return int(value.nbytes)
+    return sys.getsizeof(value) if type(value) in (str, bytes) else None

@@ -1,0 +1,162 @@
+"""The content of a frame or a Series. All our use of pandas' private parts is in this file."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ..caution import is_a
+from .arrays import have_the_same_bytes
+from .content import Allowance, Content, are_the_same_objects
+
+# Where pandas' extension arrays keep their data.
+ARRAY_ATTRIBUTES = ["_ndarray", "_data", "_mask", "_left", "_right", "_pa_array", "_sparse_values"]
+INDEX_ATTRIBUTES = ("_name", "_names")
+
+
+class PandasContent(Content):
+    """A table's labels, and which arrays it is made of. Those are watched by themselves, which also
+    sees a write through a view. Under copy-on-write, holding them is enough to keep their values.
+    """
+
+    is_a_view = True
+
+    def __init__(self, value: Any) -> None:
+        self._kept = _shallow_copy(value)
+        self._arrays = _arrays_of(value)
+        self._places = _places_of(value)
+        self._attrs = value._attrs
+        super().__init__(value, [*self._arrays, self._attrs])
+
+    def holds(self, allowance: Allowance) -> bool:
+        value = self.value
+        kept = self._kept
+        if value._attrs is not self._attrs and (value._attrs or self._attrs):
+            return False
+        if value.ndim == 1 and repr(value._name) != repr(kept._name):
+            return False
+        if not all(map(_are_the_same_labels, value._mgr.axes, kept._mgr.axes)):
+            return False
+        if (
+            are_the_same_objects(_arrays_of(value), self._arrays)
+            and _places_of(value) == self._places
+        ):
+            return True
+        # pandas may have rearranged its blocks while the table was only read.
+        return all(map(_are_the_same_values, _columns_of(value), _columns_of(kept)))
+
+    def put(self) -> None:
+        value = self.value
+        value._update_inplace(_shallow_copy(self._kept))
+        for block, array in zip(value._mgr.blocks, self._arrays, strict=True):
+            block.values = array  # And not a view of it, since other changes know it by identity.
+        object.__setattr__(value, "_attrs", self._attrs)
+        if value.ndim == 1:
+            object.__setattr__(value, "_name", self._kept._name)
+
+    def weigh(self) -> int:
+        return unshared_bytes(self._kept, self.value)
+
+
+class PolarsContent(Content):
+    """A clone shares its memory, and a write copies what it changes."""
+
+    def __init__(self, value: Any) -> None:
+        self._kept = value.clone()
+        columns = _polars_columns(value)
+        super().__init__(value, [item for each in columns if _has_objects(each) for item in each])
+
+    def holds(self, allowance: Allowance) -> bool:
+        now = _polars_columns(self.value)
+        then = _polars_columns(self._kept)
+        if [(c.name, c.dtype, len(c)) for c in now] != [(c.name, c.dtype, len(c)) for c in then]:
+            return False
+        for one, other in zip(now, then, strict=True):
+            allowance.check_time()
+            if not _are_the_same_polars(one, other):
+                return False
+        return True
+
+    def put(self) -> None:
+        self.value.__init__(self._kept.clone())
+
+    def weigh(self) -> int:
+        return int(self._kept.estimated_size())
+
+
+def unshared_bytes(table: Any, other: Any) -> int:
+    """Of a pandas table, without the columns that it shares with another."""
+    is_a_table = is_a(other, "pandas", "DataFrame", "Series")
+    shared = {_place_of(each) for each in _columns_of(other)} if is_a_table else set()
+    return sum(each.nbytes for each in _columns_of(table) if _place_of(each) not in shared)
+
+
+def _shallow_copy(table: Any) -> Any:
+    """`copy` would run a subclass's constructor, and copy whatever is in `attrs`."""
+    pandas = sys.modules["pandas"]
+    manager = table._mgr.copy(deep=False)
+    copy = (pandas.Series if table.ndim == 1 else pandas.DataFrame)._from_mgr(manager, manager.axes)
+    if table.ndim == 1:
+        object.__setattr__(copy, "_name", table._name)
+    return copy
+
+
+def _arrays_of(table: Any) -> list[Any]:
+    return [block.values for block in table._mgr.blocks]
+
+
+def _places_of(table: Any) -> list[bytes]:
+    return [block.mgr_locs.as_array.tobytes() for block in table._mgr.blocks if table.ndim == 2]
+
+
+def _columns_of(table: Any) -> Iterator[Any]:
+    if table.ndim == 1:
+        yield table._mgr.blocks[0].values
+    else:
+        yield from map(table._mgr.iget_values, range(table.shape[1]))
+
+
+def _place_of(column: Any) -> object:
+    """The same for two views of the same memory."""
+    data = getattr(column, "_ndarray", column)
+    if interface := getattr(data, "__array_interface__", None):
+        return interface["data"][0], interface["shape"], interface["strides"]
+    return id(getattr(column, "_pa_array", column))
+
+
+def _are_the_same_labels(one: Any, other: Any) -> bool:
+    if repr(list(one.names)) != repr(list(other.names)):
+        return False
+    if one.is_(other):
+        return True
+    if type(one) is not type(other) or getattr(one, "freq", None) != getattr(other, "freq", None):
+        return False
+    levels = [list(map(each.get_level_values, range(each.nlevels))) for each in (one, other)]
+    return all(_are_the_same_values(a._values, b._values) for a, b in zip(*levels, strict=True))
+
+
+def _are_the_same_values(one: Any, other: Any) -> bool:
+    if one.shape != other.shape or one.dtype != other.dtype:
+        return False
+    if hasattr(one, "categories") and not one.categories.equals(other.categories):
+        return False  # Two dtypes are equal whatever the order of their categories.
+    if _place_of(one) == _place_of(other):
+        return True
+    is_numpy = is_a(one, "numpy", "ndarray")
+    return have_the_same_bytes(one, other) if is_numpy else bool(one.equals(other))
+
+
+def _polars_columns(table: Any) -> list[Any]:
+    return list(table.get_columns()) if hasattr(table, "get_columns") else [table]
+
+
+def _has_objects(column: Any) -> bool:
+    return bool(column.dtype == sys.modules["polars"].Object)
+
+
+def _are_the_same_polars(one: Any, other: Any) -> bool:
+    if _has_objects(one):  # polars panics when it is asked to compare these.
+        return are_the_same_objects(one.to_list(), other.to_list())
+    if one.dtype == sys.modules["polars"].List:  # Far faster as its lengths and its items.
+        same_lengths = one.list.len().equals(other.list.len())
+        return same_lengths and _are_the_same_polars(one.explode(), other.explode())
+    return bool(one.equals(other))

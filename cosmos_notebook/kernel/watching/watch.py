@@ -1,0 +1,118 @@
+"""Watches the variables while one turn runs code."""
+
+from collections.abc import Iterator, Set
+from typing import Any
+
+from ...changes.turn import TurnChanges
+from ..caution import tried
+from ..variables import Variables, shape_of
+from .change import (
+    UNBOUND,
+    Binding,
+    FolderChange,
+    Mutation,
+    VariableChanges,
+    is_an_open_file,
+    working_folder,
+)
+from .content import Content
+from .kinds import weight_of
+from .snapshot import Snapshot
+
+NOTING_SECONDS = 0.35
+MAX_COPIED_BYTES = 2**29
+
+
+class VariableWatch:
+    """From before a turn's first code until it ends, or until a cell of the user's runs meanwhile.
+
+    The main thread owns it.
+    """
+
+    def __init__(self, variables: Variables, likely: Set[str], changes: TurnChanges) -> None:
+        self.changes = changes
+        self._variables = variables
+        self._folder = working_folder()
+        self._before = variables.as_dict()
+        self._sizes = {name: _size_of(value) for name, value in self._before.items()}
+        self._likely = sorted(likely & self._before.keys())
+        self._snapshot = Snapshot(
+            self._before, self._likely, room=MAX_COPIED_BYTES, seconds=NOTING_SECONDS
+        )
+
+    def has_passed_over(self, names: Set[str]) -> bool:
+        """Whether starting again, with these first, might see more of them."""
+        return self._snapshot.ran_out and bool(names & self._snapshot.unnoted - set(self._likely))
+
+    def end(self) -> None:
+        after = self._variables.as_dict()
+        found = self._snapshot.compare()
+        mutated = found.changed_keys
+        bindings = [
+            Binding(name, self._before.get(name, UNBOUND), after.get(name, UNBOUND))
+            for name in self._before | after
+        ]
+        bindings = [
+            each for each in bindings if each.before is not each.after or each.name in mutated
+        ]
+        for each in bindings:
+            if is_an_open_file(each.after):
+                tried(each.after.flush, None)  # So that the file is seen as the turn left it.
+        if bindings:
+            memory = sum(tried(each.weigh, 0) for each in found.changed)
+            memory += self._weight_of_replaced(bindings, after)
+            mutations = self._grouped(found.changed)
+            change = VariableChanges(self._variables.namespace, bindings, mutations, memory)
+            self.changes.add(change, *self._in_words(bindings))
+        self.changes.note_mutated(mutated)
+        doubted = sorted(found.unsure, key=lambda name: (name not in self._likely, name))
+        self.changes.cannot_vouch_for(*(f"`{name}`" for name in doubted))
+        if (folder := working_folder()) != self._folder:
+            self.changes.add(FolderChange(self._folder, folder), "changed the working folder")
+
+    def _grouped(self, changed: dict[Content, set[str]]) -> list[Mutation]:
+        by_name: dict[str, Mutation] = {}
+        for content, names in changed.items():
+            known = {by_name[name] for name in names if name in by_name}
+            group = known.pop() if known else Mutation({}, [])
+            for other in known:
+                group.values |= other.values
+                group.other_side += other.other_side
+            group.values |= {name: self._before[name] for name in sorted(names)}
+            group.other_side.append(content)
+            by_name |= dict.fromkeys(group.values, group)
+        return list(dict.fromkeys(by_name.values()))
+
+    def _weight_of_replaced(self, bindings: list[Binding], after: dict[str, Any]) -> int:
+        still_named = set(map(id, after.values()))
+        replaced = {
+            id(each.before): each for each in bindings if id(each.before) not in still_named
+        }
+        return sum(map(self._weight_of, replaced.values()))
+
+    def _weight_of(self, binding: Binding) -> int:
+        weight = tried(lambda: weight_of(binding.before, binding.after), None)
+        return self._snapshot.bytes_in(binding.before) if weight is None else weight
+
+    def _in_words(self, bindings: list[Binding]) -> Iterator[str]:
+        for each in bindings:
+            if each.name.startswith("_"):
+                continue
+            if each.before is UNBOUND:
+                yield f"made `{each.name}`"
+            elif each.after is UNBOUND:
+                yield f"deleted `{each.name}`"
+            elif each.after is each.before:
+                yield f"changed `{each.name}` in place{self._resizing_of(each)}"
+            else:
+                yield f"replaced `{each.name}`{self._resizing_of(each)}"
+
+    def _resizing_of(self, binding: Binding) -> str:
+        nouns = ("rows", "columns") if shape_of(binding.after) else ("items",)
+        sizes = zip(self._sizes[binding.name], _size_of(binding.after), nouns, strict=False)
+        how = " and ".join(f"{old:,} → {new:,} {noun}" for old, new, noun in sizes if old != new)
+        return f": {how}" if how else ""
+
+
+def _size_of(value: Any) -> tuple[int, ...]:
+    return (len(value),) if type(value) in (list, dict, set, tuple) else shape_of(value) or ()

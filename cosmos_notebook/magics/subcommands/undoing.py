@@ -1,0 +1,40 @@
+"""`%auggie undo` and `%auggie redo`."""
+
+from functools import partial
+
+from ...changes.change import Fate, Side
+from ...errors import UsageError
+from .declaring import Addresses, Flag, subcommand
+from .invocation import Invocation
+
+_SKIP = Flag("--skip", "Leave what failed last time, and go on to the next turn.")
+
+
+@subcommand(
+    "Take back the latest turn that stands: its variables, files, cells and words.",
+    "",
+    _SKIP,
+    addresses=Addresses.LATEST,
+)
+def undo(call: Invocation) -> None:
+    _move(call, Side.BEFORE, "undo", "Undid “{}”. The agent no longer remembers it.")
+
+
+@subcommand("Take back the latest undo.", "", _SKIP, addresses=Addresses.LATEST)
+def redo(call: Invocation) -> None:
+    _move(call, Side.AFTER, "redo", "Redid “{}”. The agent remembers it again.")
+
+
+def _move(call: Invocation, to: Side, name: str, heading: str) -> None:
+    conversation = call.conversation
+    if any(job.in_background for job in conversation.queue.jobs):
+        raise UsageError("A turn is still running. Wait for it, or stop it with `%auggie abort`.")
+    if call.flags.skip and conversation.undoing:
+        conversation.undoing.give_up_on_failed()
+    past, moved = call.perform(partial(conversation.move, to=to), f"{name.capitalize()}ing")
+    if call.app.buttons and call.app.cell_log:
+        call.app.buttons.offer_moves(conversation, call.app.cell_log.notebook)
+    lines = [heading.format(call.masker(past.prompt)), *moved.lines()]
+    if moved.those(Fate.FAILED):
+        lines.append(f"`%auggie {name}` tries again. `%auggie {name} --skip` goes on without.")
+    call.say("\n".join(lines))
