@@ -225,6 +225,7 @@ class Conversation:
         if job.turn.status == "completed" and not job.turn.cut_off:
             recording = recorder.recording_of(attempt, report, live.repeats, self._history.earlier)
             self._ran_here.add(recording.recorded)
+            job.turn.recorded = recording.recorded
             path = recorder.save(attempt, recording, candidates.superseded())
             past = _recorded_turn(attempt, recording, path)
         else:

@@ -4,7 +4,6 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -13,7 +12,7 @@ from ..masking.known import Masker
 from ..outputs.collecting import Output
 from ..turns.dialogs import Dialog, DialogReply
 from ..turns.masked import masked_turn
-from ..turns.turn import Mark, Notice, Turn
+from ..turns.turn import Notice, Turn
 from . import markup
 from .blocks import charts_of, saved_forms
 from .dialog_box import DialogBox
@@ -51,11 +50,11 @@ class SavedView(View):
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         if forms := self._forms(turn, show_error):
-            self._publish(forms, marks=turn.marks)
+            self._publish(forms, about=_about(turn))
         self._publish_charts(turn)
 
     def amend(self, turn: Turn) -> None:
-        self._publish(saved_forms(masked_turn(turn, self._mask)), marks=turn.marks)
+        self._publish(saved_forms(masked_turn(turn, self._mask)), about=_about(turn))
 
     def _publish_charts(self, turn: Turn) -> None:
         for number, chart in enumerate(charts_of(turn)):
@@ -67,12 +66,12 @@ class SavedView(View):
         part: str = "",
         *,
         running: bool = False,
-        marks: Sequence[Mark] = (),
+        about: dict[str, Any] | None = None,
     ) -> None:
         """To the cell that asked, from any thread and at any time."""
         key = self._key + part
         kernel = self._kernel
-        output = {"data": data, "metadata": {"auggie": {"marks": [each.name for each in marks]}}}
+        output = {"data": data, "metadata": {"auggie": about or {}}}
         kind = "update_display_data" if key in self._published else "display_data"
         if key not in self._published:
             self._published.add(key)
@@ -144,7 +143,7 @@ class WidgetView(SavedView):
         try:
             forms = self._forms(turn, show_error) or {"text/html": "", "text/plain": ""}
         finally:
-            self._publish(forms, marks=turn.marks)
+            self._publish(forms, about=_about(turn))
             self._publish_charts(turn)
             if self._box:
                 self._mirror.wait("")
@@ -224,6 +223,11 @@ class WidgetView(SavedView):
         self._box = box
         self._dialogs.children = [box.widget] if box else []
         self._mirror.wait("Auggie is waiting for you" if box else "")
+
+
+def _about(turn: Turn) -> dict[str, Any]:
+    """For whoever reads the saved notebook, as freeze does."""
+    return {"marks": [each.name for each in turn.marks], "recorded": turn.recorded}
 
 
 def _note_answer(_answer: Future[DialogReply]) -> None:

@@ -88,6 +88,7 @@ class Recording(BaseModel):
         turn.usage = Usage.model_validate(self.usage)
         turn.seconds = self.seconds
         turn.replayed_from = self.recorded
+        turn.recorded = self.recorded
         for call in turn.tool_calls:  # Whoever reads a replay has made no such choice.
             call.decision = call.decision if call.status == "denied" else None
 

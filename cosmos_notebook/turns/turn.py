@@ -104,6 +104,7 @@ class Turn:
     context: str = ""
     footnotes: list[str] = field(default_factory=list)
     replayed_from: str | None = None
+    recorded: str | None = None  # Tells which recording holds it: that one's own `recorded`.
     context_images: list[Image] = field(default_factory=list)
     cut_off: bool = False  # The model's last message ended at its limit on output tokens.
     gone_quiet: bool = False  # The agent has sent nothing for a while.
