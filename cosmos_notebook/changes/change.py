@@ -1,6 +1,6 @@
 """A change is a value with a before and an after. Undo and redo move it between the two."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -44,6 +44,12 @@ class Change:
 
     def release(self) -> None:
         """It will not be moved again."""
+
+
+class ChangeOfVariables(Change):
+    def leave(self, names: Set[str]) -> None:
+        """The user has set these since, if only to the value that they had."""
+        raise NotImplementedError
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """What a turn did to files, links and folders, and the way back and forth."""
 
+import filecmp
 import os
 import shutil
 import stat
@@ -58,6 +59,13 @@ class FileChanges(Change):
             if each.after and each.after.is_folder:
                 verb = "changed" if each.before else "made"
             yield f"{verb} {self._label(each)}"
+
+    def trash_replaced(self, trash: Bin) -> None:
+        """Keep what its files held before, where they now hold something else."""
+        for each in self._changes:
+            copy = each.before.content.copy if each.before and each.before.is_file else None
+            if copy and copy.exists() and not _holds_the_same(each.path, copy):
+                trash.take_copy(each.path, content=copy)
 
     def release(self) -> None:
         _delete(self._copies)
@@ -205,6 +213,10 @@ def _join_versions_of_one_file(changes: list[PathChange]) -> None:
         if each.after and content and content.digest in (None, each.after.content.digest):
             content.digest = each.after.content.digest
             each.after = each.now = replace(each.after, content=content)
+
+
+def _holds_the_same(path: Path, copy: Path) -> bool:
+    return path.is_file() and filecmp.cmp(path, copy, shallow=False)
 
 
 def _open_for_writing() -> set[str]:

@@ -32,8 +32,9 @@ class Bin:
     def take(self, path: Path) -> Path:
         return Path(shutil.move(path, self._place_for(path)))
 
-    def take_copy(self, path: Path) -> Path:
-        return Path(shutil.copy2(path, self._place_for(path)))
+    def take_copy(self, path: Path, content: Path | None = None) -> Path:
+        """`content` is a file that has what the path held earlier."""
+        return Path(shutil.copy2(content or path, self._place_for(path)))
 
     def take_text(self, name: str, text: str) -> None:
         write_atomically(self._place_for(self._notebook_folder / name), text)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence, Set
 from pathlib import Path
 
-from .change import Change, Moved, Side
+from .change import Change, ChangeOfVariables, Moved, Side
 from .file_watch import FileWatch
+from .files import FileChanges
 from .trash import Bin
 
 
@@ -17,6 +18,8 @@ class TurnChanges:
     def __init__(self, files: FileWatch | None = None) -> None:
         self.files = files
         self._changes: list[Change] = []
+        self._answer: Change | None = None
+        self._of_files: FileChanges | None = None
         self._bound: set[str] = set()
         self._mutated: set[str] = set()
         self._written: list[str] = []
@@ -41,6 +44,12 @@ class TurnChanges:
         return self._words
 
     @property
+    def of_variables(self) -> list[ChangeOfVariables]:
+        """Those that its code made, and not the binding of its answer."""
+        changes = (each for each in self._changes if each is not self._answer)
+        return [each for each in changes if isinstance(each, ChangeOfVariables)]
+
+    @property
     def memory(self) -> int:
         return sum(each.memory for each in self._changes)
 
@@ -59,6 +68,19 @@ class TurnChanges:
         self._changes.append(change)
         self.tell(*words)
 
+    def add_answer(self, binding: Change) -> None:
+        self._answer = binding
+        self.add(binding)
+
+    def add_first(self, change: Change) -> None:
+        """One that was made before all the others."""
+        self._changes.insert(0, change)
+
+    def trash_replaced_files(self, trash: Bin) -> None:
+        """Once it has concluded. Raises OSError."""
+        if self._of_files:
+            self._of_files.trash_replaced(trash)
+
     def tell(self, *words: str) -> None:
         self._words += words
 
@@ -73,6 +95,7 @@ class TurnChanges:
             self.cannot_vouch_for("files that it did not name (the folder is too large to list)")
         self.files = None
         self._written = files.names
+        self._of_files = files
         # First, so that it is undone last, when no variable holds one of its files open.
         self._changes.insert(0, files)
         self.tell(*files.in_words())
@@ -92,3 +115,4 @@ class TurnChanges:
         for each in self._changes:
             each.release()
         self._changes = []
+        self._answer = None

@@ -64,7 +64,7 @@ class ScriptWorkspace(Workspace):
         namespace = self._kernel.variables.namespace
         binding = Binding(name, namespace.get(name, UNBOUND), value)
         namespace[name] = value
-        changes.add(
+        changes.add_answer(
             VariableChanges(namespace, [binding], [], weight_of(binding.before, value) or 0)
         )
 

@@ -3,11 +3,11 @@
 import io
 import os
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Set
 from dataclasses import dataclass
 from typing import Any
 
-from ...changes.change import Change, Fate, Move, Side
+from ...changes.change import Change, ChangeOfVariables, Fate, Move, Side
 from ...changes.trash import Bin
 from ..caution import tried
 from .content import Allowance, Content
@@ -41,7 +41,7 @@ class Mutation:
     side: Side | None = Side.AFTER
 
 
-class VariableChanges(Change):
+class VariableChanges(ChangeOfVariables):
     """Restoring in place keeps every other name for the same objects right too."""
 
     def __init__(
@@ -56,6 +56,11 @@ class VariableChanges(Change):
         self._bindings = bindings
         self._mutations = mutations
         self._witness = self._as_it_is_now(_WITNESS_SECONDS)
+
+    def leave(self, names: Set[str]) -> None:
+        for binding in self._bindings:
+            if binding.name in names:
+                binding.side = None
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
         # All are checked before any is moved, because two may share an object.
