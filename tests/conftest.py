@@ -19,6 +19,7 @@ app.consents.revoke(app.consents.rights)
 for name in app.conversations.keys() - {'main'}:
     app.conversations.pop(name).close()
 app.conversation().undoing.clear()
+app.reruns.forget()
 app.live_kernel.user_tools.clear()
 app.live_kernel.modules._loaded.clear()
 app.conversation()._rewound._variables.clear()

@@ -19,8 +19,8 @@ from .saved import SavedConversation
 
 @runtime_checkable
 class Compacts(Protocol):
-    def compact(self, job: Job, instructions: str) -> float | None:
-        """Returns its cost, if the agent says."""
+    def compact(self, job: Job, instructions: str) -> tuple[Transcript, float | None]:
+        """Returns what stands for it in a history, and its cost if the agent says."""
 
 
 @runtime_checkable
@@ -52,6 +52,9 @@ class KeepsSessions(Protocol):
 
     def rename(self, job: Job, title: str) -> None:
         """The agent need not have started."""
+
+    def save(self, transcripts: Sequence[Transcript]) -> None:
+        """Make its saved file, if it has one, end in these turns. The agent need not be running."""
 
     def saved(self) -> list[SavedConversation]:
         """Those of its working folder, newest first."""

@@ -26,6 +26,7 @@ from ..threads import settle
 from ..tools.policy import Consents, decide, rights_needed
 from ..turns.turn import ToolCall, Turn
 from .buttons import TurnButtons
+from .reruns import Reruns
 from .runner import JobRunner, outcome_of
 from .screen import Screen
 from .settings import Auggie
@@ -41,10 +42,11 @@ class App:
         self.settings = settings
         self.front_end = front_end
         self.cell_log = front_end.log if front_end else None
-        self.buttons = TurnButtons(front_end) if front_end else None
         self.pump = front_end.pump if front_end else None
         self.folder = Path(getattr(shell, "starting_dir", None) or Path.cwd())
         self.live_kernel = Kernel(shell)
+        self.reruns = Reruns(self.live_kernel)
+        self.buttons = TurnButtons(front_end, self.reruns) if front_end else None
         self.screen = Screen(shell, settings, front_end)
         self.runner = JobRunner(self.screen, self.live_kernel.running, self._close_idle_agents)
         self.last_conversation: Conversation | None = None
@@ -159,10 +161,17 @@ class App:
         outcome_of(self.runner.run(conversation, Turn(), start, view=View))
 
     def describe_agent(self, conversation: Conversation) -> Description:
-        """It is started if need be. This does not wait for a background turn."""
-        if not (conversation.queue.jobs and conversation.agent.describe().state == "running"):
-            self.start_agent(conversation)
-        return conversation.agent.describe()
+        """It is started if need be, but is handed no history, so it saves no conversation."""
+        agent = conversation.agent
+        is_in_a_turn = conversation.queue.jobs and agent.describe().state == "running"
+        if not is_in_a_turn:
+            start = partial(agent.start, profile=self.profile(conversation))
+            outcome_of(self.runner.run(conversation, Turn(), start, view=View))
+        return agent.describe()
+
+    def is_in_run_all(self) -> bool:
+        """Whether the running cell is one of many, or nobody is there."""
+        return bool(self.screen.kernel and self.front_end and self.document().runs_with_others())
 
     def close(self) -> None:
         with self._opening:
@@ -185,8 +194,7 @@ class App:
         return False
 
     def _after_cell(self, _run: object) -> None:
-        if self.buttons:
-            self.buttons.note_cell_ran(self.screen.place)
+        self.reruns.note_cell_ran(self.screen.place)
         for conversation in self.every_conversation:
             conversation.main_thread.run_between_cells()
 

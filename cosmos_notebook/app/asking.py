@@ -24,11 +24,39 @@ SCRIPTED = "The model's words are scripted. For a real one: %auggie login, or %a
 def take_turn(app: App, conversation: Conversation, prompt: str, flags: Flags) -> Any:
     """The answer, or for a background turn its handle."""
     question = question_of(app, conversation, prompt, flags)
+    question = _as_a_rerun(app, question)
+    turn = Turn(question.prompt)
+    try:
+        return _take(app, conversation, question, flags, turn)
+    finally:
+        # A replay has set again what it could, and a turn that failed has replaced nothing.
+        if turn.replayed_from or not (turn.status == "completed" or turn.tool_calls):
+            is_still_to_come = flags.background and conversation.queue.jobs
+            if not is_still_to_come:
+                question.rerun.taken_back.put_back()
+
+
+def _as_a_rerun(app: App, question: Question) -> Question:
+    place = app.screen.place
+    if not place or question.append:
+        return question
+    rerun, request = app.reruns.begin(place, app.document())
+    may_go_live = question.replay != "only" and not question.with_deeds
+    return replace(
+        question,
+        rerun=replace(rerun, by_hand=rerun.by_hand and may_go_live),
+        fresh=question.fresh or request.fresh,
+        with_deeds=question.with_deeds or request.with_deeds,
+    )
+
+
+def _take(
+    app: App, conversation: Conversation, question: Question, flags: Flags, turn: Turn
+) -> Any:
     workspace = workspace_for(app, question.profile, question.prompt)
     namespace = app.live_kernel.variables.namespace
     attached = attach(question.prompt, flags.images, namespace, workspace.mask)
     question = replace(question, attached=attached)
-    turn = Turn(question.prompt)
     if question.options.get("scripted"):
         turn.footnotes.append(SCRIPTED)
     app.note_turn(conversation, turn)
@@ -60,6 +88,9 @@ def _answer(
     try:
         conversation.answer(job, question, workspace)
     finally:
+        past = conversation.latest
+        if place and past and past.turn is job.turn:
+            app.reruns.note_turn(place, question.origin.execution, past)
         if app.buttons and place:
             app.buttons.offer(conversation, job.turn, place)
     return job.turn.text if question.returns is None else job.turn.value

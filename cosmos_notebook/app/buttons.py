@@ -5,19 +5,23 @@ from functools import partial
 
 from ..changes.change import Side
 from ..conversation.conversation import Conversation
-from ..conversation.history import PastTurn
+from ..conversation.marked import MarkedTurn
 from ..display.views import Mirror
 from ..document.channel import Page
 from ..document.front_end import FrontEnd
 from ..document.presence import Actions, Place, Presence
 from ..jobs.job import Job
 from ..outputs.collecting import Output
-from ..turns.turn import Turn
+from ..turns.turn import Mark, Turn
+from .reruns import Request, Reruns
 
 UNDO = "Undo this turn"
 REDO = "Redo this turn"
 ASK_AGAIN = "Ask again"
+ASK_ALL_AGAIN = "Ask all marked again"
 ACCEPT = "Accept as current"
+RUN_DEEDS = "Run its Python anyway"
+_CAN_BE_ASKED_AGAIN = {Mark.OUT_OF_DATE, Mark.NOT_REPEATED, Mark.ALREADY_DONE, Mark.UNDONE}
 
 
 @dataclass
@@ -35,17 +39,10 @@ class PageMirror(Mirror):
 class TurnButtons:
     """Jobs make offers, and clicks come on the main thread."""
 
-    def __init__(self, front_end: FrontEnd) -> None:
-        self._to_ask_again: set[Place] = set()
+    def __init__(self, front_end: FrontEnd, reruns: Reruns) -> None:
+        self._reruns = reruns
         self._presence = front_end.presence
         self._channel = front_end.channel
-
-    def asks_again(self, place: Place | None) -> bool:
-        """Whether this run of the cell comes from its button."""
-        return place in self._to_ask_again
-
-    def note_cell_ran(self, place: Place | None) -> None:
-        self._to_ask_again -= {place}
 
     def withdraw_undo(self) -> None:
         self._presence.withdraw(UNDO)
@@ -67,9 +64,14 @@ class TurnButtons:
             return
         has_changes = conversation.undoing and conversation.undoing.latest_has_changes
         actions: Actions = {}
-        if past in conversation.marked:
-            actions[ASK_AGAIN] = partial(self._ask_again, place)
-            actions[ACCEPT] = partial(self._accept, conversation, past)
+        if _CAN_BE_ASKED_AGAIN.intersection(turn.marks):
+            actions[ASK_AGAIN] = partial(self._run_again, place, Request(fresh=True))
+        if past.skipped_deeds:
+            actions[RUN_DEEDS] = partial(self._run_again, place, Request(with_deeds=True))
+        if marked := [each for each in conversation.marked if each.past is past]:
+            actions[ACCEPT] = partial(self._accept, conversation, marked)
+            if len(conversation.marked) > 1:
+                self._offer_to_ask_all(conversation, place[0], actions)
         self.withdraw_undo()
         if has_changes and not turn.replayed_from:
             actions[UNDO] = partial(self._move, conversation, Side.BEFORE)
@@ -78,12 +80,30 @@ class TurnButtons:
     def withdraw(self, place: Place) -> None:
         self._presence.offer(place, {})
 
-    def _ask_again(self, place: Place, page: Page) -> None:
-        self._to_ask_again.add(place)
-        self._channel.tell(page, "run", cell=place[1])
+    def ask_marked_again(self, conversation: Conversation, notebook: str, page: Page | None) -> int:
+        """In order. With no page, each is asked when its cell next runs. Returns their number."""
+        cells = list(dict.fromkeys(each.cell for each in conversation.marked if each.cell))
+        for cell in cells:
+            self._run_again((notebook, cell), Request(fresh=True), page)
+        return len(cells)
 
-    def _accept(self, conversation: Conversation, past: PastTurn, _page: Page) -> None:
-        conversation.queue.submit(Job(Turn()), lambda: conversation.accept([past]))
+    def _offer_to_ask_all(
+        self, conversation: Conversation, notebook: str, actions: Actions
+    ) -> None:
+        """Under the first marked turn, and under the latest."""
+        ask_all = partial(self.ask_marked_again, conversation, notebook)
+        self._presence.withdraw(ASK_ALL_AGAIN)
+        actions[ASK_ALL_AGAIN] = ask_all
+        if first := conversation.marked[0].cell:
+            self._presence.add_offer((notebook, first), ASK_ALL_AGAIN, ask_all)
+
+    def _run_again(self, place: Place, request: Request, page: Page | None) -> None:
+        self._reruns.request(place, request)
+        if page:
+            self._channel.tell(page, "run", cell=place[1])
+
+    def _accept(self, conversation: Conversation, marked: list[MarkedTurn], _page: Page) -> None:
+        conversation.queue.submit(Job(Turn()), lambda: conversation.accept(marked))
 
     def _move(self, conversation: Conversation, to: Side, page: Page) -> None:
         def work() -> None:

@@ -90,6 +90,7 @@ def cell_parser() -> Parser:
     add("--approve", type=str.lower, choices=APPROVE_MODES, help="What tool calls need.")
     add("--max-cost", type=amount, metavar="USD", help="Abort the turn past this amount.")
     add("--fresh", action="store_true", help="Ask again, even if the turn could replay.")
+    add("--rerun", action="store_true", help="Replay even Python that appends or runs programs.")
     add("--append", action="store_true", help="Keep this cell's earlier turns when it runs again.")
     add("--bg", action="store_true", help="Return at once. -o then binds a handle.")
     return parser

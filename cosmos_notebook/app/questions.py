@@ -31,6 +31,7 @@ class Flags:
     tools: str | None = None
     max_cost: float | None = None
     fresh: bool = False
+    rerun: bool = False
     append: bool = False
     background: bool = False
     binds: bool = True
@@ -59,7 +60,8 @@ def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags)
         silence_limit=settings.silence_limit,
         replay=replay,
         store=None if replay == "off" else RecordingStore(app.folder),
-        fresh=flags.fresh or bool(app.buttons and app.buttons.asks_again(app.screen.place)),
+        fresh=flags.fresh,
+        with_deeds=flags.rerun,
         binds=flags.binds,
         origin=_origin(app),
         append=flags.append,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence, Set
 from pathlib import Path
 
-from ...changes.change import Change, ChangeOfVariables, Fate, Move, Side
-from ...changes.trash import Bin
+from .change import Change, ChangeOfVariables, Fate, Move, Side
+from .trash import Bin
 
 
 class TakenBack(Change):

@@ -1,17 +1,22 @@
 """One try at a question, live or replayed, with all that it works with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from ..changes.stack import Keeper
+from ..changes.taken_back import TakenBack
+from ..changes.trash import Bin
 from ..jobs.job import Cancelled, Job
 from ..recordings.ownership import Owner
 from ..text import some_of
 from ..tools.answers import AnswerCollector, answer_tool
 from ..tools.approval import preview_of
 from ..tools.effects import TurnEffects
+from ..tools.inputs import Input
 from ..tools.policy import Consents, Decision, decide
 from ..tools.runner import start_call
 from ..tools.tool import Outcome
@@ -20,6 +25,8 @@ from ..turns.actions import FileChange
 from ..turns.dialogs import Preview, Verdict
 from ..turns.turn import Notice, ToolCall
 from .question import Question
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -77,8 +84,22 @@ class Attempt:
     def start(self, call: ToolCall) -> Future[Outcome]:
         return start_call(self.job, self.tools[call.name], call, self.effects, self.workspace.mask)
 
+    def rest_on(self, reads: Set[Input]) -> None:
+        """On the main thread."""
+        for read in reads:
+            self.effects.inputs.depend(read, partial(self.workspace.fingerprint, read))
+
     def warn(self, text: str) -> None:
         self.job.turn.blocks.append(Notice(text, "warning"))
+
+    def note_taken_back(self) -> None:
+        """For a live turn, whose undo then brings back its last run's variables."""
+        taken_back = self.question.rerun.taken_back
+        turn = self.job.turn
+        if taken_back.names and (turn.status == "completed" or turn.tool_calls):
+            self.effects.changes.add_first(taken_back)
+            names = some_of(f"`{name}`" for name in sorted(taken_back.names))
+            turn.footnotes.append(f"First took back what its last run did to {names}.")
 
     def conclude(self) -> None:
         """Hand over the answer, say what the turn changed, and make that ready to be undone."""
@@ -88,27 +109,35 @@ class Attempt:
             if self.question.output:
                 turn.footnotes.append(f"The answer is in `{self.question.output}`.")
         if turn.tool_calls or self.question.output:
-            for warning in self._in_the_kernel(self._conclude_work):
+            for warning in self.in_the_kernel(self._conclude_work):
                 self.warn(warning)
         if changed := self.effects.changes.in_words:
             turn.footnotes.append(f"This turn {some_of(changed, 8)}.")
 
-    def abandon(self) -> None:
-        """Stop watching a replay that has been given up."""
-        self._in_the_kernel(self._conclude_work)
+    def abandon(self) -> TakenBack:
+        """Take back what a replay that has been given up did to the variables."""
+        self.in_the_kernel(self._conclude_work)
+        taken_back = self.in_the_kernel(lambda: TakenBack(self.effects.changes.of_variables))
+        self.in_the_kernel(self._keep_replaced_files)
+        self.effects.changes.release()
+        return taken_back
+
+    def _keep_replaced_files(self) -> None:
+        if store := self.question.store:
+            with suppress(OSError):
+                self.effects.changes.trash_replaced_files(Bin(store.folder))
 
     def _conclude_work(self) -> list[str]:
         turn = self.job.turn
         completed = turn.status == "completed"
-        live = completed and not turn.replayed_from
-        warnings = self.workspace.conclude(self.effects, answered_live=live)
+        warnings = self.workspace.conclude(self.effects)
         self.effects.conclude()
         if self.question.output and completed and not (turn.cut_off or self.job.cancelled):
             answer = turn.value if self.collector else turn.text
             self.workspace.bind(self.question.output, answer, self.effects.changes)
         return warnings
 
-    def _in_the_kernel(self, work: Callable[[], list[str]]) -> list[str]:
+    def in_the_kernel(self, work: Callable[[], T]) -> T:
         """A turn that was stopped must not wait for the main thread, which may have moved on."""
         if not self.job.cancelled:
             with suppress(Cancelled):

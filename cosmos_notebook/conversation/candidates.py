@@ -1,12 +1,16 @@
 """The recordings that might answer a question, each judged against the present."""
 
+import math
 from collections.abc import Set
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
 
 from ..digests import file_fingerprint
+from ..recordings.carried import IN_THE_CELL, read_carried
 from ..recordings.judgement import Present, judge
+from ..recordings.mends import Mends, mends_of
 from ..recordings.ownership import Kinship
 from ..recordings.recording import Recording
 from ..recordings.store import RecordingStore, Stored, read_recording
@@ -25,6 +29,10 @@ class Candidate:
     found: Comparison
 
     @property
+    def is_carried(self) -> bool:
+        return self.stored.path == IN_THE_CELL
+
+    @property
     def recording(self) -> Recording:
         return self.translated.recording
 
@@ -41,6 +49,7 @@ class Candidates:
         self._question = attempt.question
         self._owner = attempt.owner
         self._used = {each.recording for each in history.turns}
+        self._used_stamps = {each.turn.recorded for each in history.turns}
         earlier = history.earlier
         previous = earlier[-1].digest if earlier else ""
         self._keys = [self._question.key, former_question(self._question.identity, previous)]
@@ -51,11 +60,22 @@ class Candidates:
             earlier,
             set(left_behind),
             never_live=self._question.replay == "only",
+            binds=self._question.binds,
         )
 
     @property
     def best(self) -> Candidate | None:
         return self._ranked[0] if self._ranked else None
+
+    def mends_since(self, recording: Recording) -> Mends:
+        workspace = self._attempt.workspace
+        store = self._question.store
+        carried = (
+            read_carried(each, lambda _: None) for each in workspace.carried(by_any_cell=True)
+        )
+        mends = [mend for each in carried if each for mend in mends_of(each.recording)]
+        mends += store.mends() if store else []
+        return Mends(mends, recording.recorded, workspace.code_above())
 
     def why_none(self) -> str:
         """Empty for a question that is new."""
@@ -79,12 +99,12 @@ class Candidates:
             each.stored.path
             for each in self._ranked
             if each.kinship == Kinship.OWN and each.recording.occurrence == self._owner.occurrence
-            if each.holds or (fresh and cell)
+            if each.holds or each.recording.is_settled or (fresh and cell)
         }
         best = self.best
         if best and best.kinship == Kinship.MOVED and cell and (best.holds or fresh):
             paths.add(best.stored.path)
-        return paths
+        return paths - {IN_THE_CELL}
 
     @cached_property
     def _ranked(self) -> list[Candidate]:
@@ -93,37 +113,68 @@ class Candidates:
             return []
         paths = set(store.of_prompt(self._question.prompt, *self._keys)) - self._used
         own = {path for path in paths if store.is_of(path, self._owner)}
-        found = self._judged(own, store)
+        found = self._judged(self._read(own), store)
         if all(each.found.differences for each in found):
-            found += self._judged(paths - own, store)
+            found += self._judged(self._read(paths - own), store)
+        known = {each.recording.recorded for each in found} | self._used_stamps
+        found += self._judged(
+            [s for s in self._carried if s.recording.recorded not in known], store
+        )
         if self._owner.cell and any(each.kinship == Kinship.OWN for each in found):
             found = [each for each in found if each.kinship == Kinship.OWN]
         found.sort(key=lambda each: each.recording.recorded, reverse=True)
-        return sorted(found, key=lambda each: (not each.holds, len(each.found.differences)))
+        if found and found[0].recording.is_settled:
+            return found
+        return sorted(found, key=_distance)
 
-    def _judged(self, paths: set[Path], store: RecordingStore) -> list[Candidate]:
+    @cached_property
+    def _carried(self) -> list[Stored]:
+        read = (
+            read_carried(each, self._attempt.warn) for each in self._attempt.workspace.carried()
+        )
+        return [each for each in read if each]
+
+    def _read(self, paths: set[Path]) -> list[Stored]:
+        read = (read_recording(path, self._attempt.warn) for path in paths)
+        return [each for each in read if each]
+
+    def _judged(self, read: list[Stored], store: RecordingStore) -> list[Candidate]:
         def judge_all() -> list[Candidate]:
             rivals = self._attempt.workspace.other_cells_with(self._question.prompt)
-            judged = (self._candidate(each, store, rivals) for each in readable)
+            judged = (self._candidate(each, store, rivals) for each in of_the_question)
             return [each for each in judged if each]
 
-        read = (read_recording(path, self._attempt.warn) for path in paths)
-        readable = [each for each in read if each and each.recording.question in self._keys]
+        of_the_question = [each for each in read if each.recording.question in self._keys]
         job = self._attempt.job
-        return job.wait(job.on_main(judge_all)) if readable else []
+        return job.wait(job.on_main(judge_all)) if of_the_question else []
 
     def _candidate(
         self, stored: Stored, store: RecordingStore, rivals: Set[str]
     ) -> Candidate | None:
-        kinship = self._owner.kinship(stored.recording, store.folder, rivals)
+        recording = stored.recording
+        kinship = self._owner.kinship(recording, store.folder, rivals)
+        in_this_cell = recording.recorded in {each.recording.recorded for each in self._carried}
+        if in_this_cell and recording.cell not in rivals and kinship != Kinship.COPIED:
+            kinship = Kinship.OWN
         if kinship is None:
             return None
-        former = self._attempt.workspace.former_fingerprints(self._question.attached)
-        today = translated(stored.recording, self._question.key, self._present, former)
-        found = judge(today.recording, self._present)
-        if kinship == Kinship.UNSURE and not found.familiar:
+        day = datetime.fromisoformat(recording.recorded).astimezone().date()
+        workspace = self._attempt.workspace
+        former = workspace.former_fingerprints(self._question.attached, recording.format, day)
+        today = translated(recording, self._question.key, self._present, former)
+        candidate = Candidate(stored, today, kinship, judge(today.recording, self._present))
+        if kinship == Kinship.UNSURE and not candidate.found.familiar:
             return None
-        return Candidate(stored, today, kinship, found)
+        return None if self._may_be_another_cells(candidate) else candidate
+
+    def _may_be_another_cells(self, candidate: Candidate) -> bool:
+        """The same words, typed into a new cell, may be a new request."""
+        has_moved = candidate.kinship in (Kinship.MOVED, Kinship.UNSURE)
+        if not (has_moved and self._owner.cell and candidate.recording.cell):
+            return False
+        # It would have travelled with its cell.
+        is_settled = candidate.recording.is_settled and candidate.stored.is_of_today
+        return is_settled or not candidate.holds
 
     def _fingerprint(self, read: Input) -> str:
         if read == APPROVAL_MODE:
@@ -131,3 +182,7 @@ class Candidates:
         if read.kind == InputKind.FILE:
             return file_fingerprint(self._attempt.folder / read.name)
         return self._question.attached.inputs.get(read) or self._attempt.workspace.fingerprint(read)
+
+
+def _distance(candidate: Candidate) -> float:
+    return len(candidate.found.differences) if candidate.holds else math.inf

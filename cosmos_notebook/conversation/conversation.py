@@ -1,11 +1,12 @@
 """A conversation: each question replays or goes live, and is remembered."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 from ..agents.interface import Agent, TurnReport
+from ..agents.optional import KeepsSessions
 from ..agents.profile import Profile
 from ..changes.change import Moved, Side
 from ..changes.stack import Keeper
@@ -16,19 +17,22 @@ from ..jobs.main_thread import MainThreadExecutor
 from ..jobs.queue import JobQueue
 from ..recordings.ownership import Owner
 from ..recordings.recording import Recording
+from ..recordings.shelf import Shelf
 from ..text import count
 from ..threads import settle
 from ..tools.policy import Consents
 from ..tools.workspace import Difference, Origin, Workspace
 from ..turns.transcript import Transcript
-from ..turns.turn import Mark, Notice, Text, Turn
+from ..turns.turn import Mark, Text, Turn
 from . import recorder
 from .attempt import Attempt, Setting
 from .candidates import Candidate, Candidates
 from .history import History, PastTurn
 from .live import LiveTurn, check_whole
+from .marked import MarkedTurn
+from .notices import out_of_date
 from .question import Question
-from .replay import NoReplay, Replay, out_of_date
+from .replay import NoReplay, Replay
 from .rewound import RewoundEffects
 from .undoing import Undoing
 
@@ -60,22 +64,16 @@ class Conversation:
         self._rewound = RewoundEffects()
         self._keeper = keeper  # Without one, as for a map's item, nothing can be undone.
         self.undoing = Undoing(keeper) if keeper else None
-        self._ways_to_accept: dict[PastTurn, Callable[[], None]] = {}
-        self._ran_here: set[str] = set()  # The recordings that this kernel has made or replayed.
+        self.latest: PastTurn | None = None  # Even one that has since been undone.
+        self.marked: list[MarkedTurn] = []  # Even those that have since been set aside.
 
     @property
     def turns(self) -> list[PastTurn]:
         return self._history.turns
 
     @property
-    def marked(self) -> list[PastTurn]:
-        """The turns that may be out of date."""
-        return [each for each in self.turns if each in self._ways_to_accept]
-
-    @property
-    def latest(self) -> PastTurn | None:
-        turns = self.turns
-        return turns[-1] if turns else None
+    def is_just_compacted(self) -> bool:
+        return self._history.is_just_compacted
 
     def origin_of(self, turn: PastTurn) -> Origin:
         return self._history.origin_of(turn)
@@ -92,7 +90,8 @@ class Conversation:
     def continue_from(self, said: Transcript | None = None) -> None:
         """Forget every turn, and remember this instead."""
         self._history = History()
-        self._ways_to_accept.clear()
+        self.latest = None
+        self.marked = []
         self._rewound.drop_news()
         if said:
             self._history.add(PastTurn(said, digest=digest(said.messages)))
@@ -102,8 +101,14 @@ class Conversation:
         self.agent.start(job, profile)
         self._remind_agent(job)
 
-    def note_compaction(self) -> None:
-        self._history.forget_told()
+    def note_compaction(self, compaction: Transcript) -> None:
+        """It follows the latest turn, and is recorded with that."""
+        if not (turns := self.turns):
+            return
+        self._history.add_compaction(compaction)
+        if shelf := turns[-1].shelf:
+            with suppress(OSError):  # Then a replay has the whole history, as before.
+                shelf.amend(compaction=list(compaction.messages))
 
     def answer(self, job: Job, question: Question, workspace: Workspace) -> PastTurn:
         """Fill the job's turn. Raises Cancelled, or a CosmosError, unless it completes."""
@@ -126,17 +131,22 @@ class Conversation:
     def move(self, job: Job, to: Side) -> tuple[PastTurn, Moved]:
         """Undo the latest turn that stands, or redo the one that was undone last."""
         assert self.undoing
-        return self.undoing.move(job, to, self._history, self._rewound)
+        past, moved = self.undoing.move(job, to, self._history, self._rewound)
+        self.marked = [each for each in self.marked if each.past is not past]
+        if isinstance(self.agent, KeepsSessions):  # Another kernel may resume the conversation.
+            self.agent.save(self._history.transcripts)
+        return past, moved
 
-    def accept(self, turns: list[PastTurn]) -> None:
+    def accept(self, turns: list[MarkedTurn]) -> None:
         """Take these answers for current, from now on."""
         for each in turns:
-            if accept := self._ways_to_accept.pop(each, None):
-                accept()
+            if each in self.marked:
+                each.accept(self._history)
+                self.marked.remove(each)
 
     def _remind_agent(self, job: Job) -> None:
         self._catch_up()
-        self.agent.set_history(job, [each.transcript for each in self.turns])
+        self.agent.set_history(job, self._history.transcripts)
 
     def _catch_up(self) -> None:
         for transcript in self.agent.take_unseen():
@@ -153,13 +163,22 @@ class Conversation:
         departed = history.relocate(workspace.locate(history.origins))
         if departed:
             notes.append(f"Forgot {count(len(departed), 'turn')} that left the notebook.")
+        here = None if question.append else workspace.position_of(origin.cell)
+        history.arrange(workspace.position_of, here)
         own = sum(each.cell == origin.cell for each in history.origins)
-        rewound = history.rewind(origin) if origin.cell and not question.append else []
+        rewound = []
+        if origin.cell and not question.append:
+            rewound = history.rewind(origin, in_place=question.rerun.in_place)
         if len(rewound) > own:
             notes.append(f"Set aside {count(len(rewound) - own, 'later turn')}.")
-        notes += self._rewound.from_set_aside([*departed, *rewound])
-        for each in [*departed, *rewound]:
-            self._ways_to_accept.pop(each, None)
+        notes += self._rewound.from_set_aside(
+            [*departed, *rewound], question.rerun.taken_back.names
+        )
+        self.marked = [
+            each
+            for each in self.marked
+            if each.past not in departed and not (origin.cell and each.cell == origin.cell)
+        ]
         past = history.before(origin)
         briefing = workspace.briefing(past, with_tools=question.tools != "none")
         owner = Owner(workspace.notebook, origin.cell, past.occurrence)
@@ -168,28 +187,43 @@ class Conversation:
     def _replay(self, attempt: Attempt, candidates: Candidates) -> PastTurn:
         if not (candidate := candidates.best):
             raise NoReplay(candidates.why_none())
-        recording = candidate.recording
         turn = attempt.job.turn
-        try:
-            messages = self.agent.messages_in(recording.transcript)
-        except ValueError:
-            raise NoReplay("its recording is damaged") from None
-        replay = Replay(attempt, candidate, ran_here=recording.recorded in self._ran_here)
+        messages = self._messages_of(candidate.recording)
+        replay = Replay(attempt, candidate, partial(candidates.mends_since, candidate.recording))
         try:
             replay.run()
         except BaseException:
-            attempt.abandon()
-            turn.footnotes += self._rewound.from_abandoned_replay(attempt.effects.changes)
+            taken_back = attempt.abandon().names
+            turn.footnotes += self._rewound.from_abandoned_replay(
+                attempt.effects.changes, taken_back
+            )
             raise
         turn.messages = messages
         attempt.conclude()
-        self._ran_here.add(recording.recorded)
-        self._history.forget_told()
-        as_replayed = replay.as_replayed(self._history.earlier)
-        path = recorder.note_use(attempt, candidate, as_replayed)
-        past = self._remember(attempt, _recorded_turn(attempt, as_replayed, path))
-        if Mark.OUT_OF_DATE in turn.marks:
-            self._ways_to_accept[past] = partial(_accept, attempt, candidate, as_replayed)
+        replay.report()
+        return self._remember_replay(attempt, candidate, replay)
+
+    def _messages_of(self, recording: Recording) -> list[Any]:
+        try:
+            return self.agent.messages_in(recording.transcript)
+        except ValueError:
+            raise NoReplay("its recording is damaged") from None
+
+    def _remember_replay(self, attempt: Attempt, candidate: Candidate, replay: Replay) -> PastTurn:
+        history = self._history
+        history.forget_told()
+        as_replayed = replay.as_replayed(history.earlier)
+        is_current = not (replay.differences or as_replayed.undone)
+        shelf = recorder.note_use(attempt, candidate, as_replayed if is_current else None)
+        past = _recorded_turn(attempt, as_replayed, shelf)
+        past = replace(past, mended=replay.mended, skipped_deeds=replay.has_skipped_deeds)
+        if Mark.OUT_OF_DATE in past.turn.marks:
+            self.marked.append(MarkedTurn(past, attempt, candidate, as_replayed, history.by_cell))
+        self._remember(attempt, past)
+        if as_replayed.undone:
+            history.drop([past])
+        elif as_replayed.compaction:
+            history.add_compaction(Transcript((), as_replayed.agent, as_replayed.compaction))
         return past
 
     def _ask_again(self, attempt: Attempt, candidates: Candidates, reason: str) -> PastTurn:
@@ -215,19 +249,25 @@ class Conversation:
         settle(job.gone_live, None)
         live = LiveTurn(attempt, self.agent.start(job, attempt.question.profile))
         self._remind_agent(job)
-        report = self.agent.run(job, live.prompt(self._rewound.news), live)
+        if below := self._history.count_below:
+            job.turn.footnotes.append(f"Not sent: {count(below, 'turn')} below this cell.")
+        if attempt.question.binds and (reads := self._history.read_before_a_mend):
+            attempt.in_the_kernel(partial(attempt.rest_on, reads))
+        report = self.agent.run(job, live.prompt([*self._history.news, *self._rewound.news]), live)
+        if job.turn.status == "completed":
+            live.offer_to_delete_leftovers()
         if report.briefed:
             self._rewound.drop_news()
             self._history.note_told({} if report.forgot else attempt.briefing.told)
         if report.unrepeatable:
             attempt.effects.cannot_repeat(report.unrepeatable)
+        attempt.note_taken_back()
         attempt.conclude()
         if job.turn.status == "completed" and not job.turn.cut_off:
             recording = recorder.recording_of(attempt, report, live.repeats, self._history.earlier)
-            self._ran_here.add(recording.recorded)
             job.turn.recorded = recording.recorded
             path = recorder.save(attempt, recording, candidates.superseded())
-            past = _recorded_turn(attempt, recording, path)
+            past = _recorded_turn(attempt, recording, recorder.shelve(attempt, recording, path))
         else:
             past = _unrecorded_turn(attempt)
         # After a /command that started no run, the next turn has the notebook's news instead.
@@ -239,6 +279,7 @@ class Conversation:
     def _remember(self, attempt: Attempt, past: PastTurn) -> PastTurn:
         changes = attempt.effects.changes
         self._history.add(past, attempt.question.origin)
+        self.latest = past
         if self.undoing:
             self.undoing.push(past, attempt.question.origin, attempt.job.view, changes)
         self._rewound.set_anew(changes.bound)
@@ -258,10 +299,11 @@ def _unrecorded_turn(attempt: Attempt) -> PastTurn:
         variables=changes.bound | changes.mutated,
         files=set(changes.written),
         output=attempt.question.output,
+        changes=changes,
     )
 
 
-def _recorded_turn(attempt: Attempt, recording: Recording, path: Path | None) -> PastTurn:
+def _recorded_turn(attempt: Attempt, recording: Recording, shelf: Shelf) -> PastTurn:
     return PastTurn(
         recording.transcript,
         attempt.job.turn,
@@ -272,7 +314,10 @@ def _recorded_turn(attempt: Attempt, recording: Recording, path: Path | None) ->
         variables={*recording.bound, *recording.mutated},
         files=set(attempt.effects.changes.written),
         output=attempt.question.output,
-        recording=path,
+        changes=attempt.effects.changes,
+        shelf=shelf,
+        drift=recording.drift,
+        news=recording.news,
     )
 
 
@@ -286,14 +331,3 @@ def _raise_unless_answered(attempt: Attempt, report: TurnReport) -> None:
         raise Cancelled
     if attempt.question.binds:
         check_whole(turn)
-
-
-def _accept(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> None:
-    recorder.accept(attempt, candidate, as_replayed)
-    turn = attempt.job.turn
-    turn.blocks = [
-        block
-        for block in turn.blocks
-        if not (isinstance(block, Notice) and block.mark == Mark.OUT_OF_DATE)
-    ]
-    attempt.job.view.amend(turn)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,17 @@ from ..agents.interface import Abilities, Prompt
 from ..errors import SetupError, TurnFailed, UsageError
 from ..jobs.job import Cancelled
 from ..sessions.redaction import CONTEXT_TAG
-from ..tools.approval import consent_dialog
+from ..tools.approval import approval_dialog, consent_dialog
 from ..tools.policy import NOBODY_TO_APPROVE
 from ..tools.tool import Outcome
 from ..turns.actions import Answers
+from ..turns.dialogs import Preview, Verdict
+from ..turns.refusal import Refusal
 from ..turns.turn import ToolCall, Turn
 from .attempt import Attempt
 from .gate import Gate, ReplyToAgent
 
+_LEFTOVERS = "An earlier run of this prompt added this, and the new answer has its own cells."
 BARE_PROMPT = "Answer briefly and directly."
 CUT_OFF = (
     "The answer was cut off by the model's limit on output tokens. Ask for less, or raise that "
@@ -30,7 +34,7 @@ class Repeats:
     """The calls that a replay runs again, by their places in the turn."""
 
     results: dict[int, str] = field(default_factory=dict)  # A digest of each.
-    acted: list[int] = field(default_factory=list)  # Those that wrote files or ran programs.
+    acted: list[int] = field(default_factory=list)  # Those that must not be run twice.
     _cells_run: dict[int, str] = field(default_factory=dict)
 
     def note(self, place: int, outcome: Outcome) -> None:
@@ -65,7 +69,15 @@ class LiveTurn:
         collector = self._attempt.collector
         wanted = collector.instructions(with_tool=self._has_tools) if collector else ""
         body = "\n\n".join(
-            filter(None, [*news, attempt.briefing.text, question.attached.text, wanted])
+            filter(
+                None,
+                [
+                    *map(attempt.workspace.mask, news),
+                    attempt.briefing.text,
+                    question.attached.text,
+                    wanted,
+                ],
+            )
         )
         body = body.replace(f"</{CONTEXT_TAG}", f"</ {CONTEXT_TAG}")
         bare = self._tool_set == "none"
@@ -100,6 +112,30 @@ class LiveTurn:
             reply(collector is not None)
 
         self._job.then(self._attempt.start(call), report)
+
+    def offer_to_delete_leftovers(self) -> None:
+        """The cells that an earlier run added, where this one has added others. A no keeps them."""
+        attempt = self._attempt
+        previews = {}
+        calls = attempt.workspace.leftovers()
+        for call in calls:
+            with suppress(Refusal):
+                previews[call.id] = attempt.preview(call)
+        shown = [each for each in previews.values() if each]
+        decisions = {attempt.decide(each) for each in shown}
+        with suppress(Cancelled):
+            if decisions == {"allow"} or (decisions == {"ask"} and self._is_allowed(shown)):
+                for call in (each for each in calls if each.id in previews):
+                    self._job.wait(attempt.start(call))
+
+    def _is_allowed(self, previews: list[Preview]) -> bool:
+        if not self._job.view.attended:
+            return False
+        verdict = self._job.ask(approval_dialog(previews, _LEFTOVERS))
+        if not isinstance(verdict, Verdict):
+            return False
+        self._attempt.grant(verdict, previews)
+        return verdict.allowed
 
     def here(self) -> Path:
         return self._attempt.effects.here

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ..agents.profile import Profile
+from ..changes.taken_back import TakenBack
 from ..digests import digest
 from ..recordings.store import RecordingStore
 from ..tools.answers import AnswerType
@@ -16,6 +17,15 @@ MAX_PROMPT = 2_000_000
 
 def tidy_prompt(typed: str) -> str:
     return typed.replace("\r\n", "\n").strip("\n").rstrip()
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """How a cell that has asked before in this kernel comes to ask again."""
+
+    by_hand: bool = False  # The user has run it alone.
+    in_place: bool = False  # The later turns stand, as when a button asks for it.
+    taken_back: TakenBack = field(default_factory=TakenBack)
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,8 @@ class Question:
     store: RecordingStore | None = None
     fresh: bool = False
     binds: bool = True  # Its answer flows into code.
+    with_deeds: bool = False  # A replay also runs the Python that changed files or ran programs.
+    rerun: Rerun = field(default_factory=Rerun)
 
     # Where it is asked.
     origin: Origin = field(default_factory=Origin)

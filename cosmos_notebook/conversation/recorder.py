@@ -13,11 +13,13 @@ from ..recordings.judgement import EarlierTurn
 from ..recordings.ownership import Kinship, place_of
 from ..recordings.pruning import prune
 from ..recordings.recording import Recording, digest_of_turn
+from ..recordings.shelf import Shelf
 from ..recordings.store import remove, write_recording
 from ..text import well_formed
 from ..tools.inputs import Input, InputKind
+from ..tools.noise import essence
 from ..turns.masked import masked_turn
-from ..turns.turn import Mark, ToolCall, Turn
+from ..turns.turn import ToolCall, Turn
 from .attempt import Attempt
 from .candidates import Candidate
 from .live import Repeats
@@ -30,16 +32,20 @@ def recording_of(
     original = attempt.job.turn
     turn = masked_turn(original, mask)
     changes = attempt.effects.changes
+    inputs = _inputs_of(attempt)
+    seen = attempt.workspace.seen()
+    outputs = [each.output.partition("/")[0] for each in seen.cells if each.output] if seen else []
+    learnt = [sorted(inputs.items()), [*map(essence, [*outputs, *repeats.results.values()])]]
     return Recording(
         recorded=datetime.now(UTC).isoformat(timespec="milliseconds"),
         agent=report.transcript.agent,
         question=attempt.question.key,
         **asdict(attempt.owner),
         place=place_of(attempt.folder),
-        inputs=_inputs_of(attempt),
+        inputs=inputs,
         history=[each.tag for each in history],
-        seen=attempt.workspace.seen(),
-        digest=digest_of_turn(attempt.question.key, turn.text, turn.blocks),
+        seen=seen,
+        digest=digest_of_turn(attempt.question.key, turn.text, turn.blocks, learnt),
         prompt=well_formed(turn.prompt),
         context=mask(turn.context),
         context_images=turn.context_images,
@@ -55,7 +61,10 @@ def recording_of(
         unrepeatable=attempt.effects.unrepeatable,
         bound=sorted(changes.bound),
         mutated=sorted(changes.mutated),
-        written=sorted(name for name in changes.written if (attempt.folder / name).exists()),
+        written=sorted(
+            name for name in attempt.effects.written if (attempt.folder / name).exists()
+        ),
+        cell_edits=attempt.workspace.cell_edits(),
     )
 
 
@@ -73,18 +82,31 @@ def save(
     return path
 
 
-def note_use(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> Path | None:
-    """After a replay. Returns the file that holds the turn from now on."""
+def shelve(
+    attempt: Attempt, recording: Recording, path: Path | None, *, signed: bool = True
+) -> Shelf:
+    """Bring the prompt's cell up to date too, unless nothing is to be recorded."""
+    carry = attempt.workspace.carrier() if attempt.question.store else lambda _: None
+    shelf = Shelf(recording, path, signed, carry)
+    shelf.update_cell()
+    return shelf
+
+
+def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | None) -> Shelf:
+    """After a replay. `as_current` is the recording in today's terms, if nothing differed."""
     stored = candidate.stored
-    is_current = Mark.OUT_OF_DATE not in attempt.job.turn.marks
-    if is_current and candidate.kinship == Kinship.COPIED and stored.signed:
+    path: Path | None = stored.path
+    if candidate.is_carried:
+        path = None
+    elif as_current and candidate.kinship == Kinship.COPIED and stored.signed:
         # A copied notebook takes a copy, so that each keeps its own answers from then on.
-        return save(attempt, as_replayed, set())
-    if is_current and not stored.is_of_today and attempt.question.replay != "only":
-        return save(attempt, as_replayed, {stored.path}, signed=stored.signed) or stored.path
-    with suppress(OSError):
-        stored.path.touch()
-    return stored.path
+        path = save(attempt, as_current, set())
+    elif as_current and not stored.is_of_today and attempt.question.replay != "only":
+        path = save(attempt, as_current, {stored.path}, signed=stored.signed) or stored.path
+    else:
+        with suppress(OSError):
+            stored.path.touch()
+    return shelve(attempt, candidate.recording, path, signed=stored.signed)
 
 
 def _inputs_of(attempt: Attempt) -> dict[Input, str]:

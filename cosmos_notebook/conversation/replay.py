@@ -1,27 +1,45 @@
 """Answers a question from its recording, as far as the replay rule lets it."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
+from ..changes.trash import Bin
+from ..digests import is_opaque
 from ..errors import TurnFailed
 from ..masking.files import learn_from_file
-from ..recordings.judgement import EarlierTurn
+from ..recordings.judgement import EarlierTurn, drift_after
+from ..recordings.mends import Mends
 from ..recordings.ownership import place_of
 from ..recordings.recording import Recording
-from ..recordings.rule import AskAgain, Circumstances, Keep, calls_to_repeat, changed_result, rule
-from ..text import some_of
+from ..recordings.rule import (
+    MASKED_CODE,
+    AskAgain,
+    Circumstances,
+    Keep,
+    calls_to_repeat,
+    changed_result,
+    rule,
+)
+from ..text import cut_middle, one_line
 from ..tools.approval import approval_dialog
 from ..tools.inputs import InputKind
+from ..tools.noise import Likeness
 from ..tools.policy import NOBODY_TO_APPROVE
 from ..tools.workspace import Difference
-from ..turns.actions import RunsPython
 from ..turns.dialogs import Verdict
-from ..turns.turn import Mark, Notice, ToolCall
+from ..turns.turn import Mark, ToolCall
 from .attempt import Attempt
 from .candidates import Candidate
+from .notices import Account, in_detail, notice_of, notice_of_python
 
-_ADVICE = "Add --fresh to ask again, or run %auggie accept to keep it as current."
+_MAX_NEWS = 4000
+_NEWS = (
+    "The notebook has been run again since you answered “{prompt}”. The results in that turn are "
+    "today's, but your words there are not. This has changed:\n{changes}"
+)
+_NOBODY = "it was not recorded here, and nobody is here to allow it"
 _UNSIGNED = "This comes from a recording that was not made here, or was altered."
 
 
@@ -40,22 +58,42 @@ class NoReplay(Exception):
 class Replay:
     """It lives on its job's thread."""
 
-    def __init__(self, attempt: Attempt, candidate: Candidate, *, ran_here: bool) -> None:
+    def __init__(self, attempt: Attempt, candidate: Candidate, mends: Callable[[], Mends]) -> None:
+        question = attempt.question
         self._attempt = attempt
         self._job = attempt.job
-        self._mode = attempt.question.replay
+        self._question = question
         self._candidate = candidate
         self._recording = candidate.recording
-        self._ran_here = ran_here
-        self._calls = calls_to_repeat(self._recording, self._mode)
-        self._differences = list(candidate.found.differences)
+        self._mends = cache(mends)
+        self._calls = calls_to_repeat(
+            self._recording, binds=question.binds, with_deeds=question.with_deeds
+        )
+        self._found = list(candidate.found.differences)
         self._results: dict[int, str] = {}
+        self._revised: dict[int, ToolCall] = {}
+        self._account = Account()
+
+    @property
+    def differences(self) -> list[Difference]:
+        if self._recording.undone:  # Nothing rests on it.
+            return [each for each in self._excused() if each.in_question]
+        return self._excused()
+
+    @property
+    def mended(self) -> str:
+        """As an EarlierTurn has it."""
+        can_be_checked = not any(map(is_opaque, self._recording.inputs.values()))
+        return self._mends().latest if self._found and can_be_checked else ""
+
+    @property
+    def has_skipped_deeds(self) -> bool:
+        return bool(self._account.skipped)
 
     def run(self) -> None:
         """Fill the job's turn, or raise NoReplay."""
         turn = self._job.turn
-        self._rule()
-        self._approve()
+        self._get_leave(self._rule())
         before = dict(vars(turn))
         try:
             self._recording.fill(turn)
@@ -63,27 +101,66 @@ class Replay:
             turn.blocks += before["blocks"]
             self._learn_secrets()
             for place, call in self._calls.items():
-                self._repeat(place, call)
+                if not self._account.failed:  # Later calls count on the earlier ones.
+                    self._repeat(place, call)
             self._take_answer()
         except BaseException:
             vars(turn).update(before)  # A half-checked answer must not stay on screen.
             raise
-        turn.blocks = [*map(self._notice_of, self._rule().marks), *turn.blocks]
-        turn.footnotes += self._footnotes()
         turn.status = "completed"
+
+    def report(self) -> None:
+        """Once the attempt has concluded, and so knows what was changed."""
+        turn = self._job.turn
+        recording = self._recording
+        marks = self._rule().marks
+        notices = [notice_of(mark, self.differences, recording.unrepeatable) for mark in marks]
+        if not recording.undone and (of_python := notice_of_python(self._settled_account())):
+            notices.append(of_python)
+        turn.blocks = [*notices, *turn.blocks]
+        if not self._candidate.stored.signed:
+            turn.footnotes.append("The recording was not made here, or has been altered.")
+        if recording.changed_cells or recording.unrepeatable:
+            earlier_work = "what it did to cells and files when it was first asked"
+            self._attempt.effects.changes.cannot_vouch_for(earlier_work)
 
     def as_replayed(self, history: Sequence[EarlierTurn]) -> Recording:
         """The recording, as if it had been made here and now."""
+        recording = self._recording
+        found = self._candidate.found
+        mask = self._attempt.workspace.mask
         now = {
             "history": [each.tag for each in history],
-            "seen": self._candidate.found.seen or self._attempt.workspace.seen(),
-            "results": self._recording.results | self._results,
+            "seen": found.seen or self._attempt.workspace.seen(),
+            "inputs": recording.inputs | found.inputs,
+            "results": recording.results | self._results,
+            "blocks": [self._revised.get(at, each) for at, each in enumerate(recording.blocks)],
+            "revised": sorted({*recording.revised, *(each.id for each in self._revised.values())}),
+            "drift": drift_after(recording.drift, self.differences),
+            "news": mask(self._news()) or recording.news,
         }
-        return self._recording.model_copy(update=now | asdict(self._attempt.owner))
+        return recording.model_copy(update=now | asdict(self._attempt.owner))
+
+    def _excused(self) -> list[Difference]:
+        if not self._found or self._question.binds:
+            return self._found
+        return self._mends().excused(self._found)
+
+    def _news(self) -> str:
+        if not (changes := in_detail([each for each in self.differences if each.now])):
+            return ""
+        prompt = one_line(self._recording.prompt, 80)
+        return _NEWS.format(prompt=prompt, changes=cut_middle(changes, _MAX_NEWS))
 
     def _rule(self) -> Keep:
-        binds = self._attempt.question.binds
-        now = Circumstances(self._mode, binds, self._differences, self._deeds_stand)
+        now = Circumstances(
+            self._question.replay,
+            self._question.binds,
+            self.differences,
+            attended=self._job.view.attended,
+            by_hand_again=self._question.rerun.by_hand,
+            deeds_stand=self._deeds_stand,
+        )
         ruling = rule(self._recording, now)
         if isinstance(ruling, AskAgain):
             raise NoReplay(ruling.reason)
@@ -93,12 +170,22 @@ class Replay:
     def _deeds_stand(self) -> bool:
         folder = self._attempt.folder
         return (
-            self._job.view.attended
-            and not self._ran_here
-            and self._candidate.stored.signed
+            self._candidate.stored.signed
             and self._recording.place == place_of(folder)
             and all((folder / name).exists() for name in self._recording.written)
         )
+
+    def _get_leave(self, ruling: Keep) -> None:
+        """A turn that is already done stays so, even where its Python may not run."""
+        try:
+            if self._calls and "calls" in self._recording.masked:
+                raise NoReplay(MASKED_CODE)
+            self._approve()
+        except (NoReplay, TurnFailed) as why:
+            if Mark.ALREADY_DONE not in ruling.marks:
+                raise
+            self._calls = {}
+            self._account.refused = str(why) if isinstance(why, NoReplay) else _NOBODY
 
     def _approve(self) -> None:
         """Ask about every call before the first one runs."""
@@ -137,10 +224,26 @@ class Replay:
         call = replace(recorded) if shown.code else shown  # A cell's run goes on showing as that.
         outcome = job.wait(self._attempt.start(call))
         self._results[place] = outcome.digest
-        result = job.wait(job.on_main(lambda: self._candidate.translated.digest_of(call, outcome)))
-        if result != self._recording.results[place]:
-            self._differences.append(changed_result(then, call, self._mode))
-            self._rule()
+        alike = job.wait(
+            job.on_main(partial(self._candidate.translated.likeness_at, place, outcome))
+        )
+        if alike == Likeness.SAME:
+            return
+        has_failed = outcome.failed and then.status == "done"
+        self._account.failed = has_failed
+        if self._follows_what_was_skipped(place):
+            self._account.is_early = has_failed
+            return
+        self._revised[place] = replace(
+            then, status=call.status, output=call.output, images=call.images
+        )
+        self._found.append(changed_result(then, call, alike, outcome.digest, self._question.replay))
+        self._rule()
+
+    def _follows_what_was_skipped(self, place: int) -> bool:
+        """Then its result says nothing of whether the data have changed. A value needs that."""
+        skipped = self._recording.calls.keys() - self._calls.keys()
+        return not self._question.binds and any(each < place for each in skipped)
 
     def _take_answer(self) -> None:
         job = self._job
@@ -148,26 +251,26 @@ class Replay:
         if collector and not job.wait(job.on_main(partial(collector.take_text, job.turn.text))):
             raise NoReplay(f"the recorded answer is no longer a valid {collector.wanted.name}")
 
-    def _notice_of(self, mark: Mark) -> Notice:
-        if mark == Mark.OUT_OF_DATE:
-            return out_of_date(self._differences, _ADVICE)
-        words = f"{mark}: when recorded, this turn {self._recording.unrepeatable}."
-        if self._mode != "only":
-            if any(isinstance(call.action, RunsPython) for call in self._calls.values()):
-                words += " Its Python ran again."
-            words += " Run the cell again to ask anew."
-        return Notice(words, "warning", mark=mark)
+    def _settled_account(self) -> Account:
+        recording = self._recording
+        changes = self._attempt.effects.changes
+        account = self._account
+        own = {at: call for at, call in recording.calls.items() if at not in recording.cell_runs}
+        if not account.refused:
+            account.skipped = len(own.keys() - self._calls.keys())
+        unset = {*recording.bound, *recording.mutated} - changes.bound - changes.mutated
+        if recording.cell_runs:  # The cells set their own.
+            words = set(re.findall(r"\w+", str([call.arguments for call in own.values()])))
+            unset = set() if account.is_early and not account.skipped else unset & words
+        account.unset = sorted(name for name in unset if not name.startswith("_"))
+        account.written = changes.written
+        if changes.written and (store := self._question.store):
+            account.trash = self._keep_replaced(Bin(store.folder))
+        return account
 
-    def _footnotes(self) -> Iterator[str]:
-        unset = set(self._recording.bound) - self._attempt.effects.changes.bound
-        if unset and self._recording.unrepeatable and self._mode == "only":
-            yield f"These variables were not set: {', '.join(sorted(unset))}."
-        if not self._candidate.stored.signed:
-            yield "The recording was not made here, or has been altered."
-
-
-def out_of_date(differences: Sequence[Difference], advice: str) -> Notice:
-    parts = [f"{d.what[0].upper()}{d.what[1:]}.\n{d.detail}".strip() for d in differences[:20]]
-    why = some_of((each.what for each in differences), 2)
-    mark = Mark.OUT_OF_DATE
-    return Notice(f"{mark}: {why}.", "warning", detail="\n\n".join([*parts, advice]), mark=mark)
+    def _keep_replaced(self, trash: Bin) -> str:
+        try:
+            self._attempt.effects.changes.trash_replaced_files(trash)
+        except OSError as error:
+            self._attempt.warn(f"The trash cannot be written ({error.strerror}). Undo has a copy.")
+        return trash.name

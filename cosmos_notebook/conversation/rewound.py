@@ -13,7 +13,7 @@ class RewoundEffects:
 
     def __init__(self) -> None:
         self._variables: set[str] = set()
-        self._news: list[str] = []
+        self._news: dict[object, str] = {}
 
     @property
     def variables(self) -> Set[str]:
@@ -23,20 +23,21 @@ class RewoundEffects:
     @property
     def news(self) -> Sequence[str]:
         """What the agent has yet to be told."""
-        return self._news
+        return [each for each in self._news.values() if each]
 
-    def tell_agent(self, news: str) -> None:
-        self._news.append(news)
+    def tell_agent(self, news: str, about: object = None) -> None:
+        """It takes the place of earlier news `about` the same thing. Empty news says nothing."""
+        self._news[about or news] = news
 
     def drop_news(self) -> None:
-        self._news = []
+        self._news = {}
 
     def set_anew(self, names: Iterable[str]) -> None:
         self._variables.difference_update(names)
 
-    def from_set_aside(self, turns: list[PastTurn]) -> list[str]:
+    def from_set_aside(self, turns: list[PastTurn], taken_back: Set[str]) -> list[str]:
         """Take note of rewound turns, and return a line for the user."""
-        variables = {name for each in turns for name in each.variables}
+        variables = {name for each in turns for name in each.variables} - taken_back
         files = {name for each in turns for name in each.files}
         self._variables |= variables | {each.output for each in turns if each.output}
         if not (changed := _listed([*sorted(variables), *sorted(files)])):
@@ -46,10 +47,11 @@ class RewoundEffects:
         )
         return [f"Changed by earlier runs, and not undone: {changed}."]
 
-    def from_abandoned_replay(self, changes: TurnChanges) -> list[str]:
+    def from_abandoned_replay(self, changes: TurnChanges, taken_back: Set[str]) -> list[str]:
         """Take note of calls that ran before a replay was given up, and return a line likewise."""
-        self._variables |= changes.bound
-        if not (changed := _listed(sorted(changes.bound | changes.mutated))):
+        self._variables |= changes.bound - taken_back
+        variables = sorted((changes.bound | changes.mutated) - taken_back)
+        if not (changed := _listed([*variables, *changes.written])):
             return []
         self.tell_agent(f"An abandoned replay of this turn has already changed: {changed}.")
         return [f"Already changed by the replay that was abandoned: {changed}."]

@@ -1,17 +1,15 @@
 """Undo and redo, as far as they concern the conversation, the recording and the turn's output."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
-from ..changes.change import Moved, Side
+from ..changes.change import Fate, Moved, Side
 from ..changes.stack import Keeper, UndoStack
 from ..changes.turn import TurnChanges
-from ..files import write_atomically
 from ..jobs.job import Job, View
-from ..recordings.store import remove
 from ..tools.workspace import Origin
-from ..turns.turn import Notice
+from ..turns.turn import Mark, Notice
 from .history import History, PastTurn
 from .rewound import RewoundEffects
 
@@ -22,8 +20,8 @@ class TakenTurn:
     origin: Origin
     view: View
     notice: Notice | None = None  # What its output says of its last undo or redo.
+    was_undone_before: bool = False  # It only replayed as undone, so there is nothing to redo.
     was_remembered: bool = True  # It may have been set aside before it was undone.
-    recording: str = ""  # Its file's text, while it is undone.
 
 
 class Undoing:
@@ -35,7 +33,8 @@ class Undoing:
 
     def push(self, past: PastTurn, origin: Origin, view: View, changes: TurnChanges) -> None:
         self._undone.clear()
-        self._stack.push(TakenTurn(past, origin, view), changes)
+        was_undone = Mark.UNDONE in past.turn.marks
+        self._stack.push(TakenTurn(past, origin, view, was_undone_before=was_undone), changes)
 
     def clear(self) -> None:
         self._undone.clear()
@@ -63,11 +62,16 @@ class Undoing:
         elif to == Side.AFTER and taken in self._undone:
             self._undone.remove(taken)
             _recall(taken, history)
-        if not moved.is_exact:
-            verb = "undid" if to == Side.BEFORE else "redid"
-            rewound.tell_agent(" ".join([f"The user {verb} a turn.", *moved.lines()]))
+        rewound.tell_agent(_news_of(taken, moved), about=taken)
         _show(taken, moved)
         return taken.past, moved
+
+
+def _news_of(taken: TakenTurn, moved: Moved) -> str:
+    if moved.is_exact:
+        return ""
+    verb = "undid" if moved.to == Side.BEFORE else "undid and then redid"
+    return " ".join([f"The user {verb} the turn “{taken.past.prompt}”.", *moved.lines()])
 
 
 def _forget(taken: TakenTurn, history: History) -> None:
@@ -76,28 +80,36 @@ def _forget(taken: TakenTurn, history: History) -> None:
         taken.origin = history.origin_of(taken.past)
         history.drop([taken.past])
     history.forget_told()
-    if taken.was_remembered and (path := taken.past.recording):
-        with suppress(OSError):
-            taken.recording = path.read_text(encoding="utf-8")
-        remove([path])
+    _record(taken, undone=True)
 
 
 def _recall(taken: TakenTurn, history: History) -> None:
     if taken.was_remembered:
         history.add(taken.past, taken.origin)
     history.forget_told()
-    if taken.recording and (path := taken.past.recording):
-        with suppress(OSError):
-            write_atomically(path, taken.recording)
+    _record(taken, undone=False)
+
+
+def _record(taken: TakenTurn, *, undone: bool) -> None:
+    if not taken.past.shelf or taken.was_undone_before:
+        return
+    try:
+        taken.past.shelf.amend(undone=undone)
+    except OSError as error:
+        words = f"Its recording cannot be written ({error.strerror}), so Run All will not know."
+        taken.past.turn.blocks.insert(0, Notice(words, "warning"))
 
 
 def _show(taken: TakenTurn, moved: Moved) -> None:
     turn = taken.past.turn
     turn.blocks = [each for each in turn.blocks if each is not taken.notice]
+    has_moved_all = all(each.fate == Fate.MOVED for each in moved.moves.values())
+    level: Literal["info", "warning"] = "info" if has_moved_all else "warning"
     if moved.to == Side.BEFORE:
-        taken.notice = Notice("\n".join(["This turn was undone.", *moved.lines()]), "warning")
+        lines = [f"{Mark.UNDONE}: you took this turn back.", *moved.lines()]
+        taken.notice = Notice("\n".join(lines), level, mark=Mark.UNDONE)
     else:
         lines = ["This turn was undone, and then redone.", *moved.lines()]
-        taken.notice = Notice("\n".join(lines), "info" if moved.is_exact else "warning")
+        taken.notice = Notice("\n".join(lines), level)
     turn.blocks.insert(0, taken.notice)
     taken.view.amend(turn)

@@ -9,7 +9,7 @@ from ..outputs.collecting import CHARTS
 from ..text import cut_middle, fenced, neutralised, one_line, without_controls
 from ..turns.actions import ChangesCell, ReadsCells, RunsCommand, RunsPython, Writes
 from ..turns.subjects import call_subject
-from ..turns.turn import Block, Mark, Notice, Proposal, Text, ToolCall, Turn
+from ..turns.turn import Block, Notice, Proposal, Text, ToolCall, Turn
 from . import markup
 from .captions import SIGNS, call_line, call_state, footer
 from .markdown import to_html
@@ -61,7 +61,7 @@ def block_html(block: Block) -> str:
                 return markup.note(words, style)
             summary = f'<span style="{style}">{markup.words(words)}</span>'
             detail = cut_middle(block.detail, MAX_SHOWN_OUTPUT)
-            language = "diff" if block.mark == Mark.OUT_OF_DATE else ""
+            language = "diff" if block.mark else ""
             return markup.folded(summary, markup.code(detail, language))
 
 
@@ -137,7 +137,7 @@ def block_text(block: Block) -> str:
         case Proposal():
             return f"{_offer(block)}\n{block.code}"
         case _:
-            detail = f": {one_line(block.detail, 200)}" if block.detail else ""
+            detail = f": {one_line(block.detail, 200)}" if block.detail and not block.mark else ""
             return _NOTICES[block.level][0] + block.text + detail
 
 

@@ -15,6 +15,7 @@ from ..outputs.collecting import Outputs
 from ..outputs.taps import display_taps, stream_taps, tap, tapping
 from ..text import cut_middle
 from .cells import Cell, id_for_run, same_source
+from .pace import Pace
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
@@ -38,6 +39,7 @@ class CellRun:
     size: int = 0
     heard: bool = True  # False if some outputs came before we were listening, or were let go.
     maps: int = 0
+    queued: bool = False  # It was sent along with the cell that ran before it.
     recalled: bool = False  # It ran before we loaded, so we do not know its cell's id.
 
     def as_cell(self) -> Cell:
@@ -101,6 +103,7 @@ class CellLog:
         self.after_cell: list[Callable[[CellRun], None]] = []
         self._shell = shell
         self._first_notebook: object = None
+        self._pace = Pace(self.request.get("header", {}).get("date"))
         self._depth = 0
         self._deaf = 0
         self._heard: deque[CellRun] = deque()
@@ -184,6 +187,7 @@ class CellLog:
             self.running = True
             self.notebook = self.notebook_of(self.stamp)
             self.run = self._enter(info.raw_cell or "")
+            self.run.queued = self._pace.begin(self.request.get("header", {}).get("date"))
             self._stream_taps = tapping(stream_taps(self))
             for listener in self.before_cell:
                 listener(self.run)
@@ -193,6 +197,7 @@ class CellLog:
         if self._depth:
             return
         self._stream_taps.close()
+        self._pace.end()
         if loop := getattr(getattr(self._shell, "kernel", None), "io_loop", None):
             loop.add_callback(self._listen_between_cells)
         if result:

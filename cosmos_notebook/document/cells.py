@@ -34,6 +34,7 @@ class Cell:
     mark: int = 0  # When this kernel ran it, or 0 if it has not.
     editable: bool = True
     deletable: bool = True
+    turns: dict[str, str] = field(default_factory=dict)  # Recordings that travel with a prompt.
 
     @property
     def is_prompt(self) -> bool:
@@ -154,3 +155,9 @@ def _digest(source: str) -> str:
 @lru_cache(_REMEMBERED)
 def _short(cell_id: str) -> str:
     return "c" + text_digest(cell_id)[:5]
+
+
+def turns_in(metadata: object) -> dict[str, str]:
+    """What a cell has under `auggie_turns`, which anyone may have edited."""
+    items = metadata.items() if isinstance(metadata, dict) else ()
+    return {key: text for key, text in items if isinstance(text, str)}

@@ -47,6 +47,12 @@ class CellEditor:
     run_code: RunCode
     added: list[Cell] = field(default_factory=list)
     touched: dict[str, Cell | None] = field(default_factory=dict)
+    # Each cell's digest before the turn, which is empty for a new one, and the cell if it is there.
+    _edited: dict[str, tuple[str, Cell | None]] = field(default_factory=dict)
+
+    @property
+    def edited(self) -> list[tuple[str, Cell | None]]:
+        return list(self._edited.values())
 
     def tools(self) -> list[Tool]:
         kind = {"type": "string", "enum": ["code", "markdown"]}
@@ -87,11 +93,12 @@ class CellEditor:
             ),
         ]
 
-    def remove_leftovers(self, effects: TurnEffects) -> None:
-        """What an earlier run of this turn added gives way to what this one has."""
-        for cell in self._earlier_additions() if self.added else []:
-            with suppress(Refusal):
-                self._remove(cell, effects)
+    def deletions_of_leftovers(self) -> list[ToolCall]:
+        self.reader.fix_labels()
+        leftovers = self._earlier_additions() if self.added else []
+        return [
+            ToolCall(f"leftover {cell.id}", "delete_cell", {"cell": cell.id}) for cell in leftovers
+        ]
 
     @property
     def _is_open(self) -> bool:
@@ -126,7 +133,7 @@ class CellEditor:
         runs = arguments.get("run") is True
         if runs:
             _check_runnable(replace(cell, source=source))
-        title = f"Edit {self._name(cell)}{', and run it' * runs}?"
+        title = f"Edit {self._name(cell)}, and run it?" if runs else f"Edit {self._name(cell)}?"
         rights = frozenset({"edit_cell", "python"} if runs else {"edit_cell"})
         return Preview(rights, title, diff(cell.source, source, whole=runs), "diff", target=cell.id)
 
@@ -172,6 +179,7 @@ class CellEditor:
             snapshot.put(cell, after)
             self._note_presence(effects, cell, content | {"id": cell.id}, there=Side.AFTER)
         self.added.append(cell)
+        self._note_edit(cell.id, "", cell)
         self.reader.known[cell.id] = cell.digest
         effects.changes.tell(f"added {self._name(cell)}")
         return Outcome(f"Added {label(snapshot, cell)}.", cell=cell.id, repeats=False)
@@ -189,6 +197,7 @@ class CellEditor:
         self._ask("edit", cell=cell.id, expected=old, source=new)
         effects.changes.add(CellEdit(self.reader.document, name, cell.id, old, new))
         self._note_rewritten(cell, new)
+        self._note_edit(cell.id, cell.digest, cell)
         cell.source = new
         self.reader.known[cell.id] = cell.digest
         effects.changes.tell(f"edited {name}")
@@ -253,6 +262,7 @@ class CellEditor:
         was = self._ask("remove", cell=cell.id, expected=cell.source)
         self._note_presence(effects, cell, was | {"id": cell.id}, there=Side.BEFORE)
         self._note_rewritten(cell, "")
+        self._note_edit(cell.id, cell.digest, None)
         snapshot.drop(cell)
         self.touched[cell.id] = None
 
@@ -270,6 +280,10 @@ class CellEditor:
             if origin.get("cell") == ours["cell"]
             or (origin.get("prompt") == ours["prompt"] and not snapshot.with_id(origin.get("cell")))
         ]
+
+    def _note_edit(self, cell_id: str, before: str, cell: Cell | None) -> None:
+        at_first, _ = self._edited.get(cell_id, (before, None))
+        self._edited[cell_id] = (at_first, cell)
 
     def _note_rewritten(self, cell: Cell, source: str) -> None:
         document = self.reader.document

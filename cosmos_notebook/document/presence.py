@@ -85,6 +85,9 @@ class Presence:
                 if label in actions:
                     self.offer(place, {k: v for k, v in actions.items() if k != label})
 
+    def carry(self, place: Place, occurrence: int, turn: str | None) -> None:
+        self._tell_all(place, "carry", occurrence=occurrence, turn=turn)
+
     def rewrote(self, page: Page, cell: str, source: str) -> None:
         self._rewritten[page.id, cell] = (page.edits, source)
 

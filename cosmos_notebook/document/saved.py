@@ -1,6 +1,8 @@
 """A notebook's file."""
 
 import os
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 from ..errors import UsageError
 from ..files import read_text
 from ..text import one_line
-from .cells import Cell, id_for_saved
+from .cells import Cell, id_for_saved, turns_in
 
 MAX_NOTEBOOK_BYTES = 2**28
 
@@ -60,6 +62,7 @@ def cells_in(notebook: Any) -> list[Cell]:
             cell.get("outputs", []),
             editable=cell.get("metadata", {}).get("editable") is not False,
             deletable=cell.get("metadata", {}).get("deletable") is not False,
+            turns=turns_in(cell.get("metadata", {}).get("auggie_turns")),
         )
         for at, cell in enumerate(notebook.cells)
     ]
@@ -72,6 +75,22 @@ def saved_cells(path: Path) -> list[Cell]:
 @lru_cache(maxsize=1)
 def _read_once(path: Path, _modified: int) -> Any:
     return read_notebook(path)
+
+
+def cells_that_carry_turns(folder: Path) -> list[Cell]:
+    """Of every notebook in a folder."""
+    found = []
+    for path in sorted(folder.glob("*.ipynb")):
+        with suppress(OSError, UsageError):
+            found += _carriers_in(path, path.stat().st_mtime_ns)
+    return found
+
+
+@lru_cache(maxsize=1000)
+def _carriers_in(path: Path, _modified: int) -> list[Cell]:
+    if path.stat().st_size > MAX_NOTEBOOK_BYTES or b'"auggie_turns"' not in path.read_bytes():
+        return []
+    return [replace(cell, outputs=None) for cell in cells_in(read_notebook(path)) if cell.turns]
 
 
 def notebook_of(cells: list[Cell], file: Path | None) -> Any:

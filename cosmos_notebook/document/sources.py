@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import UsageError
 from .cell_log import CellRun, Runs
-from .cells import Cell, Snapshot, same_source
+from .cells import Cell, Snapshot, same_source, turns_in
 from .channel import SILENT, Channel, Page, PageError
 from .presence import Presence
 from .saved import saved_cells
@@ -60,6 +60,14 @@ class Document:
                 return self.channel.ask(self.page, op, **fields)
         raise PageError(SILENT)
 
+    def runs_with_others(self) -> bool:
+        """Whether its cell is one of many that were started at once, as by Run All."""
+        if self.run.queued or not self.attended:
+            return True
+        with suppress(PageError):  # Only the page knows that of the first.
+            return bool(self.ask("together", cell=self.run.id))
+        return False
+
     def file_named(self, name: str) -> Path | None:
         """A page knows the notebook's name after a rename too. The kernel starts in its folder."""
         if not name:
@@ -80,7 +88,9 @@ class Document:
         for _ in range(2):
             with suppress(PageError):
                 seen = self._sent_along() or self.ask("look")
-                cells = [Cell(**each) for each in seen["cells"]]
+                cells = [
+                    Cell(**each | {"turns": turns_in(each.get("turns"))}) for each in seen["cells"]
+                ]
                 for cell in cells:
                     if (run := self.runs.by_id.get(cell.id)) and run.source == cell.source:
                         cell.mark = run.mark
@@ -117,7 +127,9 @@ class Document:
             saved = by_id.get(run.id) or self._with_source_of(run, cells, after=at)
             if saved:
                 at = cells.index(saved)
-                cells[at] = replace(run.as_cell(), origin=saved.origin, editable=saved.editable)
+                cells[at] = replace(
+                    run.as_cell(), origin=saved.origin, editable=saved.editable, turns=saved.turns
+                )
             else:
                 at += 1
                 cells.insert(at, run.as_cell())

@@ -59,8 +59,7 @@ def watching_named_files(texts: list[str], effects: TurnEffects) -> Iterator[Non
     try:
         yield
     finally:
-        if any(_stamp(path) != stamp for path, stamp in stamps.items()):
-            effects.acted("changed files")
+        effects.saw_changed(path for path, stamp in stamps.items() if _stamp(path) != stamp)
 
 
 def _stamp(name: str | Path) -> tuple[int, int] | None:
@@ -107,11 +106,11 @@ def _enter(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> None
     elif event in ("os.remove", "os.rmdir") and arguments[1:] not in ((), (None,), (-1,)):
         effects.acted("changed files")  # The name is relative to an open folder, as in rmtree.
     elif event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
-        effects.will_write(path)
+        effects.will_write(path, whole=event == "open" and bool(arguments[2] & os.O_TRUNC))
         if event == "os.rename":
             _enter(effects, "os.remove", arguments[1:2])
     else:
-        effects.inputs.read_file(path)
+        effects.will_read(path)
 
 
 def _words_of(command: Any) -> list[str]:

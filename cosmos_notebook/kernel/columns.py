@@ -2,6 +2,7 @@
 
 import marshal
 import pickle
+import struct
 import sys
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -15,6 +16,8 @@ from .caution import is_a
 MAX_OBJECTS = 20_000_000
 _ATOMS = {str, bytes, int, float, bool, type(None)}
 _SPELT_OUT = {Decimal, UUID, datetime, time}
+_PACKED_AS = {"Int8": "b", "Int16": "h", "Int32": "i", "Int64": "q", "Float32": "f", "Float64": "d"}
+_PACKED_AS |= {"UInt8": "B", "UInt16": "H", "UInt32": "I", "UInt64": "Q"}
 
 
 def table_content(table: Any) -> Any:
@@ -105,14 +108,40 @@ def _arrow_content(array: Any) -> Any:
 
 
 def polars_content(frame: Any) -> Any:
+    """By value, because polars' own hashes change with its version."""
+    return [(each.name, _polars_values(each)) for each in frame.get_columns()]
+
+
+def _polars_values(column: Any) -> Any:
     polars = sys.modules["polars"]
-    # A category's number depends on what the process has seen before.
-    plain = frame.with_columns(polars.col(polars.Categorical).cast(polars.String))
-    if objects := [each for each in plain.get_columns() if each.dtype == polars.Object]:
-        rest = polars_content(plain.drop([each.name for each in objects]))  # It cannot hash these.
-        return str(frame.schema), rest, [each.to_list() for each in objects]
-    numbered = plain.with_row_index("\0row")
-    return str(frame.schema), frame.height, numbered.hash_rows().sum() if frame.width else 0
+    dtype = column.dtype
+    kind = dtype.base_type().__name__
+    if dtype == polars.Object or dtype == polars.Null:
+        return kind, column.to_list()
+    if column.null_count():
+        return _polars_values(column.is_null()), _polars_values(column.drop_nulls())
+    if dtype == polars.Struct:
+        return kind, polars_content(column.struct.unnest())
+    if dtype in (polars.List, polars.Array):
+        lists = column.arr.to_list() if dtype == polars.Array else column
+        lengths = lists.list.len().cast(polars.Int64)
+        return kind, _polars_values(lengths), _polars_values(lists.filter(lengths > 0).explode())
+    if dtype in (polars.String, polars.Categorical, polars.Enum):
+        order = dtype.categories.to_list() if dtype == polars.Enum else None
+        joined = column.cast(polars.String).str.join("\0\1").cast(polars.Binary).item()
+        return kind, order, len(column), joined
+    if dtype.is_temporal():
+        units = [getattr(dtype, name, None) for name in ("time_unit", "time_zone")]
+        return kind, units, _polars_values(column.to_physical())
+    if dtype.is_decimal():
+        return kind, _polars_values(column.cast(polars.String))
+    if dtype == polars.Boolean:
+        return kind, _polars_values(column.cast(polars.UInt8))
+    if kind not in _PACKED_AS:
+        return kind, _objects_content(column.to_list())
+    if "numpy" in sys.modules:  # polars does not need it, and the bytes are the same without.
+        return kind, buffer_of(column.to_numpy())
+    return kind, struct.pack(f"={len(column)}{_PACKED_AS[kind]}", *column.to_list())
 
 
 def _joined(texts: Any) -> bytes:

@@ -11,7 +11,7 @@ from ..masking.known import Masker
 from ..masking.patterns import mask_secrets
 from ..text import fence_after, one_line
 from ..tools.inputs import Input, InputKind
-from ..tools.noise import without_noise
+from ..tools.noise import without_known_noise
 from ..tools.workspace import Attached, Reference
 from ..turns.images import picture_of
 from ..turns.turn import Image
@@ -69,7 +69,7 @@ def _reference_to(expression: str, namespace: dict[str, Any]) -> Reference:
 
 def _fingerprint_of(value: Any, described: str) -> str:
     content = fingerprint(value)
-    return digest(content, without_noise(described) if is_opaque(content) else "")
+    return digest(content, without_known_noise(described) if is_opaque(content) else "")
 
 
 def evaluate(expression: str, namespace: dict[str, Any], written_as: str) -> Any:

@@ -80,6 +80,12 @@ class Kernel:
         tool = self.user_tools.get(name)
         return digest(tool and of(tool.function))
 
+    def names_set_by(self, source: str) -> set[str]:
+        try:
+            return names_bound(compile_cell(self.shell, source)[0])
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return set()
+
     def listing(self) -> str:
         return self.variables.listing(MAX_DESCRIPTION)
 

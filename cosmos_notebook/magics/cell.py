@@ -29,6 +29,7 @@ def run_cell(app: App, line: str, prompt: str) -> Any:
         tools=given.tools,
         max_cost=given.max_cost,
         fresh=given.fresh,
+        rerun=given.rerun,
         append=given.append,
         background=given.bg,
         binds=bool(name or given.returns),

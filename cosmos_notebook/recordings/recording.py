@@ -2,19 +2,29 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from ..digests import digest
 from ..tools.inputs import Input
-from ..tools.workspace import Seen
-from ..turns.actions import RunsPython
+from ..tools.workspace import CellEdit, Seen
+from ..turns.actions import ChangesCell, RunsPython
 from ..turns.transcript import Transcript, entries_of
 from ..turns.turn import Block, Image, ToolCall, Turn
 from ..turns.usage import Usage
 
 FORMAT = 3  # A change to any fingerprint needs a new one.
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How what a kept turn sees has moved on since it spoke. Each is a digest, or empty."""
+
+    changed: str = ""
+    in_times: str = ""
+    by_mends: str = ""
 
 
 class Recording(BaseModel):
@@ -31,7 +41,7 @@ class Recording(BaseModel):
 
     # What it rested on.
     inputs: dict[Input, str]
-    history: list[str]  # The start of each earlier turn's `digest`.
+    history: list[str]  # The `tag` of each earlier turn.
     seen: Seen | None
 
     # What was said.
@@ -49,11 +59,19 @@ class Recording(BaseModel):
 
     # What it did.
     results: dict[int, str]  # A digest for each call to run again, by its place in `blocks`.
-    acted: list[int]  # The calls that wrote files or ran programs.
+    acted: list[int]  # The calls that ran programs, or did more to a file than write it whole.
     unrepeatable: str | None
     bound: list[str]
     mutated: list[str]
     written: list[str]
+    cell_edits: list[CellEdit] = []
+
+    # What has become of it.
+    undone: bool = False
+    compaction: list[dict[str, Any]] = []  # The agent's own messages, for one that followed it.
+    drift: Drift = Drift()  # All that the user has accepted.
+    revised: list[str] = []  # The ids of the calls whose results are newer than its `messages`.
+    news: str = ""  # What else has changed since, for the model.
 
     @field_validator("inputs", mode="before")
     @classmethod
@@ -63,6 +81,20 @@ class Recording(BaseModel):
     @field_serializer("inputs")
     def _write_inputs(self, inputs: dict[Input, str]) -> dict[str, str]:
         return {str(key): value for key, value in inputs.items()}
+
+    @property
+    def changed_cells(self) -> bool:
+        calls = (each for each in self.blocks if isinstance(each, ToolCall))
+        return any(isinstance(c.action, ChangesCell) and (c.cell or c.diff) for c in calls)
+
+    @property
+    def is_settled(self) -> bool:
+        """It was carried out in the cells, or taken back. Only the user has it asked again."""
+        return self.undone or self.changed_cells
+
+    @property
+    def cell_runs(self) -> list[int]:
+        return [at for at, b in enumerate(self.blocks) if isinstance(b, ToolCall) and b.code]
 
     @property
     def calls(self) -> dict[int, ToolCall]:
@@ -77,7 +109,8 @@ class Recording(BaseModel):
     @property
     def transcript(self) -> Transcript:
         turn = Turn(self.prompt, blocks=self.blocks, context=self.context)
-        return Transcript(entries_of([turn]), self.agent, self.messages)
+        revised = [call for call in turn.tool_calls if call.id in self.revised]
+        return Transcript(entries_of([turn]), self.agent, self.messages, revised)
 
     def fill(self, turn: Turn) -> None:
         turn.blocks = deepcopy(self.blocks)
@@ -93,9 +126,9 @@ class Recording(BaseModel):
             call.decision = call.decision if call.status == "denied" else None
 
 
-def digest_of_turn(question: str, text: str, blocks: Sequence[Block]) -> str:
+def digest_of_turn(question: str, text: str, blocks: Sequence[Block], *learnt: object) -> str:
     calls = [(each.name, each.arguments) for each in blocks if isinstance(each, ToolCall)]
-    return digest(question, text, calls)
+    return digest(question, text, calls, *learnt)
 
 
 def _as_python(call_id: str, code: str) -> ToolCall:

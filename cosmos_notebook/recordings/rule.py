@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..text import cut_middle, some_of
+from ..tools.noise import Likeness, essence
 from ..tools.previews import diff
 from ..tools.workspace import Difference
 from ..turns.actions import Inspects
@@ -14,14 +15,17 @@ from ..turns.subjects import call_subject
 from ..turns.turn import Mark, ToolCall
 from .recording import Recording
 
+MASKED_CODE = "a secret in its code was masked when it was recorded"
+
 
 @dataclass(frozen=True)
 class Circumstances:
     mode: str
     binds: bool  # Its answer flows into code.
     differences: Sequence[Difference] = ()
-    # Someone is there, this kernel has not run it yet, and what it did is still in place.
-    deeds_stand: bool = False
+    attended: bool = False
+    by_hand_again: bool = False  # The user has run this one cell a second time.
+    deeds_stand: bool = False  # What it did outside the kernel was done here, and is in place.
 
 
 @dataclass(frozen=True)
@@ -36,42 +40,72 @@ class Keep:
 
 def rule(recording: Recording, now: Circumstances) -> AskAgain | Keep:
     """The first row that fits decides."""
-    decisive = [each for each in now.differences if each.decisive]
-    may_mark = not now.binds and now.mode != "strict"
-    may_skip_deeds = now.mode == "only" or (may_mark and now.deeds_stand)
+    counted = [each for each in now.differences if now.binds or not each.excuse]
+    in_question = [each for each in counted if each.in_question]
+    deeds = (Mark.NOT_REPEATED,) if recording.unrepeatable else ()
 
-    if decisive:
+    if in_question:
+        return AskAgain(_in_words(in_question))
+    if now.by_hand_again and recording.is_settled:
+        return AskAgain("you ran its cell a second time")
+    if recording.undone:
+        return AskAgain("it was undone") if now.binds else Keep((Mark.UNDONE,))
+    if recording.changed_cells and not now.binds:
+        return Keep((Mark.ALREADY_DONE, *deeds))
+
+    may_mark = not now.binds and now.mode != "strict"
+    is_read = may_mark and now.mode == "auto" and now.attended and not now.by_hand_again
+    decisive = [each for each in counted if each.decisive]
+
+    if decisive and not is_read:
         return AskAgain(_in_words(decisive))
-    if recording.unrepeatable and not may_skip_deeds:
+    if deeds and not (now.mode == "only" or (is_read and now.deeds_stand)):
         return AskAgain(f"last time it {recording.unrepeatable}")
-    if now.differences and not may_mark:
-        return AskAgain(_in_words(now.differences))
+    if counted and not may_mark:
+        return AskAgain(_in_words(counted))
     if "calls" in recording.masked:
-        return AskAgain("a secret in its code was masked when it was recorded")
+        return AskAgain(MASKED_CODE)
     if "answer" in recording.masked and now.binds:
         return AskAgain("a secret in its answer was masked when it was recorded")
-    marks = {Mark.OUT_OF_DATE: now.differences, Mark.NOT_REPEATED: recording.unrepeatable}
-    return Keep(tuple(mark for mark, applies in marks.items() if applies))
+    return Keep((*_marks_for(now.differences), *deeds))
 
 
-def calls_to_repeat(recording: Recording, mode: str) -> dict[int, ToolCall]:
-    """With no model to fall back on, nothing may be written or run that was so before."""
-    skipped = recording.acted if mode == "only" else []
+def calls_to_repeat(recording: Recording, *, binds: bool, with_deeds: bool) -> dict[int, ToolCall]:
+    """Where a turn has changed cells, those that it ran are run in their own places."""
+    if recording.undone:
+        return {}
+    skipped = set() if with_deeds else set(recording.acted)
+    if recording.changed_cells and not binds:
+        skipped |= set(recording.cell_runs)
     return {at: call for at, call in recording.calls.items() if at not in skipped}
 
 
-def changed_result(then: ToolCall, now: ToolCall, mode: str) -> Difference:
-    """For a call that was run again, and gave something else."""
-    if now.status == "failed" and then.status == "done":  # Later calls count on it.
-        return Difference(f"a replayed {now.name} call failed")
-    what = f"a replayed {now.name} call gave a different result"
-    if now.action == Inspects():
-        what = "the list of variables changed"
+def changed_result(
+    then: ToolCall, now: ToolCall, alike: Likeness, result: str, mode: str
+) -> Difference:
+    """For a call that was run again, and gave something else. `result` is its digest."""
     change = "Its figure or its data differ."
     if then.output != now.output:
         change = cut_middle(diff(then.output, now.output), 2000)
-    decisive = mode == "only" and not isinstance(now.action, Inspects)
-    return Difference(what, decisive, f"{call_subject(now)}\n{change}".strip())
+    detail = f"{call_subject(now)}\n{change}".strip()
+    if now.action == Inspects():
+        return Difference("the list of variables changed", False, detail, derived=True)
+    has_failed = now.status == "failed" and then.status == "done"
+    return Difference(
+        f"a replayed {now.name} call {'failed' if has_failed else 'gave a different result'}",
+        decisive=has_failed or (mode == "only" and not isinstance(now.action, Inspects)),
+        detail=detail,
+        now=essence(result),
+        derived=not has_failed,
+        excuse=Mark.ONLY_TIMES if alike == Likeness.BUT_FOR_TIMES else None,
+    )
+
+
+def _marks_for(differences: Sequence[Difference]) -> list[Mark]:
+    excuses = {each.excuse for each in differences}
+    if None in excuses:
+        return [Mark.OUT_OF_DATE]
+    return [mark for mark in (Mark.LATER_TURNS, Mark.ONLY_TIMES) if mark in excuses]
 
 
 def _in_words(differences: Sequence[Difference]) -> str:

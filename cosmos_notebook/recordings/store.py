@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from ..errors import NewerFormat
 from ..files import OWN_FOLDER, is_newer, own_folder_in, read_text, write_atomically
 from ..text import one_line
 from ..turns.turn import Turn
+from .mends import Mend, mends_of
 from .ownership import Owner
 from .recording import FORMAT, Recording
 from .signing import is_signed, sign
@@ -82,6 +85,15 @@ class RecordingStore:
             return None
         return path
 
+    def mends(self) -> list[Mend]:
+        """All that the recorded turns have done to cells."""
+        found = []
+        for path in (self.root / name for name in _names_in(self.root)):
+            with suppress(OSError):
+                status = path.stat()  # Its time changes with each replay.
+                found += _mends_in(path, (status.st_ino, status.st_size))
+        return found
+
     def prepare(self) -> None:
         own_folder_in(self.folder)
 
@@ -98,8 +110,12 @@ def remove(paths: Iterable[Path]) -> None:
 
 
 def read_recording(path: Path, warn: Warn) -> Stored | None:
+    return stored_in(partial(_content_of, path), path, warn)
+
+
+def stored_in(read: Callable[[], Any], path: Path, warn: Warn) -> Stored | None:
     try:
-        content = _content_of(path)
+        content = read()
         if is_newer(content, FORMAT):
             warn(str(NewerFormat(f"The recording {path.name}")))
             return None
@@ -108,10 +124,17 @@ def read_recording(path: Path, warn: Warn) -> Stored | None:
         signature = content.pop("signature", None)
         recording = in_todays_shape(content)
         recording.fill(Turn())
+        datetime.fromisoformat(recording.recorded)
     except (OSError, ValueError, KeyError, TypeError) as error:
         warn(f"Skipped the damaged recording {path.name}: {one_line(str(error), 120)}")
         return None
     return Stored(recording, path, is_signed(content, signature), content)
+
+
+@lru_cache(maxsize=10_000)
+def _mends_in(path: Path, _version: tuple[int, int]) -> list[Mend]:
+    stored = read_recording(path, lambda _: None)
+    return mends_of(stored.recording) if stored else []
 
 
 def _content_of(path: Path) -> Any:
@@ -137,12 +160,21 @@ def sign_as_read(stored: Stored) -> None:
     _write(stored.path, stored.content, signed=True)
 
 
-def _write(path: Path, fields: dict[str, Any], *, signed: bool) -> None:
+def amend(path: Path, fields: dict[str, Any]) -> None:
+    """Note what has become of a recording, in whatever format it is."""
+    if stored := read_recording(path, lambda _: None):
+        _write(path, stored.content | fields, signed=stored.signed)
+
+
+def as_text(fields: dict[str, Any], *, signed: bool, indent: int | None = None) -> str:
     text = json.dumps(fields, ensure_ascii=False, allow_nan=False)
     content = from_json(text.encode(errors="replace"))
-    text = json.dumps(
-        content | {"signature": sign(content) if signed else None}, indent=1, ensure_ascii=False
-    )
+    signature = sign(content) if signed else None
+    return json.dumps(content | {"signature": signature}, indent=indent, ensure_ascii=False)
+
+
+def _write(path: Path, fields: dict[str, Any], *, signed: bool) -> None:
+    text = as_text(fields, signed=signed, indent=1)
     if len(text) > MAX_RECORDING_BYTES:
         raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
     write_atomically(path, text + "\n")

@@ -1,10 +1,11 @@
 """All that is known of how earlier releases stored a turn.
 
 Reading gives any recording today's shape. Its fingerprints can only be translated against a live
-kernel, which happens when it is first used. `app/former_fingerprints.py` takes them the old way.
+kernel, which happens when it is first used. `app/workspaces/former` takes them as then.
 
-Format 2 has no agent, digest or actions. Format 1 also lacks the owner and the cells that were
-seen, takes its fingerprints in another way, and counts the history as part of the question.
+Format 2 has no agent, digest, actions or cell edits, and takes its fingerprints in another way.
+Format 1 also lacks the owner and the cells that were seen, has a third way, and counts the history
+as part of the question.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,8 +17,9 @@ from ..agents.pi.calls import action_of
 from ..agents.pi.transcripts import KIND as PI
 from ..digests import ABSENT, digest
 from ..tools.inputs import Input, InputKind
+from ..tools.noise import Likeness, likeness
 from ..tools.tool import Outcome
-from ..tools.workspace import FormerFingerprints
+from ..tools.workspace import CellEdit, FormerFingerprints
 from ..turns.actions import Action, Answers, ChangesCell, Inspects, ReadsCells, RunsCell, RunsPython
 from ..turns.turn import Mark, ToolCall
 from .judgement import Present
@@ -26,7 +28,6 @@ from .recording import FORMAT, Recording, digest_of_turn
 LISTING = Input(InputKind.FORMER, "list of variables")
 TRACEBACK = Input(InputKind.FORMER, "traceback")
 _CHANGED = "changed before the upgrade"
-_SAME = "not compared"
 _NOT_IN_FORMAT_1: dict[str, Any] = {
     "notebook": "",
     "occurrence": 0,
@@ -41,10 +42,9 @@ _NOT_IN_FORMAT_1: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Translated:
-    """`digest_of` a replayed call's outcome can be compared with the recording's `results`."""
-
     recording: Recording
-    digest_of: Callable[[ToolCall, Outcome], str] = lambda _, outcome: outcome.digest
+    # Of a replayed call's outcome to the recorded one, by its place in the turn.
+    likeness_at: Callable[[int, Outcome], Likeness]
 
 
 def in_todays_shape(content: dict[str, Any]) -> Recording:
@@ -58,6 +58,7 @@ def in_todays_shape(content: dict[str, Any]) -> Recording:
             block.action = _action_of(block)
             if isinstance(block.action, ChangesCell) and not block.code:
                 recording.results.pop(at, None)
+    recording.cell_edits = list(_cell_edits_of(recording))
     return recording
 
 
@@ -69,26 +70,27 @@ def translated(
     recording: Recording, question: str, now: Present, former: FormerFingerprints
 ) -> Translated:
     """With today's fingerprint for each input that is still the same."""
-    if recording.format > 1:
-        return Translated(recording.model_copy(update={"format": FORMAT}))
-    inputs = dict(_translated_inputs(recording, now, former))
-    listing_changed = inputs.pop(LISTING, None) is not None
 
-    def digest_of(call: ToolCall, outcome: Outcome) -> str:
-        if not isinstance(call.action, Inspects):
-            return former.of_outcome(outcome)
+    def as_formerly(place: int, outcome: Outcome) -> Likeness:
+        call = recording.blocks[place]
+        assert isinstance(call, ToolCall)
+        if recording.format > 1 or not isinstance(call.action, Inspects):
+            return former.likeness_of(recording.results[place], call.output, outcome)
         # These are worded otherwise now, and what they describe is among the inputs.
-        return _CHANGED if listing_changed and not call.action.name else _SAME
+        return Likeness.DIFFERENT if listing_changed and not call.action.name else Likeness.SAME
 
-    inspections = [at for at, c in recording.calls.items() if isinstance(c.action, Inspects)]
-    today = {
-        "format": FORMAT,
-        "question": question,
-        "inputs": inputs,
-        "history": [each.tag for each in now.history],
-        "results": recording.results | dict.fromkeys(inspections, _SAME),
-    }
-    return Translated(recording.model_copy(update=today), digest_of)
+    if recording.format == FORMAT:
+        return Translated(recording, lambda at, got: likeness(recording.results[at], got.digest))
+    today: dict[str, Any] = {"format": FORMAT}
+    if recording.format == 2:
+        today["inputs"] = dict(_inputs_of_format_2(recording, now, former))
+        today["seen"] = recording.seen and former.of_cells(recording.seen)
+    else:
+        today["inputs"] = dict(_inputs_of_format_1(recording, now, former))
+        today["question"] = question
+        today["history"] = [each.tag for each in now.history]
+    listing_changed = today["inputs"].pop(LISTING, None) is not None
+    return Translated(recording.model_copy(update=today), as_formerly)
 
 
 def former_map_folder(root: Path) -> Path | None:
@@ -101,7 +103,27 @@ def shows_out_of_date(output: dict[str, Any]) -> bool:
     return Mark.OUT_OF_DATE in str(output.get("data", {}).get("text/plain"))
 
 
-def _translated_inputs(
+def _cell_edits_of(recording: Recording) -> Iterator[CellEdit]:
+    """It has the cells that it edited as it left them, but not as it found them."""
+    calls = [each for each in recording.blocks if isinstance(each, ToolCall)]
+    edited = {each.cell for each in calls if isinstance(each.action, ChangesCell) and each.cell}
+    for seen in recording.seen.cells if recording.seen else ():
+        if seen.id in edited:
+            yield CellEdit("unknown", seen.source, cell=seen.id)
+
+
+def _inputs_of_format_2(
+    recording: Recording, now: Present, former: FormerFingerprints
+) -> Iterator[tuple[Input, str]]:
+    for read, then in recording.inputs.items():
+        is_a_value = read.kind in (InputKind.VARIABLE, InputKind.TOOL, InputKind.REFERENCE)
+        if is_a_value and then != now.fingerprint(read) and then == former.of_input(read):
+            yield read, now.fingerprint(read)
+        else:
+            yield read, then
+
+
+def _inputs_of_format_1(
     recording: Recording, now: Present, former: FormerFingerprints
 ) -> Iterator[tuple[Input, str]]:
     for read in recording.inputs.keys() | now.given | {TRACEBACK}:

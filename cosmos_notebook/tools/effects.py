@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..changes.turn import TurnChanges
+from ..turns.paths import name_of
 from .inputs import Inputs
 
 
@@ -17,6 +18,10 @@ class TurnEffects:
         self._here = folder
         self._unrepeatable: str | None = None
         self._deeds = 0
+        self._written_to: set[Path] = set()
+        self._read_first: set[Path] = set()
+        self._written_whole: set[Path] = set()
+        self._just_written_whole: set[Path] = set()
 
     @property
     def here(self) -> Path:
@@ -30,8 +35,13 @@ class TurnEffects:
 
     @property
     def deeds(self) -> int:
-        """How often it has changed something outside the kernel."""
+        """How often it has done something outside the kernel that must not be done twice."""
         return self._deeds
+
+    @property
+    def written(self) -> set[str]:
+        """With the files that it gave the content that they had."""
+        return {*self.changes.written, *(name_of(each, self.folder) for each in self._written_to)}
 
     def moved_to(self, folder: Path) -> None:
         self._here = folder
@@ -42,16 +52,36 @@ class TurnEffects:
             files.begin()
             files.may_write(texts, here or self._here)
 
-    def will_write(self, path: Path) -> None:
+    def will_read(self, path: Path) -> None:
+        self.inputs.read_file(path)
+        if path.resolve() not in self._written_whole:
+            self._read_first.add(path.resolve())
+
+    def will_write(self, path: Path, *, whole: bool = False) -> None:
+        """Writing a whole file can be done twice, unless its content comes from that file."""
         if files := self.changes.files:
             files.begin()
             files.will_write(path)
-        self.acted("changed files")
+        self._written_to.add(path)
+        if whole and path.resolve() not in self._read_first:
+            self._written_whole.add(path.resolve())
+            self._just_written_whole.add(path.resolve())
+            self.cannot_repeat("changed files")
+        else:
+            self.acted("changed files")
+
+    def saw_changed(self, paths: Iterable[Path]) -> None:
+        """Where we did not see how a file was written, it may have been added to."""
+        if any(
+            not each.is_dir() and each.resolve() not in self._just_written_whole for each in paths
+        ):
+            self.acted("changed files")
 
     def calls_ended(self) -> None:
         """No call of the turn is running, so what changes from now on is not its work."""
-        if self.changes.files and self.changes.files.end():
-            self.acted("changed files")
+        if self.changes.files:
+            self.saw_changed(self.changes.files.end())
+        self._just_written_whole.clear()
 
     def conclude(self) -> None:
         self.changes.conclude()

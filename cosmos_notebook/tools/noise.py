@@ -1,73 +1,123 @@
-"""Blanks out what differs from one run of the same code to the next."""
+"""Compares two outputs of the same code.
+
+Some things are known to differ from one run to the next, and are no difference. A date, a time, a
+duration or a path may be such noise, or may be the very result. We cannot tell, so we say so.
+"""
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, timedelta
-from functools import lru_cache
+from enum import Enum, auto
+from pathlib import Path
 
+from ..digests import digest
 from ..text import without_addresses
 
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d| [AP]M)?"
-_DAY_FORMS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y%m%d"]
-_DAY_FORMS += ["%a, %d %b %Y", "%d %b %Y", "%d %B %Y", "%B %d, %Y", "%b %d, %Y", "%a %b %d"]
-_UNIT = r"(?:[nµμum]?s|secs?|seconds?|min(?:ute)?s?|it/s|s/it)"
-_NUMBER = r"(?<![\w.])\d[\d,]*+(?:\.\d++)?(?:e-?\d++)?"
-# A clock time is data when it follows a day that is not today.
-_TIME = r"(?<![\w:.+-])(?<!\d[-/]\d\d )(?<!/\d{4} )(?<!days )(?=\d\d?:\d\d(?:[:\s\]<]|$))"
-_PATTERNS = [
+Blank = Callable[[str, str], str]  # Takes a text, and the code that printed it.
+
+_KNOWN = [
     r"The \S+ extension is already loaded. To reload it, use:\s+%reload_ext \S+",
-    rf"{_TIME}(?=\d+:\d\d:\d\d)(?!\d+:[03]0:00){_CLOCK}",
-    r"(?m)^(?:CPU times|Wall time|The slowest run took|.{0,60} per loop \().*",
-    r"(?<![\w:/.])(?:[A-Z]:\\(?:[^\\\s]++\\)++|~?/(?:[^/\s'\"]++/)++)",
-    r"\bIn ?\[\d+\]|<ipython-input-[^>]*>|\b\d{6,}\.py\b|\btmp[a-z0-9_]{8}\b",
+    r"(?m)^(?:CPU times: |Wall time: |The slowest run took |.{0,60} per loop \().*",
+    r"\bIn ?\[\d+\]|<ipython-input-[^>]*>|\S*ipykernel_\d+[/\\]\d+\.py\b|\btmp[a-z0-9_]{8}\b",
+    r"(?<![^\s'\"])[^\s'\"]*[/\\](?:site-packages|dist-packages|python3\.\d+)[/\\]",
+    r"\[[\d:]+(?:<[\d:?]+)?, *[\d.?]+\w{0,8}/\w{1,8}",  # tqdm
+    r"(?:\d+s (?:- )?)?\d+[mµu]?s/(?:step|epoch)\b",  # Keras
+    r"\bDate:(?:</th>|<td>|\s){2,}\w{3}, \d\d \w{3} \d{4}",  # statsmodels
+    r"\bTime:(?:</th>|<td>|\s){6,}\d\d:\d\d:\d\d",
 ]
-_NOISE = [re.compile(each) for each in _PATTERNS]
-# "120 ms" and "time: 12.5" may be data. They are noise from code that reads a clock, and on a line
-# that is worded as a timing.
-_DURATION = re.compile(
-    rf"(?im){_NUMBER} ?{_UNIT}\b|{_TIME}{_CLOCK}"
-    rf"|(?:\b|_)(?:took|elapsed|duration|runtime|time|seconds)(?: time| taken)?\W{{1,30}}{_NUMBER}"
-)
-_TIMING_LINE = re.compile(
-    r"(?i)\b(?:took|elapsed|eta|epoch|time taken|it/s|s/it|in \d+\.\d+ ?(?:m?s|secs?|seconds))\b"
-    r"|\d ?[mµu]?s/\w|\?it/s|\[[\d:]+<|\b(?:done|finished|completed|loaded|trained) in\b"
-    r"|\b(?:execution|training|fit|score|running|wall|cpu|query)[ _]time\b"
-)
-_READS_A_CLOCK = re.compile(
-    r"\b(?:time|time_ns|perf_counter\w*|monotonic\w*|process_time|default_timer|timeit|now|utcnow"
-    r"|today|ctime)\(|\btime\.strftime\(|^\s*%%?(?:time|timeit|prun)\b",
-    re.MULTILINE,
-)
+_KNOWN_NOISE = [re.compile(each) for each in _KNOWN]
 _SET = re.compile(r"\{([^{}:]{1,5000})\}")
 
+_NUMBER = r"(?<![\w.])\d[\d,]*+(?:\.\d++)?(?:e-?\d++)?"
+_UNIT = r"(?:[nµμum]?s|secs?|seconds?|min(?:ute)?s?|h|hours?|days?|weeks?|it/s|s/it)"
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
+_LIKELY = [
+    r"(?<!\d)(?:\d{4}[-/]\d\d?[-/]\d\d?T?|\d\d?/\d\d?/\d{2,4}|\d\d?\.\d\d?\.\d{4})",
+    rf"\b{_WEEKDAY}(?:\d\d? {_MONTH},? \d{{4}}|{_MONTH} \d\d?\b(?:, \d{{4}})?)",
+    r"(?<=\bdate)(?:time)?\(\d{4}(?:, \d+){2,6}",
+    r"(?<![\w:.])\d{1,3}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d| [AP]M)?(?!\d)",
+    rf"(?!\d{{3}}0s){_NUMBER} ?{_UNIT}\b",  # But not the 1980s.
+    rf"(?i)\b(?:took|elapsed|(?:execution|training|fit|score|run)[ _]?time)\W{{1,30}}{_NUMBER}",
+    r"(?<![\w:/.<])(?:[A-Z]:\\(?:[^\\\s]++\\)++|~?/(?:[^/\s'\"<>]++/)++)",
+]
+_LIKELY_NOISE = [re.compile(each) for each in _LIKELY]
+_READS_A_CLOCK = re.compile(
+    r"\b(?:time|time_ns|perf_counter\w*|monotonic\w*|process_time|default_timer|timeit)\("
+)
+_READING_OF_A_CLOCK = re.compile(
+    rf"(?i)\b(?:duration|time|seconds)(?: taken)?\W{{1,30}}{_NUMBER}|\b\d{{10}}\.\d+"
+)
 
-def without_noise(text: str, source: str = "") -> str:
-    """Today's dates, clock times, durations, addresses, folders, counts and the order of sets.
 
-    `source` is the code that printed it.
+class Likeness(Enum):
+    SAME = auto()
+    BUT_FOR_TIMES = auto()
+    DIFFERENT = auto()
+
+
+def steady_digest(parts: Callable[[Blank], object]) -> str:
+    """Three digests of the same parts: as they are, without known noise, and without times too.
+
+    The first is there so that equal text is equal in any folder.
     """
-    with suppress(OSError):
-        folder = os.getcwd()  # noqa: PTH109
-        text = text.replace(folder + os.sep, "…").replace(folder, "…") if len(folder) > 1 else text
-    text = _moments_around(date.today()).sub("…", without_addresses(text))
-    for pattern in _NOISE:
-        text = pattern.sub("…", text)
-    is_timed = _READS_A_CLOCK.search(source)
-    text = "\n".join(
-        _DURATION.sub("…", line) if is_timed or _TIMING_LINE.search(line) else line
-        for line in text.split("\n")
-    )
+    blanks = (_as_it_is, without_known_noise, without_times)
+    return "~".join(digest(parts(blank))[:12] for blank in blanks)
+
+
+def likeness(then: str, now: str) -> Likeness:
+    """Of two results of `steady_digest`."""
+    alike = [one == other for one, other in zip(then.split("~"), now.split("~"), strict=False)]
+    if any(alike[:2]):
+        return Likeness.SAME
+    return Likeness.BUT_FOR_TIMES if any(alike) else Likeness.DIFFERENT
+
+
+def likeness_of_outputs(then: str, now: str) -> list[Likeness]:
+    """A cell has two such digests: of what it shows, and of its stderr."""
+    return [likeness(*pair) for pair in zip(then.split("/"), now.split("/"), strict=True)]
+
+
+def essence(steady: str) -> str:
+    """The part of such a digest that is the same on every run of the same code and data."""
+    return steady.split("~")[:2][-1]
+
+
+def with_other_times(steady: str) -> str:
+    """A digest that is like this one but for its times."""
+    return "?~?~" + steady.split("~")[-1]
+
+
+def without_known_noise(text: str, _source: str = "") -> str:
+    text = without_addresses(text)
+    for folder in _own_folder():
+        text = re.sub(rf"{re.escape(folder)}(?:[/\\]|(?![\w.-]))", " ", text)
+    for pattern in _KNOWN_NOISE:
+        text = pattern.sub(" ", text)
     text = _SET.sub(lambda found: str(sorted(map(str.strip, found[1].split(",")))), text)
     return " ".join(text.replace("…", " ").split())
 
 
-@lru_cache(maxsize=1)
-def _moments_around(today: date) -> re.Pattern[str]:
-    days = [today + timedelta(offset) for offset in (-1, 0, 1)]
-    forms = [re.escape(day.strftime(form)) for day in days for form in _DAY_FORMS]
-    forms = [form.replace("\\ 0", "\\ [ 0]?") for form in forms]
-    forms += [rf"{day.year}, {day.month}, {day.day}(?:, \d+)*" for day in days]
-    seconds = (today - date(1970, 1, 1)).days * 86_400
-    forms += [rf"{seconds // 10**6 + step}\d{{6}}(?:\.\d+)?" for step in (-1, 0, 1)]
-    return re.compile(rf"\b(?:{'|'.join(forms)})(?:[ T]{_CLOCK})?(?!\d)")
+def without_times(text: str, source: str = "") -> str:
+    text = without_known_noise(text)
+    for pattern in _LIKELY_NOISE:
+        text = pattern.sub(" ", text)
+    if _READS_A_CLOCK.search(source):
+        text = _READING_OF_A_CLOCK.sub(" ", text)
+    return " ".join(text.split())
+
+
+def _as_it_is(text: str, _source: str) -> str:
+    return text
+
+
+def _own_folder() -> list[str]:
+    """In full, and as a traceback shortens it."""
+    with suppress(OSError, RuntimeError):
+        folder = Path.cwd()
+        names = [str(folder)] if folder != folder.parent else []
+        if folder.is_relative_to(Path.home()) and folder != Path.home():
+            names.append(f"~{os.sep}{folder.relative_to(Path.home())}")
+        return names
+    return []

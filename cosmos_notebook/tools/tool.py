@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..digests import digest
 from ..outputs.collecting import Outputs
 from ..turns.actions import Action, Other
 from ..turns.dialogs import Preview
 from ..turns.turn import Image, Proposal, ToolCall
 from .effects import TurnEffects
-from .noise import without_noise
+from .noise import steady_digest
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Outcome:
     diff: str | None = None
     source: str = ""  # The Python that ran.
     ran_a_cell: bool = False
-    acted: bool = False  # It wrote a file or ran a program.
+    acted: bool = False  # It ran a program, or did more to a file than write it whole.
 
     # How a replay treats the call.
     repeats: bool = True
@@ -44,8 +43,8 @@ class Outcome:
     @property
     def digest(self) -> str:
         pictures = [each.data for each in self.images]
-        text = without_noise(self.steady_text, self.source)
-        return digest(text, self.failed, pictures, self.evidence)
+        rest = (self.failed, pictures, self.evidence)
+        return steady_digest(lambda blank: (blank(self.steady_text, self.source), rest))
 
 
 class Ours:

@@ -1,16 +1,18 @@
 """What a turn needs of the user's kernel and notebook."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from ..changes.turn import TurnChanges
 from ..digests import ABSENT
 from ..masking.known import Masker
-from ..turns.turn import Image
+from ..turns.turn import Image, Mark, ToolCall
 from .effects import TurnEffects
 from .inputs import Input
+from .noise import Likeness, likeness
 from .tool import Outcome, Tool
 
 
@@ -47,12 +49,27 @@ class Seen:
 
 
 @dataclass(frozen=True)
+class CellEdit:
+    """What a turn did to a cell. A source is a digest, and is empty where there is no such cell."""
+
+    before: str
+    after: str
+    output: str | None = None  # A digest, if the turn then ran the cell.
+    cell: str | None = None  # For one whose `before` is not known.
+
+
+@dataclass(frozen=True)
 class Difference:
-    """Between a recording and now. After a `decisive` one, its answer cannot be kept."""
+    """Between a recording and now. With nobody there, a `decisive` one has it asked again."""
 
     what: str
     decisive: bool = True
     detail: str = ""
+    now: str = ""  # Stands for what is there instead, if the answer could rest on that.
+    cell: CellEdit | None = None  # How a cell differs, whoever changed it.
+    derived: bool = False  # It may only follow from a change to a cell above.
+    in_question: bool = False  # It is in a reference, an image or a setting.
+    excuse: Mark | None = None  # Why words need no warning for it.
 
 
 @dataclass
@@ -62,6 +79,7 @@ class Comparison:
     differences: list[Difference] = field(default_factory=list)
     seen: Seen | None = None  # The same cells, as they are now.
     familiar: bool = False  # Some of their code is unchanged.
+    inputs: dict[Input, str] = field(default_factory=dict)  # Those that differ, as they are now.
 
 
 @dataclass
@@ -110,8 +128,17 @@ class FormerFingerprints:
     def of_input(self, read: Input) -> str:
         return ABSENT
 
-    def of_outcome(self, outcome: Outcome) -> str:
-        return outcome.digest
+    def of_cells(self, then: Seen) -> Seen:
+        """With today's digest for each output that is still the same."""
+        return then
+
+    def likeness_of(self, then: str, said: str, outcome: Outcome) -> Likeness:
+        """`then` is the digest of a recorded call's result, and `said` its text."""
+        return likeness(then, outcome.digest)
+
+
+# Keeps a turn in its cell's metadata, or with None drops it. Any thread may call it, at any time.
+Carry = Callable[[str | None], None]
 
 
 class Workspace:
@@ -129,6 +156,10 @@ class Workspace:
     def locate(self, origins: Sequence[Origin]) -> list[Origin | None]:
         """Where earlier turns are now: None for one that has left the notebook. Called first."""
         return list(origins)
+
+    def position_of(self, cell: str | None) -> int | None:
+        """On the page, if that is known."""
+        return None
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
         return Briefing()
@@ -161,12 +192,31 @@ class Workspace:
         """What the model should get for a file, if not its text."""
         return None
 
-    def conclude(self, effects: TurnEffects, *, answered_live: bool) -> list[str]:
+    def leftovers(self) -> list[ToolCall]:
+        """Calls that would delete the cells of an earlier run, for which this one added others."""
+        return []
+
+    def conclude(self, effects: TurnEffects) -> list[str]:
         """Make the turn ready to be undone, and return warnings for the user."""
         return []
 
     def seen(self) -> Seen | None:
         return None
+
+    def cell_edits(self) -> list[CellEdit]:
+        """This turn's."""
+        return []
+
+    def code_above(self) -> list[str]:
+        """The digest of each code cell above the prompt, in order."""
+        return []
+
+    def carried(self, *, by_any_cell: bool = False) -> list[str]:
+        """The turns that travel in the metadata of the prompt's cell."""
+        return []
+
+    def carrier(self) -> Carry:
+        return lambda _: None
 
     def compare(self, then: Seen) -> Comparison:
         return Comparison()
@@ -175,7 +225,9 @@ class Workspace:
         """Of a variable or a tool, as it is now."""
         return ABSENT
 
-    def former_fingerprints(self, attached: Attached) -> FormerFingerprints:
+    def former_fingerprints(
+        self, attached: Attached, format_: int, day: date
+    ) -> FormerFingerprints:
         return FormerFingerprints()
 
     def other_cells_with(self, prompt: str) -> set[str]:

@@ -24,6 +24,7 @@ class Transcript:
     entries: Sequence[Speech | ToolCall] = ()
     agent: str = ""  # The kind that took the turn.
     messages: Sequence[dict[str, Any]] = ()  # The entries, in that agent's own form.
+    revised: Sequence[ToolCall] = ()  # Calls whose results are newer than those in `messages`.
 
     def retold(self) -> list[Speech]:
         """In words alone, for an agent that cannot take its messages."""

@@ -54,6 +54,10 @@ class Mark(StrEnum):
 
     OUT_OF_DATE = "May be out of date"
     NOT_REPEATED = "Not repeated"
+    ALREADY_DONE = "Already done"
+    UNDONE = "Undone"
+    ONLY_TIMES = "Differs only in times"
+    LATER_TURNS = "Asked before later turns changed the cells"
 
 
 @dataclass

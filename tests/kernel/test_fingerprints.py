@@ -96,3 +96,18 @@ def test_text_has_one_fingerprint_with_or_without_pyarrow(items):
     stored = [pd.Series(items, dtype=pd.StringDtype(each)) for each in ("python", "pyarrow")]
     assert fingerprint(stored[0]) == fingerprint(stored[1])
     assert not fingerprint(stored[0]).startswith(OPAQUE)
+
+
+def test_a_polars_fingerprint_comes_from_the_values_alone(monkeypatch):
+    import polars
+
+    def frame(last=3):
+        rows = {"n": [1, None, last], "s": ["a", "b", None], "l": [[1], [], [2, last]]}
+        return polars.DataFrame(rows | {"r": [{"x": 1.5}, None, {"x": 2.5}]})
+
+    usual = fingerprint(frame())
+    monkeypatch.delattr(polars.DataFrame, "hash_rows")
+    assert fingerprint(polars.concat([frame()[:1], frame()[1:]], rechunk=False)) == usual
+    assert fingerprint(frame(4)) != usual
+    monkeypatch.delitem(sys.modules, "numpy")
+    assert fingerprint(frame()) == usual

@@ -42,11 +42,14 @@ def turn_after(kernel, cells, prompt="Why?", **options):
         ("And this?", ["x = 1"], {1: "x += 1"}),
     ],
 )
-def test_a_changed_cell_above_is_asked_again(kernel, prompt, before, after):
+def test_a_changed_cell_above_is_marked_or_with_nobody_there_asked_again(
+    kernel, prompt, before, after
+):
     turn_after(kernel, before, prompt)
     assert fate(turn_after(kernel, before, prompt)) == "replayed"
     changed = (dict(enumerate(before)) | after).values()
-    assert "Asked again: the " in turn_after(kernel, changed, prompt)
+    assert fate(turn_after(kernel, changed, prompt)) == STALE
+    assert "Asked again: the " in turn_after(kernel, changed, prompt, attended=False)
 
 
 def test_a_moved_cell_counts_and_markdown_only_marks(kernel):
@@ -66,7 +69,7 @@ def test_a_moved_cell_counts_and_markdown_only_marks(kernel):
 
 @pytest.mark.parametrize("cell", ["df = pd.read_csv('d.csv')", "pd.read_csv('d.csv').plot();"])
 def test_a_csv_that_gains_rows_is_noticed(kernel, cell):
-    for rows, expected in (("1\n3", "asked"), ("1\n3", "replayed"), ("1\n3\n2", "asked")):
+    for rows, expected in (("1\n3", "asked"), ("1\n3", "replayed"), ("1\n3\n2", STALE)):
         (kernel.folder / "d.csv").write_text(f"n\n{rows}\n")
         assert fate(turn_after(kernel, [PANDAS + cell])) == expected
 
@@ -84,9 +87,9 @@ def test_a_new_chart_from_a_changed_database_is_marked_and_strict_asks(kernel):
     assert turn(2, replay="strict") == "asked"
 
 
-def test_an_edited_local_module_is_asked_again(kernel):
+def test_an_edited_local_module_is_noticed(kernel):
     kernel.model.say(calls("python", code="import rates\nfee = rates.FEE"))
-    for fee, expected in ((1, "asked"), (1, "replayed"), (22, "asked")):
+    for fee, expected in ((1, "asked"), (1, "replayed"), (22, STALE)):
         (kernel.folder / "rates.py").write_text(f"FEE = {fee}")
         kernel.run("import sys; sys.modules.pop('rates', None)")
         assert fate(turn_after(kernel, [])) == expected
@@ -143,7 +146,8 @@ def test_a_replay_stops_at_a_call_that_now_fails(kernel):
     kernel.run("%env OFFLINE=1")
     text = turn_after(kernel, [])
     kernel.run("del __import__('os').environ['OFFLINE']")
-    assert "Asked again: a replayed python call failed" in text
+    assert f"{STALE}: a replayed python call failed" in text
+    assert "were not set: `dropped`" in text
     assert not kernel.value("'dropped' in globals()")
 
 
@@ -204,7 +208,7 @@ def test_an_earlier_question_is_not_shown_a_later_error_or_a_set_aside_ask(kerne
     assert [each["role"] for each in kernel.model.requests[-1].body["messages"][1:]] == ["user"]
 
 
-def test_a_turn_that_wrote_is_kept_once_for_someone_who_is_there(kernel):
+def test_a_turn_that_wrote_is_kept_for_someone_who_is_there(kernel):
     acting = [calls("write", path="out.txt", content="x"), calls("python", code="made = 1")]
     kernel.model.script = never_the_same({"Why?": acting})
     turn_after(kernel, [])
@@ -224,7 +228,7 @@ def test_a_colleague_with_no_agent_reads_the_answer_and_what_changed(world):
     turn_after(world.kernel(), ["x = 1"])
     colleague = world.kernel(COSMOS_AGENT="absent", COSMOS_HOME=str(world.root / "other"))
     colleague.run("x = 2", "a")
-    failed = colleague.fail(ASK + "Why?", "turn")
+    failed = colleague.fail(ASK + "Why?", "turn", attended=False)
     assert "cannot replay: the cell “x = 2” changed" in failed.error
     assert "It is one." in failed.text
     assert STALE in failed.text

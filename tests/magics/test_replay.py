@@ -102,7 +102,7 @@ def test_one_value_deep_in_a_frame_makes_it_live(kernel, prompt, reply):
         from_the_top(kernel)
         kernel.run("%config Auggie.context = False")
         kernel.run(f"{FRAME}\ndef size(): return len(df)\n{change}")
-        return kernel.run(source, "a").text
+        return kernel.run(source, "a", attended=False).text
 
     kernel.model.say(reply)
     run()
@@ -117,7 +117,7 @@ def test_a_different_traceback_makes_it_live(kernel):
     for failing, replayed in (("1 / 0", False), ("1 / 0", True), ("[][0]", False)):
         from_the_top(kernel)
         kernel.fail(failing)
-        assert replays(kernel, "%%auggie\nWhy did that fail?") == replayed
+        assert replays(kernel, "%%auggie\nWhy did that fail?", attended=False) == replayed
     assert "Asked again: the cell “[][0]” is new" in kernel.value("auggie.last.footnotes")[0]
 
 
@@ -148,11 +148,12 @@ def test_a_changed_answer_marks_the_next_turn_until_it_is_accepted(kernel):
     assert len(kernel.model.requests) == 3
 
 
-def test_code_that_changes_its_own_input_is_asked_again(kernel):
+def test_code_that_changes_its_own_input_changes_it_once(kernel):
     kernel.run("xs = [1]")
     kernel.model.say(calls("python", code="xs.append(2)"))
     kernel.run("%%auggie --approve auto\nGrow it", "a")
-    assert not replays(kernel, "%%auggie --approve auto\nGrow it")
+    assert replays(kernel, "%%auggie --approve auto\nGrow it")
+    assert kernel.value("xs") == [1, 2]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +174,7 @@ def test_shell_and_file_turns_are_live_when_run_again_and_only_shown_under_only(
     kernel.run("%config Auggie.replay = 'only'")
     shown = kernel.run(source, "a").text
     assert "Not repeated" in shown
-    assert ("were not set: f." in shown) == ("as f" in str(acting.tools))
+    assert ("were not set: `f`." in shown) == ("as f" in str(acting.tools))
     assert not (kernel.folder / "log").exists()
     assert "it has no recording" in kernel.fail("%%auggie --fresh\nNew", "b").error
 
@@ -210,7 +211,7 @@ def test_a_different_result_is_marked_and_never_bound(kernel):
     assert "different result" in failed.error
     assert "A scripted answer." not in failed.text
     kernel.run("%config Auggie.replay = 'auto'")
-    bound = kernel.run(source.replace("auto", "auto -o said"), "a")
+    bound = kernel.run(source.replace("auto", "auto -o said"), "a", attended=False)
     assert "Asked again: a replayed python call gave a different result" in bound.text
 
 
@@ -354,7 +355,7 @@ def test_a_question_depends_on_the_output_above(kernel):
     for score, replayed in ((0.9, False), (0.9, True), (0.1, False)):
         from_the_top(kernel)
         kernel.run(f"print('accuracy', {score})", "above")
-        assert replays(kernel, source) == replayed
+        assert replays(kernel, source, attended=False) == replayed
     kernel.run("print('something else')", "below")
     assert replays(kernel, source)
 
@@ -365,7 +366,10 @@ def test_a_question_depends_on_all_the_cells_sent_with_it(kernel):
         kernel.run("xs = [1]", "data")
         kernel.run(f"%%time\n_ = xs * {factor}", "chart")
         kernel.run("print('done')", "last")
-        assert replays(kernel, "%%auggie\nIs this result plausible for xs?") == replayed
+        assert (
+            replays(kernel, "%%auggie\nIs this result plausible for xs?", attended=False)
+            == replayed
+        )
 
 
 def test_an_error_that_was_mended_is_no_input(kernel):
@@ -401,7 +405,7 @@ def test_files_that_a_library_opens_by_itself_are_noticed(kernel):
     assert "last time it changed files" in kernel.run(source, "a").text
 
 
-def test_data_fetched_through_a_connection_is_compared_and_its_effects_are_told(kernel):
+def test_data_fetched_through_a_connection_is_compared_and_its_effects_are_taken_back(kernel):
     source = "%%auggie --approve auto -o said\nFetch"
     setup = (
         "import sqlite3\ndb = sqlite3.connect(':memory:')\ndb.execute('create table t(a)')\nxs = []"
@@ -414,5 +418,5 @@ def test_data_fetched_through_a_connection_is_compared_and_its_effects_are_told(
     from_the_top(kernel)
     kernel.run(setup)
     kernel.value("db.execute('insert into t values (1)').rowcount")
-    assert "abandoned: rows, xs" in kernel.run(source, "a").text
-    assert "has already changed: rows, xs" in kernel.model.requests[-1].text
+    assert "gave a different result" in kernel.run(source, "a").text
+    assert kernel.value("(xs, 'rows' in globals())") == ([], False)

@@ -46,7 +46,8 @@ INPUTS = {
 
 @pytest.mark.parametrize(("then", "now", "expected"), INPUTS.values(), ids=INPUTS)
 def test_inputs(then, now, expected):
-    assert judge(recording(**then), now).differences == expected
+    found = judge(recording(**then), now).differences
+    assert [Difference(each.what, each.decisive) for each in found] == expected
 
 
 LOAD = EarlierTurn("a" * 64, "Load it")

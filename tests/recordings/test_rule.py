@@ -10,13 +10,24 @@ from cosmos_notebook.recordings.rule import (
     changed_result,
     rule,
 )
+from cosmos_notebook.tools.noise import Likeness
 from cosmos_notebook.tools.workspace import Difference
-from cosmos_notebook.turns.actions import Inspects, RunsPython
+from cosmos_notebook.turns.actions import ChangesCell, Inspects, RunsPython
 from cosmos_notebook.turns.turn import Mark, ToolCall
 from tests.support.recordings import recording
 
 DATA = Difference("the data changed")
 PROSE = Difference("the prose changed", decisive=False)
+TIMES = Difference("a date changed", decisive=False, excuse=Mark.ONLY_TIMES)
+MENDED = Difference("a cell changed", excuse=Mark.LATER_TURNS)
+REFERENCE = Difference("a reference changed", in_question=True)
+EDIT = ToolCall("1", "edit_cell", status="done", cell="above", action=ChangesCell("x = 1"))
+DONE = {"blocks": [EDIT]}
+UNDONE = {"undone": True}
+THERE = {"attended": True}
+STANDING = THERE | {"deeds_stand": True}
+BY_HAND = THERE | {"by_hand_again": True}
+FOR_A_RERUN = AskAgain("you ran its cell a second time")
 ACTED = {"unrepeatable": "ran a command"}
 FOR_DEEDS = AskAgain("last time it ran a command")
 FOR_PROSE = AskAgain(PROSE.what)
@@ -28,19 +39,34 @@ ROWS = {
     "nothing differs, at its strictest": ({}, {"mode": "strict", "binds": True}, Keep()),
     "a decisive difference": (ACTED, {"differences": [PROSE, DATA]}, AskAgain(DATA.what)),
     "deeds that do not stand": (ACTED, {}, FOR_DEEDS),
-    "deeds that stand": (ACTED, {"deeds_stand": True}, Keep((Mark.NOT_REPEATED,))),
-    "deeds behind a value": (ACTED, {"deeds_stand": True, "binds": True}, FOR_DEEDS),
-    "deeds when strict": (ACTED, {"deeds_stand": True, "mode": "strict"}, FOR_DEEDS),
+    "deeds that stand": (ACTED, STANDING, Keep((Mark.NOT_REPEATED,))),
+    "deeds behind a value": (ACTED, STANDING | {"binds": True}, FOR_DEEDS),
+    "deeds when strict": (ACTED, STANDING | {"mode": "strict"}, FOR_DEEDS),
     "deeds with no model": (ACTED, {"mode": "only", "binds": True}, Keep((Mark.NOT_REPEATED,))),
     "a slight difference": ({}, {"differences": [PROSE]}, Keep((Mark.OUT_OF_DATE,))),
     "a slight one behind a value": ({}, {"differences": [PROSE], "binds": True}, FOR_PROSE),
     "a slight one when strict": ({}, {"differences": [PROSE], "mode": "strict"}, FOR_PROSE),
+    "a reference": (DONE, THERE | {"differences": [REFERENCE]}, AskAgain(REFERENCE.what)),
+    "undone": (UNDONE | DONE, {"differences": [DATA]}, Keep((Mark.UNDONE,))),
+    "undone, behind a value": (UNDONE, {"binds": True}, AskAgain("it was undone")),
+    "undone, by hand": (UNDONE, BY_HAND, FOR_A_RERUN),
+    "done": (DONE, {"differences": [DATA], "mode": "strict"}, Keep((Mark.ALREADY_DONE,))),
+    "done, with deeds": (DONE | ACTED, {}, Keep((Mark.ALREADY_DONE, Mark.NOT_REPEATED))),
+    "done, by hand": (DONE, BY_HAND, FOR_A_RERUN),
+    "done, behind a value": (DONE, {"differences": [PROSE], "binds": True}, FOR_PROSE),
+    "deeds by hand": (ACTED, STANDING | BY_HAND, FOR_DEEDS),
+    "someone is there": ({}, THERE | {"differences": [DATA]}, Keep((Mark.OUT_OF_DATE,))),
+    "and runs it alone": ({}, BY_HAND | {"differences": [DATA]}, AskAgain(DATA.what)),
+    "times": ({}, {"differences": [TIMES]}, Keep((Mark.ONLY_TIMES,))),
+    "times behind a value": ({}, {"differences": [TIMES], "binds": True}, AskAgain(TIMES.what)),
+    "mends": ({}, {"differences": [MENDED], "mode": "only"}, Keep((Mark.LATER_TURNS,))),
+    "mends and more": ({}, THERE | {"differences": [MENDED, DATA]}, Keep((Mark.OUT_OF_DATE,))),
     "masked code": ({"masked": ["calls"]}, {}, FOR_CODE),
     "a masked value": ({"masked": ["answer"]}, {"binds": True}, FOR_ANSWER),
     "masked words": ({"masked": ["answer"]}, {}, Keep()),
     "both marks": (
         ACTED,
-        {"differences": [PROSE], "deeds_stand": True},
+        STANDING | {"differences": [PROSE]},
         Keep((Mark.OUT_OF_DATE, Mark.NOT_REPEATED)),
     ),
 }
@@ -56,10 +82,25 @@ def python(output="", status="done"):
     return ToolCall("1", "python", status=status, output=output, action=RunsPython("total()"))
 
 
-@pytest.mark.parametrize(("mode", "places"), [("auto", [0, 1]), ("only", [0])])
-def test_a_call_that_acted_is_skipped_only_where_there_is_no_model(mode, places):
-    then = recording(blocks=[python(), python()], results={0: "a", 1: "b"}, acted=[1])
-    assert list(calls_to_repeat(then, mode)) == places
+@pytest.mark.parametrize(
+    ("fields", "now", "places"),
+    [
+        ({}, {}, [0, 2]),
+        ({}, {"with_deeds": True}, [0, 1, 2]),
+        ({"undone": True}, {"with_deeds": True}, []),
+        ({"edits": [EDIT]}, {}, [0]),
+        ({"edits": [EDIT]}, {"binds": True}, [0, 2]),
+    ],
+)
+def test_which_calls_run_again(fields, now, places):
+    cell_run = ToolCall("2", "run_cell", status="done", code="y = 1")
+    then = recording(
+        blocks=[python(), python(), cell_run, *fields.get("edits", [])],
+        results={0: "a", 1: "b", 2: "c"},
+        acted=[1],
+        undone=fields.get("undone", False),
+    )
+    assert list(calls_to_repeat(then, **{"binds": False, "with_deeds": False} | now)) == places
 
 
 LISTING = ToolCall("1", "inspect", status="done", output="b", action=Inspects())
@@ -77,6 +118,6 @@ LISTING = ToolCall("1", "inspect", status="done", output="b", action=Inspects())
     ],
 )
 def test_a_replayed_call_that_gives_something_else(then, now, mode, decisive, words):
-    found = changed_result(then, now, mode)
+    found = changed_result(then, now, Likeness.DIFFERENT, "a~b~c", mode)
     assert found.decisive == decisive
     assert words in f"{found.what}\n{found.detail}"

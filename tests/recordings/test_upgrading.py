@@ -15,7 +15,8 @@ from cosmos_notebook.recordings.upgrading import (
     shows_out_of_date,
     translated,
 )
-from cosmos_notebook.tools.inputs import InputKind
+from cosmos_notebook.tools.inputs import Input, InputKind
+from cosmos_notebook.tools.noise import Likeness, likeness
 from cosmos_notebook.tools.tool import Outcome
 from cosmos_notebook.turns import actions
 from tests.support.recordings import recording
@@ -75,16 +76,22 @@ def translate(old, changed=None, file=None, **circumstances):
             return ABSENT
         return "today's"
 
-    former = SimpleNamespace(of_input=as_formerly, of_outcome=lambda outcome: outcome.text)
+    former = SimpleNamespace(
+        of_input=as_formerly,
+        of_cells=lambda seen: seen,
+        likeness_of=lambda then, _said, outcome: likeness(then, outcome.text),
+    )
     now = Present(set(), as_today, pytest.fail, [EarlierTurn("a" * 64, "Hi")], **circumstances)
     result = translated(old, "today's question", now, former)
     return result, now
 
 
-def test_format_2_needs_only_a_new_number():
-    old = stored(2, "26ce")
-    result, _ = translate(old)
-    assert result.recording.model_dump() == old.model_dump() | {"format": FORMAT}
+@pytest.mark.parametrize(("changed", "expected"), [(None, "today's"), ("variable stock", "then")])
+def test_format_2_takes_todays_fingerprint_of_a_value_that_is_the_same(changed, expected):
+    stock = Input(InputKind.VARIABLE, "stock")
+    old = stored(2, "fab4").model_copy(update={"inputs": {stock: "then"}})
+    result, _ = translate(old, changed)
+    assert (result.recording.format, result.recording.inputs) == (FORMAT, {stock: expected})
 
 
 @pytest.mark.parametrize(
@@ -113,9 +120,9 @@ def test_with_no_model_the_files_of_a_turn_that_acted_do_not_count(never_live):
 @pytest.mark.parametrize(("changed", "same"), [(None, True), ("the list of variables", False)])
 def test_a_listing_is_judged_by_the_variables_and_not_by_its_words(changed, same):
     result, _ = translate(stored(1, "26ce"), changed)
-    listing, python = result.recording.calls.values()
-    assert (result.digest_of(listing, Outcome("Reworded")) == result.recording.results[0]) == same
-    assert result.digest_of(python, Outcome("as formerly")) == "as formerly"
+    listing, python = result.recording.calls
+    assert (result.likeness_at(listing, Outcome("Reworded")) == Likeness.SAME) == same
+    assert result.likeness_at(python, Outcome(result.recording.results[python])) == Likeness.SAME
 
 
 def test_only_the_first_release_has_a_folder_of_map_recordings():

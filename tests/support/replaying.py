@@ -3,6 +3,7 @@
 import itertools
 
 from cosmos_notebook.testing import Reply
+from cosmos_notebook.turns.turn import Mark
 
 
 def recordings(kernel):
@@ -13,7 +14,7 @@ def from_the_top(kernel):
     """A new conversation and an empty namespace, as after a restart."""
     kernel.run(
         "from cosmos_notebook.magics.current import current_app\n"
-        "current_app().conversation()._ran_here.clear()\n"
+        "current_app().reruns.forget()\n"
         "current_app().conversation()._rewound._variables.clear()\n"
         "%auggie new\n%reset -f\nfrom cosmos_notebook import auggie"
     )
@@ -30,7 +31,7 @@ def replays(kernel, source, cell="a", **options):
 def fate(text):
     if "replayed from" not in text:
         return "asked"
-    marks = [mark for mark in ("May be out of date", "Not repeated") if mark in text]
+    marks = [mark for mark in Mark if mark in text]
     return " and ".join(marks) or "replayed"
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from .routing import EventRouter
 from .saved import copy_of, delete_session, folder_of, messages_seen, saved_in
 from .session_file import SessionFile
 from .supervisor import AgentSupervisor
-from .transcripts import KIND, messages_for, transcript_of, turns_in
+from .transcripts import COMPACTION, KIND, messages_for, transcript_of, turns_in
 
 _COMMAND_DEADLINE = 30
 _COMPACTION_DEADLINE = 900
@@ -95,6 +96,9 @@ class PiAgent:
         driver = TurnDriver(job, agent, prompt, host)
         with self._router.heard_by(job, driver.take):
             report = driver.finish()
+        if report.forgot and (compaction := self._file.compaction_since(start)):
+            messages = [*report.transcript.messages, *compaction]
+            report = replace(report, transcript=replace(report.transcript, messages=messages))
         self._file.note_start(report.transcript, start)
         self._file.keep_private()
         if driver.left_steers_behind:
@@ -110,7 +114,11 @@ class PiAgent:
         return [self._file.note_start(Transcript(agent=KIND), start) for start in starts]
 
     def messages_in(self, transcript: Transcript) -> list[Message]:
-        return [Message.model_validate(each) for each in messages_for(transcript)]
+        return [
+            Message.model_validate(each)
+            for each in messages_for(transcript)
+            if each.get("role") != COMPACTION
+        ]
 
     def close(self) -> None:
         self._supervisor.close()
@@ -120,8 +128,8 @@ class PiAgent:
         if agent := self._supervisor.ready:
             agent.connection.request({"type": "abort"})
 
-    def compact(self, job: Job, instructions: str) -> float | None:
-        """Returns its cost, if the agent says."""
+    def compact(self, job: Job, instructions: str) -> tuple[Transcript, float | None]:
+        start = self._file.size
         wire = {"type": "compact"} | ({"customInstructions": instructions} if instructions else {})
         job.turn.activity = "Compacting the conversation"
         try:
@@ -131,7 +139,9 @@ class PiAgent:
             if job.cancelled:
                 self._process.close()  # pi 0.74.2 cannot abort a compaction.
         usage = done.data.get("usage") if isinstance(done.data, dict) else None
-        return Usage.model_validate(usage).dollars if usage else None
+        compaction = Transcript((), KIND, self._file.compaction_since(start))
+        cost = Usage.model_validate(usage).dollars if usage else None
+        return self._file.note_start(compaction, start), cost
 
     def providers(self) -> list[str]:
         if not (agent := self._supervisor.agent):
@@ -159,6 +169,11 @@ class PiAgent:
         self._file.title = title
         if self._loaded == (self._supervisor.ready, self._file):
             self._command(job, "set_session_name", name=title)
+
+    def save(self, transcripts: Sequence[Transcript]) -> None:
+        self._loaded = None
+        with suppress(OSError):  # The next turn tries again, and says so.
+            self._file.rewrite(transcripts)
 
     def saved(self) -> list[SavedConversation]:
         return saved_in(sessions_folder(self._process.get_state().data), self._process.launch.cwd)

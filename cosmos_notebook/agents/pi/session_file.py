@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,11 @@ from filelock import FileLock
 
 from ...errors import SessionError
 from ...files import write_atomically
-from ...sessions.reading import parse_session
+from ...sessions.entries import Compaction, Entry, MessageEntry
+from ...sessions.reading import parse_session, read_session
 from ...turns.transcript import Transcript
 from ..home import cosmos_home
-from .transcripts import messages_for
+from .transcripts import COMPACTION, messages_for
 
 _ANSWER = b'"assistant"'  # In each entry that the model wrote.
 
@@ -61,6 +63,12 @@ class SessionFile:
             return not isinstance(error, TimeoutError)
         return True
 
+    def is_free(self, path: Path) -> bool:
+        try:
+            return self.continue_at(path, path.parent)
+        finally:
+            self.release()
+
     def release(self) -> None:
         if self._lock:
             self._lock.release()
@@ -97,10 +105,49 @@ class SessionFile:
             if not any(map(_answers_in, transcripts)):
                 self._starts = dict.fromkeys(transcripts, 0)
                 return None
+            content = self._take_up_namesake(transcripts, folder, sessions)
         if not content or self._folder != folder:
             content = self._move(content, folder, sessions)
         self._append(content, transcripts, settings)
         return self.path
+
+    def rewrite(self, transcripts: Sequence[Transcript]) -> None:
+        """As `write`, but only where there is a file already."""
+        if _ANSWER in (content := self._content()):
+            self._append(content, transcripts, [])
+
+    def compaction_since(self, offset: int) -> list[dict[str, Any]]:
+        """The latest, as a message for the end of a transcript. Empty if there has been none."""
+        content = self._content()
+        if b'"compaction"' not in content[offset:]:
+            return []
+        branch = parse_session(content).branch()
+        last = next((each for each in reversed(branch) if isinstance(each, Compaction)), None)
+        if not last or last.id.encode() not in content[offset:]:
+            return []
+        kept = dropwhile(lambda each: each.id not in (last.first_kept_entry_id, last.id), branch)
+        summary = {"summary": last.summary, "tokensBefore": last.tokens_before or 0}
+        return [{"role": COMPACTION, "kept": len(_said_on(list(kept)))} | summary]
+
+    def _take_up_namesake(
+        self, transcripts: Sequence[Transcript], folder: Path, sessions: Path
+    ) -> bytes:
+        """A named conversation that is replayed goes on in the file that it had. Returns that."""
+        first = next((m for each in transcripts for m in messages_for(each)), {})
+        for path in sorted(sessions.glob("*.jsonl"), reverse=True) if self.title else ():
+            with suppress(SessionError):
+                session = read_session(path)
+                said = [each.message for each in session.entries if isinstance(each, MessageEntry)]
+                is_ours = any(each.get("timestamp") == first.get("timestamp") for each in said)
+                if session.name != self.title or not is_ours:
+                    continue
+                if SessionFile().is_free(path) and self.continue_at(path, folder):
+                    content = self._content()
+                    self._starts = {Transcript(): 0}  # So that all that it holds is rewound.
+                    self._checked = len(content)
+                    return content
+        self._forget_file()
+        return b""
 
     def _content(self) -> bytes:
         try:
@@ -126,7 +173,7 @@ class SessionFile:
         for transcript in transcripts[kept:]:
             starts[transcript] = appendix.size
             for message in messages_for(transcript):
-                appendix.add({"type": "message", "message": message})
+                appendix.add_message(message)
         for entry in settings:
             appendix.add(entry)
         with self.path.open("ab") as file:
@@ -205,19 +252,33 @@ class _Appendix:
 
     def __init__(self, content: bytes, rewound_to: int | None) -> None:
         self.data = bytearray(b"" if content.endswith(b"\n") else b"\n")
-        self._start = len(content)
+        self._before = content
         self._parent = _last_id(content[:rewound_to])
         if rewound_to is not None:
             self.add({"type": "custom", "customType": "cosmos-rewind"})
 
     @property
     def size(self) -> int:
-        return self._start + len(self.data)
+        return len(self._before) + len(self.data)
+
+    def add_message(self, message: dict[str, Any]) -> None:
+        if message.get("role") != COMPACTION:
+            self.add({"type": "message", "message": message})
+            return
+        said = _said_on(parse_session(self._before + self.data).branch(self._parent))
+        kept = said[max(0, len(said) - int(message["kept"])) :]
+        summary = {"summary": message["summary"], "tokensBefore": message["tokensBefore"]}
+        self.add({"type": "compaction", "firstKeptEntryId": kept[0].id if kept else ""} | summary)
 
     def add(self, fields: dict[str, Any]) -> None:
         links = {"id": uuid.uuid4().hex[:12], "parentId": self._parent, "timestamp": now()}
         self.data += json.dumps(fields | links).encode() + b"\n"
         self._parent = links["id"]
+
+
+def _said_on(branch: Sequence[Entry]) -> list[Entry]:
+    """The entries that a transcript has too."""
+    return [e for e in branch if isinstance(e, MessageEntry) and e.message.role != "system"]
 
 
 def _last_id(content: bytes) -> str | None:

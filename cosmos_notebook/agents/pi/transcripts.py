@@ -8,10 +8,12 @@ from ...client.fold import TurnFold
 from ...protocol.events import MessageEnd, ToolExecutionEnd
 from ...protocol.messages import Message, ToolResult
 from ...turns.transcript import Speech, Transcript, entries_of
-from ...turns.turn import Turn
+from ...turns.turn import Image, ToolCall, Turn
 from .calls import action_of
 
 KIND = "pi"
+# The role of a message of ours that stands for a compaction. It keeps the `kept` before it.
+COMPACTION = "compaction"
 _NO_TOKENS = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
 _NO_USAGE = _NO_TOKENS | {"totalTokens": 0, "cost": _NO_TOKENS | {"total": 0}}
 
@@ -26,7 +28,17 @@ def messages_for(transcript: Transcript) -> list[dict[str, Any]]:
     """Another kind of agent's turn is retold."""
     if transcript.agent != KIND:
         return [_message_of(each) for each in transcript.retold()]
-    return list(transcript.messages)
+    revised = {call.id: call for call in transcript.revised}
+    return [
+        _with_result(each, revised.get(each.get("toolCallId", ""))) for each in transcript.messages
+    ]
+
+
+def _with_result(message: dict[str, Any], call: ToolCall | None) -> dict[str, Any]:
+    if not call:
+        return message
+    content = [{"type": "text", "text": call.output}, *map(Image.to_wire, call.images)]
+    return message | {"content": content, "isError": call.status == "failed"}
 
 
 def _message_of(speech: Speech) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
+from functools import partial
 from pathlib import Path
 
 from ...digests import digest
@@ -10,7 +12,7 @@ from ...document.cells import Cell, Snapshot, same_source
 from ...document.editing import CellEditor
 from ...document.excerpts import pictures
 from ...document.reading import CellReader
-from ...document.saved import NotebookFile
+from ...document.saved import NotebookFile, cells_that_carry_turns
 from ...document.sources import Document
 from ...kernel.tools import Kernel
 from ...kernel.variables import shape_of
@@ -20,6 +22,8 @@ from ...tools.tool import Tool
 from ...tools.workspace import (
     Attached,
     Briefing,
+    Carry,
+    CellEdit,
     Comparison,
     Difference,
     FormerFingerprints,
@@ -29,11 +33,12 @@ from ...tools.workspace import (
     SeenCell,
 )
 from ...turns.refusal import Refusal
-from ...turns.turn import Image
-from ..former_fingerprints import Format1Fingerprints
+from ...turns.turn import Image, ToolCall
 from .briefing import Selection, Told, brief, select
+from .former.format1 import Format1Fingerprints
+from .former.format2 import Format2Fingerprints
 from .script import ScriptWorkspace
-from .seen import as_seen, differences, match
+from .seen import as_seen, differences, match, output_digest
 
 _ASSIGNED = re.compile(r"^\s*+(\w++)\s*+=(?!=)", re.MULTILINE)
 
@@ -113,10 +118,8 @@ The user may deny a call. Then do not try another way to the same effect."""
         if self._file and self._file.is_at(path):
             raise Refusal("That is the open notebook. Use edit_cell, add_cell or delete_cell.")
 
-    def conclude(self, effects: TurnEffects, *, answered_live: bool) -> list[str]:
-        if answered_live:
-            self._editor.remove_leftovers(effects)
-        return super().conclude(effects, answered_live=answered_live)
+    def leftovers(self) -> list[ToolCall]:
+        return self._editor.deletions_of_leftovers()
 
     def seen(self) -> Seen | None:
         """The cells that the turn has itself changed count as it left them."""
@@ -144,7 +147,9 @@ The user may deny a call. Then do not try another way to the same effect."""
 
     def compare(self, then: Seen) -> Comparison:
         if self._budget <= 0:
-            return Comparison([Difference("it was shown cells, and context is off")])
+            return Comparison(
+                [Difference("it was shown cells, and context is off", in_question=True)]
+            )
         snapshot = self._reader.snapshot
         found = match(then, snapshot)
         pairs = [(seen, cell) for seen, cell in zip(then.cells, found, strict=True) if cell]
@@ -156,7 +161,8 @@ The user may deny a call. Then do not try another way to the same effect."""
         for name, shape in shapes.items():
             if shape != then.shapes[name]:
                 detail = f"{then.shapes[name]} → {shape}"
-                changes.append(Difference(f"the shape of {name} changed", detail=detail))
+                what = f"the shape of {name} changed"
+                changes.append(Difference(what, detail=detail, now=shape, derived=True))
 
         cells = self._seen_again(pairs, read_all=then.read_all)
         now = Seen(cells, snapshot.is_whole, then.read_all, shapes)
@@ -185,9 +191,47 @@ The user may deny a call. Then do not try another way to the same effect."""
             cells.append(as_seen(cell, self.mask, shown=shown, read=read, below=cell not in above))
         return cells
 
-    def former_fingerprints(self, attached: Attached) -> FormerFingerprints:
+    def former_fingerprints(
+        self, attached: Attached, format_: int, day: date
+    ) -> FormerFingerprints:
+        if format_ == 2:
+            return Format2Fingerprints(self._kernel, attached, self._reader, day)
         document = self._document if self._budget > 0 else None
         return Format1Fingerprints(self._kernel, attached, document, self._past.mark)
+
+    def position_of(self, cell: str | None) -> int | None:
+        snapshot = self._reader.snapshot
+        found = snapshot.with_id(cell) if snapshot.is_whole else None
+        return snapshot.position(found) if found else None
+
+    def cell_edits(self) -> list[CellEdit]:
+        return [
+            CellEdit(before, cell.digest, output_digest(cell)) if cell else CellEdit(before, "")
+            for before, cell in self._editor.edited
+        ]
+
+    def code_above(self) -> list[str]:
+        return [cell.digest for cell in self._reader.snapshot.above if cell.kind == "code"]
+
+    def carried(self, *, by_any_cell: bool = False) -> list[str]:
+        snapshot = self._reader.snapshot
+        cells = snapshot.cells
+        if not (snapshot.is_whole or self._document.attended):
+            cells = cells_that_carry_turns(self._document.folder)  # A runner gives us no name.
+        elif snapshot.here and not by_any_cell:
+            cells = [snapshot.here]
+        source = self._document.run.source
+        cells = [cell for cell in cells if by_any_cell or same_source(cell.source, source)]
+        return [text for cell in cells for text in cell.turns.values()]
+
+    def carrier(self) -> Carry:
+        here = self._reader.snapshot.here
+        page = self._document.page
+        if not (here and page):
+            return super().carrier()
+        return partial(
+            self._document.presence.carry, (page.notebook, here.id), self._past.occurrence
+        )
 
     def other_cells_with(self, prompt: str) -> set[str]:
         snapshot = self._reader.snapshot

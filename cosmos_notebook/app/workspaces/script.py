@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,8 @@ from ...tools.inputs import Input, InputKind
 from ...tools.searching import searching_tools
 from ...tools.tool import Outcome, Tool
 from ...tools.workspace import Attached, FormerFingerprints, Workspace
-from ..former_fingerprints import Format1Fingerprints
+from .former.format1 import Format1Fingerprints
+from .former.format2 import Format2Fingerprints
 
 
 class ScriptWorkspace(Workspace):
@@ -52,7 +54,7 @@ class ScriptWorkspace(Workspace):
             notebook_as_text(path, offset, self.mask) if path.suffix.lower() == ".ipynb" else None
         )
 
-    def conclude(self, effects: TurnEffects, *, answered_live: bool) -> list[str]:
+    def conclude(self, effects: TurnEffects) -> list[str]:
         self._kernel.end_watch(effects.changes)
         if reloads_by_itself(self._kernel.shell):
             return []
@@ -73,7 +75,11 @@ class ScriptWorkspace(Workspace):
             return self._kernel.variables.fingerprint(read.name)
         return self._kernel.tool_fingerprint(read.name) if read.kind == InputKind.TOOL else ABSENT
 
-    def former_fingerprints(self, attached: Attached) -> FormerFingerprints:
+    def former_fingerprints(
+        self, attached: Attached, format_: int, day: date
+    ) -> FormerFingerprints:
+        if format_ == 2:
+            return Format2Fingerprints(self._kernel, attached, None, day)
         return Format1Fingerprints(self._kernel, attached, None, 0)
 
     def _own_tools(self) -> Sequence[Tool]:

@@ -2,53 +2,62 @@
 
 import re
 from collections.abc import Iterator, Set
+from functools import cache, partial
+from typing import NamedTuple
 from zlib import adler32
 
-from ...digests import digest
 from ...document.cells import Cell, Snapshot
 from ...document.excerpts import Mask, visible_outputs
 from ...outputs.collecting import Output, picture_in, text_of
 from ...text import cut_middle, one_line
-from ...tools.noise import without_noise
+from ...tools.noise import Blank, Likeness, essence, likeness_of_outputs, steady_digest
 from ...tools.previews import diff
-from ...tools.workspace import Difference, Seen, SeenCell
+from ...tools.workspace import CellEdit, Difference, Seen, SeenCell
+from ...turns.turn import Mark
 
 _JUDGED_TEXT = 3000
 _KEPT_TEXT = 1000
 _WARNING = re.compile(r"^.*\b\w*Warning: .*(?:\n(?!.*Warning: )(?:\s.*)?$)*", re.MULTILINE)
 
 
+class SteadyOutputs(NamedTuple):
+    shown: tuple[str, list[str]]  # What was printed, and each other output.
+    errors: str  # stderr, which often has one-time messages.
+
+
 def output_digest(cell: Cell) -> str | None:
-    """Two digests: of what it shows, and of stderr, which often has one-time messages."""
+    """One digest for each part of its `SteadyOutputs`."""
     if cell.kind != "code" or cell.is_prompt or cell.outputs is None or not cell.has_run:
         return None
+    steady = cache(partial(steady_outputs, cell))
+    shown = steady_digest(lambda blank: steady(blank).shown)
+    errors = steady_digest(lambda blank: steady(blank).errors)
+    return f"{shown}/{errors}"
+
+
+def steady_outputs(cell: Cell, blank: Blank) -> SteadyOutputs:
     printed = list[str]()
     errors = list[str]()
     shown = list[str]()
     for output in visible_outputs(cell):
         if output.get("output_type") != "stream":
-            shown.append(_steady_form(output, cell))
+            shown.append(_steady_form(output, cell, blank))
         elif output.get("name") == "stderr":
             errors.append(text_of(output))
         else:
             printed.append(text_of(output))
-    stdout = _ends("\n".join(printed), cell)
-    stderr = _ends(_WARNING.sub("", "\n".join(errors)), cell)
-    return f"{digest(stdout, shown)[:16]}/{digest(stderr)[:8]}"
+    stdout = _ends("\n".join(printed), cell, blank)
+    stderr = _ends(_WARNING.sub("", "\n".join(errors)), cell, blank)
+    return SteadyOutputs((stdout, shown), stderr)
 
 
-def _without_stderr(digests: str) -> str:
-    """The first of the two that `output_digest` gives."""
-    return digests.partition("/")[0]
-
-
-def _steady_form(output: Output, cell: Cell) -> str:
-    """An error or a display, without what differs from one run to the next."""
+def _steady_form(output: Output, cell: Cell, blank: Blank) -> str:
+    """Of an error or a display."""
     if output.get("output_type") == "error":
-        return without_noise(f"{output.get('ename')} {output.get('evalue')}")
+        return blank(f"{output.get('ename')} {output.get('evalue')}", "")
     picture = picture_in(output)
     if picture is None:
-        return _ends(text_of(output), cell)
+        return _ends(text_of(output), cell, blank)
     # A page gives the checksum, in place of a picture that will not be sent.
     return str(output.get("checksum") or adler32("".join(picture.split()).encode()))
 
@@ -56,13 +65,15 @@ def _steady_form(output: Output, cell: Cell) -> str:
 def has_changed(seen: SeenCell | None, cell: Cell) -> bool:
     if seen is None or seen.source != cell.digest:
         return True
-    return seen.output is not None and seen.output != output_digest(cell)
+    if seen.output is None:
+        return False
+    return set(likeness_of_outputs(seen.output, output_digest(cell) or "/")) != {Likeness.SAME}
 
 
 def as_seen(cell: Cell, mask: Mask, *, shown: bool, read: bool, below: bool) -> SeenCell:
     """Run All has not reached the cells below, so their outputs say nothing."""
     output = output_digest(cell) if shown and not below else None
-    text = _text(cell, mask, with_output=output is not None)
+    text = text_of_cell(cell, mask, with_output=output is not None)
     return SeenCell(cell.lasting_id, cell.kind, cell.digest, output, text, read, below)
 
 
@@ -111,7 +122,8 @@ def differences(
         if cell and (cell in above or seen.read):
             yield from _changes_in(seen, cell, mask, is_above=cell in above)
         elif snapshot.is_whole or had_run_above:
-            yield Difference("a cell that it was shown is gone", decisive=False, detail=seen.text)
+            gone = CellEdit(seen.source, "", cell=seen.id)
+            yield Difference("a cell that it was shown is gone", False, seen.text, cell=gone)
 
     order_then = [cell for seen, cell in pairs if cell in expected and not seen.read]
     order_now = [cell for cell in expected if cell in order_then]
@@ -127,39 +139,50 @@ def differences(
     for cell in filter(is_new, expected):
         if then.whole or (cell.kind == "code" and cell.has_run):
             what = f"the cell {_name(cell, mask)} is new or changed"
-            yield Difference(what, decisive=cell.kind == "code", detail=_text(cell, mask))
+            detail = text_of_cell(cell, mask)
+            new = CellEdit("", cell.digest, cell=cell.id)
+            yield Difference(what, cell.kind == "code", detail, now=cell.digest, cell=new)
     if then.read_all and then.whole and snapshot.is_whole:
         for cell in filter(is_new, snapshot.cells):
             if not (cell in expected or cell.is_prompt or cell.says_nothing):
-                detail = _text(cell, mask)
-                yield Difference("the notebook has new cells", decisive=False, detail=detail)
+                detail = text_of_cell(cell, mask)
+                new = CellEdit("", cell.digest, cell=cell.id)
+                yield Difference("the notebook has new cells", False, detail, cell=new)
 
 
 def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> Iterator[Difference]:
     def detail() -> str:
-        return diff(seen.text, _text(cell, mask, with_output=bool(seen.output)))
+        return diff(seen.text, text_of_cell(cell, mask, with_output=bool(seen.output)))
 
+    output = output_digest(cell) if is_above else None
+    change = CellEdit(seen.source, cell.digest, output, seen.id)
     if cell.digest != seen.source:
         noun = "cell" if seen.kind == "code" else "Markdown"
         decisive = seen.read or "code" in (seen.kind, cell.kind)
-        yield Difference(f"the {noun} {_name(cell, mask)} changed", decisive, detail())
-        return
-    if not (seen.output and is_above):
-        return
-    if not cell.has_run:
+        what = f"the {noun} {_name(cell, mask)} changed"
+        yield Difference(what, decisive, detail(), now=cell.digest, cell=change)
+    elif seen.output and is_above and not cell.has_run:
         yield Difference(f"the cell {_name(cell, mask)} has not run", decisive=False)
-        return
-    output = output_digest(cell)
-    if output and output != seen.output:
-        decisive = _without_stderr(output) != _without_stderr(seen.output)
-        yield Difference(f"the output of {_name(cell, mask)} changed", decisive, detail())
+    elif seen.output and output:
+        shown, errors = likeness_of_outputs(seen.output, output)
+        if {shown, errors} == {Likeness.SAME}:
+            return
+        yield Difference(
+            f"the output of {_name(cell, mask)} changed",
+            decisive=shown == Likeness.DIFFERENT,
+            detail=detail(),
+            now="" if shown == Likeness.SAME else essence(output.partition("/")[0]),
+            cell=change,
+            derived=True,
+            excuse=None if Likeness.DIFFERENT in (shown, errors) else Mark.ONLY_TIMES,
+        )
 
 
 def _name(cell: Cell, mask: Mask) -> str:
     return "“" + one_line(mask(cell.source).strip().partition("\n")[0], 40) + "”"
 
 
-def _text(cell: Cell, mask: Mask, *, with_output: bool = False) -> str:
+def text_of_cell(cell: Cell, mask: Mask, *, with_output: bool = False) -> str:
     parts = [cell.source.strip()]
     if with_output:
         parts.append("\n".join(map(text_of, visible_outputs(cell))))
@@ -168,9 +191,9 @@ def _text(cell: Cell, mask: Mask, *, with_output: bool = False) -> str:
     return "\n".join(cut_middle(part, _KEPT_TEXT) for part in masked)
 
 
-def _ends(text: str, cell: Cell) -> str:
+def _ends(text: str, cell: Cell, blank: Blank) -> str:
     """Sources cut a long text at different places."""
-    steady = without_noise(cut_middle(text, 4 * _JUDGED_TEXT + 5000), cell.source)
+    steady = blank(cut_middle(text, 4 * _JUDGED_TEXT + 5000), cell.source)
     if len(steady) < 2 * _JUDGED_TEXT:
         return steady
     return steady[:_JUDGED_TEXT] + steady[-_JUDGED_TEXT:]

@@ -115,10 +115,14 @@ def commands(call: Invocation) -> None:
 )
 def compact(call: Invocation) -> None:
     def work(job: Job) -> float | None:
-        call.conversation.note_compaction()
-        return agent.compact(job, call.text)
+        compaction, cost = agent.compact(job, call.text)
+        call.conversation.note_compaction(compaction)
+        return cost
 
     agent = call.agent_that(Compacts, "cannot compact a conversation. `%auggie new` starts another")
+    if call.conversation.is_just_compacted:
+        call.say("The conversation is already compacted up to here.")
+        return
     if call.app.settings.replay_mode() == "only":
         call.say("Not compacted: COSMOS_REPLAY=only never calls a model.")
         return

@@ -20,6 +20,8 @@ from ...turns.dialogs import Dialog
 from .declaring import Addresses, Flag, subcommand
 from .invocation import Invocation
 
+_NONE_MARKED = "No answer in this conversation is marked as out of date."
+
 
 @subcommand(
     "Show the code in recordings that were made elsewhere, and sign them.",
@@ -64,15 +66,37 @@ def trust(call: Invocation) -> None:
 def accept(call: Invocation) -> None:
     conversation = call.conversation
     app = call.app
+    if app.is_in_run_all():
+        call.say("Nothing was accepted, because this cell was not run by itself.")
+        return
     marked = conversation.marked[0 if call.flags.all else -1 :]
     if not marked:
-        raise UsageError("No answer in this conversation is marked as out of date.")
+        call.say(_NONE_MARKED)
+        return
     app.runner.perform(conversation, lambda _: conversation.accept(marked))
     for each in marked:
-        cell = conversation.origin_of(each).cell
-        if app.buttons and app.cell_log and cell:
-            app.buttons.withdraw((app.cell_log.notebook, cell))
+        if app.buttons and app.cell_log and each.cell:
+            app.buttons.withdraw((app.cell_log.notebook, each.cell))
     call.say(f"Accepted {count(len(marked), 'answer')} as current.")
+
+
+@subcommand("Ask every answer that may be out of date again, in order.", addresses=Addresses.LATEST)
+def again(call: Invocation) -> None:
+    app = call.app
+    if app.is_in_run_all():
+        call.say("Nothing was asked again, because this cell was not run by itself.")
+        return
+    if not (app.buttons and app.front_end and call.conversation.marked):
+        call.say(_NONE_MARKED)
+        return
+    page = app.front_end.page
+    asked = app.buttons.ask_marked_again(call.conversation, app.front_end.log.notebook, page)
+    if page:
+        call.say(f"Asking {count(asked, 'cell')} again.")
+    else:
+        call.say(
+            f"This editor cannot run cells for us. Run All now asks {count(asked, 'cell')} again."
+        )
 
 
 @subcommand(
@@ -87,6 +111,8 @@ def forget(call: Invocation) -> None:
         raise UsageError("Use `%auggie forget` for the last turn, or `%auggie forget all`.")
     latest = call.conversation.latest
     last = latest.recording if latest else None
+    if latest and latest.shelf:
+        latest.shelf.carry(None)
     store = RecordingStore(call.app.folder)
     paths = [last] if last else []
     if which == "all":
@@ -118,7 +144,7 @@ def freeze(call: Invocation) -> None:
     snapshot = document.look()
     file = document.file_named(snapshot.name)
     turns = [turn for each in app.conversations.values() for turn in each.turns]
-    marked = [turn for each in app.conversations.values() for turn in each.marked]
+    marked = [turn.past for each in app.conversations.values() for turn in each.marked]
     lines = freeze(
         notebook_of(snapshot.cells, file),
         folder / (snapshot.name or "unknown"),

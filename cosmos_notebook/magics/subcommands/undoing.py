@@ -7,7 +7,7 @@ from ...errors import UsageError
 from .declaring import Addresses, Flag, subcommand
 from .invocation import Invocation
 
-_SKIP = Flag("--skip", "Leave what failed last time, and go on to the next turn.")
+_SKIP = Flag("--skip", "Leave what failed last time as it is, and move the next turn.")
 
 
 @subcommand(
@@ -29,6 +29,9 @@ def _move(call: Invocation, to: Side, name: str, heading: str) -> None:
     conversation = call.conversation
     if any(job.in_background for job in conversation.queue.jobs):
         raise UsageError("A turn is still running. Wait for it, or stop it with `%auggie abort`.")
+    if _is_left_over(call, to):
+        call.say(f"Nothing to {name}: Run All keeps each turn as you left it.")
+        return
     if call.flags.skip and conversation.undoing:
         conversation.undoing.give_up_on_failed()
     past, moved = call.perform(partial(conversation.move, to=to), f"{name.capitalize()}ing")
@@ -36,5 +39,16 @@ def _move(call: Invocation, to: Side, name: str, heading: str) -> None:
         call.app.buttons.offer_moves(conversation, call.app.cell_log.notebook)
     lines = [heading.format(call.masker(past.prompt)), *moved.lines()]
     if moved.those(Fate.FAILED):
-        lines.append(f"`%auggie {name}` tries again. `%auggie {name} --skip` goes on without.")
+        lines.append(f"`%auggie {name}` tries again.")
+        if following := conversation.undoing and conversation.undoing.next_to_move(to):
+            prompt = call.masker(following.past.prompt)
+            lines.append(f"`%auggie {name} --skip` leaves that, and goes on to {name} “{prompt}”.")
     call.say("\n".join(lines))
+
+
+def _is_left_over(call: Invocation, to: Side) -> bool:
+    """The subcommand was left in a cell, and the recordings already have what it did."""
+    undoing = call.conversation.undoing
+    taken = undoing and undoing.next_to_move(to)
+    is_live = taken and not taken.past.turn.replayed_from
+    return not is_live and bool(call.conversation.latest) and call.app.is_in_run_all()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cosmos_notebook.app.workspaces.seen import output_digest
+from cosmos_notebook.tools.noise import Likeness, likeness_of_outputs
 from cosmos_notebook.tools.workspace import Past
 from tests.support.notebook import HERE, code, markdown, printed, workspace
 
@@ -134,4 +135,5 @@ def shown(mime_type, data):
     ids=["address", "warning", "wrapped picture", "picture", "value", "error", "long text"],
 )
 def test_outputs_are_compared_without_their_noise(one, other, same):
-    assert (output_digest(load_with(*one)) == output_digest(load_with(*other))) == same
+    found = likeness_of_outputs(output_digest(load_with(*one)), output_digest(load_with(*other)))
+    assert (set(found) == {Likeness.SAME}) == same

@@ -1,5 +1,7 @@
 // Changes a notebook's cells and their outputs.
 
+const TURNS = "auggie_turns";
+
 export class Editor {
   edits = 0;
   restored = new Set();
@@ -55,6 +57,17 @@ export class Editor {
     this.offers.remove(cell);
     this.cells.flash(cell);
     return { ...was, cell, over: count };
+  }
+
+  // A recording that has to travel with its prompt. With no `turn`, there is none any more.
+  carry({ cell, occurrence, turn }) {
+    const model = this.cells.widget(cell)?.model.sharedModel;
+    const turns = { ...model?.getMetadata(TURNS) };
+    if (!model || (turns[occurrence] ?? null) === turn) return;
+    if (turn === null) delete turns[occurrence];
+    else turns[occurrence] = turn;
+    if (Object.keys(turns).length) model.setMetadata(TURNS, turns);
+    else model.deleteMetadata(TURNS);
   }
 
   // A turn's output, in a page that has not seen its cell begin to run.

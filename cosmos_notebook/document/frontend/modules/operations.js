@@ -12,6 +12,8 @@ const OPERATIONS = {
   insert: ({ editor }, request) => editor.insert(request),
   place: ({ editor }, request) => editor.place(request),
   restore: ({ editor }, request) => editor.restore(request),
+  carry: ({ editor }, request) => editor.carry(request),
+  together: ({ executions }, request) => executions.wentWithOthers(request.cell),
   offer: ({ offers }, request) => offers.show(request.cell, request.labels),
   waiting: ({ notices }, request) => notices.show(request.cell, request.title),
 };

@@ -4,6 +4,7 @@ import { Offers, WaitingNotices } from "./buttons.js";
 import { Cells } from "./cells.js";
 import { Channel } from "./channel.js";
 import { Editor } from "./editor.js";
+import { Executions } from "./executions.js";
 import { perform } from "./operations.js";
 import { isPrompt } from "./prompts.js";
 import { look } from "./reading.js";
@@ -13,6 +14,7 @@ const CELL_LINK = "#cell-id=";
 export class Page {
   // The kernel addresses one page by this, so each edit is made once.
   id = Math.random().toString(36).slice(2);
+  executions = new Executions();
 
   constructor(app, panel) {
     this.panel = panel;
@@ -60,16 +62,13 @@ export class Page {
 
   stampExecutions(kernel) {
     const execute = kernel.requestExecute.bind(kernel);
-    let queued = 0;
     kernel.requestExecute = (content, dispose, metadata) => {
       this.offers.remove(metadata?.cellId);
       // A large notebook is busy drawing once a cell runs, and would be slow to answer.
-      const startsNow = !queued && kernel.status === "idle" && isPrompt(content.code);
+      const startsNow = !this.executions.unfinished && kernel.status === "idle" && isPrompt(content.code);
       const auggie = { ...this.stamp, look: startsNow ? look(this.cells) : null };
       const future = execute(content, dispose, { ...metadata, auggie });
-      const ended = () => queued--;
-      queued++;
-      future.done.then(ended, ended);
+      this.executions.note(metadata?.cellId, future);
       return future;
     };
   }

@@ -12,6 +12,7 @@ export function look({ shared, panel }) {
     source: cell.getSource(),
     count: cell.execution_count ?? null,
     origin: cell.getMetadata("auggie") ?? null,
+    turns: cell.getMetadata("auggie_turns") ?? null,
     failed: failed(cell),
     editable: cell.getMetadata("editable") !== false,
     deletable: cell.getMetadata("deletable") !== false,

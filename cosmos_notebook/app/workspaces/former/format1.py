@@ -1,25 +1,26 @@
-"""The present as recordings of format 1 have it, so that `recordings/upgrading.py` can use them."""
+"""Fingerprints as format 1 took them."""
 
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..digests import ABSENT, digest
-from ..document.cell_log import CellRun
-from ..document.sources import Document
-from ..kernel.caution import is_a
-from ..kernel.columns import buffer_of
-from ..kernel.description import safely_describe, signature_of, type_name
-from ..kernel.fingerprints import fingerprint
-from ..kernel.references import inputs_of
-from ..kernel.tools import Kernel
-from ..masking.patterns import mask_secrets
-from ..outputs.printed import Printed
-from ..recordings.upgrading import LISTING, TRACEBACK
-from ..text import without_addresses
-from ..tools.inputs import Input, InputKind
-from ..tools.tool import Outcome
-from ..tools.workspace import Attached, FormerFingerprints
+from ....digests import ABSENT, digest
+from ....document.cell_log import CellRun
+from ....document.sources import Document
+from ....kernel.caution import is_a
+from ....kernel.columns import buffer_of
+from ....kernel.description import safely_describe, signature_of, type_name
+from ....kernel.fingerprints import fingerprint
+from ....kernel.references import inputs_of
+from ....kernel.tools import Kernel
+from ....masking.patterns import mask_secrets
+from ....outputs.printed import Printed
+from ....recordings.upgrading import LISTING, TRACEBACK
+from ....text import without_addresses
+from ....tools.inputs import Input, InputKind
+from ....tools.noise import Likeness, likeness
+from ....tools.tool import Outcome
+from ....tools.workspace import Attached, FormerFingerprints
 
 _OUR_MAGICS = ("%%auggie", "%auggie", "%load_ext cosmos_notebook")
 _REDRAWN_LINE = re.compile(r"\r[^\n]*")
@@ -46,7 +47,10 @@ class Format1Fingerprints(FormerFingerprints):
             return digest(sorted(self.kernel.listing().split("\n")))
         return self._of_cells(read, self.document) if self.document else ABSENT
 
-    def of_outcome(self, outcome: Outcome) -> str:
+    def likeness_of(self, then: str, said: str, outcome: Outcome) -> Likeness:
+        return likeness(then, self._digest_of(outcome))
+
+    def _digest_of(self, outcome: Outcome) -> str:
         text = without_addresses(outcome.steady_text)
         if outcome.fetched is not None:
             variables = self.kernel.variables

@@ -1,0 +1,109 @@
+"""Fingerprints as format 2 took them. It guessed at noise, and let polars hash its own frames."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+from typing import Any
+
+from ....digests import ABSENT, digest, is_opaque
+from ....document.cells import Cell
+from ....document.reading import CellReader
+from ....kernel.caution import is_a
+from ....kernel.columns import table_content
+from ....kernel.fingerprints import fingerprint
+from ....kernel.references import inputs_of
+from ....kernel.tools import Kernel
+from ....tools.inputs import Input, InputKind
+from ....tools.noise import Blank, Likeness, with_other_times, without_known_noise
+from ....tools.tool import Outcome
+from ....tools.workspace import Attached, FormerFingerprints, Seen, SeenCell
+from ..seen import match, output_digest, steady_outputs, text_of_cell
+from .noise import as_format_2_had_it
+
+
+@dataclass(frozen=True)
+class Format2Fingerprints(FormerFingerprints):
+    kernel: Kernel
+    attached: Attached
+    reader: CellReader | None
+    recorded_on: date
+
+    def of_input(self, read: Input) -> str:
+        if read.kind == InputKind.VARIABLE:
+            return self.kernel.variables.fingerprint(read.name, _fingerprint)
+        if read.kind == InputKind.TOOL:
+            return self.kernel.tool_fingerprint(read.name, _fingerprint)
+        return inputs_of(self.attached.references, self._of_reference).get(read, ABSENT)
+
+    def likeness_of(self, then: str, said: str, outcome: Outcome) -> Likeness:
+        pictures = [each.data for each in outcome.images]
+        evidence = outcome.evidence
+        if outcome.fetched is not None:
+            evidence = [self.kernel.variables.fingerprint(n, _fingerprint) for n in outcome.fetched]
+        texts = (blank(outcome.steady_text, outcome.source) for blank in self._blanks())
+        if then not in (digest(text, outcome.failed, pictures, evidence) for text in texts):
+            return Likeness.DIFFERENT
+        if outcome.steady is None and self._has_other_times(said, outcome.text, outcome.source):
+            return Likeness.BUT_FOR_TIMES
+        return Likeness.SAME
+
+    def of_cells(self, then: Seen) -> Seen:
+        if not self.reader:
+            return then
+        snapshot = self.reader.snapshot
+        pairs = list(zip(then.cells, match(then, snapshot), strict=True))
+        self.reader.document.fetch_outputs(snapshot, [c for seen, c in pairs if c and seen.output])
+        return replace(then, cells=[self._of_cell(*pair) for pair in pairs])
+
+    def _of_cell(self, seen: SeenCell, cell: Cell | None) -> SeenCell:
+        if not (cell and seen.output and self.reader and (today := output_digest(cell))):
+            return seen
+        shown, errors = seen.output.split("/")
+        shown_today, errors_today = today.split("/")
+        text = text_of_cell(cell, self.reader.mask, with_output=True)
+        if self._has_other_times(seen.text, text, cell.source):
+            shown_today = with_other_times(shown_today)
+        formerly = [steady_outputs(cell, blank) for blank in self._blanks()]
+        if shown in (digest(*each.shown)[:16] for each in formerly):
+            shown = shown_today
+        if errors in (digest(each.errors)[:8] for each in formerly):
+            errors = errors_today
+        return replace(seen, output=f"{shown}/{errors}")
+
+    def _blanks(self) -> Iterator[Blank]:
+        """It left out the dates around the day on which it ran."""
+        return (partial(as_format_2_had_it, today=day) for day in {self.recorded_on, date.today()})
+
+    def _has_other_times(self, then: str, now: str, source: str) -> bool:
+        """Whether a line with something that it took for noise is not as it was."""
+        known = without_known_noise(then, source)
+        for line in now.split("\n"):
+            steady = without_known_noise(line, source)
+            is_guessed = any(blank(line, source) != steady for blank in self._blanks())
+            if is_guessed and steady not in known:
+                return True
+        return False
+
+    def _of_reference(self, value: Any, described: str) -> str:
+        content = _fingerprint(value)
+        steady = as_format_2_had_it(described, "", self.recorded_on)
+        return digest(content, steady if is_opaque(content) else "")
+
+
+def _fingerprint(value: Any) -> str:
+    return fingerprint(value, _table_content)
+
+
+def _table_content(table: Any) -> Any:
+    if not is_a(table, "polars", "DataFrame", "Series"):
+        return table_content(table)
+    polars = sys.modules["polars"]
+    frame = table.to_frame() if hasattr(table, "to_frame") else table
+    plain = frame.with_columns(polars.col(polars.Categorical).cast(polars.String))
+    if objects := [each for each in plain.get_columns() if each.dtype == polars.Object]:
+        rest = _table_content(plain.drop([each.name for each in objects]))
+        return str(frame.schema), rest, [each.to_list() for each in objects]
+    numbered = plain.with_row_index("\0row")
+    return str(frame.schema), frame.height, numbered.hash_rows().sum() if frame.width else 0

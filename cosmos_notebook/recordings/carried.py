@@ -1,0 +1,49 @@
+"""A settled turn travels in its cell's metadata too, so that it holds without `.auggie`.
+
+It keeps its words and its calls, and nothing of the notebook that the turn was sent.
+"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pydantic_core import from_json
+
+from ..text import cut_middle
+from ..turns.actions import RunsPython
+from ..turns.turn import Block, Text, ToolCall
+from .recording import Recording
+from .store import Stored, Warn, as_text, stored_in
+
+IN_THE_CELL = Path("in this cell's metadata")
+_MAX_RESULT = 500
+
+
+def to_carry(recording: Recording, *, signed: bool) -> str | None:
+    if not recording.is_settled:
+        return None
+    slim = {
+        "agent": "",  # So any agent is retold it.
+        "messages": [],
+        "compaction": [],
+        "context": "",
+        "context_images": [],
+        "seen": None,
+        "news": "",
+        "blocks": [*map(_slim, recording.blocks)],
+    }
+    return as_text(recording.model_copy(update=slim).model_dump(), signed=signed)
+
+
+def read_carried(text: str, warn: Warn) -> Stored | None:
+    return stored_in(partial(from_json, text), IN_THE_CELL, warn)
+
+
+def _slim(block: Block) -> Block:
+    if isinstance(block, Text) and block.kind == "thinking":
+        return replace(block, text="")
+    if not isinstance(block, ToolCall):
+        return block
+    is_its_own = isinstance(block.action, RunsPython) or block.cell or block.diff
+    output = cut_middle(block.output, _MAX_RESULT) if is_its_own else ""
+    return replace(block, output=output, images=[], html=[], displays=[])

@@ -1,0 +1,83 @@
+"""Sets apart the differences that later turns have made, by changing the cells."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ..tools.noise import Likeness, likeness_of_outputs
+from ..tools.workspace import CellEdit, Difference
+from ..turns.turn import Mark
+from .recording import Recording
+
+
+@dataclass(frozen=True)
+class Mend:
+    when: str
+    edit: CellEdit
+
+
+def mends_of(recording: Recording) -> list[Mend]:
+    edits = [] if recording.undone else recording.cell_edits
+    return [Mend(recording.recorded, each) for each in edits]
+
+
+class Mends:
+    """Those made by the turn that was `recorded` then, and by later ones.
+
+    `above` has the digest of each code cell above that turn, in order.
+    """
+
+    def __init__(self, mends: Iterable[Mend], recorded: str, above: Sequence[str]) -> None:
+        self._mends = sorted((m for m in mends if m.when >= recorded), key=lambda m: m.when)
+        self._above = above
+
+    @property
+    def latest(self) -> str:
+        """Of those that can have changed what the turn finds."""
+        in_effect = (m for m in self._mends if m.edit.after in self._above or not m.edit.after)
+        return max((each.when for each in in_effect), default="")
+
+    def excused(self, differences: Sequence[Difference]) -> list[Difference]:
+        """What may follow from a mend is put down to it, unless code or a file has changed too."""
+        found = [_excused(each) if self._explains(each) else each for each in differences]
+        has_other_cause = any(
+            each.decisive and not each.excuse and (each.cell or not each.derived) for each in found
+        )
+        is_mended = any(each.edit.after in self._above for each in self._mends) or any(
+            each.excuse and each.cell and not each.cell.after for each in found
+        )
+        if has_other_cause or not is_mended:
+            return found
+        return [_excused(each) if each.derived and not each.cell else each for each in found]
+
+    def _explains(self, difference: Difference) -> bool:
+        change = difference.cell
+        if not change:
+            return False
+        if change.before != change.after and not self._leads_to(change):
+            return False
+        own = [each for each in self._mends if each.edit.after == change.after]
+        left = own[-1].edit.output if own else None
+        if own and not (left and change.output):
+            return True
+        if left and change.output:
+            shown, _ = likeness_of_outputs(left, change.output)
+            if shown != Likeness.DIFFERENT:
+                return True
+        return self._is_mended_above(change.after, since=own[-1].when if own else "")
+
+    def _leads_to(self, change: CellEdit) -> bool:
+        """With no change of the user's between one mend and the next."""
+        sources = {change.before}
+        for mend in self._mends:
+            edit = mend.edit
+            if edit.before in sources or (edit.cell and edit.cell == change.cell):
+                sources.add(edit.after)
+        return change.after in sources
+
+    def _is_mended_above(self, source: str, since: str) -> bool:
+        higher = self._above[: self._above.index(source)] if source in self._above else []
+        return any(each.when >= since and each.edit.after in higher for each in self._mends)
+
+
+def _excused(difference: Difference) -> Difference:
+    return replace(difference, excuse=difference.excuse or Mark.LATER_TURNS)
