@@ -11,9 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 from ..turns.paths import read_path
-from .files import FileChanges, PathChange
+from .files import FileChanges
 from .listing import PASSED_OVER, Listing, stamp_of
-from .versions import Copies, Version, are_alike
+from .versions import Copies, PathChange, Version, are_alike
 
 MAX_COPIED_BYTES = 2**30
 MAX_GUESSED_BYTES = 2**28  # For files that a call only names, and may well only read.

@@ -7,32 +7,21 @@ import stat
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 
 from ..turns.paths import name_of
 from .change import Change, Fate, Move, Side
+from .databases import database_beside, is_a_log, is_in_use
+from .path_names import PathNames
+from .summary import Deed
 from .trash import Bin
-from .versions import FileContent, Version, are_alike
+from .versions import FileContent, PathChange, Version, are_alike
 
 _STILL_OPEN = "it is still open in this kernel: close it"
-
-
-@dataclass(eq=False)
-class PathChange:
-    """A version is None where there is nothing."""
-
-    path: Path
-    before: Version | None
-    after: Version | None
-
-    def __post_init__(self) -> None:
-        self.now = self.after  # As we last left it.
-
-    def at(self, side: Side) -> Version | None:
-        return self.before if side == Side.BEFORE else self.after
+_IN_USE = "a database in use: take the change back with SQL"
 
 
 class FileChanges(Change):
@@ -42,8 +31,10 @@ class FileChanges(Change):
         self, folder: Path, changes: list[PathChange], kept: Sequence[FileContent]
     ) -> None:
         self._folder = folder
-        self._changes = changes
         _join_versions_of_one_file(changes)
+        changes, self._databases = _without_databases_in_use(changes)
+        self._changes = changes
+        self._names = PathNames(folder, changes)
         needed = {each.before.content for each in changes if each.before}
         _delete([each.copy for each in kept if each.copy and each not in needed])
         self._copies = [each.copy for each in needed if each.copy and each.is_kept]
@@ -51,14 +42,12 @@ class FileChanges(Change):
 
     @property
     def names(self) -> list[str]:
-        return [name_of(each.path, self._folder) for each in self._worth_naming()]
+        paths = [*(each.path for each in self._names.leaves), *self._databases]
+        return [name_of(each, self._folder) for each in paths]
 
-    def in_words(self) -> Iterator[str]:
-        for each in self._worth_naming():
-            verb = "wrote" if each.after else "deleted"
-            if each.after and each.after.is_folder:
-                verb = "changed" if each.before else "made"
-            yield f"{verb} {self._label(each)}"
+    def deeds(self) -> Iterator[Deed]:
+        yield from (Deed("wrote", self._names.label(each)) for each in self._databases)
+        yield from self._names.deeds()
 
     def trash_replaced(self, trash: Bin) -> None:
         """Keep what its files held before, where they now hold something else."""
@@ -72,24 +61,22 @@ class FileChanges(Change):
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
         due = [each for each in self._changes if each.now is not each.at(to)]
-        moves = {each: Move(self._label(each)) for each in due}
+        moves = {
+            each: Move(self._names.label(each.path), is_gone=each.at(to) is None) for each in due
+        }
         open_files = _open_for_writing() if due else set()
+        moving = {each.path for each in due}
         for each in due:
-            if not _is_as_left(each, to):
+            if is_in_use(each.path, open_files, moving):
+                moves[each] = replace(moves[each], fate=Fate.LOST, why=_IN_USE)
+            elif not _is_as_left(each, to):
                 moves[each] = replace(moves[each], fate=Fate.KEPT)
             elif str(each.path) in open_files:
                 moves[each] = replace(moves[each], fate=Fate.FAILED, why=_STILL_OPEN)
         _Mover(moves, to, trash).move_all()
-        named = set(self._worth_naming())
-        return [move for each, move in moves.items() if each in named or move.fate != Fate.MOVED]
-
-    def _label(self, change: PathChange) -> str:
-        return f"`{name_of(change.path, self._folder)}`"
-
-    def _worth_naming(self) -> list[PathChange]:
-        """A folder goes without saying where something in it is named."""
-        parents = {each.path.parent for each in self._changes}
-        return [each for each in self._changes if each.path not in parents]
+        staying = self._databases if to == Side.BEFORE else []
+        lost = [Move(self._names.label(each), Fate.LOST, _IN_USE) for each in staying]
+        return [*lost, *self._names.told(moves)]
 
 
 class _Mover:
@@ -185,6 +172,25 @@ class _Mover:
         if version.is_file:
             path.chmod(stat.S_IMODE(version.stamp.mode))
             os.utime(path, ns=(version.stamp.modified, version.stamp.modified))
+
+
+def _without_databases_in_use(changes: list[PathChange]) -> tuple[list[PathChange], list[Path]]:
+    """The changes that can move, and the databases that were written through a log."""
+    earlier = {each.before.content for each in changes if each.before}
+    renamed = {each.path for each in changes if each.after and each.after.content in earlier}
+    companions = {
+        each: database
+        for each in changes
+        if (database := database_beside(each.path)) and database not in renamed
+    }
+    # Only reading a SQLite database makes an index and an empty log.
+    written = {
+        database
+        for each, database in companions.items()
+        if is_a_log(each.path) and any(v.stamp.size for v in (each.before, each.after) if v)
+    }
+    others = [each for each in changes if each not in companions and each.path not in written]
+    return others, sorted(written)
 
 
 def _is_as_left(change: PathChange, to: Side) -> bool:

@@ -1,11 +1,12 @@
 """All that one turn changed."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
 from .change import Change, ChangeOfVariables, Moved, Side
 from .file_watch import FileWatch
 from .files import FileChanges
+from .summary import Deed, folded
 from .trash import Bin
 
 
@@ -24,7 +25,11 @@ class TurnChanges:
         self._mutated: set[str] = set()
         self._written: list[str] = []
         self._words: list[str] = []
+        self._deeds_to_files: list[Deed] = []
+        self._deeds_in_kernel: list[Deed] = []
         self._doubts: list[str] = []
+        self._doubted_variables: set[str] = set()
+        self._named_variables: set[str] = set()
 
     @property
     def bound(self) -> Set[str]:
@@ -41,7 +46,9 @@ class TurnChanges:
 
     @property
     def in_words(self) -> Sequence[str]:
-        return self._words
+        """Cells, files and then variables. Cells are one item, so that a cut leaves them all."""
+        told = [", ".join(dict.fromkeys(self._words))] if self._words else []
+        return [*told, *folded(self._deeds_to_files), *folded(self._deeds_in_kernel)]
 
     @property
     def of_variables(self) -> list[ChangeOfVariables]:
@@ -63,10 +70,10 @@ class TurnChanges:
     def note_mutated(self, names: Set[str]) -> None:
         self._mutated |= names
 
-    def add(self, change: Change, *words: str) -> None:
-        """`words` are for the turn's footer."""
+    def add(self, change: Change, *deeds: Deed) -> None:
+        """`deeds` are for the turn's footer."""
         self._changes.append(change)
-        self.tell(*words)
+        self._deeds_in_kernel += deeds
 
     def add_answer(self, binding: Change) -> None:
         self._answer = binding
@@ -87,6 +94,11 @@ class TurnChanges:
     def cannot_vouch_for(self, *things: str) -> None:
         self._doubts += things
 
+    def doubt_variables(self, doubted: Iterable[str], named: Iterable[str]) -> None:
+        """`named` are all that its code named, or reached through the user's functions."""
+        self._doubted_variables.update(doubted)
+        self._named_variables.update(named)
+
     def conclude(self) -> None:
         if not self.files:
             return
@@ -98,16 +110,21 @@ class TurnChanges:
         self._of_files = files
         # First, so that it is undone last, when no variable holds one of its files open.
         self._changes.insert(0, files)
-        self.tell(*files.in_words())
+        self._deeds_to_files = list(files.deeds())
 
     def move(self, to: Side, notebook_folder: Path) -> Moved:
         """On the main thread."""
         trash = Bin(notebook_folder)
         undoing = to == Side.BEFORE
-        moved = Moved(to, doubts=list(self._doubts) if undoing else [])
-        for change in reversed(self._changes) if undoing else self._changes:
-            for each in change.move(to, trash):
-                moved.note(each)
+        moved = Moved(to)
+        if undoing:
+            variables = [f"`{name}`" for name in sorted(self._doubted_variables)]
+            moved.doubts = [*variables, *dict.fromkeys(self._doubts)]
+            moved.remote = {f"`{name}`" for name in self._doubted_variables - self._named_variables}
+        in_order = self._changes[::-1] if undoing else self._changes
+        moves = [(change, each) for change in in_order for each in change.move(to, trash)]
+        for change, each in moves:
+            moved.note(change.named(each))
         moved.trash = trash.name
         return moved
 

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from ..digests import digest, file_fingerprint
+from .change import Side
 from .listing import Stamp, stamp_of
 
 _MAX_COMPARED_BYTES = 2**22
@@ -53,6 +54,21 @@ class Version:
     @property
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.stamp.mode)
+
+
+@dataclass(eq=False)
+class PathChange:
+    """A version is None where there is nothing."""
+
+    path: Path
+    before: Version | None
+    after: Version | None
+
+    def __post_init__(self) -> None:
+        self.now = self.after  # As we last left it.
+
+    def at(self, side: Side) -> Version | None:
+        return self.before if side == Side.BEFORE else self.after
 
 
 def are_alike(one: Version | None, other: Version | None) -> bool:

@@ -1,13 +1,18 @@
 """What a turn did to cells, and the way back and forth."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..changes.change import Change, Fate, Move, Side
 from ..changes.trash import Bin
+from ..masking.patterns import mask_secrets
+from ..text import one_line
 from .cell_log import CellRun
 from .cells import same_source
 from .channel import CHANGED, GONE, SILENT, PageError
 from .sources import Document
+
+_LAST = 2**31
 
 
 class _InThePage(Change):
@@ -32,6 +37,25 @@ class _InThePage(Change):
         self._side = to
         return [Move(self._what)]
 
+    def named(self, move: Move) -> Move:
+        move = replace(move, key=self._cell)
+        if move.fate == Fate.FAILED:  # The page may not answer.
+            return move
+        try:
+            cells = list(self._sources())
+        except PageError:
+            return move
+        if self._cell in cells:
+            number = cells.index(self._cell) + 1
+            return replace(move, what=f"cell {number}", place=number)
+        first_line = mask_secrets(self._source()).strip().partition("\n")[0].replace("`", "'")
+        what = f"the cell `{one_line(first_line, 60)}`" if first_line else "a deleted cell"
+        return replace(move, what=what, place=_LAST, is_gone=True)
+
+    def _source(self) -> str:
+        """As we last knew it, if we did."""
+        return ""
+
     def _go(self, to: Side, trash: Bin) -> None:
         raise NotImplementedError
 
@@ -46,6 +70,9 @@ class CellEdit(_InThePage):
     def __init__(self, document: Document, what: str, cell: str, before: str, after: str) -> None:
         super().__init__(document, what, cell)
         self._texts = {Side.BEFORE: before, Side.AFTER: after}
+
+    def _source(self) -> str:
+        return self._texts[self._side]
 
     def _go(self, to: Side, trash: Bin) -> None:
         present = self._sources().get(self._cell)
@@ -77,9 +104,12 @@ class CellPresence(_InThePage):
         self._follows = follows
         self._twins = twins
 
+    def _source(self) -> str:
+        return "".join(self._content["source"])
+
     def _go(self, to: Side, trash: Bin) -> None:
         sources = self._sources()
-        source = "".join(self._content["source"])
+        source = self._source()
         if to != self._there:
             if self._cell in sources:
                 if sources[self._cell] == source:
@@ -98,6 +128,11 @@ class CellOutputs(_InThePage):
     def __init__(self, document: Document, what: str, other_side: dict[str, Any]) -> None:
         super().__init__(document, what, other_side["cell"])
         self._other_side = other_side
+
+    def named(self, move: Move) -> Move:
+        of_cell = super().named(move)
+        what = move.what if of_cell.what == move.what else f"the output of {of_cell.what}"
+        return replace(of_cell, what=what, key=f"{self._cell} outputs", part_of=self._cell)
 
     def _go(self, to: Side, trash: Bin) -> None:
         self._other_side = self._document.ask("place", **self._other_side)

@@ -25,8 +25,8 @@ def test_a_frame_a_file_and_a_cell_go_back_and_forth_and_the_model_agrees(jupyte
     for index in range(4):
         tab.finish(index)
     tab.press(3, "Undo this turn")
-    tab.see(3, "Restored: `df`, the output of cell 3, cell 3, `orders.csv`.".replace("`", ""))
-    expect(tab.output(2)).to_have_text("3")
+    tab.see(3, "Restored: df, orders.csv, cell 3.")
+    expect(tab.output(2).locator(".jp-OutputArea-output")).to_have_text("3")
     assert (tab.sources()[2], file.read_text().count("\n")) == ("len(df)", 4)
 
     tab.press(3, "Redo this turn")
@@ -56,6 +56,23 @@ def test_a_cell_that_the_user_has_brought_back_is_not_made_again(jupyter, model)
     tab.press(2, "Undo this turn")
     tab.see(2, "This turn was undone.")
     assert tab.sources().count("kept = 1") == 1
+    tab.close()
+
+
+def test_cells_are_named_as_they_now_stand(jupyter, model):
+    tab = jupyter.open("named.ipynb", [LOAD, "a = 1", "b = 1", "%%auggie\nGo"])
+    work = [
+        ("edit_cell", {"cell": "#2", "source": "a = 2"}),
+        ("edit_cell", {"cell": "#3", "source": "b = 2"}),
+        ("add_cell", {"code": "c = 3\nc"}),
+    ]
+    model.say(Reply(tools=work), "Done.")
+    tab.finish(0)
+    tab.finish(3)
+    tab.insert(1, "mine = 1")
+    tab.press(4, "Undo this turn")
+    tab.see(4, "Restored: cell 3, cell 4.")
+    tab.see(4, "Removed: the cell c = 3.")
     tab.close()
 
 
@@ -95,6 +112,6 @@ def test_random_changes_to_cells_are_undone_and_redone_or_named(jupyter, model):
     for index in range(1, len(cells()) + 1):
         tab.write(index, f"mine = {index}")
     mine = cells()
-    assert "Kept, because you have changed them since: cell" in run("%auggie undo\n" * 8)
+    assert "because you have changed them since: cell" in run("%auggie undo\n" * 8)
     assert [each for each in cells() if each in mine] == mine
     tab.close()

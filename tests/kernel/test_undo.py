@@ -108,7 +108,7 @@ def test_a_value_that_there_was_no_time_for_is_not_vouched_for(desk, monkeypatch
 def test_cd_is_undone(desk):
     Path("sub").mkdir()
     desk.turn("%cd sub")
-    assert desk.undo().those(Fate.MOVED) == ["the working folder"]
+    assert desk.undo().those(Fate.MOVED) == ["the current directory"]
     assert Path.cwd() == desk.folder
 
 
@@ -201,3 +201,90 @@ def test_the_trash_is_emptied_after_its_life_and_git_ignores_it(desk):
     assert (desk.folder / desk.undo().trash / "b").exists()
     assert not old.exists()
     assert (old.parent / ".gitignore").read_text() == "*\n"
+
+
+def test_views_of_one_array_are_redone(desk):
+    desk.cell("import numpy as np\nwhole = np.zeros(2)\npart = whole[:1]")
+    desk.turn("whole[0] = 8")
+    desk.undo()
+    desk.redo()
+    assert desk.names["whole"][0] == 8
+
+
+@pytest.mark.parametrize(
+    "connect",
+    [
+        "import duckdb; con = duckdb.connect('w.db')",
+        "import sqlite3; con = sqlite3.connect('w.db'); con.execute('pragma journal_mode=wal')",
+        "import sqlite3; con = sqlite3.connect('w.db')",
+    ],
+)
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_database_in_use_is_named_and_blocks_nothing(desk, connect, closed):
+    desk.cell(connect)
+    desk.turn("first = 1")
+    assert desk.turn("con.execute('create table c (a int)');").in_words == ["wrote `w.db`"]
+    if closed:
+        desk.cell("con.close()")
+    [move] = desk.undo().moves.values()
+    assert (move.what, move.fate) == ("`w.db`", Fate.LOST)
+    assert desk.undo().lines()[0] == "Removed: `first`."
+    desk.cell(f"con.close(); {connect}; con.execute('select * from c'); con.close()")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "ensemble.RandomForestClassifier(3)",
+        "neighbors.KNeighborsClassifier(1)",
+        "pipeline.make_pipeline(preprocessing.StandardScaler(), ensemble.RandomForestClassifier(3))",
+    ],
+)
+def test_a_model_that_was_fitted_again_is_restored(desk, model):
+    desk.cell("from sklearn import ensemble, neighbors, pipeline, preprocessing")
+    desk.cell(f"model = {model}.fit([[0], [1], [2], [3]], [7, 7, 7, 7])")
+    desk.turn("model.fit([[0], [1], [2], [3]], [8, 8, 8, 8]);")
+    assert desk.undo().lines() == ["Restored: `model`."]
+    assert desk.names["model"].predict([[0]]) == [7]
+
+
+def test_each_name_has_one_verdict_and_remote_doubts_are_counted(desk):
+    desk.cell("a, b, used = iter([1]), iter([1]), iter([1])\nmixed = [iter([1])]")
+    desk.turn("mixed.append(1)", "next(used);")
+    assert desk.undo().lines() == [
+        "Cannot vouch for: `mixed` (put back as far as we can see into it), `used`, "
+        "2 other variables that its code did not name."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "words", "lines"),
+    [
+        ("$ rm -r e", "deleted `e/` (25 files)", ["Restored: `e/` (25 files)."]),
+        (
+            "import os; os.rename('e', 'e2')",
+            "moved `e` to `e2`",
+            ["Restored: `e/` (25 files).", "Removed: `e2/` (25 files)."],
+        ),
+        ("$ mv e/0 f", "moved `e/0` to `f`", ["Restored: `e/0`.", "Removed: `f`."]),
+    ],
+)
+def test_a_folder_stands_for_its_files(desk, call, words, lines):
+    desk.cell("import os")
+    Path("e").mkdir()
+    for number in range(25):
+        Path(f"e/{number}").write_text(str(number))
+    assert desk.turn(call).in_words == [words]
+    assert desk.undo().lines()[: len(lines)] == lines
+
+
+def test_the_summary_puts_cells_and_files_first_and_tells_an_object_once(desk):
+    desk.cell("alias = items = []")
+    changes = desk.turn("items.append(1); i = p = r = 1", "$ touch a b")
+    changes.tell("edited cell 2")
+    assert changes.in_words == [
+        "edited cell 2",
+        "wrote `a` and `b`",
+        "changed `items` in place: 0 → 1 items",
+        "made `i`, `p` and `r`",
+    ]

@@ -59,8 +59,9 @@ def test_undo_keeps_what_the_user_changed_and_names_what_lasts(one_kernel):
     kernel.run(AUTO + "Go")
     kernel.run("df.loc[0, 'y'] = 5\nrate = 0.3")
     (kernel.folder / "b.txt").write_text("mine")
-    _, restored, kept, lasting, _ = kernel.run("%auggie undo").text.splitlines()
-    assert restored == "Restored: `old`, `c`."
+    _, restored, removed, kept, lasting, _ = kernel.run("%auggie undo").text.strip().splitlines()
+    assert restored == "Restored: `old`."
+    assert removed == "Removed: `c`."
     assert all(name in kept for name in ("`df`", "`rate`", "`b.txt`"))
     assert all(words in lasting for words in ("`con`", "shell commands"))
     assert kernel.value("(int(df.y[0]), rate, old)") == (5, 0.3, "kept")
@@ -152,7 +153,7 @@ class RealDesk:
         return {path.read_bytes() for path in files if path.is_file()}
 
     def undo(self):
-        return re.sub("Restored: .*", "", self._kernel.run("%auggie undo").text)
+        return re.sub("(Restored|Removed): .*", "", self._kernel.run("%auggie undo").text)
 
     def redo(self):
         return re.sub("Changed again: .*", "", self._kernel.run("%auggie redo").text)

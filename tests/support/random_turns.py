@@ -1,6 +1,7 @@
 """Random turns and edits by the user, with a check of every undo and redo against plain copies."""
 
 import copy
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -123,5 +124,6 @@ def check_a_day(desk, random, steps):
 
 
 def _is_named(name, words):
-    """A folder goes without saying where something in it is named."""
-    return f"`{name}`" in words or f"`{name}/" in words
+    """A folder goes without saying where something in it is named, and may stand for its files."""
+    by_folder = any(f"`{folder}/`" in words for folder in PurePath(name).parents)
+    return f"`{name}`" in words or f"`{name}/" in words or by_folder

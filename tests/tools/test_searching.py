@@ -10,7 +10,9 @@ from cosmos_notebook.turns.refusal import Refusal
 def grep(folder, pattern, text):
     (folder / "a.txt").write_text(text)
     tools = {tool.name: tool for tool in searching.searching_tools(folder, Masker())}
-    effects = SimpleNamespace(folder=folder, inputs=SimpleNamespace(read_file=lambda path: None))
+    effects = SimpleNamespace(
+        folder=folder, here=folder, inputs=SimpleNamespace(read_file=lambda path: None)
+    )
     return tools["grep"].run({"pattern": pattern}, effects, print).text
 
 

@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..caution import is_mapped
@@ -68,6 +68,31 @@ class BufferContent(Content):
     def put(self) -> None:
         if self._copy is not None:
             self.value[:] = self._copy
+
+
+class CompiledContent(Content):
+    """Of an object that shows its state as arrays. It is the same, or else we cannot tell."""
+
+    def __init__(
+        self, value: Any, allowance: Allowance, arrays_of: Callable[[Any], Iterable[Any]]
+    ) -> None:
+        super().__init__(value)
+        self._arrays_of = arrays_of
+        self._checksums = self._read(allowance)
+
+    def holds(self, allowance: Allowance) -> bool:
+        if self._read(allowance) != self._checksums:
+            raise CannotTell
+        return True
+
+    def _read(self, allowance: Allowance) -> list[int]:
+        checksums = []
+        for each in self._arrays_of(self.value):
+            allowance.check_time()
+            # As bytes, since a copy of records would leave the padding between fields to chance.
+            data = sys.modules["numpy"].asarray(each).reshape(-1).view("u1")
+            checksums.append(_checksum_of(data, allowance))
+        return checksums
 
 
 def have_the_same_bytes(one: Any, other: Any) -> bool:

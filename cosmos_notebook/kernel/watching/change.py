@@ -72,7 +72,10 @@ class VariableChanges(ChangeOfVariables):
         for mutation in self._mutations:
             if mutation in changed_since:
                 mutation.side = None
-        moves = [move for each in self._mutations for move in _move_mutation(each, to)]
+        due = [each for each in self._mutations if each.side != to]
+        # All are copied before any is put, because two arrays may share their memory.
+        leaving = {each: _copies_of(each) for each in due if each.side}
+        moves = [move for each in due for move in _move_mutation(each, to, leaving.get(each))]
         moves += [self._move_binding(each, to) for each in self._bindings if each.side != to]
         self._witness = self._as_it_is_now(1)
         return moves
@@ -87,7 +90,7 @@ class VariableChanges(ChangeOfVariables):
         else:
             self._namespace[binding.name] = binding.at(to)
         binding.side = to
-        return Move(f"`{binding.name}`")
+        return Move(f"`{binding.name}`", is_gone=binding.at(to) is UNBOUND)
 
     def _as_it_is_now(self, seconds: float) -> Snapshot[Hashable]:
         """With no copies: it only has to see whether the user changes something."""
@@ -101,14 +104,14 @@ class VariableChanges(ChangeOfVariables):
 
 
 class FolderChange(Change):
-    """Of the kernel's working folder."""
+    """Of the kernel's current directory."""
 
     def __init__(self, before: str, after: str) -> None:
         self._folders = {Side.BEFORE: before, Side.AFTER: after}
         self._side = Side.AFTER
 
     def move(self, to: Side, trash: Bin) -> Iterator[Move]:
-        what = "the working folder"
+        what = "the current directory"
         if self._side == to:
             return
         if working_folder() not in (self._folders[self._side], ""):
@@ -134,20 +137,24 @@ def is_an_open_file(value: Any) -> bool:
     )
 
 
-def _move_mutation(mutation: Mutation, to: Side) -> list[Move]:
-    if mutation.side == to:
-        return []
-    fate, why = _swap(mutation, to) if mutation.side else (Fate.KEPT, "")
+def _copies_of(mutation: Mutation) -> list[Content] | None:
+    """Of the side that it is about to leave, which are made only now. None if that fails."""
+    values = [each.value for each in mutation.other_side if each.can_be_put]
+    allowance = Allowance(time.monotonic() + _UNHURRIED_SECONDS, 2**62)
+    return tried(lambda: [look_for(each)(each, allowance) for each in values], None)
+
+
+def _move_mutation(mutation: Mutation, to: Side, leaving: list[Content] | None) -> list[Move]:
+    fate, why = _swap(mutation, to, leaving) if mutation.side else (Fate.KEPT, "")
     return [Move(f"`{name}`", fate, why) for name in mutation.values]
 
 
-def _swap(mutation: Mutation, to: Side) -> tuple[Fate, str]:
-    """The copy of the side that it leaves is made only now."""
+def _swap(mutation: Mutation, to: Side, leaving: list[Content] | None) -> tuple[Fate, str]:
+    if leaving is None:
+        return Fate.LOST, "it can no longer be copied"
     wanted = [each for each in mutation.other_side if each.can_be_put]
     lost = [each for each in mutation.other_side if not each.can_be_put]
-    allowance = Allowance(time.monotonic() + _UNHURRIED_SECONDS, 2**62)
     try:
-        leaving = [look_for(each.value)(each.value, allowance) for each in wanted]
         for each in wanted:
             each.put()
     except Exception as error:  # The user's own objects may raise anything.

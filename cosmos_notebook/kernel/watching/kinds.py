@@ -22,7 +22,7 @@ from typing import Any
 from ...tools.tool import Ours
 from ..caution import is_a
 from ..fingerprints import is_users_class
-from .arrays import ArrayContent, BufferContent
+from .arrays import ArrayContent, BufferContent, CompiledContent
 from .containers import Attributes, Closed, Entries, Records, Stated, Together, items_of
 from .content import Allowance, CannotTell, Content
 from .tables import ARRAY_ATTRIBUTES, INDEX_ATTRIBUTES, PandasContent, PolarsContent, unshared_bytes
@@ -123,7 +123,21 @@ def _of_a_library(value: Any) -> Look | None:
         return lambda value, _: Stated(value, type(value).get_state, type(value).set_state)
     if is_a(value, "scipy.sparse", "spmatrix", "sparray"):
         return _sparse
+    return _of_scikit_learn(value)
+
+
+def _of_scikit_learn(value: Any) -> Look | None:
+    """The compiled parts of its fitted models."""
+    if is_a(value, "sklearn.tree._tree", "Tree"):
+        return functools.partial(CompiledContent, arrays_of=_arrays_of_tree)
+    if is_a(value, "sklearn.neighbors", "KDTree", "BallTree"):
+        return functools.partial(CompiledContent, arrays_of=methodcaller("get_arrays"))
     return None
+
+
+def _arrays_of_tree(tree: Any) -> list[Any]:
+    state = tree.__getstate__()
+    return [state["nodes"], state["values"]]
 
 
 def _by_attributes(kind: type) -> Look | None:

@@ -94,6 +94,7 @@ def _shallow_copy(table: Any) -> Any:
     """`copy` would run a subclass's constructor, and copy whatever is in `attrs`."""
     pandas = sys.modules["pandas"]
     manager = table._mgr.copy(deep=False)
+    manager.axes = [each.view() for each in manager.axes]  # pandas 2 would share their names.
     copy = (pandas.Series if table.ndim == 1 else pandas.DataFrame)._from_mgr(manager, manager.axes)
     if table.ndim == 1:
         object.__setattr__(copy, "_name", table._name)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Set
 from typing import Any
 
+from ...changes.summary import Deed
 from ...changes.turn import TurnChanges
 from ..caution import tried
 from ..variables import Variables, shape_of
@@ -36,12 +37,14 @@ class VariableWatch:
         self._before = variables.as_dict()
         self._sizes = {name: _size_of(value) for name, value in self._before.items()}
         self._likely = sorted(likely & self._before.keys())
+        self._named = set(likely)
         self._snapshot = Snapshot(
             self._before, self._likely, room=MAX_COPIED_BYTES, seconds=NOTING_SECONDS
         )
 
     def has_passed_over(self, names: Set[str]) -> bool:
-        """Whether starting again, with these first, might see more of them."""
+        """Notes that more code names these. Whether starting again might see more of them."""
+        self._named |= names
         return self._snapshot.ran_out and bool(names & self._snapshot.unnoted - set(self._likely))
 
     def end(self) -> None:
@@ -63,12 +66,12 @@ class VariableWatch:
             memory += self._weight_of_replaced(bindings, after)
             mutations = self._grouped(found.changed)
             change = VariableChanges(self._variables.namespace, bindings, mutations, memory)
-            self.changes.add(change, *self._in_words(bindings))
+            self.changes.add(change, *self._deeds(bindings))
         self.changes.note_mutated(mutated)
-        doubted = sorted(found.unsure, key=lambda name: (name not in self._likely, name))
-        self.changes.cannot_vouch_for(*(f"`{name}`" for name in doubted))
+        self.changes.doubt_variables(found.unsure, self._named)
         if (folder := working_folder()) != self._folder:
-            self.changes.add(FolderChange(self._folder, folder), "changed the working folder")
+            deed = Deed("changed", "the current directory")
+            self.changes.add(FolderChange(self._folder, folder), deed)
 
     def _grouped(self, changed: dict[Content, set[str]]) -> list[Mutation]:
         by_name: dict[str, Mutation] = {}
@@ -94,18 +97,22 @@ class VariableWatch:
         weight = tried(lambda: weight_of(binding.before, binding.after), None)
         return self._snapshot.bytes_in(binding.before) if weight is None else weight
 
-    def _in_words(self, bindings: list[Binding]) -> Iterator[str]:
-        for each in bindings:
-            if each.name.startswith("_"):
+    def _deeds(self, bindings: list[Binding]) -> Iterator[Deed]:
+        """An object that has changed in place is told once, by a name that the code used."""
+        told: set[int] = set()
+        for each in sorted(bindings, key=lambda each: each.name not in self._named):
+            what = f"`{each.name}`"
+            if each.name.startswith("_") or each.before is UNBOUND:
                 continue
-            if each.before is UNBOUND:
-                yield f"made `{each.name}`"
-            elif each.after is UNBOUND:
-                yield f"deleted `{each.name}`"
-            elif each.after is each.before:
-                yield f"changed `{each.name}` in place{self._resizing_of(each)}"
-            else:
-                yield f"replaced `{each.name}`{self._resizing_of(each)}"
+            if each.after is UNBOUND:
+                yield Deed("deleted", what)
+            elif each.after is not each.before:
+                yield Deed("replaced", what, detail=self._resizing_of(each))
+            elif id(each.after) not in told:
+                told.add(id(each.after))
+                yield Deed("changed", what, " in place", self._resizing_of(each))
+        made = [each.name for each in bindings if each.before is UNBOUND]
+        yield from (Deed("made", f"`{name}`") for name in made if not name.startswith("_"))
 
     def _resizing_of(self, binding: Binding) -> str:
         nouns = ("rows", "columns") if shape_of(binding.after) else ("items",)

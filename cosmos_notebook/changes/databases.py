@@ -1,0 +1,29 @@
+"""A database in use is several files and a connection's memory. Moving a part would corrupt it."""
+
+import os
+from collections.abc import Set
+from pathlib import Path
+
+_LOG_ENDINGS = (".wal", "-wal", "-journal")  # DuckDB's, and then SQLite's.
+_INDEX_ENDING = "-shm"
+_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb", ".ddb")
+
+
+def database_beside(path: Path) -> Path | None:
+    """The database whose log this is, or whose log's index."""
+    for ending in (*_LOG_ENDINGS, _INDEX_ENDING):
+        name = path.name.removesuffix(ending)
+        if name and name != path.name and (path.parent / name).is_file():
+            return path.parent / name
+    return None
+
+
+def is_a_log(path: Path) -> bool:
+    return path.name.endswith(_LOG_ENDINGS)
+
+
+def is_in_use(path: Path, open_files: Set[str], moving: Set[Path]) -> bool:
+    """Whether it is a database that is open, or that has a log which would stay behind."""
+    logs = {path.with_name(path.name + ending) for ending in _LOG_ENDINGS} - moving
+    is_open = str(path) in open_files and path.suffix in _SUFFIXES
+    return is_open or any(os.path.lexists(each) for each in logs)
