@@ -1,4 +1,4 @@
-"""Names changed paths as a person would: a folder that came or went stands for all that is in it."""
+"""Names changed paths as a person would: a folder that came or went stands for what is in it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -3,11 +3,11 @@
 import re
 
 _WORDS = re.compile(r"(?:[\W_]*+(?:[^\W\d_]{1,15}+|\d{1,6}+)(?![^\W_]))*+[\W_]*+")
-_ONE_WORD = re.compile(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,16}")
-_UNSPEAKABLE = re.compile(r"[^aeiouy]{6}|q[^ul]|[jvz][bcdfgjkpqtx]", re.IGNORECASE)
 _DEFAULT = re.compile(
     r"""(?:(?:my|your|the|some|super|top|db|root|admin|user|test|dev|example|sample|dummy|default
         |postgres|mysql|change|replace|me|it|this|secret|pass(?:w[o0]rd)?|pw|api|key|token|here
+        |administrator|placeholder|redacted|development|production|testing|localhost|anonymous
+        |postgresql|minioadmin|clickhouse|cassandra|rabbitmq|keycloak|superset|metabase
         )[ _-]?){1,5}(?:1|123|1234)?!?
       | 0?12345678(?:90?)? | (.)\1++""",
     re.VERBOSE | re.IGNORECASE,
@@ -20,7 +20,5 @@ def is_made_of_words(value: str) -> bool:
 
 
 def is_commonplace(value: str) -> bool:
-    """A word such as `postgres`, or a well-known default such as `my-secret-pw`."""
-    if _ONE_WORD.fullmatch(value) and not _UNSPEAKABLE.search(value):
-        return True
+    """A well-known default, such as `postgres` or `my-secret-pw`. Any other word may be real."""
     return _DEFAULT.fullmatch(value) is not None

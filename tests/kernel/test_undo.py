@@ -237,7 +237,7 @@ def test_a_database_in_use_is_named_and_blocks_nothing(desk, connect, closed):
     [
         "ensemble.RandomForestClassifier(3)",
         "neighbors.KNeighborsClassifier(1)",
-        "pipeline.make_pipeline(preprocessing.StandardScaler(), ensemble.RandomForestClassifier(3))",
+        "pipeline.make_pipeline(preprocessing.Normalizer(), ensemble.RandomForestClassifier(3))",
     ],
 )
 def test_a_model_that_was_fitted_again_is_restored(desk, model):

@@ -1,4 +1,4 @@
-"""Secrets that are learnt in one place are hidden in every other, and ordinary words are not."""
+"""Secrets learnt in one place are hidden in every other, and well-known defaults are not."""
 
 import reprlib
 from collections import namedtuple
@@ -21,6 +21,11 @@ SECRET = "Zq81Kw43Lm95"
 def test_a_commonplace_value_is_hidden_only_beside_its_name(value):
     masked = Masker([value])(f"DB_PASSWORD={value}\nuse {value}")
     assert masked == f"DB_PASSWORD=***\nuse {value}"
+
+
+def test_a_password_that_is_a_plain_word_is_hidden_without_its_name():
+    mask = Masker(secrets_held_by([("db_password", "swordfish")]))
+    assert mask("swordfish\nIt is swordfish. ['swordfish']") == "***\nIt is ***. ['***']"
 
 
 def test_a_value_of_words_is_hidden_only_as_a_whole_token():
