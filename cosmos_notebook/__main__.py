@@ -19,6 +19,9 @@ def main() -> None:
     freezing.add_argument("notebook", type=Path)
     freezing.add_argument("copy", type=Path)
     freezing.add_argument("--force", action="store_true", help="replace a file that is there")
+    freezing.add_argument(
+        "--clean", action="store_true", help="leave out the prompts and answers, and keep the work"
+    )
     arguments = parser.parse_args()
     try:
         if arguments.command == "agent":
@@ -35,7 +38,9 @@ def _freeze(arguments: argparse.Namespace) -> str:
     from .handover.freezer import freeze
 
     file = arguments.notebook.absolute()
-    return "\n".join(freeze(read_notebook(file), file, arguments.copy, force=arguments.force))
+    notebook = read_notebook(file)
+    said = freeze(notebook, file, arguments.copy, force=arguments.force, clean=arguments.clean)
+    return "\n".join(said)
 
 
 if __name__ == "__main__":

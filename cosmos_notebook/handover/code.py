@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .syntax import tree_of
 from .values import NotFrozen
 
 _SETTING_UP = re.compile(
@@ -21,11 +22,17 @@ _MAY_NOT = (ast.Lambda, ast.comprehension, ast.IfExp, ast.BoolOp)
 
 @dataclass
 class AgentCall:
-    """A call of `ask` or `map` in `source`, within the statement that starts on `line`."""
+    """A call of `ask` or `map`, and the statement that holds it."""
 
     kind: str
     node: ast.Call
-    line: int
+    statement: ast.stmt
+
+    @property
+    def is_the_whole_statement(self) -> bool:
+        statement = self.statement
+        is_bare = isinstance(statement, ast.Expr) and statement.value is self.node
+        return is_bare and statement.col_offset == self.node.col_offset  # Not in brackets.
 
     def argument(self, *names: str) -> ast.expr | None:
         """The first of these that is given. "" is the first by position."""
@@ -33,16 +40,39 @@ class AgentCall:
         given |= {"": self.node.args[0]} if self.node.args else {}
         return next((given[name] for name in names if name in given), None)
 
-    def replace_in(self, lines: list[bytes], before: list[str], value: str) -> None:
-        node = self.node
-        first = node.lineno - 1
-        last = (node.end_lineno or 0) - 1
-        head = lines[first][: node.col_offset]
-        tail = lines[last][node.end_col_offset :]
-        lines[first] = head + value.encode() + tail
-        del lines[first + 1 : last + 1]
-        statements = "".join(f"{each}\n" for each in before)
-        lines[self.line - 1] = statements.encode() + lines[self.line - 1]
+
+class Cutter:
+    """Hands out a cell's source piece by piece, from the top."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source.encode()  # A syntax tree counts columns in bytes.
+        self._at = 0
+
+    def up_to(self, node: ast.stmt | ast.expr) -> str:
+        return self._take(self._offset(node.lineno, node.col_offset))
+
+    def skip(self, node: ast.expr) -> None:
+        self._take(self._offset(node.end_lineno or 0, node.end_col_offset or 0))
+
+    def rest(self) -> str:
+        return self._take(len(self._source))
+
+    def _offset(self, line: int, column: int) -> int:
+        return sum(len(each) + 1 for each in self._source.split(b"\n")[: line - 1]) + column
+
+    def _take(self, end: int) -> str:
+        piece = self._source[self._at : end]
+        self._at = end
+        return piece.decode()
+
+
+def showing_no_value(source: str) -> str:
+    """For the first part of a cell that is split, whose last expression was not shown."""
+    source = source.rstrip()
+    tree = tree_of(source)
+    if tree and tree.body and isinstance(tree.body[-1], ast.Expr) and not source.endswith(";"):
+        return f"{source}\npass" if "#" in source.rpartition("\n")[2] else f"{source};"
+    return source
 
 
 def without_set_up(source: str) -> str:
@@ -77,4 +107,6 @@ def _calls_in(statement: ast.stmt) -> Iterator[AgentCall]:
     if calls and not (runs_once and len(calls) == 1):
         raise NotFrozen("it asks inside a function, a loop, a condition or another question")
     for call in calls:
-        yield AgentCall(_KINDS[ast.unparse(call.func)], call, statement.lineno)
+        if any(each.arg is None for each in call.keywords):
+            raise NotFrozen("its options come through **, which may hide a type. Write them out")
+        yield AgentCall(_KINDS[ast.unparse(call.func)], call, statement)

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,18 +17,14 @@ from ..document.saved import cells_in
 from ..errors import NewerFormat, UsageError
 from ..files import write_atomically
 from ..recordings.map_results import MapResult, read_result, result_file
-from ..recordings.store import RecordingStore, Stored
+from ..recordings.store import RecordingStore
 from ..text import fenced, neutralised
 from ..turns.turn import Mark
-from .code import AgentCall, agent_calls, without_set_up
-from .recorded_turns import (
-    Recordings,
-    check_it_can_be_kept,
-    figures_of,
-    left_out_of,
-    markdown_of,
-    python_of,
-)
+from .code import AgentCall, Cutter, agent_calls, showing_no_value, without_set_up
+from .libraries import libraries_for
+from .recorded_turns import check_it_can_be_kept, markdown_of
+from .shown import Recordings, Shown, without_turns
+from .steps import Step, left_out_of, steps_of
 from .values import NotFrozen, Values
 
 AGENT_ONLY = "agent-only"
@@ -40,7 +36,8 @@ def freeze(
     target: Path,
     *,
     force: bool,
-    shown: Set[Path] = frozenset(),
+    clean: bool = False,
+    used: Sequence[Path] = (),
     marked: Set[Path] = frozenset(),
 ) -> list[str]:
     """Write `notebook`, which lives at `file`, to `target`. Returns lines for the user."""
@@ -49,16 +46,19 @@ def freeze(
     if target.resolve() == file.resolve():
         raise UsageError("That is the notebook itself. Give another path for the copy.")
     cells = cells_in(notebook)
-    recordings = Recordings(RecordingStore(file.parent), file.name, cells, shown, marked)
-    freezer = _Freezer(recordings, Values(f"{target.stem}-data"))
+    recordings = Recordings(RecordingStore(file.parent), file.name, cells, used, marked)
+    freezer = _Freezer(recordings, Values(f"{target.stem}-data"), clean=clean)
     frozen = []
     for position, (cell, node) in enumerate(zip(cells, notebook.cells, strict=True), 1):
         frozen += freezer.cells_for(cell, node, position)
     said = [f"Wrote {target}."]
+    if libraries := libraries_for(freezer.own_code_in(frozen), file.parent):
+        frozen.append(_list_cell("Libraries that this notebook needs", libraries))
     if freezer.left_out:
-        listed = [f"- {each}." for each in freezer.left_out]
-        frozen.append(new_markdown_cell(neutralised("\n".join(["**Not frozen**\n", *listed]))))
-        said += ["Not frozen, by cell of this notebook:", *listed]
+        listed = [f"{each}." for each in freezer.left_out]
+        said += ["Not frozen, by cell of this notebook:", *(f"- {each}" for each in listed)]
+        if not clean:
+            frozen.append(_list_cell("Not frozen", listed))
     metadata = {key: value for key, value in notebook.metadata.items() if key != "widgets"}
     copy = nbformat.v4.new_notebook(metadata=metadata)
     copy.cells = frozen
@@ -68,6 +68,11 @@ def freeze(
         _refuse_to_replace(files)
     _write(files)
     return said
+
+
+def _list_cell(title: str, items: list[str]) -> Any:
+    lines = [f"**{title}**\n", *(f"- {each}" for each in items)]
+    return new_markdown_cell(neutralised("\n".join(lines)))
 
 
 def _refuse_to_replace(files: dict[Path, str]) -> None:
@@ -89,33 +94,46 @@ class _FrozenCall:
     """What takes the place of one call of `ask` or `map`."""
 
     call: AgentCall
-    before: list[str]  # Statements that go before the one that holds the call.
+    steps: list[Step]  # Cells that go before the statement that holds the call.
+    checks: list[str]  # Statements that go before it.
     value: str  # The expression for its answer.
-    markdown: str | None  # For a cell above. None where a map works out its prompts.
+    words: list[Any]  # Markdown cells that go above.
 
 
 class _Freezer:
-    def __init__(self, recordings: Recordings, values: Values) -> None:
+    def __init__(self, recordings: Recordings, values: Values, *, clean: bool) -> None:
         self.values = values
         self.left_out = list[str]()
         self._recordings = recordings
+        self._clean = clean
         self._position = 0
 
     def cells_for(self, cell: Cell, node: Any, position: int) -> list[Any]:
         self._position = position
         node.metadata.pop("auggie", None)
+        node.metadata.pop("auggie_turns", None)
         node["id"] = cell.lasting_id or f"cell-{position}"
         if cell.kind != "code":
             return [node]
         if AGENT_ONLY in node.metadata.get("tags", ()):
-            self._note(f"it is tagged {AGENT_ONLY}, so it is kept as text")
-            return [new_markdown_cell(fenced(cell.source, "python"))]
+            fate = "left out" if self._clean else "kept as text"
+            self._note(f"it is tagged {AGENT_ONLY}, so it is {fate}")
+            return self._talk(fenced(cell.source, "python"))
+        if self._clean:
+            node.outputs = without_turns(node.outputs)
         try:
             return self._turn(cell) if cell.is_prompt else self._code(cell, node)
         except NotFrozen as why:
             self._note(str(why))
-            self.values.take_imports()
-            return [new_markdown_cell(fenced(cell.source)) if cell.is_prompt else node]
+            self.values.drop_imports()
+            return self._talk(fenced(cell.source)) if cell.is_prompt else [node]
+
+    def own_code_in(self, nodes: list[Any]) -> list[str]:
+        """Without our functions, which import a library only when they are given its table."""
+        sources = [node.source for node in nodes if node.cell_type == "code"]
+        for function in self.values.defined:
+            sources = [source.replace(function.strip(), "") for source in sources]
+        return sources
 
     def _turn(self, cell: Cell) -> list[Any]:
         line, _, prompt = cell.source.lstrip().removeprefix("%%auggie").partition("\n")
@@ -125,19 +143,15 @@ class _Freezer:
         except (UsageError, SyntaxError):
             raise NotFrozen("its flags are wrong") from None
         prompt = tidy_prompt(prompt)
-        stored = self._recordings.of(cell, prompt)
-        check_it_can_be_kept(stored.recording, binds=bool(flags.output or flags.returns))
-        sources = self._python_of(stored)
-        if flags.output or flags.returns:
-            value = self.values.of_turn(stored.recording, flags.returns)
-            sources.append(self._binding(flags.output, value, in_background=flags.bg))
-        words = new_markdown_cell(markdown_of(prompt, stored.recording))
-        if self._recordings.is_marked(cell, stored):
-            words.source = f"**{Mark.OUT_OF_DATE}**\n\n{words.source}"
-        code = [*map(new_code_cell, _as_cells([*self.values.take_imports(), *sources]))]
-        if code:
-            code[-1].outputs = [new_output("display_data", d) for d in figures_of(stored.recording)]
-        return [words, *code]
+        shown = self._recordings.shown_by(cell, prompt)
+        recording = shown.stored.recording
+        check_it_can_be_kept(recording, binds=bool(flags.output or flags.returns))
+        code = [*map(_cell_of, self._steps_of(shown))]
+        if flags.output or (flags.returns and not self._clean):
+            value = self.values.of_turn(recording, flags.returns)
+            binding = self._binding(flags.output, value, in_background=flags.bg)
+            code.append(new_code_cell(self._with_imports(binding)))
+        return [*self._words_of(prompt, shown), *code]
 
     def _binding(self, name: str | None, value: str, *, in_background: bool) -> str:
         if not name:
@@ -154,38 +168,50 @@ class _Freezer:
             freeze_call = self._map if call.kind == "map" else self._ask
             frozen.append(freeze_call(cell, call, numbers[call.kind]))
             numbers[call.kind] += 1
-        if frozen:
-            node.outputs = []
-            node.execution_count = None
-        if frozen or source != cell.source.strip("\n"):
-            node.source = "\n".join([*self.values.take_imports(), _rewritten(source, frozen)])
         if cell.source.strip() and not source.strip():
             return []  # It only set us up.
-        words = [new_markdown_cell(each.markdown) for each in frozen if each.markdown is not None]
-        return [*words, node]
+        if not frozen and source == cell.source.strip("\n"):
+            return [node]
+        if frozen or self._clean:
+            node.outputs = []
+            node.execution_count = None
+        *earlier, last = _rewritten(source, frozen)
+        code = [*map(_cell_of, earlier), node]
+        node.source = last.source
+        if imports := self.values.take_imports():
+            if code[0].source.startswith("%%"):  # A cell magic must stay on the first line.
+                code.insert(0, new_code_cell())
+            code[0].source = "\n".join([*imports, code[0].source])
+        return [*(words for each in frozen for words in each.words), *code]
 
     def _ask(self, cell: Cell, call: AgentCall, number: int) -> _FrozenCall:
         """`number` counts the cell's earlier calls of `ask`."""
         given = call.argument("", "prompt")
         prompt = tidy_prompt(str(given.value)) if isinstance(given, ast.Constant) else None
-        stored = self._recordings.of(cell, prompt, number)
-        recording = stored.recording
+        shown = self._recordings.shown_by(cell, prompt, number)
+        recording = shown.stored.recording
         check_it_can_be_kept(recording, binds=True)
-        before = self._python_of(stored)
-        value = self.values.of_turn(recording, _source_of(call.argument("returns")))
-        return _FrozenCall(call, before, value, markdown_of(recording.prompt, recording))
+        steps = self._steps_of(shown)
+        if steps and cell.source.lstrip().startswith("%%"):
+            raise NotFrozen("its turn ran code inside a cell magic. Ask in a cell of its own")
+        value = self.values.of_turn(recording, _type_of(call))
+        if self._clean and call.is_the_whole_statement:
+            value = "pass"
+        return _FrozenCall(call, steps, [], value, self._words_of(recording.prompt, shown))
 
     def _map(self, cell: Cell, call: AgentCall, number: int) -> _FrozenCall:
         """`number` counts the cell's earlier calls of `map`."""
         result = self._result_of_map(cell, number)
+        if any(each.source.split() == cell.source.split() for each in self._below):
+            self._note("a later cell is the same, and both get the answers of the last to run")
         rows = _source_of(call.argument("rows", "", "prompts")) or ""
         checks = list(self.values.checks_of(result, rows))
-        value = self.values.of_map(result, _source_of(call.argument("returns")), rows)
+        value = self.values.of_map(result, _type_of(call), rows)
         template = call.argument("", "prompts")
-        markdown = None
+        words = []
         if isinstance(template, ast.Constant):
-            markdown = markdown_of(str(template.value), None)
-        return _FrozenCall(call, checks, value, markdown)
+            words = self._talk(markdown_of(str(template.value), None))
+        return _FrozenCall(call, [], checks, value, words)
 
     def _result_of_map(self, cell: Cell, number: int) -> MapResult:
         store = self._recordings.store
@@ -198,32 +224,68 @@ class _Freezer:
                 return result
         raise NotFrozen("its map has no recorded result. Run it, and freeze again")
 
-    def _python_of(self, stored: Stored) -> list[str]:
-        for each in left_out_of(stored):
+    @property
+    def _below(self) -> list[Cell]:
+        return self._recordings.cells[self._position :]
+
+    def _steps_of(self, shown: Shown) -> list[Step]:
+        above = self._recordings.cells[: self._position]
+        steps = steps_of(shown.stored.recording, above, self._below)
+        if self._clean:
+            steps = [step for step in steps if not step.only_looks]
+        for each in left_out_of(shown.stored):
             self._note(each)
-        return python_of(stored.recording)
+        if steps and not shown.stored.signed:
+            self._note(
+                "its code comes from a recording that was not made here. Read it before you run it"
+            )
+        return steps
+
+    def _words_of(self, prompt: str, shown: Shown) -> list[Any]:
+        words = markdown_of(prompt, shown.stored.recording)
+        if not shown.out_of_date:
+            return self._talk(words)
+        if self._clean:
+            self._note("its work may be out of date, and the copy does not say so")
+        return self._talk(f"**{Mark.OUT_OF_DATE}**\n\n{words}")
+
+    def _talk(self, markdown: str) -> list[Any]:
+        return [] if self._clean else [new_markdown_cell(markdown)]
+
+    def _with_imports(self, source: str) -> str:
+        return "\n".join([*self.values.take_imports(), source])
 
     def _note(self, why: str) -> None:
         self.left_out.append(f"Cell {self._position}: {why}")
 
 
-def _rewritten(source: str, frozen: list[_FrozenCall]) -> str:
-    lines = source.encode().split(b"\n")  # A syntax tree counts columns in bytes.
-    for each in reversed(frozen):  # So that the earlier calls stay where the tree has them.
-        each.call.replace_in(lines, each.before, each.value)
-    return b"\n".join(lines).decode()
+def _rewritten(source: str, frozen: list[_FrozenCall]) -> list[Step]:
+    """The cell, split where a turn ran code."""
+    cutter = Cutter(source)
+    parts = []
+    text = ""
+    for each in frozen:
+        text += cutter.up_to(each.call.statement)
+        if each.steps:
+            if text.strip():
+                parts.append(Step(showing_no_value(text)))
+            parts += each.steps
+            text = ""
+        text += "".join(f"{check}\n" for check in each.checks)
+        text += cutter.up_to(each.call.node) + each.value
+        cutter.skip(each.call.node)
+    return [*parts, Step(text + cutter.rest())]
+
+
+def _cell_of(step: Step) -> Any:
+    outputs = [new_output("display_data", data) for data in step.displays]
+    return new_code_cell(step.source, outputs=outputs)
+
+
+def _type_of(call: AgentCall) -> str | None:
+    typed = _source_of(call.argument("returns"))
+    return None if typed == "None" else typed
 
 
 def _source_of(node: ast.expr | None) -> str | None:
     return ast.unparse(node) if node else None
-
-
-def _as_cells(sources: list[str]) -> list[str]:
-    """One cell, but a cell magic needs its own."""
-    cells: list[str] = []
-    for source in sources:
-        if cells and not any(each.lstrip().startswith("%%") for each in (cells[-1], source)):
-            cells[-1] += f"\n{source}"
-        else:
-            cells.append(source)
-    return cells

@@ -5,12 +5,15 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pprint import pformat
 from typing import Any, Literal, Optional
 
+from ..errors import UsageError
+from ..mapping.as_given import has_a_wrapped_part, json_in
 from ..mapping.items import pandas_dtype
-from ..mapping.standalone import rows_with_answers, value_in_full
+from ..mapping.standalone import answers_as, rows_with_answers, value_in_full, variable_as
 from ..recordings.map_results import MapResult
 from ..recordings.recording import Recording
 from ..tools.answer_fields import is_wrapped
@@ -18,6 +21,7 @@ from ..tools.answers import AnswerType, delivered_by, said_in
 from ..turns.turn import ToolCall
 
 _LONGEST_LITERAL = 2000
+_FRAME = re.compile(r"[\w.]*\bDataFrame")
 _PLAIN: tuple[Any, ...] = (str, int, float, bool, list, dict, set, tuple, Literal, Optional, Any)
 _PLAIN_TYPES = {each.__name__: each for each in _PLAIN}
 _TYPE_SYNTAX = (ast.Name, ast.Subscript, ast.Tuple, ast.Constant, ast.BinOp, ast.BitOr, ast.Load)
@@ -35,6 +39,7 @@ class Values:
     files: dict[str, str] = field(default_factory=dict)  # What goes into that folder.
     imports: set[str] = field(default_factory=set)  # Those that the expressions so far need.
     functions: set[str] = field(default_factory=set)  # The source of those that they call.
+    defined: set[str] = field(default_factory=set)  # The functions that the copy has by now.
 
     def of_turn(self, recording: Recording, typed: str | None) -> str:
         if not typed:
@@ -42,38 +47,41 @@ class Values:
         calls = [block for block in recording.blocks if isinstance(block, ToolCall)]
         given = delivered_by(calls)
         if given and given.variable.isidentifier():
-            return given.variable
+            if _FRAME.fullmatch(typed):
+                return given.variable
+            return f"{self._validator(variable_as)}({typed}, {given.variable})"
         said = said_in(calls, recording.text)
-        plain = _plain_type(typed)
-        wanted = AnswerType(plain or Any)
-        try:
-            value = wanted.from_json(said["value"]) if given else wanted.from_text(said["text"])
-        except ValueError:
-            raise NotFrozen(f"its recorded answer is no {typed}") from None
-        if plain and _is_literal(value) and len(repr(value)) <= _LONGEST_LITERAL:
-            return pformat(value, width=100, sort_dicts=False)
-        if not plain and _has_a_wrapped_part(value):
+        if plain := _plain_type(typed):
+            value = _read_as(plain, said, typed)
+            if _is_literal(value) and len(repr(value)) <= _LONGEST_LITERAL:
+                return pformat(value, width=100, sort_dicts=False)
+            if _is_json(value):
+                return self._data(value)
+        answer = said["value"] if given else json_in(said["text"])
+        if not plain and has_a_wrapped_part(answer):
             raise NotFrozen('a part of its answer is under "value", which only its type can judge')
-        data = self._data(json.loads(json.dumps(value, default=list)))
-        if not plain and is_wrapped(value):
-            fields = f"pydantic.TypeAdapter({typed}).json_schema().get('properties', ())"
-            self.imports.add("import pydantic")
-            data = f"{data} if 'value' in {fields} else {data}['value']"
-        return self._validated(data, typed)
+        if _FRAME.fullmatch(typed) and isinstance(answer, list):
+            return f"{typed}({self._data(answer)})"
+        replied = ", replied=True" if is_wrapped(answer) and not given else ""
+        return f"{self._validator(answers_as)}({typed}, [{self._data(answer)}]{replied})[0]"
 
     def of_map(self, result: MapResult, typed: str | None, rows: str) -> str:
         data = self._data(result.values)
-        data = data if result.plain else self._validated(data, f"list[{typed} | None]")
+        if not result.plain:
+            data = f"{self._validator(answers_as)}({typed}, {data})"
         if result.columns is not None:
             return f"{self._copy_of(rows_with_answers)}({rows}, {data}, {result.columns!r})"
         if result.library:
             self.imports.add(f"import {result.library}")
         if result.library == "pandas":
             dtype = pandas_dtype(result.values)
+            if not result.plain and dtype:
+                dtype = "object"  # Its values are not those of the JSON.
             last = f", {dtype!r}" if dtype else ""
             return f"pandas.Series({data}, ({rows}).index{last})"
         if result.library == "polars":
-            last = "" if result.plain else ", polars.Object"
+            kinds = {type(each) for each in result.values if each is not None}
+            last = "" if result.plain and len(kinds) <= 1 else ", polars.Object"
             return f'polars.Series("answer", {data}{last})'
         return data
 
@@ -94,21 +102,23 @@ class Values:
 
     def take_imports(self) -> list[str]:
         """And the functions, which go after them."""
-        taken = [*sorted(self.imports), *sorted(self.functions)]
+        taken = [*sorted(self.imports), *sorted(self.functions - self.defined)]
+        self.defined |= self.functions
+        self.drop_imports()
+        return taken
+
+    def drop_imports(self) -> None:
         self.imports.clear()
         self.functions.clear()
-        return taken
 
     def _copy_of(self, function: Callable[..., Any]) -> str:
         self.imports.add("from typing import Any")
-        self.functions.add(f"\n\n{inspect.getsource(function)}\n")
+        self.functions.add(f"\n\n{inspect.getsource(function)}")
         return function.__name__
 
-    def _validated(self, data: str, typed: str) -> str:
-        if re.fullmatch(r"[\w.]*\bDataFrame", typed):
-            return f"{typed}({data})"
+    def _validator(self, function: Callable[..., Any]) -> str:
         self.imports.add("import pydantic")
-        return f"pydantic.TypeAdapter({typed}).validate_python({data})"
+        return self._copy_of(function)
 
     def _data(self, value: Any) -> str:
         if len(repr(value)) <= _LONGEST_LITERAL and _is_literal(value):
@@ -128,16 +138,25 @@ def _plain_type(typed: str) -> Any:
     nodes = list(ast.walk(ast.parse(typed, mode="eval").body))
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
     if names <= _PLAIN_TYPES.keys() and all(isinstance(node, _TYPE_SYNTAX) for node in nodes):
-        return eval(typed, dict(_PLAIN_TYPES))
+        with suppress(TypeError):
+            return eval(typed, dict(_PLAIN_TYPES))
     return None
 
 
-def _has_a_wrapped_part(value: Any) -> bool:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return any(
-        (is_wrapped(each) and isinstance(each["value"], dict)) or _has_a_wrapped_part(each)
-        for each in parts
-    )
+def _read_as(kind: Any, said: dict[str, Any], typed: str) -> Any:
+    try:
+        wanted = AnswerType(kind)
+        return wanted.from_text(said["text"]) if "text" in said else wanted.from_json(said["value"])
+    except (ValueError, UsageError):
+        raise NotFrozen(f"its recorded answer is no {typed}") from None
+
+
+def _is_json(value: Any) -> bool:
+    """JSON would bring it back as it is: with no tuple, no set, and no key but text."""
+    try:
+        return repr(json.loads(json.dumps(value))) == repr(value)
+    except TypeError:
+        return False
 
 
 def _is_literal(value: Any) -> bool:

@@ -125,7 +125,10 @@ class Pool:
             print(failure.args[0])
         values = state.by_row()
         if self._result_file:
-            keep_result(self._result_file, table.result(values), self._mask)
+            result = table.result(values)
+            if not result.plain:
+                result.values = [run.for_freezing(row) for row in table.rows]
+            keep_result(self._result_file, result, self._mask)
         return table.shaped(values, pandas_dtype(values))
 
     def _drop_result(self) -> None:

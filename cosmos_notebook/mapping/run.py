@@ -8,6 +8,7 @@ from ..conversation.question import Question
 from ..conversation.replay import NoReplay
 from ..errors import Interrupted, SetupError, UsageError
 from ..text import count
+from .as_given import as_given, has_a_wrapped_part
 from .dispatch import Dispatcher
 from .engine import Engine, ItemAnswer, Result
 from .items import Item
@@ -22,6 +23,7 @@ class MapRun:
 
     def __init__(self, engine: Engine, template: Question, progress: Progress, mask: Mask) -> None:
         self.notes: list[str] = []
+        self._answers: dict[Item, ItemAnswer] = {}
         self._engine = engine
         self._template = template
         self._progress = progress
@@ -51,6 +53,14 @@ class MapRun:
             if self._recorded:
                 self._recorded.close()
 
+    def for_freezing(self, item: Item | None) -> Any:
+        """A row's answer as it was given, or its value if only its type can read that."""
+        wanted = self._template.answer_type
+        if not (item and wanted and item in self._answers):
+            return None
+        given = as_given(self._answers[item].said, wanted)
+        return self._progress.values[item] if has_a_wrapped_part(given) else given
+
     def _replay(self, items: list[Item]) -> None:
         if not self._recorded:
             return
@@ -63,7 +73,7 @@ class MapRun:
             is_checked = self._recorded.can_check(fitting[0])
             if is_checked or not self._can_ask:
                 with suppress(Exception):  # It is no longer valid, so it is asked again.
-                    self._progress.values[item] = self._value_of(fitting[0])
+                    self._take(item, fitting[0])
             if not is_checked:
                 unchecked += 1
         self._progress.replayed()
@@ -93,9 +103,13 @@ class MapRun:
 
     def _accept(self, item: Item, result: Result) -> None:
         assert result.answer
-        self._progress.values[item] = self._value_of(result.answer)
+        self._take(item, result.answer)
         if self._recorded:
             self._recorded.add(item, result.answer)
+
+    def _take(self, item: Item, answer: ItemAnswer) -> None:
+        self._progress.values[item] = self._value_of(answer)
+        self._answers[item] = answer
 
     def _value_of(self, answer: ItemAnswer) -> Any:
         wanted = self._template.answer_type

@@ -55,3 +55,55 @@ def value_in_full(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
     return [*map(value_in_full, value)] if isinstance(value, list | tuple) else str(value)
+
+
+def answers_as(kind: Any, answers: list[Any], *, replied: bool = False) -> list[Any]:
+    """Recorded JSON answers as values of their type. `replied` is for those given as text."""
+    import json
+
+    import pydantic
+
+    is_frame = getattr(kind, "__name__", "") == "DataFrame"
+    adapter = pydantic.TypeAdapter(list[dict[str, Any]] if is_frame else kind)
+
+    def is_only_wrapping(inner: Any) -> bool:
+        schema = adapter.json_schema()
+        if replied and "properties" not in schema:
+            return True
+        choices = schema.get("anyOf") or schema.get("oneOf") or [schema]
+        named = schema.get("$defs", {})
+        choices = [named.get(each.get("$ref", "").rpartition("/")[2], each) for each in choices]
+        fields = {name for each in choices for name in each.get("properties", ())}
+        return isinstance(inner, dict) and bool(fields) and "value" not in fields
+
+    def read(given: Any) -> Any:
+        # A model may put its answer under "value", or the whole of its JSON into a string.
+        is_wrapped = isinstance(given, dict) and given.keys() == {"value"}
+        if is_wrapped and is_only_wrapping(given["value"]):
+            try:
+                return read(given["value"])
+            except ValueError:
+                return adapter.validate_json(json.dumps(given))
+        try:
+            return adapter.validate_json(json.dumps(given))
+        except ValueError:
+            if is_wrapped:
+                return read(given["value"])
+            if not isinstance(given, str):
+                raise
+        text = given.strip()
+        return read(json.loads(text.partition("\n")[2][:-3] if text.startswith("```") else text))
+
+    finished = kind if is_frame else lambda value: value
+    return [None if each is None else finished(read(each)) for each in answers]
+
+
+def variable_as(kind: Any, value: Any) -> Any:
+    """The value converted to its declared type, as from 3 to 3.0."""
+    import pydantic
+
+    try:
+        adapter = pydantic.TypeAdapter(kind)
+    except pydantic.PydanticUserError:
+        adapter = pydantic.TypeAdapter(kind, config={"arbitrary_types_allowed": True})
+    return adapter.validate_python(value)

@@ -60,7 +60,7 @@ def test_its_turn_replays_until_its_file_changes_and_freezes(kernel):
     assert "replayed from" in kernel.run(source, "a").text
     kernel.run("%auggie freeze plain.ipynb")
     frozen = nbformat.read(kernel.folder / "plain.ipynb", 4).cells
-    assert f"total = 6 * 7\nsaid = {said!r}" in [cell.source for cell in frozen]
+    assert {"total = 6 * 7", f"said = {said!r}"} <= {cell.source for cell in frozen}
     (kernel.folder / "in.txt").write_text("other text")
     assert "Asked again" in kernel.run(source, "a").text
 

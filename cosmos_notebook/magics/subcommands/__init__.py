@@ -7,7 +7,7 @@ from ...app.app import App
 from ...app.flags import cell_parser, split
 from ...conversation.conversation import MAIN, Conversation
 from ...errors import SetupError, UsageError, suggest
-from . import control, doctor, exporting, recorded, saved, setup, undoing  # noqa: F401 (they declare them)
+from . import control, doctor, exporting, handover, recorded, saved, setup, undoing  # noqa: F401 (they declare them)
 from .declaring import SUBCOMMANDS as SUBCOMMANDS
 from .declaring import Addresses, Subcommand
 from .invocation import Invocation

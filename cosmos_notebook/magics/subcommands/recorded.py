@@ -1,11 +1,8 @@
 """Subcommands on the recordings in `.auggie`."""
 
 import json
-from pathlib import Path
 
 from ...display.reports import Report
-from ...document.reading import SOURCE_NOTES
-from ...document.saved import notebook_of
 from ...errors import NewerFormat, UsageError
 from ...mapping.recorded import is_newer_map_file
 from ...recordings.store import (
@@ -128,30 +125,3 @@ def forget(call: Invocation) -> None:
         raise UsageError(f"Cannot delete the recording: {error}.") from None
     done = f"Deleted {count(len(paths), 'recording')}."
     call.say(f"{done} The agent keeps its own files of conversations: see `%auggie delete`.")
-
-
-@subcommand(
-    "Write a copy of the notebook with no agent in it.",
-    "PATH",
-    Flag("--force", "Replace a file that is there."),
-)
-def freeze(call: Invocation) -> None:
-    from ...handover.freezer import freeze
-
-    app = call.app
-    folder = app.folder
-    document = app.document()
-    snapshot = document.look()
-    file = document.file_named(snapshot.name)
-    turns = [turn for each in app.conversations.values() for turn in each.turns]
-    marked = [turn.past for each in app.conversations.values() for turn in each.marked]
-    lines = freeze(
-        notebook_of(snapshot.cells, file),
-        folder / (snapshot.name or "unknown"),
-        Path(call.text).expanduser().absolute(),
-        force=call.flags.force,
-        shown={turn.recording for turn in turns if turn.recording},
-        marked={turn.recording for turn in marked if turn.recording},
-    )
-    lines[0] += SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
-    call.say("\n".join(lines))
