@@ -75,7 +75,8 @@ class Candidates:
         )
         mends = [mend for each in carried if each for mend in mends_of(each.recording)]
         mends += store.mends() if store else []
-        return Mends(mends, recording.recorded, workspace.code_above())
+        seen = recording.seen.cells if recording.seen else []
+        return Mends(mends, recording.recorded, workspace.code_above(), seen)
 
     def why_none(self) -> str:
         """Empty for a question that is new."""

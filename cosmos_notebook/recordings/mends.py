@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..tools.noise import Likeness, likeness_of_outputs
-from ..tools.workspace import CellEdit, Difference
+from ..tools.workspace import CellEdit, Difference, SeenCell
 from ..turns.turn import Mark
 from .recording import Recording
 
@@ -26,7 +26,14 @@ class Mends:
     `above` has the digest of each code cell above that turn, in order.
     """
 
-    def __init__(self, mends: Iterable[Mend], recorded: str, above: Sequence[str]) -> None:
+    def __init__(
+        self,
+        mends: Iterable[Mend],
+        recorded: str,
+        above: Sequence[str],
+        seen: Sequence[SeenCell] = (),
+    ) -> None:
+        self._seen = seen
         self._mends = sorted((m for m in mends if m.when >= recorded), key=lambda m: m.when)
         self._above = above
 
@@ -55,6 +62,8 @@ class Mends:
             return False
         if change.before != change.after and not self._leads_to(change):
             return False
+        if not change.after:
+            return True
         own = [each for each in self._mends if each.edit.after == change.after]
         left = own[-1].edit.output if own else None
         if own and not (left and change.output):
@@ -66,13 +75,19 @@ class Mends:
         return self._is_mended_above(change.after, since=own[-1].when if own else "")
 
     def _leads_to(self, change: CellEdit) -> bool:
+        """A runner that gives no ids shows an edited cell as one that is gone and one that is new."""
+        reached = self._reached_from(change.before, change.cell)
+        if not change.before:
+            reached = reached.union(*(self._reached_from(s.source, s.id) for s in self._seen))
+        return change.after in reached or (not change.after and bool(reached & {*self._above}))
+
+    def _reached_from(self, source: str, cell: str | None) -> set[str]:
         """With no change of the user's between one mend and the next."""
-        sources = {change.before}
-        for mend in self._mends:
-            edit = mend.edit
-            if edit.before in sources or (edit.cell and edit.cell == change.cell):
-                sources.add(edit.after)
-        return change.after in sources
+        reached: set[str] = set()
+        for edit in (each.edit for each in self._mends):
+            if edit.before in (source, *reached) or (edit.cell and edit.cell == cell):
+                reached.add(edit.after)
+        return reached
 
     def _is_mended_above(self, source: str, since: str) -> bool:
         higher = self._above[: self._above.index(source)] if source in self._above else []

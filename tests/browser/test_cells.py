@@ -45,7 +45,7 @@ def test_fix_with_auggie_edits_and_runs_a_failed_cell_and_undo_restores_it(jupyt
     assert "ZeroDivisionError" in model.requests[-1].text
     assert tab.sources()[2] == "mean = sum(xs) / 2\nmean"
     tab.press(3, "Undo this turn")
-    tab.see(3, "This turn was undone.")
+    tab.see(3, "Undone: you took")
     assert tab.sources()[2] == broken
     expect(tab.output(2)).not_to_contain_text("3.5")
 

@@ -78,6 +78,9 @@ def test_a_days_work_runs_again_and_a_mark_offers_two_clicks(jupyter):
     assert (tab.sources(), workday.written(world)) == (sources, files)
 
     world.model.requests.clear()
+    tab.see(2, "May be out of date")  # Later turns have put files into the folder that it listed.
+    tab.press(2, "Accept as current")
+    expect(tab.output(2)).not_to_contain_text("May be out of date")
     tab.write(0, "# Sales, second edition")
     tab.finish(2)
     tab.output(2).get_by_text("May be out of date").click()

@@ -54,7 +54,7 @@ def test_a_cell_that_the_user_has_brought_back_is_not_made_again(jupyter, model)
     tab.command("notebook:undo-cell-action")
     expect(tab.cell(1)).to_contain_text("kept = 1")
     tab.press(2, "Undo this turn")
-    tab.see(2, "This turn was undone.")
+    tab.see(2, "Undone: you took")
     assert tab.sources().count("kept = 1") == 1
     tab.close()
 

@@ -59,5 +59,5 @@ def play(tab, model, number, fault, milliseconds):
     assert fault != "edit the cell" or tab.sources()[1] == f"mine = {number}"
     if fault == "undo":
         tab.press(2, "Undo this turn")
-        tab.see(2, "This turn was undone.")
+        tab.see(2, "Undone: you took")
         assert tab.sources() == before

@@ -140,7 +140,7 @@ def differences(
         if then.whole or (cell.kind == "code" and cell.has_run):
             what = f"the cell {_name(cell, mask)} is new or changed"
             detail = text_of_cell(cell, mask)
-            new = CellEdit("", cell.digest, cell=cell.id)
+            new = CellEdit("", cell.digest, output_digest(cell), cell.id)
             yield Difference(what, cell.kind == "code", detail, now=cell.digest, cell=new)
     if then.read_all and then.whole and snapshot.is_whole:
         for cell in filter(is_new, snapshot.cells):
