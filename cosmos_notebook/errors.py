@@ -49,6 +49,10 @@ class SetupError(CosmosError):
     kind = FailureKind.SETUP
 
 
+class AgentMissing(SetupError):
+    """`%auggie install` would mend it."""
+
+
 class UsageError(CosmosError, ValueError):
     """A flag, a setting, a reference or an argument is wrong."""
 

@@ -30,6 +30,7 @@ from .reruns import Reruns
 from .runner import JobRunner, outcome_of
 from .screen import Screen
 from .settings import Auggie
+from .talks import Talks
 
 EXAMPLE_PROVIDER = "scripted-example"
 
@@ -45,6 +46,7 @@ class App:
         self.pump = front_end.pump if front_end else None
         self.folder = Path(getattr(shell, "starting_dir", None) or Path.cwd())
         self.live_kernel = Kernel(shell)
+        self.talks = Talks(self.folder)
         self.reruns = Reruns(self.live_kernel)
         self.buttons = TurnButtons(front_end, self.reruns) if front_end else None
         self.screen = Screen(shell, settings, front_end)
@@ -74,14 +76,19 @@ class App:
             each for named in list(self._conversations.values()) for each in list(named.values())
         ]
 
-    def conversation(self, name: str | None = None) -> Conversation:
+    def conversation(self, name: str | None = None, notebook: str | None = None) -> Conversation:
         name = name or MAIN
         if not re.fullmatch(r"[\w.-]{1,64}", name):
             raise UsageError("A conversation's name is up to 64 letters, digits, dots and dashes.")
         with self._opening:
-            if name not in self.conversations:
-                self.conversations[name] = self.new_conversation(name)
-            return self.conversations[name]
+            named = (
+                self.conversations
+                if notebook is None
+                else self._conversations.setdefault(notebook, {})
+            )
+            if name not in named:
+                named[name] = self.new_conversation(name)
+            return named[name]
 
     def new_conversation(self, name: str = MAIN) -> Conversation:
         log = self.cell_log
@@ -147,6 +154,15 @@ class App:
         self.last_conversation = conversation
         if self.buttons:
             self.buttons.withdraw_undo()
+
+    def recall_talk(self, conversation: Conversation) -> None:
+        if self.front_end and (opened := self.talks.find(self.document())):
+            self.talks.remind(opened, conversation)
+
+    def end_talk(self, conversation: Conversation) -> None:
+        """It goes on as another, so a later kernel must not bring back what the panel has said."""
+        if self.front_end and (opened := self.talks.find(self.document())):
+            opened.talk.begin_anew(conversation.name, lasting=self.settings.replay_mode() != "off")
 
     def stop_jobs_of(self, cell: str) -> None:
         """Running a cell again clears its output, so nobody could answer its background turn."""

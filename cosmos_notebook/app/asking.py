@@ -8,13 +8,17 @@ from typing import Any
 from ..conversation.conversation import Conversation
 from ..conversation.question import Question
 from ..document.presence import Place
-from ..jobs.job import Job
+from ..jobs.job import Job, View
 from ..kernel.references import attach
+from ..masking.known import Masker
+from ..recordings.talk import Entry
 from ..threads import settle
 from ..tools.workspace import Workspace
+from ..turns.places import is_in_panel
 from ..turns.turn import Proposal, Turn
 from .app import App
 from .handle import Handle
+from .panel import Panel, notice_of_its_python
 from .questions import Flags, question_of, workspace_for
 from .runner import outcome_of
 
@@ -25,6 +29,7 @@ def take_turn(app: App, conversation: Conversation, prompt: str, flags: Flags) -
     """The answer, or for a background turn its handle."""
     question = question_of(app, conversation, prompt, flags)
     question = _as_a_rerun(app, question)
+    app.recall_talk(conversation)
     turn = Turn(question.prompt)
     try:
         return _take(app, conversation, question, flags, turn)
@@ -40,6 +45,8 @@ def _as_a_rerun(app: App, question: Question) -> Question:
     place = app.screen.place
     if not place or question.append:
         return question
+    if is_in_panel(place[1]):
+        return replace(question, fresh=True)
     rerun, request = app.reruns.begin(place, app.document())
     may_go_live = question.replay != "only" and not question.with_deeds
     return replace(
@@ -69,12 +76,29 @@ def _take(
         conversation,
         turn,
         work,
-        view=partial(app.screen.view, workspace.mask),
+        view=partial(_view, app, conversation, question, workspace.mask, flags),
         leave_if=lambda job: flags.background and goes_on(job),
     )
     _offer_proposals(app, turn)
-    result = None if job.in_background else outcome_of(job)
+    is_replaced = job.ends_quietly and flags.line is not None
+    result = None if job.in_background or is_replaced else outcome_of(job)
     return Handle(job, conversation.main_thread) if flags.background else result
+
+
+def _view(
+    app: App, conversation: Conversation, question: Question, mask: Masker, flags: Flags
+) -> View:
+    view = app.screen.view(mask)
+    place = app.screen.place
+    if app.front_end and place and is_in_panel(place[1]):
+        entry = Entry(
+            id=place[1],
+            source=f"%%auggie {flags.line}".rstrip() + f"\n{question.prompt}",
+            conversation=conversation.name,
+            after=app.front_end.log.stamp["panel"].get("last"),
+        )
+        view.on_settled = partial(Panel(app, app.front_end, place[0]).note_turn, entry, mask)
+    return view
 
 
 def _answer(
@@ -87,6 +111,10 @@ def _answer(
 ) -> Any:
     try:
         conversation.answer(job, question, workspace)
+        if is_in_panel(question.origin.cell) and (
+            notice := notice_of_its_python(conversation, workspace)
+        ):
+            job.turn.blocks.append(notice)
     finally:
         past = conversation.latest
         if place and past and past.turn is job.turn:

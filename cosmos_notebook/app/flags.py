@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 import shlex
 from functools import cache
 from typing import Any, NoReturn
@@ -10,6 +11,8 @@ from ..errors import UsageError, suggest
 from ..modes import APPROVE_MODES, TOOL_SETS
 
 THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+_FLAG = re.compile(r"\s*(--[a-z][\w-]*(?:=\S+)?|-o)(?!\S)")
+_VALUE = re.compile(r""" +(?:"[^"\n]*"|'[^'\n]*'|[^\s\[]+(?:\[[^\n]*?\](?=\s|$))?(?: *\| *\S+)*)""")
 
 
 class Parser(argparse.ArgumentParser):
@@ -19,6 +22,10 @@ class Parser(argparse.ArgumentParser):
     @property
     def flags(self) -> list[str]:
         return list(self._option_string_actions)
+
+    def takes_a_value(self, flag: str) -> bool:
+        action = self._option_string_actions.get(flag)
+        return action is not None and action.nargs != 0
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{self.prog}: {message}. See `%%auggie?`.")
@@ -65,6 +72,15 @@ def split(line: str) -> list[str]:
     if word:
         raise UsageError(f"A quote or a bracket is not closed in {shlex.quote(word.strip())}.")
     return words
+
+
+def leading_flags(message: str) -> tuple[str, str]:
+    """Those that a message in the panel begins with, and its prompt."""
+    end = 0
+    while flag := _FLAG.match(message, end):
+        value = cell_parser().takes_a_value(flag[1]) and _VALUE.match(message, flag.end())
+        end = (value or flag).end()
+    return " ".join(message[:end].split("\n")), message[end:].lstrip()
 
 
 def amount(typed: Any) -> float:

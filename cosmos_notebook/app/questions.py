@@ -35,6 +35,7 @@ class Flags:
     append: bool = False
     background: bool = False
     binds: bool = True
+    line: str | None = None  # The same as they were typed, for a cell.
 
 
 def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags) -> Question:

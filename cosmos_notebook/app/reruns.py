@@ -8,6 +8,7 @@ from ..conversation.question import Rerun
 from ..document.presence import Place
 from ..document.sources import Document
 from ..kernel.tools import Kernel
+from ..recordings.store import Stored
 from ..turns.turn import Mark
 
 
@@ -23,6 +24,7 @@ class Request:
 
     fresh: bool = False
     with_deeds: bool = False
+    adopts: Stored | None = None
 
 
 class Reruns:
@@ -53,10 +55,12 @@ class Reruns:
         request = self._requests.get(place)
         last = self._last.get(place)
         if not last or last.execution == document.run.mark:
-            return Rerun(in_place=bool(request)), request or Request()
+            return Rerun(
+                in_place=bool(request), adopts=request and request.adopts
+            ), request or Request()
         by_hand = not request and _is_run_alone(document, since=last.execution)
         was_marked = any(Mark.OUT_OF_DATE in each.turn.marks for each in last.turns)
-        rerun = Rerun(by_hand, bool(request), self._take_back(last, document))
+        rerun = Rerun(by_hand, bool(request), taken_back=self._take_back(last, document))
         return rerun, request or Request(fresh=by_hand and was_marked)
 
     def _take_back(self, last: _LastRun, document: Document) -> TakenBack:

@@ -49,7 +49,7 @@ class JobRunner:
                     job.done.add_done_callback(lambda _: self.after_job())
                 if leave_if(job):
                     job.in_background = True
-                    job.done.add_done_callback(lambda _: started.view.close(turn, show_error=True))
+                    job.done.add_done_callback(lambda _: _close(started, show_error=True))
                 else:
                     conversation.main_thread.serve_until(job.done)
             except BaseException as error:
@@ -60,7 +60,7 @@ class JobRunner:
             finally:
                 if job and not job.in_background:
                     with interrupts_held():
-                        job.view.close(turn)
+                        _close(job, show_error=False)
         return job
 
     def stop(self, job: Job) -> None:
@@ -86,6 +86,11 @@ class JobRunner:
     def _refuse_nesting(self) -> None:
         if threading.get_ident() in self.in_agents_code:
             raise UsageError("The agent's own code cannot start another turn. Do the work here.")
+
+
+def _close(job: Job, *, show_error: bool) -> None:
+    job.view.close(job.turn, show_error=show_error)
+    job.view.on_settled(job.turn)
 
 
 def outcome_of(job: Job) -> Any:

@@ -10,7 +10,7 @@ import ipywidgets
 from ..display.terminal import TextView
 from ..display.views import SavedView, WidgetView
 from ..document.front_end import FrontEnd
-from ..document.presence import Place
+from ..document.presence import Place, Stop
 from ..jobs.job import View
 from ..masking.known import Masker
 from .buttons import PageMirror
@@ -44,7 +44,9 @@ class Screen:
         if not on_main or not self.attended:
             return SavedView(self._shell, mask, quiet=quiet)
         if self.has_widgets:
-            return WidgetView(self._shell, mask, quiet=quiet, mirror=self._mirror())
+            mirror = self._mirror(lambda quietly: view.job.stop(quietly))
+            view: View = WidgetView(self._shell, mask, quiet=quiet, mirror=mirror)
+            return view
         return TextView(sys.stdout, mask, attended=True, hide_typing=True)
 
     @property
@@ -65,10 +67,10 @@ class Screen:
         on_main = threading.current_thread() is threading.main_thread()
         return self._log.deaf() if self._log and on_main else nullcontext()
 
-    def _mirror(self) -> PageMirror | None:
+    def _mirror(self, stop: Stop) -> PageMirror | None:
         front = self._front_end
         place = self.place
         if not (front and place and front.page):
             return None
-        front.presence.begin(place, front.page, front.log.run.source)
+        front.presence.begin(place, front.page, front.log.run.source, stop)
         return PageMirror(front.presence, place)

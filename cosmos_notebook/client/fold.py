@@ -132,7 +132,7 @@ class TurnFold:
             turn.activity = "Waiting for the agent and its extensions to end the turn"
         turn.cut_off = message.stop_reason == "length"
         if turn.cut_off:
-            turn.blocks.append(Notice("The model reached its output limit here.", "warning"))
+            turn.blocks.append(Notice("The model reached its output limit.", "warning"))
 
     def _take_display_request(self, request: ui.UIRequest) -> None:
         turn = self.turn

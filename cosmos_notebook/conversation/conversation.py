@@ -1,5 +1,6 @@
 """A conversation: each question replays or goes live, and is remembered."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,12 +19,14 @@ from ..jobs.queue import JobQueue
 from ..recordings.ownership import Owner
 from ..recordings.recording import Recording
 from ..recordings.shelf import Shelf
+from ..recordings.store import Stored
 from ..text import count
 from ..threads import settle
 from ..tools.policy import Consents
 from ..tools.workspace import Difference, Origin, Workspace
 from ..turns.transcript import Transcript
 from ..turns.turn import Mark, Text, Turn
+from ..turns.usage import Usage
 from . import recorder
 from .attempt import Attempt, Setting
 from .candidates import Candidate, Candidates
@@ -65,6 +68,7 @@ class Conversation:
         self._keeper = keeper  # Without one, as for a map's item, nothing can be undone.
         self.undoing = Undoing(keeper) if keeper else None
         self.latest: PastTurn | None = None  # Even one that has since been undone.
+        self.spent = Usage()  # By its turns, even those that it has since forgotten.
         self.marked: list[MarkedTurn] = []  # Even those that have since been set aside.
 
     @property
@@ -91,10 +95,25 @@ class Conversation:
         """Forget every turn, and remember this instead."""
         self._history = History()
         self.latest = None
+        self.spent = Usage()
         self.marked = []
         self._rewound.drop_news()
         if said:
             self._history.add(PastTurn(said, digest=digest(said.messages)))
+
+    def recall(self, said: Iterable[Stored]) -> None:
+        """The turns that the panel took before this kernel started."""
+        for stored in said:
+            recording = stored.recording
+            turn = Turn(recording.prompt, status="completed")
+            recording.fill(turn)
+            self.spent += turn.usage
+            if recording.undone:
+                continue
+            shelf = Shelf(recording, stored.path, stored.signed, lambda _: None)
+            past = PastTurn(recording.transcript, turn, shelf=shelf)
+            self._history.add(past, Origin(recording.cell))
+            self._add_compaction_of(recording)
 
     def start_agent(self, job: Job, profile: Profile) -> None:
         """So that it runs, and remembers what this conversation does."""
@@ -116,6 +135,8 @@ class Conversation:
         self._catch_up()
         setting = job.wait(job.on_main(partial(self._find_place, job, question, workspace)))
         replaying = Attempt(setting)
+        if question.rerun.adopts:
+            return self._adopt(replaying, question.rerun.adopts)
         candidates = Candidates(replaying, self._history, self._rewound.variables)
         may_replay = question.replay == "only" or (question.store and not question.fresh)
         if not may_replay:
@@ -222,9 +243,24 @@ class Conversation:
         self._remember(attempt, past)
         if as_replayed.undone:
             history.drop([past])
-        elif as_replayed.compaction:
-            history.add_compaction(Transcript((), as_replayed.agent, as_replayed.compaction))
+        else:
+            self._add_compaction_of(as_replayed)
         return past
+
+    def _add_compaction_of(self, recording: Recording) -> None:
+        if recording.compaction:
+            self._history.add_compaction(Transcript((), recording.agent, recording.compaction))
+
+    def _adopt(self, attempt: Attempt, stored: Stored) -> PastTurn:
+        """Nothing runs, because this kernel has what the turn did."""
+        history = self._history
+        history.drop([each for each in history.turns if each.recording == stored.path])
+        recording, shelf = recorder.adopt(attempt, stored, history.earlier)
+        recording.fill(attempt.job.turn)
+        attempt.job.turn.status = "completed"
+        self.latest = _recorded_turn(attempt, recording, shelf)
+        history.add(self.latest, attempt.question.origin)
+        return self.latest
 
     def _ask_again(self, attempt: Attempt, candidates: Candidates, reason: str) -> PastTurn:
         if not reason:
@@ -261,6 +297,7 @@ class Conversation:
             self._history.note_told({} if report.forgot else attempt.briefing.told)
         if report.unrepeatable:
             attempt.effects.cannot_repeat(report.unrepeatable)
+        self.spent += job.turn.usage
         attempt.note_taken_back()
         attempt.conclude()
         if job.turn.status == "completed" and not job.turn.cut_off:

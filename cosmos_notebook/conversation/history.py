@@ -16,6 +16,7 @@ from ..text import one_line
 from ..tools.inputs import Input, InputKind
 from ..tools.workspace import Origin, Past, Seen
 from ..turns.actions import ChangesCell
+from ..turns.places import is_in_panel
 from ..turns.transcript import Transcript
 from ..turns.turn import Turn
 
@@ -91,13 +92,21 @@ class History:
 
     @property
     def earlier(self) -> list[EarlierTurn]:
-        return [each.as_earlier for each in self.turns]
+        """Those that a recording rests on. Run All has no turn of the panel to bring back."""
+        return [each.as_earlier for each in self._of_cells]
+
+    @property
+    def _of_cells(self) -> list[PastTurn]:
+        return [each for each in self.turns if not self._is_in_panel(each)]
+
+    def _is_in_panel(self, turn: PastTurn) -> bool:
+        return is_in_panel(self._origins[turn].cell)
 
     @property
     def by_cell(self) -> dict[object, list[EarlierTurn]]:
         """The same. A turn with no cell stands alone."""
         found: dict[object, list[EarlierTurn]] = {}
-        for turn in self.turns:
+        for turn in self._of_cells:
             found.setdefault(self._origins[turn].cell or turn, []).append(turn.as_earlier)
         return found
 
@@ -170,7 +179,8 @@ class History:
             positions[turn] = position
         in_order = sorted(positions, key=positions.__getitem__)
         self._origins = {turn: self._origins[turn] for turn in in_order}
-        self._below = {turn for turn in in_order if here and positions[turn] > here}
+        below = (turn for turn in in_order if here and positions[turn] > here)
+        self._below = {turn for turn in below if not self._is_in_panel(turn)}
         if self.turns != remembered:
             self.forget_told()
 
@@ -180,7 +190,7 @@ class History:
         if not own or any(self._origins[turn].execution == origin.execution for turn in own):
             return []
         every = list(self._origins)
-        later = every[every.index(own[0]) :]
+        later = [each for each in every[every.index(own[0]) :] if not self._is_in_panel(each)]
         return self.drop(
             [each for each in later if not in_place or each not in self._below or each in own]
         )

@@ -8,7 +8,7 @@ from typing import Any
 from ..agents.profile import Profile
 from ..changes.taken_back import TakenBack
 from ..digests import digest
-from ..recordings.store import RecordingStore
+from ..recordings.store import RecordingStore, Stored
 from ..tools.answers import AnswerType
 from ..tools.workspace import Attached, Origin
 
@@ -25,6 +25,7 @@ class Rerun:
 
     by_hand: bool = False  # The user has run it alone.
     in_place: bool = False  # The later turns stand, as when a button asks for it.
+    adopts: Stored | None = None  # A turn of the panel, which the cell is to keep.
     taken_back: TakenBack = field(default_factory=TakenBack)
 
 

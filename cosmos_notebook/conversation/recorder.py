@@ -14,7 +14,7 @@ from ..recordings.ownership import Kinship, place_of
 from ..recordings.pruning import prune
 from ..recordings.recording import Recording, digest_of_turn
 from ..recordings.shelf import Shelf
-from ..recordings.store import remove, write_recording
+from ..recordings.store import Stored, remove, write_recording
 from ..text import well_formed
 from ..tools.inputs import Input, InputKind
 from ..tools.noise import essence
@@ -90,6 +90,16 @@ def shelve(
     shelf = Shelf(recording, path, signed, carry)
     shelf.update_cell()
     return shelf
+
+
+def adopt(
+    attempt: Attempt, stored: Stored, history: Sequence[EarlierTurn]
+) -> tuple[Recording, Shelf]:
+    """Make a turn of the panel that of the asking cell."""
+    now = {"history": [each.tag for each in history], "seen": attempt.workspace.seen()}
+    recording = stored.recording.model_copy(update=now | asdict(attempt.owner))
+    path = save(attempt, recording, {stored.path}, signed=stored.signed)
+    return recording, shelve(attempt, recording, path, signed=stored.signed)
 
 
 def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | None) -> Shelf:

@@ -113,3 +113,4 @@ def _show(taken: TakenTurn, moved: Moved) -> None:
         taken.notice = Notice("\n".join(lines), level)
     turn.blocks.insert(0, taken.notice)
     taken.view.amend(turn)
+    taken.view.on_settled(turn)

@@ -80,6 +80,10 @@ class SavedView(View):
         kernel.session.send(kernel.iopub_socket, kind, content, parent=self._request)
         self._mirror.show(key, output | {"output_type": "display_data"}, running=running)
 
+    def _show_elsewhere(self, data: dict[str, Any], about: dict[str, Any]) -> None:
+        output = {"output_type": "display_data", "data": data, "metadata": {"auggie": about}}
+        self._mirror.show(self._key, output, running=False)
+
     def _forms(self, turn: Turn, show_error: bool) -> dict[str, str]:
         untouched = not (turn.blocks or turn.messages or show_error)
         if untouched and (self._quiet or turn.status == "failed"):
@@ -144,6 +148,10 @@ class WidgetView(SavedView):
             forms = self._forms(turn, show_error) or {"text/html": "", "text/plain": ""}
         finally:
             self._publish(forms, about=_about(turn))
+            if (
+                turn.error and not show_error
+            ):  # Only the page that ran the cell gets what it raises.
+                self._show_elsewhere(self._forms(turn, show_error=True), _about(turn))
             self._publish_charts(turn)
             if self._box:
                 self._mirror.wait("")
@@ -167,6 +175,7 @@ class WidgetView(SavedView):
         box = self._steer = kit.text("Steer", "message, then Enter", steer, as_typed=True)
         self._stop = kit.button("Stop", self.job.cancel)
         bar = kit.row(self._status, box, self._stop)
+        bar.add_class("auggie-controls")
         self._root = kit.column(self._pages, self._dialogs, self._notes, bar)
         view = self._root._repr_mimebundle_() | {"text/plain": "The agent is working."}
         self._publish(view, running=True)

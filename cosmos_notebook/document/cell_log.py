@@ -14,6 +14,7 @@ from ..errors import CosmosError
 from ..outputs.collecting import Outputs
 from ..outputs.taps import display_taps, stream_taps, tap, tapping
 from ..text import cut_middle
+from ..turns.places import is_in_panel
 from .cells import Cell, id_for_run, same_source
 from .pace import Pace
 
@@ -162,7 +163,8 @@ class CellLog:
         """The cells before the one that loads us. People do that to ask about an error."""
         last = self._shell.last_execution_result
         typed = self._shell.history_manager.input_hist_raw
-        for count, source in list(enumerate(typed))[1:-1][-MAX_CELLS:]:
+        earlier = typed if is_in_panel(self.cell_id) else typed[:-1]  # The panel's is not kept.
+        for count, source in list(enumerate(earlier))[1:][-MAX_CELLS:]:
             run = CellRun(id_for_run(-count), source, self.mark, count, heard=False, recalled=True)
             if last and last.execution_count == count:
                 error = self._note_outcome(run, last)
@@ -177,7 +179,8 @@ class CellLog:
             runs.by_id.pop(gone, None)
             runs.deleted.add(gone)
         run = CellRun(self.cell_id or id_for_run(self.mark), source, self.mark)
-        runs.add(run)
+        if not is_in_panel(run.id):
+            runs.add(run)
         return run
 
     def _begin(self, info: ExecutionInfo) -> None:

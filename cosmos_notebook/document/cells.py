@@ -67,6 +67,7 @@ class Snapshot:
     name: str
     cells: list[Cell] = field(default_factory=list)
     here: Cell | None = None  # The cell whose turn it is.
+    selected: Cell | None = None  # For a turn of the panel, which has no cell.
     saved: str = ""  # The time of a file's last save.
 
     @property

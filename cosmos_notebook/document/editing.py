@@ -1,5 +1,6 @@
 """The tools that change and run cells."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from ..tools.restoring import restored
 from ..tools.tool import OnProgress, Outcome, Tool, schema
 from ..turns.actions import ChangesCell, RunsCell
 from ..turns.dialogs import Preview
+from ..turns.places import is_in_panel
 from ..turns.refusal import Refusal
 from ..turns.turn import Proposal, ToolCall
 from .cell_changes import CellEdit, CellOutputs, CellPresence, LoggedRun
@@ -31,7 +33,7 @@ _PROBLEMS = {
     CHANGED: "The user has changed that cell since you saw it. Read it again with read_cells.",
     LOCKED: "The user has locked that cell in its metadata. Say what you would change.",
     GONE: "The user has deleted that cell.",
-    SILENT: "The notebook's page did not answer. It may have been closed.",
+    SILENT: "The notebook's page did not answer, so this change was not made. It may be closed.",
 }
 
 
@@ -172,12 +174,17 @@ class CellEditor:
         if not (cell := next(alike, None)):
             below = [c for c in self.added if snapshot.with_id(c.id) and c not in snapshot.above]
             latest = snapshot.with_id(below[-1].id) if below else None
-            after = after or latest or snapshot.here or snapshot.cells[-1]
+            after = after or latest or snapshot.here or snapshot.selected or snapshot.cells[-1]
             origin = self.origin | {"source": digest(source)[:12]}
-            content = {"cell_type": kind, "source": source, "metadata": {"auggie": origin}}
+            content = {
+                "id": str(uuid.uuid4()),
+                "cell_type": kind,
+                "source": source,
+                "metadata": {"auggie": origin},
+            }
             cell = Cell(self._ask("insert", after=after.id, content=content), kind, source)
             snapshot.put(cell, after)
-            self._note_presence(effects, cell, content | {"id": cell.id}, there=Side.AFTER)
+            self._note_presence(effects, cell, content, there=Side.AFTER)
         self.added.append(cell)
         self._note_edit(cell.id, "", cell)
         self.reader.known[cell.id] = cell.digest
@@ -277,6 +284,7 @@ class CellEditor:
             if isinstance(origin := cell.origin, dict) and cell.id not in claimed
             if origin.get("source") == digest(cell.source)[:12]
             and origin.get("turn") == ours["turn"]
+            if not (is_in_panel(ours["cell"]) or is_in_panel(str(origin.get("cell"))))
             if origin.get("cell") == ours["cell"]
             or (origin.get("prompt") == ours["prompt"] and not snapshot.with_id(origin.get("cell")))
         ]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..outputs.collecting import Output, picture_in, text_of
 from ..outputs.printed import brief_traceback
@@ -19,10 +19,15 @@ _SMALLEST_CELL = 200
 
 @dataclass
 class Excerpt:
-    """`cells` are those that fitted."""
+    texts: dict[Cell, str]  # Of the cells that fitted.
 
-    text: str = ""
-    cells: list[Cell] = field(default_factory=list)
+    @property
+    def cells(self) -> list[Cell]:
+        return list(self.texts)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.texts.values())
 
 
 def label(snapshot: Snapshot, cell: Cell) -> str:
@@ -50,7 +55,8 @@ def gist(cell: Cell, mask: Mask) -> str:
 
 def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> str:
     """A line for each. Past the budget: the headings, and the cells nearest to the prompt."""
-    here = snapshot.position(snapshot.here) if snapshot.here else len(snapshot.cells)
+    centre = snapshot.here or snapshot.selected
+    here = snapshot.position(centre) if centre else len(snapshot.cells)
 
     def remoteness(cell: Cell) -> float:
         is_heading = cell.kind == "markdown" and _HEADING.search(cell.source)
@@ -77,8 +83,7 @@ def excerpt(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask, each
             break
         texts[cell] = cell_text(snapshot, cell, max(_SMALLEST_CELL, min(each, budget - 120)), mask)
         budget -= len(texts[cell]) + 1
-    kept = [cell for cell in cells if cell in texts]
-    return Excerpt("\n".join(texts[cell] for cell in kept), kept)
+    return Excerpt({cell: texts[cell] for cell in cells if cell in texts})
 
 
 def cell_text(snapshot: Snapshot, cell: Cell, limit: int, mask: Mask) -> str:

@@ -1,7 +1,6 @@
 """All that follows the notebook from the moment that we load. It imports little."""
 
 import os
-import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -50,11 +49,6 @@ class FrontEnd:
             count=lambda: len(self._shell.history_manager.input_hist_raw) - 1,
             stamp=log.stamp,
         )
-
-    def add_and_run(self, page: Page, after: str, source: str) -> None:
-        content = {"id": str(uuid.uuid4()), "cell_type": "code", "source": source}
-        self.channel.tell(page, "insert", after=after, content=content)
-        self.channel.tell(page, "run", cell=content["id"])
 
     def _file(self, setting: str, folder: Path) -> Path | None:
         """Jupyter gives the path from its own root, or whole."""

@@ -2,17 +2,21 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..outputs.collecting import Output
+from ..turns.places import is_in_panel
 from .cell_log import CellLog, CellRun
 from .cells import same_source
 from .channel import Channel, Page
+from .unsaved import CHANGES, UnsavedChanges
 
 _MAX_RESTORED = 50
 Place = tuple[str, str]
+Stop = Callable[[bool], None]  # Takes whether the cell is to end without an error.
 Actions = dict[str, Callable[[Page], object]]
 
 
@@ -23,10 +27,12 @@ class _CellOutputs:
     page: Page | None
     source: str
     after: str | None
+    stop: Stop
+    began: float = field(default_factory=time.time)
     outputs: dict[str, Output] = field(default_factory=dict)
     changed: float = 0
     waiting: str = ""
-    running: bool = True
+    running: bool = False
 
 
 class Presence:
@@ -39,25 +45,38 @@ class Presence:
         self._offers: dict[Place, Actions] = {}
         self._rewritten: dict[tuple[str, str], tuple[int, str]] = {}
         self._lock = threading.RLock()
-        channel.on_news = self._hear
+        self._unsaved: defaultdict[str, UnsavedChanges] = defaultdict(UnsavedChanges)
+        channel.listeners |= {
+            "hello": self._welcome,
+            "act": self._act,
+            "stop": self._stop,
+            "lost": self._show_again,
+        }
         log.before_cell.append(self._before_cell)
 
-    def begin(self, place: Place, page: Page | None, source: str) -> None:
-        order = list(self._log.books[place[0]].by_id)
-        after = order[order.index(place[1]) - 1] if place[1] in order[1:] else ""
+    def begin(self, place: Place, page: Page | None, source: str, stop: Stop) -> None:
+        after = self._log.stamp.get("after")
         with self._lock:
-            self._shown.setdefault(place, _CellOutputs(page, source, after))
             for old in [p for p, each in self._shown.items() if not each.running][:-_MAX_RESTORED]:
                 del self._shown[old]
+            self._shown.setdefault(place, _CellOutputs(page, source, after, stop)).stop = stop
 
     def show(self, place: Place, key: str, output: Output, *, running: bool) -> None:
         with self._lock:
-            if shown := self._shown.get(place):
-                shown.outputs[key] = output
-                shown.changed = time.time()
+            if not (shown := self._shown.get(place)):
+                return
+            shown.outputs[key] = output
+            shown.changed = time.time()
+            for page in self._channel.pages(place[0]):
+                self._restore(page, place[1], shown)
+            if running != shown.running:
                 shown.running = running
-                for page in self._channel.pages(place[0]):
-                    self._restore(page, place[1], shown)
+                self._tell_all(place, "turn", running=running)
+
+    def note_change(self, page: Page, op: str, fields: dict[str, Any]) -> None:
+        if op in CHANGES and not page.shared:
+            with self._lock:
+                self._unsaved[page.notebook].note(op, fields)
 
     def wait(self, place: Place, title: str) -> None:
         """Announce a dialog while it is out of sight. An empty title ends that."""
@@ -79,10 +98,10 @@ class Presence:
         with self._lock:
             self.offer(place, self._offers.get(place, {}) | {label: action})
 
-    def withdraw(self, label: str) -> None:
+    def withdraw(self, label: str, only_at: Place | None = None) -> None:
         with self._lock:
             for place, actions in list(self._offers.items()):
-                if label in actions:
+                if label in actions and only_at in (None, place):
                     self.offer(place, {k: v for k, v in actions.items() if k != label})
 
     def carry(self, place: Place, occurrence: int, turn: str | None) -> None:
@@ -111,35 +130,62 @@ class Presence:
             run.source = source
         with self._lock:
             self.offer(place, {})
-            self._shown.pop(place, None)
+            if (last := self._shown.pop(place, None)) and last.running:
+                self._tell_all(place, "turn", running=False)
             for gone in self._log.books[place[0]].deleted:
                 self._shown.pop((place[0], gone), None)
 
-    def _hear(self, page: Page, news: dict[str, Any]) -> None:
-        if news["op"] == "hello":
-            self._welcome(page, news["saved"])
-        elif news["op"] == "act":
-            place = (page.notebook, news["cell"])
-            if action := self._offers.get(place, {}).get(news["label"]):
-                self.offer(place, {})
-                action(page)
+    def _act(self, page: Page, news: dict[str, Any]) -> None:
+        place = (page.notebook, news["cell"])
+        if action := self._offers.get(place, {}).get(news["label"]):
+            self.offer(place, {})
+            action(page)
 
-    def _welcome(self, page: Page, saved: float) -> None:
+    def _stop(self, page: Page, news: dict[str, Any]) -> None:
+        shown = self._shown.get((page.notebook, news["cell"]))
+        if shown and shown.running:
+            if news["quietly"] and not is_in_panel(news["cell"]):
+                shown.page = page  # It runs the cell again, and has no use for the old output.
+            shown.stop(news["quietly"])
+
+    def _show_again(self, page: Page, news: dict[str, Any]) -> None:
         with self._lock:
-            for (notebook, cell), shown in self._shown.items():
-                if notebook == page.notebook and (shown.running or shown.changed > saved):
-                    if shown.page is page and shown.running:
-                        shown.page = None  # Its connection broke, so it has missed messages.
-                    self._restore(page, cell, shown)
-                    self._channel.tell(page, "waiting", cell=cell, title=shown.waiting)
+            shown = self._shown.get((page.notebook, news["cell"]))
+            if shown and shown.running:
+                if shown.page is page or page.shared:
+                    shown.page = None
+                for each in self._channel.pages(page.notebook):
+                    self._restore(each, news["cell"], shown)
+
+    def _welcome(self, page: Page, news: dict[str, Any]) -> None:
+        saved = news["saved"]
+        with self._lock:
+            here = {
+                cell: each for (book, cell), each in self._shown.items() if book == page.notebook
+            }
+            for cell, shown in here.items():
+                if shown.page is page and shown.running:
+                    shown.page = None  # Its connection broke, so it has missed messages.
+                if shown.running or shown.changed > saved:
+                    self._restore(page, cell, shown, newer=shown.began > saved)
+                self._channel.tell(page, "turn", cell=cell, running=shown.running)
+                self._channel.tell(page, "waiting", cell=cell, title=shown.waiting)
+            if news.get("first") and (changes := self._unsaved[page.notebook].since(saved)):
+                running = any(each.running for each in here.values())
+                self._channel.tell(page, "unsaved", changes=changes, running=running)
             for (notebook, cell), actions in self._offers.items():
                 if notebook == page.notebook:
                     self._channel.tell(page, "offer", cell=cell, labels=list(actions))
 
-    def _restore(self, page: Page, cell: str, shown: _CellOutputs) -> None:
-        if page is not shown.page:
-            place = {"cell": cell, "source": shown.source, "after": shown.after}
-            self._channel.tell(page, "restore", outputs=list(shown.outputs.values()), **place)
+    def _restore(self, page: Page, cell: str, shown: _CellOutputs, *, newer: bool = False) -> None:
+        if page is shown.page:
+            return
+        if page.shared and not is_in_panel(cell):  # One page writes for all.
+            writers = [each for each in [shown.page, *self._channel.pages(page.notebook)] if each]
+            if page is not next(each for each in writers if each.present):
+                return
+        place = {"cell": cell, "source": shown.source, "after": shown.after, "newer": newer}
+        self._channel.tell(page, "restore", outputs=list(shown.outputs.values()), **place)
 
     def _tell_all(self, place: Place, op: str, **fields: Any) -> None:
         for page in self._channel.pages(place[0]):

@@ -31,6 +31,7 @@ class Document:
     running: Callable[[], str | None]  # The id of the cell that is running now.
     count: Callable[[], int | None]  # That cell's number.
     stamp: dict[str, Any]
+    lost_its_page: bool = False
     _made: float = field(default_factory=time.monotonic)
 
     def look(self) -> Snapshot:
@@ -52,13 +53,24 @@ class Document:
                     cell.outputs = outputs
 
     def ask(self, op: str, **fields: Any) -> Any:
-        """After a reload, the page that ran the cell has given way to a newer one."""
-        if self.page and self.channel.can_ask:
-            newest = self.channel.pages(self.page.notebook)
-            self.page = self.page if self.page.present or not newest else newest[0]
-            if self.page.present:
-                return self.channel.ask(self.page, op, **fields)
+        """If the page is reloaded meanwhile, the one that follows it is asked."""
+        while self.page and self.channel.can_ask and (page := self.channel.in_place_of(self.page)):
+            self.page = page
+            try:
+                result = self.channel.ask(page, op, **fields)
+            except PageError as error:
+                if error.reason != SILENT:
+                    raise
+            else:
+                self.presence.note_change(page, op, fields)
+                return result
+        self.lost_its_page = self.page is not None and self.channel.can_ask
         raise PageError(SILENT)
+
+    @property
+    def selection(self) -> dict[str, Any] | None:
+        """For a message from the panel: the `cell` and the `text` that the user had selected."""
+        return self.stamp.get("panel")
 
     def runs_with_others(self) -> bool:
         """Whether its cell is one of many that were started at once, as by Run All."""
@@ -85,22 +97,23 @@ class Document:
         return seen if is_recent and self.page and self.page.edits == self.stamp["edits"] else None
 
     def _open(self) -> Snapshot | None:
-        for _ in range(2):
-            with suppress(PageError):
-                seen = self._sent_along() or self.ask("look")
-                cells = [
-                    Cell(**each | {"turns": turns_in(each.get("turns"))}) for each in seen["cells"]
-                ]
-                for cell in cells:
-                    if (run := self.runs.by_id.get(cell.id)) and run.source == cell.source:
-                        cell.mark = run.mark
-                        cell.count = run.count
-                        cell.failed = run.failed
-                snapshot = Snapshot("page", Path(seen["path"]).name, cells)
-                twins = (c for c in reversed(cells) if same_source(c.source, self.run.source))
-                snapshot.here = snapshot.with_id(self.run.id) or next(twins, None)
-                return snapshot
-        return None
+        try:
+            seen = self._sent_along() or self.ask("look")
+        except PageError:
+            return None
+        cells = cells_of(seen)
+        for cell in cells:
+            if (run := self.runs.by_id.get(cell.id)) and run.source == cell.source:
+                cell.mark = run.mark
+                cell.count = run.count
+                cell.failed = run.failed
+        snapshot = Snapshot("page", Path(seen["path"]).name, cells)
+        if self.selection is None:
+            twins = (c for c in reversed(cells) if same_source(c.source, self.run.source))
+            snapshot.here = snapshot.with_id(self.run.id) or next(twins, None)
+        else:
+            snapshot.selected = snapshot.with_id(self.selection.get("cell"))
+        return snapshot
 
     def _saved(self) -> Snapshot | None:
         """The file, with what has run since it was saved laid over it."""
@@ -148,3 +161,8 @@ class Document:
     def _located(self, snapshot: Snapshot) -> Snapshot:
         snapshot.here = snapshot.with_id(self.run.id)
         return snapshot
+
+
+def cells_of(seen: dict[str, Any]) -> list[Cell]:
+    """From a page's reply to `look`."""
+    return [Cell(**each | {"turns": turns_in(each.get("turns"))}) for each in seen["cells"]]

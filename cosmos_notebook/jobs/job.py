@@ -33,6 +33,8 @@ class View:
 
     attended = outlives_its_cell = False
     job: Job
+    # Told of the turn when it has ended, and whenever it is undone or redone.
+    on_settled: Callable[[Turn], None] = staticmethod(lambda _: None)
 
     def show(self, turn: Turn) -> None:
         """There is nowhere to show it."""
@@ -63,6 +65,7 @@ class Job:
         self.done: Future[Any] = Future()
         self.gone_live: Future[None] = Future()
         self.cancelled = False
+        self.ends_quietly = False  # It was stopped, and its cell is not to raise for that.
         self.in_background = False
         self.holds_main_thread = False
         self.cell: str | None = None  # Where it shows, if it goes on in the background.
@@ -81,6 +84,10 @@ class Job:
     def cancel(self) -> None:
         self.cancelled = True
         self.post(lambda: None)
+
+    def stop(self, quietly: bool) -> None:
+        self.ends_quietly = quietly
+        self.cancel()
 
     def end_early(self, why: BaseException) -> None:
         """Mark the turn as stopped or failed, unless it already has an outcome."""

@@ -5,13 +5,17 @@ from typing import Any
 
 from ..app.app import App
 from ..app.asking import take_turn
-from ..app.flags import cell_parser, split
+from ..app.flags import cell_parser, leading_flags, split
 from ..app.questions import Flags
 from ..errors import UsageError
 from ..kernel.references import evaluate
+from ..turns.places import is_in_panel
 
 
 def run_cell(app: App, line: str, prompt: str) -> Any:
+    place = app.screen.place
+    if place and is_in_panel(place[1]) and not line.strip():
+        line, prompt = leading_flags(prompt)
     given = cell_parser().read(split(line))
     name = given.output
     namespace = app.shell.user_ns
@@ -33,6 +37,7 @@ def run_cell(app: App, line: str, prompt: str) -> Any:
         append=given.append,
         background=given.bg,
         binds=bool(name or given.returns),
+        line=line.strip(),
     )
     answer = take_turn(app, app.conversation(given.session), prompt, flags)
     if name and flags.background:

@@ -13,15 +13,17 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from ..app.settings import settings_of
 from ..document.cell_log import CellRun
 from ..document.front_end import FrontEnd
+from ..turns.places import is_in_panel
 from .completion import complete, matchers
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ..app.app import App
+    from ..app.panel import Panel
 
 _PRESTART_DELAY = 0.05
-_FIX = "%%auggie\nFix the cell above, and run it."
+_FIX = "Fix this cell, and run it."
 
 
 def _help() -> str:
@@ -36,7 +38,11 @@ class AuggieMagics(Magics):
         super().__init__(shell)
         self.settings = settings_of(shell)
         self.front_end = FrontEnd(shell)
-        self.front_end.log.after_cell.append(self._offer_fix)
+        self.front_end.log.after_cell += [self._offer_fix, self._update_panel]
+        self.front_end.channel.listeners |= {
+            "open": lambda page, news: self._panel(page.notebook).open(page, news),
+            "earlier": lambda page, news: self._panel(page.notebook).send_earlier(page, news),
+        }
         self.started: App | None = None
         self.unloaded = False
         self._making = threading.Lock()
@@ -78,9 +84,25 @@ class AuggieMagics(Magics):
 
     def _offer_fix(self, run: CellRun) -> None:
         front = self.front_end
-        if run.failed and self.settings.offer_fix and front.page and not run.as_cell().is_prompt:
-            fix = partial(front.add_and_run, after=run.id, source=_FIX)
+        if (
+            run.failed
+            and self.settings.offer_fix
+            and front.page
+            and not (run.as_cell().is_prompt or is_in_panel(run.id))
+        ):
+            fix = partial(front.channel.tell, op="say", cell=run.id, text=_FIX)
             front.presence.offer((front.log.notebook, run.id), {"Fix with Auggie": fix})
+
+    def _panel(self, notebook: str) -> Panel:
+        with self._making:
+            from ..app.panel import Panel
+
+        return Panel(self.app, self.front_end, notebook)
+
+    def _update_panel(self, run: CellRun) -> None:
+        notebook = self.front_end.log.notebook
+        if self.started and self.started.talks.get(notebook):
+            self._panel(notebook).after_cell(run)
 
     def prestart(self) -> None:
         with suppress(Exception):  # The first turn meets the same problem, and explains it.
@@ -96,7 +118,8 @@ def magics_of(shell: Any) -> AuggieMagics | None:
 
 
 def load(shell: Any) -> None:
-    unload(shell)
+    if magics_of(shell):  # The panel has loaded us, and IPython does not know.
+        return
     magics = AuggieMagics(shell)
     shell.register_magics(magics)
     shell.configurables.append(magics.settings)

@@ -75,7 +75,7 @@ class Mends:
         return self._is_mended_above(change.after, since=own[-1].when if own else "")
 
     def _leads_to(self, change: CellEdit) -> bool:
-        """A runner that gives no ids shows an edited cell as one that is gone and one that is new."""
+        """Where a runner gives no ids, an edited cell is one that is gone and one that is new."""
         reached = self._reached_from(change.before, change.cell)
         if not change.before:
             reached = reached.union(*(self._reached_from(s.source, s.id) for s in self._seen))

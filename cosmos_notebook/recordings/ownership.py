@@ -7,6 +7,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from ..digests import digest
+from ..turns.places import is_in_panel
 from .recording import Recording
 
 
@@ -27,6 +28,8 @@ class Owner:
 
     def kinship(self, recording: Recording, folder: Path, rivals: Set[str]) -> Kinship | None:
         """`rivals` are the other cells here that ask the same."""
+        if is_in_panel(recording.cell):  # What was said there is never repeated.
+            return None
         named = bool(self.notebook and recording.notebook)
         renamed = named and not (folder / recording.notebook).exists()
         elsewhere = named and self.notebook != recording.notebook and not renamed

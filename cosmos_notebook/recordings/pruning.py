@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ..turns.places import is_in_panel
 from .ownership import Owner
 from .store import RecordingStore, read_recording, remove
 
@@ -34,6 +35,7 @@ def _remove_orphans(folder: Path) -> None:
         p for p in RecordingStore(folder).root.glob("*.json") if p.stat().st_mtime < unused_since
     ]
     stored = [s for p in old if (s := read_recording(p, lambda _: None)) and s.recording.cell]
+    stored = [s for s in stored if not is_in_panel(s.recording.cell)]
     orphans = [
         s for s in stored if s.recording.notebook and (folder / s.recording.notebook).exists()
     ]

@@ -68,6 +68,17 @@ class RecordingStore:
     def of_cell(self, prompt: str, cell: str | None) -> list[Path]:
         return [p for p in self.of_prompt(prompt) if p.name.split("-")[2] == _cell_tag(cell)]
 
+    def by_cell(self, cells: Iterable[str]) -> dict[str, Path]:
+        """A file for each of these cells that has one."""
+        paths = {name.split("-")[2]: self.root / name for name in _names_in(self.root)}
+        return {cell: paths[_cell_tag(cell)] for cell in cells if _cell_tag(cell) in paths}
+
+    def talk_files(self) -> list[Path]:
+        return sorted(self.root.glob("talks/*.jsonl"))
+
+    def talk_file(self, notebook: str) -> Path:
+        return self.root / "talks" / f"{digest(notebook)[:16]}.jsonl"
+
     def save(
         self, prompt: str, recording: Recording, warn: Warn, *, signed: bool = True
     ) -> Path | None:

@@ -1,6 +1,6 @@
 """What a turn needs of the user's kernel and notebook."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -202,6 +202,10 @@ class Workspace:
 
     def seen(self) -> Seen | None:
         return None
+
+    def first_to_need(self, names: Set[str]) -> dict[str, str]:
+        """For each of these variables, the cell that reads it where no cell above has set it."""
+        return {}
 
     def cell_edits(self) -> list[CellEdit]:
         """This turn's."""

@@ -38,23 +38,23 @@ def test_fix_with_auggie_edits_and_runs_a_failed_cell_and_undo_restores_it(jupyt
     tab.run_all()
     tab.see(0, "/site")
     tab.press(2, "Fix with Auggie")
-    tab.see(3, "+mean = sum(xs) / 2")
-    tab.click(3, "Allow")
-    tab.see(3, "It divided by zero.")
-    expect(tab.output(2)).to_have_text("3.5")
+    tab.hear("+mean = sum(xs) / 2")
+    tab.choose("Allow")
+    tab.hear("It divided by zero.")
+    tab.see(2, "3.5")
     assert "ZeroDivisionError" in model.requests[-1].text
     assert tab.sources()[2] == "mean = sum(xs) / 2\nmean"
-    tab.press(3, "Undo this turn")
-    tab.see(3, "Undone: you took")
+    tab.choose("Undo this turn")
+    tab.hear("Undone: you took")
     assert tab.sources()[2] == broken
     expect(tab.output(2)).not_to_contain_text("3.5")
 
-    tab.write(3, "%config Auggie.offer_fix = False\n'mean' in dir()")
+    tab.insert(3, "%config Auggie.offer_fix = False\n'mean' in dir()")
     tab.finish(3)
     tab.see(3, "False")
     tab.finish(2)
     tab.finish(3)
-    expect(tab.page.locator(".auggie-offers button")).to_have_count(0)
+    expect(tab.page.locator(".jp-Cell .auggie-offers button")).to_have_count(0)
     tab.close()
 
 
@@ -81,7 +81,9 @@ def test_a_summary_sees_unsaved_markdown_and_the_chart_and_adds_two_cells(jupyte
 
     tab.write(5, "k = 'mine'")
     model.say(*summary(2))
-    tab.finish(3)
+    tab.run(3)
+    tab.click(3, "Allow")
+    tab.see(3, "tokens")
     assert tab.sources()[4:] == ["# Findings 2", "k = 2", "k = 'mine'", "later = 'not run'"]
 
     tab.insert(8, "%%auggie\nAnd the chart?")

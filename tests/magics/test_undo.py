@@ -1,6 +1,7 @@
 """A turn says what it changed, and can be taken back."""
 
 import itertools
+import json
 import pickle
 import random
 import re
@@ -41,7 +42,7 @@ def test_undo_takes_back_variables_files_words_and_the_recording(kernel):
     assert kernel.value("{'new', 'said'} & set(globals())") == set()
     assert (kernel.folder / "a.txt").read_text() == "one\n"
     assert not (kernel.folder / "b.txt").exists()
-    assert len(recordings(kernel)) == 1
+    assert sorted(json.loads(p.read_text())["undone"] for p in recordings(kernel)) == [False, True]
     kernel.run("%%auggie\nNext", "third")
     assert "An earlier turn" in (sent := kernel.model.requests[-1].text)
     assert "Clean up" not in sent

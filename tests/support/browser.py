@@ -41,12 +41,14 @@ def write_notebook(path, sources):
 class Jupyter:
     """Serves JupyterLab and Notebook 7."""
 
-    def __init__(self, world, **env):
+    def __init__(self, world, *, autosave=True, **env):
         chromium = program("COSMOS_TEST_CHROMIUM", "chromium", "chromium-browser", "google-chrome")
         self.world, self._token, port = world, secrets.token_hex(), free_port()
         self.origin = f"http://127.0.0.1:{port}"
         home = world.root / "jupyter"
-        for name, values in _SETTINGS.items():
+        for name, values in (
+            _SETTINGS | {"docmanager-extension/plugin": {"autosave": autosave}}
+        ).items():
             path = home / f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))
@@ -79,13 +81,13 @@ class Jupyter:
     def close(self):
         self._started.close()
 
-    def open(self, name, sources=None, *, app="lab", idle=True):
+    def open(self, name, sources=None, *, app="lab", idle=True, new_page=False):
         """In the page of a notebook that was closed, if there is one: a new page takes seconds."""
         path, spare = self.world.folder / name, self._spare[app]
         if sources:
             write_notebook(path, sources)
         route = "lab/workspaces/" + secrets.token_hex(4) + "/tree" if app == "lab" else "notebooks"
-        if spare:
+        if spare and not new_page:
             page = spare.pop()
             page.evaluate(_OPEN, name)
         else:
@@ -149,6 +151,32 @@ class Page:
     def press(self, index, label):
         """A button that our extension has put under a cell."""
         self.cell(index).locator(".auggie-offers").get_by_role("button", name=label).click()
+
+    @property
+    def panel(self):
+        return self.page.locator("#auggie-panel .auggie-talk:not(.lm-mod-hidden)")
+
+    @property
+    def latest(self):
+        """The panel's last entry."""
+        return self.panel.locator(".auggie-entry").last
+
+    def say(self, text):
+        self.command("auggie:open")
+        box = self.panel.get_by_placeholder("Ask Auggie")
+        box.fill(text)
+        box.press("Enter")
+
+    def hear(self, text):
+        expect(self.latest).to_contain_text(text, use_inner_text=True)
+
+    def choose(self, label):
+        self.latest.get_by_role("button", name=label, exact=True).click()
+
+    def stall(self, seconds):
+        self.page.evaluate(
+            "s => { const end = Date.now() + s * 1000; while (Date.now() < end); }", seconds
+        )
 
     def sources(self):
         return self.page.evaluate(f"{_MODEL}.cells.map(cell => cell.getSource())")

@@ -27,6 +27,7 @@ def workspace(cells, *, variables=None, budget=8000, source="page", secrets=()):
     """That of the turn in the cell `HERE`."""
     document = SimpleNamespace(
         run=CellRun(HERE.id, HERE.source, mark=100),
+        selection=None,
         look=lambda: Snapshot(source, "sales.ipynb", cells, HERE),
         fetch_outputs=lambda *_: None,
         file_named=lambda _: None,

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ...errors import SetupError
+from ...errors import AgentMissing, SetupError
 from .install import entry_point, release_folder
 from .node import find_node, fitting_releases
 
@@ -25,7 +25,7 @@ def find_agent(configured: str = "") -> tuple[str, ...]:
             raise SetupError(
                 f"The agent is damaged. Delete {folder}, then run `%auggie install`."
             ) from None
-    raise SetupError(
+    raise AgentMissing(
         "No agent is installed. Run `%auggie install` (in a shell: `cosmos-notebook install`), "
         "or set COSMOS_AGENT to its command line."
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...document.cells import Cell, Snapshot
-from ...document.excerpts import excerpt, outline
+from ...document.excerpts import excerpt, label, outline
 from ...document.reading import CellReader, heading
 from ...kernel.modules import stale_note
 from ...kernel.tools import Kernel
@@ -51,6 +51,8 @@ class Told:
 
 def select(reader: CellReader, past: Past) -> Selection:
     """The cells since the previous turn, and any further up that have since run and changed."""
+    if reader.document.selection is not None:
+        return _select_for_panel(reader, past)
     snapshot = reader.snapshot
     above = snapshot.above
     turns = [at for at, cell in enumerate(above) if cell.id in past.cells]
@@ -63,6 +65,33 @@ def select(reader: CellReader, past: Past) -> Selection:
     reader.document.fetch_outputs(snapshot, [*rerun, *since_turn][-_MAX_SENT:])
     changed = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
     return Selection(cells=[*changed, *since_turn], expected=[*changed, *since_prompt])
+
+
+def _select_for_panel(reader: CellReader, past: Past) -> Selection:
+    """The selected cell, and those around it that the model has not seen as they are now."""
+    snapshot = reader.snapshot
+    chosen = snapshot.selected
+    at = snapshot.position(chosen) if chosen else len(snapshot.cells)
+    near = sorted(filter(_counts, snapshot.cells), key=lambda c: abs(snapshot.position(c) - at))
+    reader.document.fetch_outputs(snapshot, near[:_MAX_SENT])
+    news = [c for c in near[:_MAX_SENT] if c is chosen or has_changed(past.seen.get(c.id), c)]
+    return Selection(cells=news[::-1])  # The last are the last to be left out.
+
+
+def _where_the_user_is(reader: CellReader) -> str:
+    selected = reader.snapshot.selected
+    words = "The user writes from a side panel, whose talk is not kept in the notebook."
+    if selected:
+        words += f" They have selected the cell {label(reader.snapshot, selected)}."
+    if text := (reader.document.selection or {}).get("text"):
+        words += f" In it, they have selected this text:\n{_masked_part(text, selected, reader)}"
+    return words
+
+
+def _masked_part(text: str, cell: Cell | None, reader: CellReader) -> str:
+    """A secret may be known only by what stands around it."""
+    hides_one = cell and text in cell.source and text not in reader.mask(cell.source)
+    return "(It holds a secret.)" if hides_one else reader.mask(text)
 
 
 def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, budget: int) -> str:
@@ -82,7 +111,11 @@ def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, 
         unshown = [cell for cell in others if cell not in shown.cells]
         sections.append(_overview(reader, unshown, told.outline, outline_room))
         told.outline = {cell.id: _state(snapshot, cell) for cell in snapshot.cells}
-    if shown.text:
+    if reader.document.selection is not None:
+        in_order = sorted(shown.cells, key=snapshot.position)
+        cells = "\n".join(shown.texts[cell] for cell in in_order)
+        sections += [cells and f"Cells:\n{cells}", _where_the_user_is(reader)]
+    elif shown.text:
         sections.append(f"Cells above this prompt:\n{shown.text}")
     if notes:
         sections.append(reader.mask("\n\n".join(notes)))

@@ -1,7 +1,7 @@
 """The workspace of a turn in a notebook."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -11,6 +11,7 @@ from ...digests import digest
 from ...document.cells import Cell, Snapshot, same_source
 from ...document.editing import CellEditor
 from ...document.excerpts import pictures
+from ...document.flow import first_to_need
 from ...document.reading import CellReader
 from ...document.saved import NotebookFile, cells_that_carry_turns
 from ...document.sources import Document
@@ -32,6 +33,7 @@ from ...tools.workspace import (
     Seen,
     SeenCell,
 )
+from ...turns.places import is_in_panel
 from ...turns.refusal import Refusal
 from ...turns.turn import Image, ToolCall
 from .briefing import Selection, Told, brief, select
@@ -41,6 +43,10 @@ from .script import ScriptWorkspace
 from .seen import as_seen, differences, match, output_digest
 
 _ASSIGNED = re.compile(r"^\s*+(\w++)\s*+=(?!=)", re.MULTILINE)
+_NO_PAGE = (
+    "The notebook's page did not answer, so from then on no cell could be changed. If it is still "
+    "open, reload it."
+)
 
 
 class NotebookWorkspace(ScriptWorkspace):
@@ -81,7 +87,10 @@ The user may deny a call. Then do not try another way to the same effect."""
         if file := self._document.file_named(self.notebook):
             self._file = NotebookFile(file)
         latest = {origin.cell: origin.execution for origin in origins}
-        return [self._present_place(each, latest) if each.cell else each for each in origins]
+        return [
+            self._present_place(each, latest) if each.cell and not is_in_panel(each.cell) else each
+            for each in origins
+        ]
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
         self._past = past
@@ -118,6 +127,14 @@ The user may deny a call. Then do not try another way to the same effect."""
         if self._file and self._file.is_at(path):
             raise Refusal("That is the open notebook. Use edit_cell, add_cell or delete_cell.")
 
+    def conclude(self, effects: TurnEffects) -> list[str]:
+        return [*super().conclude(effects), *([_NO_PAGE] if self._document.lost_its_page else [])]
+
+    def first_to_need(self, names: Set[str]) -> dict[str, str]:
+        snapshot = self._reader.snapshot
+        found = first_to_need(snapshot.cells, names)
+        return {name: f"cell {snapshot.position(cell)}" for name, cell in found.items()}
+
     def leftovers(self) -> list[ToolCall]:
         return self._editor.deletions_of_leftovers()
 
@@ -128,7 +145,10 @@ The user may deny a call. Then do not try another way to the same effect."""
         reader = self._reader
         touched = self._editor.touched
         above = {cell.id for cell in reader.snapshot.above}
-        sent = {cell.id: cell for cell in self._selection.cells}
+        in_view = (
+            self._selection.cells if self._document.selection is None else self._selection.shown
+        )
+        sent = {cell.id: cell for cell in in_view}
         shown = {cell.id for cell in self._selection.shown} | reader.read.keys()
         cells = []
         for cell_id, cell in (sent | reader.read | touched).items():

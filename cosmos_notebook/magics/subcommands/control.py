@@ -132,6 +132,7 @@ def compact(call: Invocation) -> None:
 @subcommand("Start an empty conversation.", may_open=True)
 def new(call: Invocation) -> None:
     call.perform(lambda _: call.conversation.start_afresh())
+    call.app.end_talk(call.conversation)
     call.say("The next turn starts a new conversation.")
 
 

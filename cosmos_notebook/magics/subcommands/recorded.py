@@ -113,7 +113,7 @@ def forget(call: Invocation) -> None:
     store = RecordingStore(call.app.folder)
     paths = [last] if last else []
     if which == "all":
-        paths = [*store.files(), *store.map_files()]
+        paths = [*store.files(), *store.map_files(), *store.talk_files()]
     newer = [path for path in paths if is_of_a_newer_release(path) or is_newer_map_file(path)]
     for path in newer:
         call.say(str(NewerFormat(path.name)))

@@ -146,6 +146,7 @@ def _continue(call: Invocation, saved: SavedConversation, *, copy: bool) -> bool
             call.conversation.continue_from(said)
         return said is not None
 
+    call.app.end_talk(call.conversation)
     try:
         return call.perform(switch)
     except OSError as error:

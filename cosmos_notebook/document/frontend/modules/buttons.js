@@ -1,79 +1,71 @@
 // The buttons that we add to a notebook. They are no part of any output, so they are never saved.
 
-const STYLE = `
-  .auggie-offers { display: flex; gap: 6px; margin: 2px 0 4px calc(var(--jp-cell-prompt-width) + 16px); }
-  .auggie-button { cursor: pointer; padding: 2px 10px; border-radius: 4px; font: 12px var(--jp-ui-font-family);
-    color: var(--jp-ui-font-color1); background: none; border: 1px solid var(--jp-border-color1); }
-  .auggie-button:hover { color: var(--jp-ui-font-color0); border-color: var(--jp-brand-color1); }
-  .auggie-button.auggie-waiting { position: fixed; right: 28px; bottom: 44px; z-index: 1000; padding: 8px 14px;
-    color: #fff; background: #1565c0; box-shadow: var(--jp-elevation-z4); }`;
+import { button, element } from "./dom.js";
 
-export function addButtonStyle() {
-  document.head.append(Object.assign(document.createElement("style"), { textContent: STYLE }));
-}
-
-function button(label, action, ...classes) {
-  const made = Object.assign(document.createElement("button"), { textContent: label, onclick: action });
-  made.classList.add("auggie-button", ...classes);
-  made.dataset.lmSuppressShortcuts = "true";
-  return made;
-}
-
-// A row of actions under a cell.
+// A row of actions under a cell, in each view, or under a turn of the panel.
 export class Offers {
-  bars = new Map();
+  labels = new Map();
 
-  constructor(cells, onPress) {
-    this.cells = cells;
+  constructor(nodesOf, onPress) {
+    this.nodesOf = nodesOf;
     this.onPress = onPress;
   }
 
   show(cell, labels) {
-    this.remove(cell);
-    const bar = Object.assign(document.createElement("div"), { className: "auggie-offers" });
+    if (labels.length) this.labels.set(cell, labels);
+    else this.labels.delete(cell);
+    for (const node of this.nodesOf(cell)) {
+      node.querySelector(":scope > .auggie-offers")?.remove();
+      if (labels.length) node.append(this.bar(cell, labels));
+    }
+  }
+
+  bar(cell, labels) {
+    const bar = element("div", "auggie-offers");
     bar.append(...labels.map((label) => button(label, () => this.onPress(cell, label))));
-    this.bars.set(cell, bar);
-    if (labels.length) this.cells.widget(cell)?.node.append(bar);
+    return bar;
+  }
+
+  // A cell that is moved is drawn anew, and so are all the cells of a new view.
+  redraw() {
+    const isBare = (node) => !node.querySelector(":scope > .auggie-offers");
+    for (const [cell, labels] of this.labels) {
+      for (const node of this.nodesOf(cell).filter(isBare)) node.append(this.bar(cell, labels));
+    }
   }
 
   remove(cell) {
-    this.bars.get(cell)?.remove();
-    this.bars.delete(cell);
+    if (this.labels.has(cell)) this.show(cell, []);
   }
 
   clear() {
-    for (const cell of this.bars.keys()) this.remove(cell);
+    for (const cell of this.labels.keys()) this.remove(cell);
   }
 }
 
-// A floating button that leads to a cell's dialog, while that is out of sight.
+// A floating button that leads to a dialog, while that is out of sight.
 export class WaitingNotices {
   removers = new Map();
 
-  constructor(cells) {
-    this.cells = cells;
+  constructor(nodesOf, reveal) {
+    this.nodesOf = nodesOf;
+    this.reveal = reveal;
   }
 
   // With no title, the cell waits no longer.
   show(cell, title) {
     this.remove(cell);
     if (!title) return;
-    const notice = button(title, () => this.cells.reveal(cell, ".auggie-dialog"), "auggie-waiting");
+    const notice = button(title, () => this.reveal(cell), "auggie-waiting");
     notice.setAttribute("aria-live", "polite");
     const watch = setInterval(() => {
-      if (this.dialogIsInSight(cell)) notice.remove();
+      if (this.nodesOf(cell).some(showsItsDialog)) notice.remove();
       else if (!notice.isConnected) document.body.append(notice);
     }, 700);
     this.removers.set(cell, () => {
       clearInterval(watch);
       notice.remove();
     });
-  }
-
-  dialogIsInSight(cell) {
-    const box = this.cells.widget(cell)?.node.querySelector(".auggie-dialog")?.getBoundingClientRect();
-    const view = this.cells.notebook.node.getBoundingClientRect();
-    return box?.height > 0 && box.bottom > view.top && box.top < view.bottom - 20;
   }
 
   remove(cell) {
@@ -84,4 +76,10 @@ export class WaitingNotices {
   clear() {
     for (const cell of this.removers.keys()) this.remove(cell);
   }
+}
+
+function showsItsDialog(node) {
+  const box = node.querySelector(".auggie-dialog")?.getBoundingClientRect();
+  const view = node.closest(".jp-Notebook, .auggie-entries")?.getBoundingClientRect();
+  return box?.height > 0 && box.bottom > view.top && box.top < view.bottom - 20;
 }

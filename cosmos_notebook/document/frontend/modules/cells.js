@@ -1,46 +1,73 @@
-// A notebook's cells on the screen: finds, shows and runs them by id.
+// A notebook's cells, by id. The model is the notebook's; any number of views may show it.
+
+import { jupyter } from "./jupyter.js";
 
 export class Cells {
-  constructor(app, panel) {
+  views = new Set();
+
+  constructor(app, context) {
     this.app = app;
-    this.panel = panel;
-    this.notebook = panel.content;
+    this.context = context;
   }
 
   get shared() {
-    return this.notebook.model.sharedModel;
+    return this.context.model.sharedModel;
   }
 
-  widget(id) {
-    return this.notebook.widgets.find((cell) => cell.model.id === id);
+  get all() {
+    return [...this.context.model.cells];
+  }
+
+  // The one in front, or else the newest.
+  get view() {
+    const { currentWidget } = this.app.shell;
+    return this.views.has(currentWidget) ? currentWidget : [...this.views].at(-1);
+  }
+
+  model(id) {
+    return this.all.find((cell) => cell.id === id);
+  }
+
+  position(id) {
+    return this.shared.cells.findIndex((cell) => cell.id === id);
+  }
+
+  widget(id, view = this.view) {
+    return view?.content.widgets.find((cell) => cell.model?.id === id);
+  }
+
+  widgets(id) {
+    return [...this.views].map((view) => this.widget(id, view)).filter(Boolean);
   }
 
   // The cell, provided that it still has the source that the kernel takes it to have.
   checked({ cell, expected }) {
-    const found = this.widget(cell);
+    const found = this.model(cell);
     if (!found) throw new Error("gone");
-    if (expected !== undefined && found.model.sharedModel.getSource() !== expected) throw new Error("changed");
+    if (expected !== undefined && found.sharedModel.getSource() !== expected) throw new Error("changed");
     return found;
   }
 
   flash(id) {
     const frames = [{ backgroundColor: "rgba(53,132,228,0.35)" }, { backgroundColor: "transparent" }];
-    this.widget(id)?.node.animate(frames, { duration: 2500, id: "auggie-changed" });
+    for (const { node } of this.widgets(id)) node.animate(frames, { duration: 2500, id: "auggie-changed" });
   }
 
   async reveal(id, selector) {
+    const { view } = this;
     const cell = this.widget(id);
     if (!cell) return;
-    this.app.shell.activateById(this.panel.id);
-    await this.notebook.scrollToCell(cell, "center");
+    this.app.shell.activateById(view.id);
+    await view.content.scrollToCell(cell, "center");
     if (selector) cell.node.querySelector(selector)?.scrollIntoView({ block: "center" });
     else this.flash(id);
   }
 
   run(id) {
-    this.notebook.deselectAll();
-    this.notebook.activeCellIndex = this.notebook.widgets.indexOf(this.checked({ cell: id }));
-    this.app.shell.activateById(this.panel.id);
-    this.app.commands.execute("notebook:run-cell");
+    const { content, sessionContext } = this.view;
+    this.checked({ cell: id });
+    content.deselectAll();
+    content.activeCellIndex = this.position(id);
+    jupyter.NotebookActions.run(content, sessionContext);
   }
 }

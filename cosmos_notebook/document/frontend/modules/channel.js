@@ -6,21 +6,24 @@ export class Channel {
   kernel = null;
   // A kernel that has not loaded the extension would log each message as a warning.
   kernelListens = false;
+  hasGreeted = false;
 
   // `stamp()` says which page this is, and `perform(request)` does what the kernel asks.
-  constructor(panel, stamp, perform) {
-    this.panel = panel;
+  constructor(context, stamp, perform) {
+    this.context = context;
     this.stamp = stamp;
     this.perform = perform;
   }
 
   async greet() {
-    const { context } = this.panel;
+    const { context } = this;
     await context.ready;
+    const saved = Date.parse(context.contentsModel?.last_modified) / 1000 || 0;
     const reply = await this.kernel?.requestCommInfo({ target_name: COMM }).catch(() => null);
     if (!reply?.content.comms?.[COMM]) return;
     this.kernelListens = true;
-    this.tell({ op: "hello", saved: Date.parse(context.contentsModel?.last_modified) / 1000 || 0 });
+    this.tell({ op: "hello", saved, first: !this.hasGreeted });
+    this.hasGreeted = true;
   }
 
   forget() {
@@ -44,7 +47,7 @@ export class Channel {
   }
 
   hear({ content: { comm_id, data } }) {
-    if (comm_id !== COMM || this.panel.isDisposed || data.page !== this.stamp().page) return;
+    if (comm_id !== COMM || this.context.isDisposed || data.page !== this.stamp().page) return;
     this.kernelListens = true;
     let reply;
     try {

@@ -1,12 +1,78 @@
-// Keys pressed in one of our dialogs go to it, and not to the notebook's shortcuts.
+// The keyboard and the focus around our dialogs and buttons, which come and go under the user.
 
-export function keepKeysInDialogs() {
-  document.addEventListener("focusin", ({ target }) => {
+import { until } from "./dom.js";
+
+const DIALOG = ".auggie-dialog";
+const PASSING = `${DIALOG}, .auggie-controls, .auggie-offers`;
+
+export class Dialogs {
+  visit = null;
+
+  constructor(tracker) {
+    this.tracker = tracker;
+    // Before the notebook makes the dialog's cell the active one.
+    document.addEventListener("pointerdown", ({ target }) => this.enter(target), true);
+    document.addEventListener("focusin", ({ target }) => this.enter(target), true);
+    document.addEventListener("keydown", (event) => this.key(event), true);
+    document.addEventListener("click", ({ target }) => target.matches?.(`${DIALOG} button`) && showTaken(target));
+  }
+
+  // On the dialog itself, so that no stray Enter can say yes.
+  focus() {
+    const dialog = [...document.querySelectorAll(DIALOG)].findLast((each) => each.offsetParent);
+    dialog?.setAttribute("tabindex", "-1");
+    dialog?.focus();
+  }
+
+  // A click may have been lost with the connection.
+  revive() {
+    for (const dialog of document.querySelectorAll(".auggie-taken")) {
+      dialog.classList.remove("auggie-taken");
+      for (const each of dialog.querySelectorAll("button")) each.inert = false;
+    }
+  }
+
+  key({ key, target }) {
+    const dialog = target.closest?.(DIALOG);
+    if (key !== "Enter" || !dialog) return;
+    if (target.matches("select")) dialog.querySelector("button.mod-primary")?.click();
+    else if (target.matches("input")) showTaken(target);
+  }
+
+  async enter(target) {
+    const part = target.closest?.(PASSING);
+    if (!part) return;
     // On the control itself, because the notebook's shortcuts match whatever has the focus.
-    if (target.closest?.(".auggie-dialog")) target.dataset.lmSuppressShortcuts = "true";
-  });
-  document.addEventListener("keydown", ({ key, target }) => {
-    if (key !== "Enter" || !target.matches?.(".auggie-dialog select")) return;
-    target.closest(".auggie-dialog").querySelector("button.mod-primary")?.click();
-  });
+    target.dataset.lmSuppressShortcuts = "true";
+    if (this.visit?.part === part) return;
+    const view = this.tracker.currentWidget;
+    const input = part.closest(".auggie-talk")?.querySelector(".auggie-input");
+    const visit = { part, cell: view?.content.activeCell };
+    this.visit = visit;
+    await until(() => !part.isConnected || part.matches(".auggie-taken") || this.visit !== visit);
+    if (this.visit !== visit) return;
+    this.visit = null;
+    const hasMovedOn = document.activeElement !== document.body && !part.contains(document.activeElement);
+    if (hasMovedOn) return;
+    if (input) input.focus();
+    else if (view && !view.isDisposed) giveBack(view.content, visit.cell);
+  }
+}
+
+// So that Shift+Enter goes on from where it was.
+function giveBack(notebook, cell) {
+  if (notebook.widgets.includes(cell)) notebook.activeCellIndex = notebook.widgets.indexOf(cell);
+  notebook.mode = "command";
+  notebook.node.focus({ preventScroll: true });
+  notebook.activeCell?.node.focus({ preventScroll: true });
+}
+
+// The kernel hears nothing while another cell runs, and only the first answer counts.
+function showTaken(control) {
+  const dialog = control.closest(DIALOG);
+  dialog.classList.add("auggie-taken");
+  for (const each of dialog.querySelectorAll("button")) {
+    each.classList.toggle("auggie-chosen", each === control);
+    each.inert = true;
+  }
 }

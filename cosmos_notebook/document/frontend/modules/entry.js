@@ -3,6 +3,14 @@
 // `static`: Jupyter tells browsers to keep those files for a year, and to revalidate all others.
 (() => {
   const NAME = "cosmos-notebook";
+  const SHARED = [
+    "@jupyterlab/apputils",
+    "@jupyterlab/docmanager",
+    "@jupyterlab/notebook",
+    "@jupyterlab/outputarea",
+    "@jupyterlab/ui-components",
+    "@lumino/widgets",
+  ];
   let scope;
   window._JUPYTERLAB ??= {};
   window._JUPYTERLAB[NAME] = {
@@ -10,10 +18,10 @@
       scope = given;
     },
     async get() {
-      const { activate } = await import("./plugin.js");
-      const [provider] = Object.values(scope["@jupyterlab/notebook"]);
-      const { INotebookTracker } = (await provider.get())();
-      const plugin = { id: `${NAME}:document`, autoStart: true, requires: [INotebookTracker], activate };
+      const { jupyter } = await import("./jupyter.js");
+      const load = async (name) => (await Object.values(scope[name])[0].get())();
+      Object.assign(jupyter, ...(await Promise.all(SHARED.map(load))));
+      const { plugin } = await import("./plugin.js");
       return () => ({ __esModule: true, default: plugin });
     },
   };

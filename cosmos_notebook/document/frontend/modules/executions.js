@@ -10,11 +10,11 @@ export class Executions {
     const ended = () => this.unfinished--;
     this.unfinished++;
     future.done.then(ended, ended);
-    this.sent.set(cell, performance.now());
+    if (cell) this.sent.set(cell, performance.now());
   }
 
   wentWithOthers(cell) {
-    const when = this.sent.get(cell);
+    const when = this.sent.get(cell) ?? Number.POSITIVE_INFINITY;
     return [...this.sent].some(([other, time]) => other !== cell && time >= when && time - when < AT_ONCE_MS);
   }
 }

@@ -2,20 +2,33 @@
 
 import { look, outputsOf } from "./reading.js";
 
+const change = ({ changes }, request) => changes.once(request);
+
 const OPERATIONS = {
   look: ({ cells }) => look(cells),
   outputs: ({ cells }, request) => outputsOf(cells, request.cells, request.pictures),
   check: ({ cells }, request) => void cells.checked(request),
-  run: ({ cells }, request) => cells.run(request.cell),
-  edit: ({ editor }, request) => editor.edit(request),
-  remove: ({ editor }, request) => editor.remove(request),
-  insert: ({ editor }, request) => editor.insert(request),
-  place: ({ editor }, request) => editor.place(request),
-  restore: ({ editor }, request) => editor.restore(request),
-  carry: ({ editor }, request) => editor.carry(request),
   together: ({ executions }, request) => executions.wentWithOthers(request.cell),
+  reveal: ({ cells }, request) => void cells.reveal(request.cell),
+  run: ({ cells }, request) => cells.run(request.cell),
+
+  edit: change,
+  remove: change,
+  insert: change,
+  place: change,
+  revoke: ({ changes }, request) => changes.revoke(request.requests),
+  unsaved: ({ changes }, request) => changes.catchUp(request),
+  carry: ({ editor }, request) => editor.carry(request),
+
+  turn: ({ turns }, request) => turns.note(request),
+  restore: ({ turns }, request) => turns.restore(request),
   offer: ({ offers }, request) => offers.show(request.cell, request.labels),
   waiting: ({ notices }, request) => notices.show(request.cell, request.title),
+
+  talk: ({ talk }, request) => talk.showStored(request),
+  status: ({ talk }, request) => talk.showStatus(request),
+  say: ({ talk }, request) => talk.sendAbout(request.cell, request.text),
+  keep: ({ talk }, request) => talk.keep(request),
 };
 
 export function perform(page, request) {

@@ -2,12 +2,15 @@
 
 import { Offers, WaitingNotices } from "./buttons.js";
 import { Cells } from "./cells.js";
+import { Changes } from "./changes.js";
 import { Channel } from "./channel.js";
 import { Editor } from "./editor.js";
 import { Executions } from "./executions.js";
 import { perform } from "./operations.js";
-import { isPrompt } from "./prompts.js";
+import { Talk } from "./panel/talk.js";
+import { isInPanel, isPrompt } from "./prompts.js";
 import { look } from "./reading.js";
+import { Turns } from "./turns.js";
 
 const CELL_LINK = "#cell-id=";
 
@@ -16,44 +19,73 @@ export class Page {
   id = Math.random().toString(36).slice(2);
   executions = new Executions();
 
-  constructor(app, panel) {
+  constructor(app, context, { documents, dialogs, panel }) {
+    this.context = context;
+    this.session = context.sessionContext;
     this.panel = panel;
-    this.session = panel.sessionContext;
     this.channel = new Channel(
-      panel,
+      context,
       () => this.stamp,
       (request) => perform(this, request),
     );
-    this.cells = new Cells(app, panel);
-    this.offers = new Offers(this.cells, (cell, label) => this.channel.tell({ op: "act", cell, label }));
-    this.notices = new WaitingNotices(this.cells);
+    const nodesOf = (cell) => this.nodes(cell);
+    this.cells = new Cells(app, context);
+    this.offers = new Offers(nodesOf, (cell, label) => this.channel.tell({ op: "act", cell, label }));
+    this.notices = new WaitingNotices(nodesOf, (cell) => this.revealDialog(cell));
     this.editor = new Editor(this.cells, this.offers);
-  }
-
-  get stamp() {
-    return { page: this.id, notebook: this.session.session?.id, edits: this.editor.edits };
-  }
-
-  start() {
-    const { session, panel, channel } = this;
-    session.kernelChanged.connect(() => this.attach());
-    session.iopubMessage.connect((_, message) => channel.hear(message));
-    session.statusChanged.connect((_, status) => /restarting|dead/.test(status) && this.forget());
-    session.connectionStatusChanged.connect((_, status) => status === "connected" && channel.greet());
-    const leave = () => channel.tell({ op: "bye" });
-    window.addEventListener("pagehide", leave);
-    panel.disposed.connect(() => {
-      leave();
-      this.forget();
-      window.removeEventListener("pagehide", leave);
-    });
-    panel.node.addEventListener("click", (event) => this.click(event), true);
+    this.changes = new Changes(this, documents);
+    this.turns = new Turns(this);
+    this.talk = new Talk(this);
+    this.talk.node.addEventListener("click", (event) => this.click(event), true);
+    this.listen(dialogs);
     this.attach();
   }
 
+  get stamp() {
+    const shared = Boolean(this.context.model.collaborative);
+    return { page: this.id, notebook: this.session.session?.id, edits: this.editor.edits, shared };
+  }
+
+  nodes(cell) {
+    const widgets = isInPanel(cell) ? [this.talk.entries.get(cell)] : this.cells.widgets(cell);
+    return widgets.filter(Boolean).map((each) => each.node);
+  }
+
+  addView(view) {
+    this.cells.views.add(view);
+    view.disposed.connect(() => this.cells.views.delete(view));
+    view.node.addEventListener("click", (event) => this.click(event), true);
+    view.content.activeCellChanged.connect(() => this.talk.refresh());
+    view.revealed.then(() => this.offers.redraw());
+  }
+
+  listen(dialogs) {
+    const { session, context, channel } = this;
+    session.kernelChanged.connect(() => this.attach());
+    session.iopubMessage.connect((_, message) => channel.hear(message));
+    session.statusChanged.connect((_, status) => /restarting|dead/.test(status) && this.forget());
+    session.connectionStatusChanged.connect((_, status) => {
+      if (status !== "connected") return;
+      dialogs.revive();
+      channel.greet();
+    });
+    context.ready.then(() => this.turns.noteOpened());
+    context.model.cells.changed.connect(() => requestAnimationFrame(() => this.offers.redraw()));
+    const leave = () => channel.tell({ op: "bye" });
+    window.addEventListener("pagehide", leave);
+    context.disposed.connect(() => {
+      leave();
+      this.turns.running.clear();
+      this.forget();
+      this.talk.dispose();
+      window.removeEventListener("pagehide", leave);
+    });
+  }
+
   attach() {
-    this.forget();
     const kernel = this.session.session?.kernel;
+    if (kernel === this.channel.kernel) return;
+    this.forget();
     this.channel.kernel = kernel;
     if (!kernel) return;
     this.stampExecutions(kernel);
@@ -62,21 +94,34 @@ export class Page {
 
   stampExecutions(kernel) {
     const execute = kernel.requestExecute.bind(kernel);
-    kernel.requestExecute = (content, dispose, metadata) => {
-      this.offers.remove(metadata?.cellId);
+    kernel.requestExecute = (content, dispose, { panel, ...metadata } = {}) => {
+      const { cells, executions } = this;
+      const cell = metadata.cellId;
+      this.offers.remove(cell);
+      this.turns.stop(cell, !executions.wentWithOthers(cell));
       // A large notebook is busy drawing once a cell runs, and would be slow to answer.
-      const startsNow = !this.executions.unfinished && kernel.status === "idle" && isPrompt(content.code);
-      const auggie = { ...this.stamp, look: startsNow ? look(this.cells) : null };
+      const startsNow = !executions.unfinished && kernel.status === "idle" && isPrompt(content.code);
+      const after = cells.shared.cells[cells.position(cell) - 1]?.id ?? null;
+      const auggie = { ...this.stamp, after, panel, look: startsNow ? look(cells) : null };
       const future = execute(content, dispose, { ...metadata, auggie });
-      this.executions.note(metadata?.cellId, future);
+      executions.note(cell, future);
       return future;
     };
   }
 
   forget() {
     this.channel.forget();
+    this.turns.abandon();
     this.offers.clear();
     this.notices.clear();
+    this.talk.forgetKernel();
+  }
+
+  revealDialog(cell) {
+    if (!isInPanel(cell)) return this.cells.reveal(cell, ".auggie-dialog");
+    this.cells.app.shell.activateById(this.cells.view.id);
+    this.panel.open(this.talk);
+    this.nodes(cell)[0]?.querySelector(".auggie-dialog")?.scrollIntoView({ block: "end" });
   }
 
   click(event) {

@@ -5,7 +5,7 @@ const MAX_PICTURES = 6_000_000;
 const MAX_OUTPUTS = 200;
 const ADLER_MODULUS = 65521;
 
-export function look({ shared, panel }) {
+export function look({ shared, context }) {
   const cells = shared.cells.map((cell) => ({
     id: cell.id,
     kind: cell.cell_type,
@@ -17,13 +17,13 @@ export function look({ shared, panel }) {
     editable: cell.getMetadata("editable") !== false,
     deletable: cell.getMetadata("deletable") !== false,
   }));
-  return { path: panel.context.path, cells };
+  return { path: context.path, cells };
 }
 
 // The last `pictures` come whole, and the others as checksums.
 export function outputsOf(cells, ids, pictures) {
   const room = { left: MAX_PICTURES, pictures };
-  const of = (id) => (cells.widget(id)?.model.outputs?.toJSON() ?? []).slice(-MAX_OUTPUTS);
+  const of = (id) => (cells.model(id)?.outputs?.toJSON() ?? []).slice(-MAX_OUTPUTS);
   const fromTheEnd = (list, change) => list.toReversed().map(change).reverse();
   return fromTheEnd(ids, (id) => fromTheEnd(of(id), (output) => brief(output, room)));
 }

@@ -1,0 +1,78 @@
+// Sends the panel's messages, each as an ordinary execution, once the kernel is free.
+
+import { until } from "../dom.js";
+import { PANEL } from "../prompts.js";
+
+// Not %load_ext, or the notebook's own would answer that the extension is already loaded.
+const LOAD = "__import__('cosmos_notebook').load_ipython_extension(get_ipython())";
+const NOT_INSTALLED =
+  "This kernel does not have cosmos-notebook. Install it there with %pip install, as its README says, " +
+  "and send your message again.";
+
+export class Outbox {
+  waiting = [];
+  isSending = false;
+
+  constructor(page) {
+    this.page = page;
+  }
+
+  get kernel() {
+    return this.page.channel.kernel;
+  }
+
+  get isFree() {
+    const { kernel } = this;
+    return kernel?.status === "idle" && kernel.connectionStatus === "connected" && !this.page.executions.unfinished;
+  }
+
+  // Returns what is wrong, if the extension cannot be loaded.
+  load() {
+    this.loading ??= this.tryToLoad().finally(() => {
+      this.loading = null;
+    });
+    return this.loading;
+  }
+
+  async tryToLoad() {
+    const { channel, context } = this.page;
+    await until(() => channel.kernelListens || this.isFree || context.isDisposed);
+    if (channel.kernelListens || context.isDisposed) return "";
+    if ((await this.kernel.info).language_info.name !== "python") return "Auggie needs a Python kernel.";
+    const { content } = await this.execute(LOAD, `${PANEL}loading`, {}).done.catch(() => ({ content: {} }));
+    if (content.status === "ok") return channel.greet();
+    if (content.status !== "error") return this.tryToLoad();
+    const isMissing = content.evalue.includes("'cosmos_notebook'");
+    return isMissing ? NOT_INSTALLED : `cosmos-notebook cannot be loaded: ${content.ename}: ${content.evalue}`;
+  }
+
+  execute(code, cellId, panel) {
+    return this.kernel.requestExecute({ code, store_history: false, stop_on_error: false }, false, { cellId, panel });
+  }
+
+  // A message has its `id`, `code`, `entry`, and `where` the user was.
+  async add(message) {
+    this.waiting.push(message);
+    if (this.isSending) return;
+    this.isSending = true;
+    while (this.waiting.length) await this.sendNext();
+    this.isSending = false;
+    this.page.talk.refresh();
+  }
+
+  async sendNext() {
+    const { talk, channel } = this.page;
+    if (!channel.kernelListens) await talk.open();
+    await until(() => this.isFree || !this.waiting.length);
+    const message = this.waiting.shift();
+    if (!message) return;
+    if (!channel.kernelListens) return talk.giveBack(message);
+    const future = this.execute(message.code, message.id, message.where);
+    message.entry.say("");
+    message.entry.area.future = future;
+    talk.refresh();
+    const reply = await future.done.catch(() => null);
+    // An error in a cell that another page ran cancels whatever waits behind it.
+    if (/^abort/.test(reply?.content.status)) this.waiting.unshift(message);
+  }
+}

@@ -1,0 +1,7 @@
+"""A turn of the side panel stands where a cell would, under an id that no cell can have."""
+
+PANEL = "panel "
+
+
+def is_in_panel(cell: str | None) -> bool:
+    return bool(cell and cell.startswith(PANEL))

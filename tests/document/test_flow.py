@@ -1,0 +1,27 @@
+"""Which variables a cell reads, sets and changes."""
+
+import pytest
+
+from cosmos_notebook.document.flow import names_in
+
+
+@pytest.mark.parametrize(
+    ("source", "reads", "sets", "changes"),
+    [
+        ("a = 1\nb = a + c", "c", "a b", ""),
+        ("df = df.dropna()", "df", "df", ""),
+        ("n += 1", "n", "n", ""),
+        ("df['x'] = y", "df y", "", "df"),
+        ("model.fit(X)\ndf.drop(0, inplace=True)\nok.head()", "X df model ok", "", "df model"),
+        ("def f(a):\n    b = a\n    return b + rate", "rate", "f", ""),
+        ("for row in rows:\n    total = total + row", "rows total", "row total", ""),
+        ("[i for i in xs]", "xs", "", ""),
+        ("%%time\nimport pandas as pd\nt = pd.x", "", "pd t", ""),
+        ("!ls\n%time z = w", "get_ipython w", "z", ""),
+        ("this is not Python", "Python this", "", ""),
+        ("def (", "", "", ""),
+    ],
+)
+def test_names(source, reads, sets, changes):
+    found = names_in(source)
+    assert [" ".join(sorted(each)) for each in vars(found).values()] == [reads, sets, changes]
