@@ -10,6 +10,7 @@ from typing import TypeVar
 from ..changes.stack import Keeper
 from ..changes.taken_back import TakenBack
 from ..changes.trash import Bin
+from ..display.values import shown_value
 from ..jobs.job import Cancelled, Job
 from ..recordings.ownership import Owner
 from ..text import some_of
@@ -23,7 +24,7 @@ from ..tools.tool import Outcome
 from ..tools.workspace import Briefing, Workspace
 from ..turns.actions import FileChange
 from ..turns.dialogs import Preview, Verdict
-from ..turns.turn import Notice, ToolCall
+from ..turns.turn import Aside, Notice, ToolCall, WhatChanged
 from .question import Question
 
 T = TypeVar("T")
@@ -107,12 +108,17 @@ class Attempt:
         if turn.status == "completed" and self.collector:
             turn.value = self.collector.value
             if self.question.output:
-                turn.footnotes.append(f"The answer is in `{self.question.output}`.")
+                turn.footnotes.append(Aside(f"The answer is in `{self.question.output}`."))
+            # Otherwise the value is returned, and the cell or the caller shows it.
+            if (self.question.output or self.job.in_background) and not self.job.cancelled:
+                draw = partial(shown_value, turn.value, self.workspace.mask)
+                with suppress(Cancelled):
+                    turn.shown_value = self.job.wait(self.job.on_main(draw))
         if turn.tool_calls or self.question.output:
             for warning in self.in_the_kernel(self._conclude_work):
                 self.warn(warning)
         if changed := self.effects.changes.in_words:
-            turn.footnotes.append(f"This turn {some_of(changed, 8)}.")
+            turn.footnotes.append(WhatChanged(f"This turn {some_of(changed, 8)}."))
 
     def abandon(self) -> TakenBack:
         """Take back what a replay that has been given up did to the variables."""

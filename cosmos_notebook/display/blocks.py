@@ -1,23 +1,23 @@
-"""A Turn's blocks as HTML, and the whole Turn in the three forms that a notebook saves."""
+"""A Turn's blocks as HTML, Markdown and text, and the three forms that a notebook saves."""
 
 import json
 import re
 from typing import Any
-from urllib.parse import quote
 
 from ..outputs.collecting import CHARTS
-from ..text import cut_middle, fenced, neutralised, one_line, without_controls
+from ..text import cut_middle, fenced, html_as_text, neutralised, one_line, without_controls
 from ..turns.actions import ChangesCell, ReadsCells, RunsCommand, RunsPython, Writes
 from ..turns.subjects import call_subject
-from ..turns.turn import Block, Notice, Proposal, Text, ToolCall, Turn
+from ..turns.turn import Block, Notice, Proposal, ShownValue, Text, ToolCall, Turn
 from . import markup
-from .captions import SIGNS, call_line, call_state, footer
+from .captions import call_line, call_state, footer
+from .layout import layout_of
 from .markdown import to_html
+from .summaries import cell_link, closing_html, sign_html, steps_summary
 
 MAX_SHOWN_OUTPUT = 6000
 MAX_SHOWN_CODE = 20_000
 _BLANK_LINE = re.compile(r"\n(?=[ \t]*+\n)")  # In exported Markdown it would end the HTML.
-_SIGN_COLOURS = {"done": markup.GREEN, "failed": markup.RED, "denied": markup.AMBER}
 _NOTICES = {
     "info": ("", markup.MUTED),
     "warning": ("⚠ ", f"color:{markup.AMBER}"),
@@ -29,14 +29,44 @@ def saved_forms(turn: Turn, *, show_error: bool = False) -> dict[str, str]:
     """`show_error` is for a turn whose error no cell will raise."""
     blocks = [*turn.blocks, *([Notice(turn.error, "error")] if show_error and turn.error else [])]
     notes = [*filter(None, turn.panels.values()), *turn.footnotes, footer(turn)]
-    page = [*map(block_html, blocks), _context_html(turn), *map(markup.note, notes)]
-    markdown = [*map(_block_markdown, blocks), *notes]
-    plain = [*map(block_text, blocks), *notes]
+    value = turn.shown_value.text if turn.shown_value else ""
+    markdown = [*map(_block_markdown, blocks), value and fenced(value), *notes]
+    plain = [*map(block_text, blocks), value, *notes]
     return {
-        "text/html": _BLANK_LINE.sub("&#10;", markup.frame("".join(page))),
+        "text/html": _BLANK_LINE.sub("&#10;", markup.frame(_finished_html(turn, blocks))),
         "text/markdown": neutralised("\n\n".join(filter(None, markdown))),
         "text/plain": without_controls("\n".join(filter(None, plain))),
     }
+
+
+def _finished_html(turn: Turn, blocks: list[Block]) -> str:
+    layout = layout_of(blocks)
+    page = [block_html(notice) for notice in layout.warnings]
+    page += map(block_html, layout.answer)
+    if turn.shown_value:
+        page.append(_value_html(turn.shown_value))
+    page += map(drawn_html, turn.tool_calls)
+    page += [_work_html(layout.work), closing_html(turn)]
+    return "".join(page)
+
+
+def _value_html(value: ShownValue) -> str:
+    """HTML that is all script or style has nothing left to show."""
+    has_words = value.html and html_as_text(value.html)
+    return markup.rich(value.html) if has_words else markup.code(value.text)
+
+
+def _work_html(work: list[Text | ToolCall]) -> str:
+    """One line, which opens to every step."""
+    calls = [block for block in work if isinstance(block, ToolCall)]
+    if not calls:
+        thoughts = "".join(thinking_html(block) for block in work if isinstance(block, Text))
+        return markup.folded(markup.muted("Thinking"), thoughts) if thoughts else ""
+    if len(calls) == 1:
+        words = "".join(block_html(block) for block in work if isinstance(block, Text))
+        return step_html(calls[0], words)
+    steps = (step_html(each) if isinstance(each, ToolCall) else block_html(each) for each in work)
+    return markup.folded(steps_summary(calls), "".join(steps))
 
 
 def block_html(block: Block) -> str:
@@ -44,14 +74,9 @@ def block_html(block: Block) -> str:
         case Text(kind="text"):
             return to_html(block.text)
         case Text():
-            return markup.folded(_muted("Thinking"), thinking_html(block))
-        case ToolCall(action=ReadsCells(), status="done"):
-            size = f"{len(block.output):,} characters of cells. `%auggie sent` shows them."
-            return call_html(block, markup.note(size))
+            return markup.folded(markup.muted("Thinking"), thinking_html(block))
         case ToolCall():
-            pictures = "".join(map(markup.image, block.images))
-            displays = "".join(map(_display_html, block.displays))
-            return call_html(block, output_html(block)) + displays + pictures
+            return step_html(block) + drawn_html(block)
         case Proposal():
             return markup.line(_offer(block)) + markup.code(block.code, block.language)
         case _:
@@ -69,36 +94,38 @@ def thinking_html(block: Text, limit: int = MAX_SHOWN_CODE) -> str:
     return markup.line(cut_middle(block.text.strip(), limit))
 
 
-def call_html(call: ToolCall, below_arguments: str) -> str:
-    colour = _SIGN_COLOURS.get(call.status, markup.BLUE)
+def step_html(call: ToolCall, above_arguments: str = "") -> str:
+    """A call's line, without what it drew."""
+    if isinstance(call.action, ReadsCells) and call.status == "done":
+        size = f"{len(call.output):,} characters of cells. `%auggie sent` shows them."
+        return call_html(call, markup.note(size), above_arguments)
+    return call_html(call, output_html(call), above_arguments)
+
+
+def drawn_html(call: ToolCall) -> str:
+    if isinstance(call.action, ReadsCells):  # Its pictures are already in the notebook.
+        return ""
+    return "".join([*map(_display_html, call.displays), *map(markup.image, call.images)])
+
+
+def call_html(call: ToolCall, below_arguments: str, above_arguments: str = "") -> str:
     state = call_state(call)
     summary = (
-        f'<span style="color:{colour}">{SIGNS[call.status]}</span> '
+        f"{sign_html(call.status)} "
         f"<b>{markup.escape(call.name[:80])}</b> "
         f'<span style="font-family:monospace">{markup.escape(call_subject(call))}</span>'
     )
-    summary += _muted(f" · {state}") if state else ""
+    summary += markup.muted(f" · {state}") if state else ""
     if call.cell:
-        target = quote(call.cell, safe="", errors="replace")
-        link = f'<a href="#cell-id={target}" style="color:{markup.BLUE}">go to cell</a>'
-        summary += _muted(" · ") + link
-    return markup.folded(summary, _arguments_html(call) + below_arguments)
+        summary += cell_link(call.cell, "go to cell")
+    return markup.folded(summary, above_arguments + _arguments_html(call) + below_arguments)
 
 
 def output_html(call: ToolCall, limit: int = MAX_SHOWN_OUTPUT) -> str:
     text = markup.code(cut_middle(call.output, limit)) if call.output.strip() else ""
     if not call.html:
         return text
-    return "".join(map(markup.rich, call.html)) + markup.folded(_muted("As text"), text)
-
-
-def _context_html(turn: Turn) -> str:
-    """Only a summary, because a report that leaves the cells out must not quote them."""
-    if not turn.context:
-        return ""
-    chart = " and a picture" if turn.context_images else ""
-    size = f"{len(turn.context):,} characters{chart}"
-    return markup.note(f"Sent from the notebook: {size}. `%auggie sent` shows it.")
+    return "".join(map(markup.rich, call.html)) + markup.folded(markup.muted("As text"), text)
 
 
 def _display_html(data: dict[str, Any]) -> str:
@@ -169,7 +196,3 @@ def _code_of(call: ToolCall) -> tuple[str, str]:
             return action.source, action.language
         case _:
             return json.dumps(call.arguments, indent=1, ensure_ascii=False), "json"
-
-
-def _muted(text: str) -> str:
-    return f'<span style="{markup.MUTED}">{markup.escape(text)}</span>'

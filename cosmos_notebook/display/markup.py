@@ -67,6 +67,10 @@ def line(text: str, style: str = MUTED) -> str:
     return f'<div style="{_LINE};{style}">{escape(text)}</div>'
 
 
+def muted(text: str) -> str:
+    return f'<span style="{MUTED}">{escape(text)}</span>'
+
+
 def words(text: str) -> str:
     """A message of ours, whose backticks mark code."""
     return _CODE_SPAN.sub(r'<code style="font-size:inherit">\1</code>', escape(text))

@@ -7,8 +7,12 @@ from markdown_it.rules_inline import StateInline
 
 from ..text import fence_after
 
+_DISPLAYS = r"(?:equation|align|alignat|flalign|gather|multline|eqnarray)\*?"
+_PARTS = r"aligned|gathered|split|cases|array|[pbBvV]?matrix"
 _MATH = re.compile(
-    r"""\\\((?P<round>[^`]{1,2000}?)\\\)
+    rf"(?P<environment>\\begin\{{(?P<name>{_DISPLAYS}|{_PARTS})\}}"
+    r"""[^`]{1,4000}?\\end\{(?P=name)\})
+      | \\\((?P<round>[^`]{1,2000}?)\\\)
       | \\\[(?![\d, ]+\\\]|[A-Za-z]{2}[A-Za-z ]*\\\])(?P<square>[^`]{1,4000}?)\\\]  # Not \[1\].
       | \$\$(?P<double>(?:\\.|[^\\$`]){1,4000}+)\$\$
       | (?<![A-Za-z0-9\\$]) \$ (?![\s)\]},;:|]\s|[\s)]) (?P<single>(?:\\.|[^\\$`]){1,2000}+)
@@ -19,13 +23,34 @@ _CODE_MATH_OR_DOLLAR = re.compile(
     rf"(?P<ticks>`++|~~~++) .*? (?P=ticks) | {_MATH.pattern} | (?P<dollar>\\?\$)", _MATH.flags
 )
 _BARE_PIPE = re.compile(r"(?<!\\)\|")
+_PLAIN_DOLLAR = r"<span>\$</span>"
+_OPENS_DISPLAY = re.compile(rf" {{0,3}}\\begin(\{{{_DISPLAYS}\}})")
+_LONGEST_DISPLAY = 100  # In lines.
+_SIGN_OF_TEX = re.compile(r"[\\^_={}<>]")
+_ARGUMENTS = re.compile(r"\([^()]*\)")
+_WORD = r"(?!(?:sin|cos|tan|log|ln|exp|min|max|mod|det|d[a-z])\b)[A-Za-z]{2,}+"
+_PROSE = re.compile(
+    rf"""\b{_WORD}[,;.]?\s+{_WORD}
+       | \s(?:and|or|to|vs\.?|per)\s
+       | ^\d .* (?: \s{_WORD}\s | \b(?:US|CA|AU|NZ|HK)$ )""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def _is_prose(found: re.Match[str]) -> bool:
+    """Two signs of currency, with words between them."""
+    between = found["single"]
+    if not between or _SIGN_OF_TEX.search(between):
+        return False
+    return bool(_PROSE.search(_ARGUMENTS.sub("()", between)))
 
 
 def inline_math(state: StateInline, silent: bool) -> bool:
     """A rule for markdown-it."""
     if state.src[state.pos] not in "$\\":
         return False
-    if not (found := _MATH.match(state.src, state.pos, state.posMax)):
+    found = _MATH.match(state.src, state.pos, state.posMax)
+    if not found or _is_prose(found):
         return False
     if not silent:
         inline = found.lastgroup in ("round", "single")
@@ -43,7 +68,9 @@ def in_jupyters_markdown(text: str) -> str:
             return f"${found['round'].strip()}$"
         if found["square"]:
             return f"$${found['square']}$$"
-        return r"<span>\$</span>" if found["dollar"] and text.count("$") > 1 else found[0]
+        if _is_prose(found):
+            return found[0].replace("$", _PLAIN_DOLLAR)
+        return _PLAIN_DOLLAR if found["dollar"] and text.count("$") > 1 else found[0]
 
     return _CODE_MATH_OR_DOLLAR.sub(rewritten, text)
 
@@ -56,8 +83,15 @@ def with_math_kept_whole(text: str) -> str:
 def _guarded(lines: list[str]) -> Iterator[str]:
     fence = ""
     in_math = False
-    for line in lines:
-        if not fence and line.strip() in ("\\[", "\\]", "$$"):
+    display_end = -1
+    for at, line in enumerate(lines):
+        if at <= display_end:
+            continue
+        if not (fence or in_math) and (display := _bare_display(lines, at)):
+            dollars = line[: line.index("\\")] + "$$"
+            yield from ["", dollars, *filter(str.strip, display), dollars]
+            display_end = at + len(display) - 1
+        elif not fence and line.strip() in ("\\[", "\\]", "$$"):
             in_math = not in_math if "$" in line else "[" in line
             if in_math:
                 yield ""  # Or it would go on with the paragraph above.
@@ -69,7 +103,17 @@ def _guarded(lines: list[str]) -> Iterator[str]:
         fence = fence_after(line, fence)
 
 
+def _bare_display(lines: list[str], start: int) -> list[str]:
+    """The lines of an environment that begins here with no dollars around it."""
+    if opening := _OPENS_DISPLAY.match(lines[start]):
+        for at, line in enumerate(lines[start : start + _LONGEST_DISPLAY], start):
+            _, closing, rest = line.partition(f"\\end{opening[1]}")
+            if closing:
+                return [] if rest.strip() else lines[start : at + 1]
+    return []
+
+
 def _with_pipes_escaped(found: re.Match[str]) -> str:
     tex = found[found.lastgroup or 0]
     spans_cells = tex.endswith("|") and tex.count("|") % 2
-    return found[0] if spans_cells else _BARE_PIPE.sub(r"\\|", found[0])
+    return found[0] if spans_cells or _is_prose(found) else _BARE_PIPE.sub(r"\\|", found[0])

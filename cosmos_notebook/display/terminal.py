@@ -39,6 +39,8 @@ class TextView(View):
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         self._catch_up(turn)
+        if turn.shown_value:
+            self._line(self._mask(turn.shown_value.text))
         if turn.model or turn.messages:
             self._line(self._mask("\n".join([*turn.footnotes, footer(turn)])))
 

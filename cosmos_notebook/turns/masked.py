@@ -13,7 +13,7 @@ from .actions import (
     Searches,
     Writes,
 )
-from .turn import Block, Notice, Proposal, Text, ToolCall, Turn
+from .turn import Block, Notice, Proposal, ShownValue, Text, ToolCall, Turn
 
 
 def masked_turn(turn: Turn, mask: Masker) -> Turn:
@@ -25,8 +25,16 @@ def masked_turn(turn: Turn, mask: Masker) -> Turn:
         error=turn.error and mask(turn.error),
         blocks=[masked_block(block, mask) for block in turn.blocks],
         panels={slot: mask(text) for slot, text in turn.panels.items()},
-        footnotes=[mask(text) for text in turn.footnotes],
+        footnotes=[type(note)(mask(note)) for note in turn.footnotes],
+        shown_value=turn.shown_value and masked_value(turn.shown_value, mask),
     )
+
+
+def masked_value(value: ShownValue, mask: Masker) -> ShownValue:
+    """Tags can part a secret from the name that gives it away, so one with any is shown as text."""
+    text = mask(value.text)
+    has_secret = text != value.text or mask(value.html) != value.html
+    return ShownValue(text) if has_secret else value
 
 
 def masked_block(block: Block, mask: Masker) -> Block:

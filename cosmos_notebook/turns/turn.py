@@ -84,6 +84,22 @@ class Proposal:
 Block = Text | ToolCall | Notice | Proposal
 
 
+class Aside(str):
+    """A footnote that warns of nothing, and so may wait behind the footer."""
+
+
+class WhatChanged(str):
+    """The footnote that says what the turn changed. It has a line of its own."""
+
+
+@dataclass(frozen=True)
+class ShownValue:
+    """A typed answer as a notebook shows it. Its HTML has yet to be sanitized."""
+
+    text: str
+    html: str = ""
+
+
 @dataclass(repr=False)
 class Turn:
     """One prompt and all that followed from it.
@@ -112,6 +128,7 @@ class Turn:
     context_images: list[Image] = field(default_factory=list)
     cut_off: bool = False  # The model's last message ended at its limit on output tokens.
     gone_quiet: bool = False  # The agent has sent nothing for a while.
+    shown_value: ShownValue | None = None  # Only where nothing else would show `value`.
 
     @property
     def tool_calls(self) -> list[ToolCall]:

@@ -69,6 +69,18 @@ def test_markdown_has_tables_code_and_math_but_prices_are_not_math():
         ("Revenue ($) and cost ($)", []),
         ("$5; see `$HOME`", []),
         ("US$5, CA$6 and $1.2M/$3M", []),
+        ("$5/month or US$ 50/year", []),
+        ("cost in $K, margin in k$", []),
+        ("in $M or k$, from $5 in NZ$", []),
+        ("$n log n$, $P(A or B)$, $2 dx dy$", [r"\(n log n\)", r"\(P(A or B)\)", r"\(2 dx dy\)"]),
+        (r"So \begin{cases}a*b*c\end{cases}.", [r"\[\begin{cases}a*b*c\end{cases}\]"]),
+        (
+            "So\n\\begin{align*}\na\n\n- b\n\\end{align*}\nok",
+            [r"\[ \begin{align*} a - b \end{align*} \]"],
+        ),
+        ("$$\n\\begin{align}a\\end{align}\n$$", [r"\[ \begin{align}a\end{align} \]"]),
+        ("```\n\\begin{align}a\\end{align}\n```", []),
+        (r"\begin{itemize}a\end{itemize}", []),
         (r"As \[1\] says", []),
     ],
 )

@@ -74,9 +74,9 @@ def test_an_svg_is_shown_as_an_image_and_a_frame_outside_the_fold(kernel):
     )
     assert "Peak" in result
     assert "shown" in result
-    after_the_fold = cell.html.partition("</details>")[2]
-    assert "data:image/svg+xml" in after_the_fold
-    assert "<th>shown</th>" in after_the_fold
+    before_the_fold = cell.html.partition("<details")[0]
+    assert "data:image/svg+xml" in before_the_fold
+    assert "<th>shown</th>" in before_the_fold
     assert "<script" not in cell.html
 
 
@@ -182,3 +182,15 @@ def test_it_says_that_it_waits_for_an_extension(both):
     assert waiting in kernel.screen
     assert not cell.done
     assert "Writing" not in kernel.screen
+
+
+@pytest.mark.parametrize(("flag", "is_shown"), [("-o drawn", True), ("", False)])
+def test_a_typed_value_is_drawn_once_and_on_the_main_thread(kernel, flag, is_shown):
+    kernel.run(
+        "import dataclasses, threading\n@dataclasses.dataclass\nclass Drawn:\n    n: int\n"
+        "    def _repr_html_(self): return f'<i>{threading.current_thread().name}</i>'"
+    )
+    kernel.model.say(calls("answer", n=1))
+    cell = kernel.run(f"%%auggie --fresh --as Drawn {flag}\nGo")
+    assert cell.html.count("<i>MainThread</i>") == 1
+    assert ("<i>MainThread</i>" in cell.html.partition("<details")[0]) == is_shown
