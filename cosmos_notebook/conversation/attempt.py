@@ -10,7 +10,6 @@ from typing import TypeVar
 from ..changes.stack import Keeper
 from ..changes.taken_back import TakenBack
 from ..changes.trash import Bin
-from ..display.values import shown_value
 from ..jobs.job import Cancelled, Job
 from ..recordings.ownership import Owner
 from ..text import some_of
@@ -25,6 +24,7 @@ from ..tools.workspace import Briefing, Workspace
 from ..turns.actions import FileChange
 from ..turns.dialogs import Preview, Verdict
 from ..turns.turn import Aside, Notice, ToolCall, WhatChanged
+from ..turns.values import shown_value
 from .question import Question
 
 T = TypeVar("T")

@@ -75,6 +75,7 @@ def test_a_summary_sees_unsaved_markdown_and_the_chart_and_adds_two_cells(jupyte
         assert part in sent.text
     assert "hunter2222" not in sent.text
     assert pictures_in(sent) == 1
+    tab.output(3).locator("summary", has_text="tokens").click()
     tab.see(3, "and a picture")
     expect(tab.cell(4).locator("h1")).to_contain_text("Findings 1")
     assert tab.sources()[4:] == ["# Findings 1", "k = 1", "later = 'not run'"]

@@ -6,10 +6,10 @@ import pytest
 from cosmos_notebook import Image, Turn
 from cosmos_notebook.display.blocks import saved_forms
 from cosmos_notebook.display.math import in_jupyters_markdown
-from cosmos_notebook.display.values import shown_value
 from cosmos_notebook.masking.known import Masker
 from cosmos_notebook.turns.masked import masked_turn
 from cosmos_notebook.turns.turn import Aside, Mark, Notice, Text, ToolCall, WhatChanged
+from cosmos_notebook.turns.values import shown_value
 
 
 def call(name="python", status="done", **more):
@@ -86,6 +86,7 @@ def test_a_value_shows_no_secret():
     assert secret not in str(shown(pd.DataFrame({"a": [secret]}), secret))
     assert secret not in str(shown(pd.DataFrame({"user": ["al"], "password": [secret]})))
     assert secret not in str(shown({"password": secret}))
+    assert secret not in str(shown(f"{secret} x7 " * 20, f"{secret} x7"))
 
 
 def test_a_value_that_cannot_be_drawn_says_so():

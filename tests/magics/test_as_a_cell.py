@@ -190,7 +190,7 @@ def test_a_typed_value_is_drawn_once_and_on_the_main_thread(kernel, flag, is_sho
         "import dataclasses, threading\n@dataclasses.dataclass\nclass Drawn:\n    n: int\n"
         "    def _repr_html_(self): return f'<i>{threading.current_thread().name}</i>'"
     )
-    kernel.model.say(calls("answer", n=1))
+    kernel.model.say(calls("answer", value={"n": 1}))
     cell = kernel.run(f"%%auggie --fresh --as Drawn {flag}\nGo")
     assert cell.html.count("<i>MainThread</i>") == 1
     assert ("<i>MainThread</i>" in cell.html.partition("<details")[0]) == is_shown
