@@ -18,7 +18,8 @@ from .reruns import Request, Reruns
 UNDO = "Undo this turn"
 REDO = "Redo this turn"
 ASK_AGAIN = "Ask again"
-ASK_ALL_AGAIN = "Ask all marked again"
+ASK_ALL_AGAIN = "Run All, asking the marked again"
+ACCEPT_ALL = "Accept all"
 ACCEPT = "Accept as current"
 RUN_DEEDS = "Run its Python anyway"
 _CAN_BE_ASKED_AGAIN = {Mark.OUT_OF_DATE, Mark.NOT_REPEATED, Mark.ALREADY_DONE, Mark.UNDONE}
@@ -71,7 +72,7 @@ class TurnButtons:
         if marked := [each for each in conversation.marked if each.past is past]:
             actions[ACCEPT] = partial(self._accept, conversation, marked)
             if len(conversation.marked) > 1:
-                self._offer_to_ask_all(conversation, place[0], actions)
+                self._offer_for_all(conversation, place[0], actions)
         self.withdraw_undo()
         if has_changes and not turn.replayed_from:
             actions[UNDO] = partial(self._move, conversation, Side.BEFORE)
@@ -81,26 +82,32 @@ class TurnButtons:
         self._presence.offer(place, {})
 
     def ask_marked_again(self, conversation: Conversation, notebook: str, page: Page | None) -> int:
-        """In order. With no page, each is asked when its cell next runs. Returns their number."""
-        cells = list(dict.fromkeys(each.cell for each in conversation.marked if each.cell))
+        """Only Run All gives each the variables that belong to its place. Returns their number."""
+        cells = {each.cell for each in conversation.marked if each.cell}
         for cell in cells:
-            self._run_again((notebook, cell), Request(fresh=True), page)
+            self._reruns.request((notebook, cell), Request(fresh=True))
+        if page:
+            self._channel.tell(page, "runAll")
         return len(cells)
 
-    def _offer_to_ask_all(
-        self, conversation: Conversation, notebook: str, actions: Actions
-    ) -> None:
-        """Under the first marked turn, and under the latest."""
-        ask_all = partial(self.ask_marked_again, conversation, notebook)
-        self._presence.withdraw(ASK_ALL_AGAIN)
-        actions[ASK_ALL_AGAIN] = ask_all
-        if first := conversation.marked[0].cell:
-            self._presence.add_offer((notebook, first), ASK_ALL_AGAIN, ask_all)
+    def _offer_for_all(self, conversation: Conversation, notebook: str, actions: Actions) -> None:
+        def accept_all(page: Page) -> None:
+            for cell in filter(None, (each.cell for each in conversation.marked)):
+                self.withdraw((notebook, cell))
+            self._accept(conversation, list(conversation.marked), page)
 
-    def _run_again(self, place: Place, request: Request, page: Page | None) -> None:
+        for_all: Actions = {
+            ASK_ALL_AGAIN: partial(self.ask_marked_again, conversation, notebook),
+            ACCEPT_ALL: accept_all,
+        }
+        actions |= for_all
+        if len(conversation.marked) == 2 and (first := conversation.marked[0].cell):
+            for label, action in for_all.items():  # It was alone when it was marked.
+                self._presence.add_offer((notebook, first), label, action)
+
+    def _run_again(self, place: Place, request: Request, page: Page) -> None:
         self._reruns.request(place, request)
-        if page:
-            self._channel.tell(page, "run", cell=place[1])
+        self._channel.tell(page, "run", cell=place[1])
 
     def _accept(self, conversation: Conversation, marked: list[MarkedTurn], _page: Page) -> None:
         conversation.queue.submit(Job(Turn()), lambda: conversation.accept(marked))

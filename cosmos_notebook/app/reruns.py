@@ -55,9 +55,8 @@ class Reruns:
         request = self._requests.get(place)
         last = self._last.get(place)
         if not last or last.execution == document.run.mark:
-            return Rerun(
-                in_place=bool(request), adopts=request and request.adopts
-            ), request or Request()
+            adopts = request.adopts if request else None
+            return Rerun(in_place=bool(request), adopts=adopts), request or Request()
         by_hand = not request and _is_run_alone(document, since=last.execution)
         was_marked = any(Mark.OUT_OF_DATE in each.turn.marks for each in last.turns)
         rerun = Rerun(by_hand, bool(request), taken_back=self._take_back(last, document))

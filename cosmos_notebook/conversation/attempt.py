@@ -90,6 +90,11 @@ class Attempt:
         for read in reads:
             self.effects.inputs.depend(read, partial(self.workspace.fingerprint, read))
 
+    def fingerprints_of(self, reads: Set[Input]) -> dict[str, str]:
+        if not reads:
+            return {}
+        return self.in_the_kernel(lambda: {r.name: self.workspace.fingerprint(r) for r in reads})
+
     def warn(self, text: str) -> None:
         self.job.turn.blocks.append(Notice(text, "warning"))
 

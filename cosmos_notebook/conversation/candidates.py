@@ -10,7 +10,7 @@ from pathlib import Path
 from ..digests import file_fingerprint
 from ..recordings.carried import IN_THE_CELL, read_carried
 from ..recordings.judgement import Present, judge
-from ..recordings.mends import Mends, mends_of
+from ..recordings.mends import Mends, work_of
 from ..recordings.ownership import Kinship
 from ..recordings.recording import Recording
 from ..recordings.store import RecordingStore, Stored, read_recording
@@ -73,10 +73,9 @@ class Candidates:
         carried = (
             read_carried(each, lambda _: None) for each in workspace.carried(by_any_cell=True)
         )
-        mends = [mend for each in carried if each for mend in mends_of(each.recording)]
-        mends += store.mends() if store else []
-        seen = recording.seen.cells if recording.seen else []
-        return Mends(mends, recording.recorded, workspace.code_above(), seen)
+        work = [work_of(each.recording) for each in carried if each]
+        work += store.work() if store else []
+        return Mends(work, recording, workspace.code_above())
 
     def why_none(self) -> str:
         """Empty for a question that is new."""

@@ -1,6 +1,6 @@
 """A conversation: each question replays or goes live, and is remembered."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,17 +20,17 @@ from ..recordings.ownership import Owner
 from ..recordings.recording import Recording
 from ..recordings.shelf import Shelf
 from ..recordings.store import Stored
-from ..text import count
+from ..text import count, some_of
 from ..threads import settle
 from ..tools.policy import Consents
 from ..tools.workspace import Difference, Origin, Workspace
 from ..turns.transcript import Transcript
-from ..turns.turn import Mark, Text, Turn
+from ..turns.turn import Aside, Mark, Text, Turn
 from ..turns.usage import Usage
 from . import recorder
 from .attempt import Attempt, Setting
 from .candidates import Candidate, Candidates
-from .history import History, PastTurn
+from .history import History, PastTurn, variables_read_by
 from .live import LiveTurn, check_whole
 from .marked import MarkedTurn
 from .notices import out_of_date
@@ -286,9 +286,12 @@ class Conversation:
         live = LiveTurn(attempt, self.agent.start(job, attempt.question.profile))
         self._remind_agent(job)
         if below := self._history.count_below:
-            job.turn.footnotes.append(f"Not sent: {count(below, 'turn')} below this cell.")
+            job.turn.footnotes.append(Aside(f"Not sent: {count(below, 'turn')} below this cell."))
         if attempt.question.binds and (reads := self._history.read_before_a_mend):
             attempt.in_the_kernel(partial(attempt.rest_on, reads))
+        standing = {}
+        if self._history.ends_in_a_mend:  # The user may have run the cells below it since.
+            standing = attempt.fingerprints_of(self._history.read_before_a_mend)
         report = self.agent.run(job, live.prompt([*self._history.news, *self._rewound.news]), live)
         if job.turn.status == "completed":
             live.offer_to_delete_leftovers()
@@ -302,6 +305,11 @@ class Conversation:
         attempt.conclude()
         if job.turn.status == "completed" and not job.turn.cut_off:
             recording = recorder.recording_of(attempt, report, live.repeats, self._history.earlier)
+            if recording.cell_edits:
+                read = [*(each.inputs for each in self.turns), recording.inputs]
+                standing = attempt.fingerprints_of(variables_read_by(read))
+            recording.standing = standing
+            _warn_if_out_of_order(attempt, recording, self._history.changed_below)
             job.turn.recorded = recording.recorded
             path = recorder.save(attempt, recording, candidates.superseded())
             past = _recorded_turn(attempt, recording, recorder.shelve(attempt, recording, path))
@@ -323,6 +331,12 @@ class Conversation:
         if past.output and past.turn.status == "completed":
             self._rewound.set_anew([past.output])
         return past
+
+
+def _warn_if_out_of_order(attempt: Attempt, recording: Recording, changed_below: Set[str]) -> None:
+    if names := {each.name for each in variables_read_by([recording.inputs])} & changed_below:
+        listed = some_of(f"`{name}`" for name in sorted(names))
+        attempt.warn(f"It read {listed} as a turn below has left it, so Run All may mark it.")
 
 
 def _unrecorded_turn(attempt: Attempt) -> PastTurn:

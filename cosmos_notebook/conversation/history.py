@@ -1,7 +1,7 @@
 """The turns that a conversation remembers."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -56,6 +56,11 @@ class PastTurn:
         """The sources that it gave cells."""
         actions = [call.action for call in self.turn.tool_calls]
         return {each.source.strip() for each in actions if isinstance(each, ChangesCell)}
+
+
+def variables_read_by(turns: Iterable[Mapping[Input, str]]) -> set[Input]:
+    names = {name for inputs in turns for read in inputs for name in read.variables}
+    return {Input(InputKind.VARIABLE, name) for name in names}
 
 
 class History:
@@ -121,8 +126,15 @@ class History:
         """The variables that turns read, where the cells that made them may since have changed."""
         turns = self.turns
         mends = [at for at, each in enumerate(turns) if each.shelf and each.shelf.changed_cells]
-        read = (read for each in turns[: mends[-1] + 1] for read in each.inputs) if mends else ()
-        return {each for each in read if each.kind == InputKind.VARIABLE}
+        return variables_read_by(each.inputs for each in turns[: mends[-1] + 1]) if mends else set()
+
+    @property
+    def ends_in_a_mend(self) -> bool:
+        return any(each.shelf and each.shelf.changed_cells for each in self.turns[-1:])
+
+    @property
+    def changed_below(self) -> set[str]:
+        return {name for each in self._below for name in each.variables}
 
     @property
     def is_just_compacted(self) -> bool:

@@ -8,7 +8,7 @@ from ..tools.workspace import Difference
 from ..turns.turn import Mark, Notice
 
 _TO_ASK = "To ask again, run this cell alone once more, or add --fresh."
-_TO_ACCEPT = "`%auggie accept` keeps it as current, and `%auggie again` asks all such turns again."
+_TO_ACCEPT = "To keep it as current, run %auggie accept."
 
 
 @dataclass
@@ -29,7 +29,9 @@ def notice_of(mark: Mark, differences: Sequence[Difference], deeds: str | None) 
         case Mark.OUT_OF_DATE:
             return out_of_date(differences, f"{_TO_ASK} {_TO_ACCEPT}")
         case Mark.NOT_REPEATED:
-            return Notice(f"{mark}: when recorded, this turn {deeds}.", "warning", mark=mark)
+            return Notice(
+                f"{mark}: when recorded, this turn {deeds}. It was not asked again.", mark=mark
+            )
         case Mark.UNDONE:
             return Notice(f"{mark}: you took this turn back, so nothing of it was run.", mark=mark)
         case Mark.ALREADY_DONE:

@@ -28,6 +28,7 @@ from ..tools.inputs import InputKind
 from ..tools.noise import Likeness
 from ..tools.policy import NOBODY_TO_APPROVE
 from ..tools.workspace import Difference
+from ..turns.actions import RunsPython
 from ..turns.dialogs import Verdict
 from ..turns.turn import Mark, ToolCall
 from .attempt import Attempt
@@ -262,8 +263,10 @@ class Replay:
         if recording.cell_runs:  # The cells set their own.
             words = set(re.findall(r"\w+", str([call.arguments for call in own.values()])))
             unset = set() if account.is_early and not account.skipped else unset & words
+        code = "\n".join(c.action.code for c in own.values() if isinstance(c.action, RunsPython))
+        unset -= set(re.findall(r"\bopen\(.*\) as (\w+)\b", code))  # A closed file is no loss.
         account.unset = sorted(name for name in unset if not name.startswith("_"))
-        account.written = changes.written
+        account.written = sorted(self._attempt.effects.written)
         if changes.written and (store := self._question.store):
             account.trash = self._keep_replaced(Bin(store.folder))
         return account

@@ -8,7 +8,7 @@ from ..outputs.collecting import CHARTS
 from ..text import cut_middle, fenced, html_as_text, neutralised, one_line, without_controls
 from ..turns.actions import ChangesCell, ReadsCells, RunsCommand, RunsPython, Writes
 from ..turns.subjects import call_subject
-from ..turns.turn import Block, Notice, Proposal, ShownValue, Text, ToolCall, Turn
+from ..turns.turn import Block, Mark, Notice, Proposal, ShownValue, Text, ToolCall, Turn
 from . import markup
 from .captions import call_line, call_state, footer
 from .layout import layout_of
@@ -41,13 +41,15 @@ def saved_forms(turn: Turn, *, show_error: bool = False) -> dict[str, str]:
 
 def _finished_html(turn: Turn, blocks: list[Block]) -> str:
     layout = layout_of(blocks)
-    page = [block_html(notice) for notice in layout.warnings]
-    page += map(block_html, layout.answer)
+    warnings = "".join(map(block_html, layout.warnings))
+    page = [*map(block_html, layout.answer)]
     if turn.shown_value:
         page.append(_value_html(turn.shown_value))
     page += map(drawn_html, turn.tool_calls)
     page += [_work_html(layout.work), closing_html(turn)]
-    return "".join(page)
+    if Mark.UNDONE in turn.marks:
+        return warnings + f'<div style="opacity:0.5">{"".join(page)}</div>'
+    return warnings + "".join(page)
 
 
 def _value_html(value: ShownValue) -> str:

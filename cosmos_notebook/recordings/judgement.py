@@ -83,6 +83,9 @@ def _changed_inputs(recording: Recording, now: Present) -> Iterator[tuple[Input,
             f"{read} changed",
             decisive=not maybe_its_own,
             now=found,
+            values={
+                name: now.fingerprint(Input(InputKind.VARIABLE, name)) for name in read.variables
+            },
             derived=read.kind in (InputKind.VARIABLE, InputKind.TOOL, InputKind.REFERENCE),
             in_question=read.kind in (InputKind.REFERENCE, InputKind.IMAGE, InputKind.APPROVAL),
         )

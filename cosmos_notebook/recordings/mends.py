@@ -1,10 +1,11 @@
 """Sets apart the differences that later turns have made, by changing the cells."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..digests import ABSENT
 from ..tools.noise import Likeness, likeness_of_outputs
-from ..tools.workspace import CellEdit, Difference, SeenCell
+from ..tools.workspace import CellEdit, Difference
 from ..turns.turn import Mark
 from .recording import Recording
 
@@ -15,26 +16,34 @@ class Mend:
     edit: CellEdit
 
 
-def mends_of(recording: Recording) -> list[Mend]:
+@dataclass(frozen=True)
+class LaterWork:
+    """As much of a recording as an earlier turn needs."""
+
+    when: str
+    edits: Sequence[CellEdit]
+    standing: Mapping[str, str]
+
+
+def work_of(recording: Recording) -> LaterWork:
     edits = [] if recording.undone else recording.cell_edits
-    return [Mend(recording.recorded, each) for each in edits]
+    return LaterWork(recording.recorded, edits, recording.standing)
 
 
 class Mends:
-    """Those made by the turn that was `recorded` then, and by later ones.
+    """Those made by a recorded turn, and by later ones.
 
     `above` has the digest of each code cell above that turn, in order.
     """
 
     def __init__(
-        self,
-        mends: Iterable[Mend],
-        recorded: str,
-        above: Sequence[str],
-        seen: Sequence[SeenCell] = (),
+        self, work: Iterable[LaterWork], recording: Recording, above: Sequence[str]
     ) -> None:
-        self._seen = seen
-        self._mends = sorted((m for m in mends if m.when >= recorded), key=lambda m: m.when)
+        since = sorted((w for w in work if w.when >= recording.recorded), key=lambda w: w.when)
+        self._mends = [Mend(each.when, edit) for each in since for edit in each.edits]
+        self._standing = {value for each in since for value in each.standing.items()}
+        self._recording = recording
+        self._seen = recording.seen.cells if recording.seen else []
         self._above = above
 
     @property
@@ -44,17 +53,29 @@ class Mends:
         return max((each.when for each in in_effect), default="")
 
     def excused(self, differences: Sequence[Difference]) -> list[Difference]:
-        """What may follow from a mend is put down to it, unless code or a file has changed too."""
+        """What may follow from a mend is put down to it, unless something else has changed too."""
         found = [_excused(each) if self._explains(each) else each for each in differences]
-        has_other_cause = any(
-            each.decisive and not each.excuse and (each.cell or not each.derived) for each in found
-        )
         is_mended = any(each.edit.after in self._above for each in self._mends) or any(
             each.excuse and each.cell and not each.cell.after for each in found
         )
-        if has_other_cause or not is_mended:
+        if not is_mended or any(map(self._is_another_cause, found)):
             return found
-        return [_excused(each) if each.derived and not each.cell else each for each in found]
+        # A result that differs while all that it read is the same has come from outside.
+        is_moved = any(each.values for each in found)
+        return [
+            _excused(each)
+            if each.derived and not each.cell and (is_moved or not each.is_a_result)
+            else each
+            for each in found
+        ]
+
+    def _is_another_cause(self, difference: Difference) -> bool:
+        if difference.excuse or not difference.decisive:
+            return False
+        if difference.in_question and difference.derived and self._recording.is_settled:
+            return False  # Where we cannot tell, no instruction is repeated.
+        values = {each for each in difference.values.items() if each[1] != ABSENT}
+        return bool(difference.cell or not difference.derived or not values <= self._standing)
 
     def _explains(self, difference: Difference) -> bool:
         change = difference.cell

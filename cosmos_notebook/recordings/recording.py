@@ -12,7 +12,7 @@ from ..tools.inputs import Input
 from ..tools.workspace import CellEdit, Seen
 from ..turns.actions import ChangesCell, RunsPython
 from ..turns.transcript import Transcript, entries_of
-from ..turns.turn import Block, Image, ToolCall, Turn
+from ..turns.turn import Block, Image, Notice, ToolCall, Turn
 from ..turns.usage import Usage
 
 FORMAT = 3  # A change to any fingerprint needs a new one.
@@ -65,6 +65,8 @@ class Recording(BaseModel):
     mutated: list[str]
     written: list[str]
     cell_edits: list[CellEdit] = []
+    # Fingerprints of the variables that earlier turns read, as a mend of the cells has left them.
+    standing: dict[str, str] = {}
 
     # What has become of it.
     undone: bool = False
@@ -114,6 +116,8 @@ class Recording(BaseModel):
 
     def fill(self, turn: Turn) -> None:
         turn.blocks = deepcopy(self.blocks)
+        for notice in (each for each in turn.blocks if isinstance(each, Notice)):
+            notice.level = "info"  # What it warned of was then.
         turn.text = self.text
         turn.model = self.model
         turn.context = self.context

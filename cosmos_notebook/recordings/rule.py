@@ -97,6 +97,7 @@ def changed_result(
         detail=detail,
         now=essence(result),
         derived=not has_failed,
+        is_a_result=True,
         excuse=Mark.ONLY_TIMES if alike == Likeness.BUT_FOR_TIMES else None,
     )
 

@@ -20,7 +20,7 @@ from ..errors import NewerFormat
 from ..files import OWN_FOLDER, is_newer, own_folder_in, read_text, write_atomically
 from ..text import one_line
 from ..turns.turn import Turn
-from .mends import Mend, mends_of
+from .mends import LaterWork, work_of
 from .ownership import Owner
 from .recording import FORMAT, Recording
 from .signing import is_signed, sign
@@ -96,13 +96,13 @@ class RecordingStore:
             return None
         return path
 
-    def mends(self) -> list[Mend]:
-        """All that the recorded turns have done to cells."""
+    def work(self) -> list[LaterWork]:
+        """Of every recording."""
         found = []
         for path in (self.root / name for name in _names_in(self.root)):
             with suppress(OSError):
                 status = path.stat()  # Its time changes with each replay.
-                found += _mends_in(path, (status.st_ino, status.st_size))
+                found += _work_in(path, (status.st_ino, status.st_size))
         return found
 
     def prepare(self) -> None:
@@ -143,9 +143,9 @@ def stored_in(read: Callable[[], Any], path: Path, warn: Warn) -> Stored | None:
 
 
 @lru_cache(maxsize=10_000)
-def _mends_in(path: Path, _version: tuple[int, int]) -> list[Mend]:
+def _work_in(path: Path, _version: tuple[int, int]) -> list[LaterWork]:
     stored = read_recording(path, lambda _: None)
-    return mends_of(stored.recording) if stored else []
+    return [work_of(stored.recording)] if stored else []
 
 
 def _content_of(path: Path) -> Any:

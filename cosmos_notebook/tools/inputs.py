@@ -1,5 +1,6 @@
 """What a turn's answer rests on, each with its fingerprint."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,6 +29,12 @@ class Input:
     def __str__(self) -> str:
         """As it is stored, and as the user is told of it."""
         return f"{self.kind} {self.name}"
+
+    @property
+    def variables(self) -> list[str]:
+        """The names that may stand for variables in it."""
+        is_a_value = self.kind in (InputKind.VARIABLE, InputKind.REFERENCE)
+        return re.findall(r"(?<![\w.'\"])[^\W\d]\w*", self.name) if is_a_value else []
 
     @classmethod
     def stored_as(cls, key: str) -> "Input":

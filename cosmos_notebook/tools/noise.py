@@ -23,10 +23,9 @@ _KNOWN = [
     r"(?<![^\s'\"])[^\s'\"]*[/\\](?:site-packages|dist-packages|python3\.\d+)[/\\]",
     r"\[[\d:]+(?:<[\d:?]+)?, *[\d.?]+\w{0,8}/\w{1,8}",  # tqdm
     r"(?:\d+s (?:- )?)?\d+[mµu]?s/(?:step|epoch)\b",  # Keras
-    r"\bDate:(?:</th>|<td>|\s){2,}\w{3}, \d\d \w{3} \d{4}",  # statsmodels
-    r"\bTime:(?:</th>|<td>|\s){6,}\d\d:\d\d:\d\d",
 ]
 _KNOWN_NOISE = [re.compile(each) for each in _KNOWN]
+_OF_STATSMODELS = re.compile(r"\bDate:\D{1,40}\d\d \w{3} \d{4}|\bTime:\D{1,40}\d\d:\d\d:\d\d")
 _SET = re.compile(r"\{([^{}:]{1,5000})\}")
 
 _NUMBER = r"(?<![\w.])\d[\d,]*+(?:\.\d++)?(?:e-?\d++)?"
@@ -95,6 +94,8 @@ def without_known_noise(text: str, _source: str = "") -> str:
         text = re.sub(rf"{re.escape(folder)}(?:[/\\]|(?![\w.-]))", " ", text)
     for pattern in _KNOWN_NOISE:
         text = pattern.sub(" ", text)
+    if "Dep. Variable:" in text:
+        text = _OF_STATSMODELS.sub(" ", text)
     text = _SET.sub(lambda found: str(sorted(map(str.strip, found[1].split(",")))), text)
     return " ".join(text.replace("…", " ").split())
 

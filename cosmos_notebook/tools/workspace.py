@@ -67,7 +67,9 @@ class Difference:
     detail: str = ""
     now: str = ""  # Stands for what is there instead, if the answer could rest on that.
     cell: CellEdit | None = None  # How a cell differs, whoever changed it.
+    values: Mapping[str, str] = field(default_factory=dict)  # Of the variables behind it, today.
     derived: bool = False  # It may only follow from a change to a cell above.
+    is_a_result: bool = False  # Of a call that was run again.
     in_question: bool = False  # It is in a reference, an image or a setting.
     excuse: Mark | None = None  # Why words need no warning for it.
 

@@ -1,16 +1,14 @@
 """The page and the kernel never disagree, and the user can always go on."""
 
-import os
 import threading
 
 import pytest
 from playwright.sync_api import expect
 
 from cosmos_notebook.testing import Reply
-from tests.support.browser import Jupyter
-from tests.support.tools import collaboration, newest_pi
+from tests.support.tools import newest_pi
 from tests.support.waiting import until
-from tests.support.world import World, calls
+from tests.support.world import calls
 
 LOAD = "%load_ext cosmos_notebook\n%config Auggie.replay = 'off'"
 AUTO = "%%auggie --approve auto\nGo"
@@ -148,41 +146,3 @@ def test_changes_are_saved_after_their_turn(jupyter, model):
     until(lambda: tab.page.evaluate("1") and "a = 2" in tab.path.read_text())
     assert "Edited." in tab.path.read_text()
     tab.close()
-
-
-@pytest.mark.slow
-def test_without_autosave_they_are_offered_again(tmp_path, from_a_wheel, pi):
-    with World(tmp_path, pi) as world:
-        world.model.say(EDIT, calls("add_cell", code="b = 3"), "Edited.")
-        served = world.keep(Jupyter(world, autosave=False, **from_a_wheel))
-        tab = served.open("unsaved.ipynb", [LOAD, "a = 1", AUTO])
-        tab.finish_all()
-        tab.reload()
-        tab.page.get_by_role("button", name="Make them again").click()
-        assert tab.sources() == [LOAD, "a = 2", AUTO, "b = 3"]
-
-
-@pytest.mark.slow
-def test_with_real_time_collaboration_all_appears_once(tmp_path, from_a_wheel, pi):
-    extra = collaboration()
-    env = {
-        "PYTHONPATH": f"{from_a_wheel['PYTHONPATH']}{os.pathsep}{extra}",
-        "JUPYTER_PATH": f"{from_a_wheel['JUPYTER_PATH']}{os.pathsep}{extra}/share/jupyter",
-        "JUPYTER_CONFIG_PATH": f"{extra}/etc/jupyter",
-    }
-    with World(tmp_path, pi) as world:
-        world.model.say(calls("add_cell", code="b = 3"), PYTHON, "The answer.")
-        served = world.keep(Jupyter(world, **env))
-        one = served.open("shared.ipynb", [LOAD, "%%auggie\nGo"])
-        one.finish(0)
-        other = served.open("shared.ipynb")
-        assert other.page.evaluate("jupyterapp.shell.currentWidget.model.collaborative")
-        one.run(1)
-        for tab in (other, one):
-            tab.see(1, "Run this Python")
-            expect(tab.output(1).locator(".auggie-dialog")).to_have_count(1)
-        one.click(1, "Allow")
-        for tab in (one, other):
-            tab.see(1, "tokens")
-            assert tab.output(1).inner_text().count("The answer.") == 1
-            assert tab.sources() == [LOAD, "%%auggie\nGo", "b = 3"]

@@ -79,7 +79,7 @@ def fates_in(notebook):
 def execute(world, folder, **env):
     command = [f"{sys.prefix}/bin/jupyter-execute", "--inplace", "mended.ipynb"]
     env = os.environ | world.env | {"COSMOS_HOME": str(world.root / "other home")} | env
-    subprocess.run(command, cwd=folder, env=env, check=True)
+    subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True, text=True)
     return nbformat.read(folder / "mended.ipynb", 4)
 
 
@@ -104,6 +104,12 @@ def test_run_all_asks_nothing_and_gives_the_evenings_results(jupyter):
         assert (tab.sources(), saved.cells[-1].outputs[0].text) == (sources, evening)
     assert (world.folder / "audit.log").read_text() == "x"
 
+    changed = shutil.copytree(world.folder, world.root / "changed")
+    (changed / "orders.csv").write_text(ORDERS.replace("east", "west"))
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        execute(world, changed, COSMOS_REPLAY="only", COSMOS_APPROVE="auto")
+    assert "What is in the data?" in failure.value.stderr
+
     ci = shutil.copytree(world.folder, world.root / "ci")
     executed = execute(world, ci, COSMOS_REPLAY="only", COSMOS_APPROVE="auto")
     assert (fates_in(executed), executed.cells[-1].outputs[0].text) == (FATES, evening)
@@ -125,10 +131,11 @@ def test_buttons_ask_again_and_a_leftover_cell_goes_only_with_a_yes(jupyter, mod
     tab.finish_all()
     tab.see(4, "Already done")
     model.requests.clear()
-    tab.press(2, "Ask all marked again")
+    tab.press(2, "Run All, asking the marked again")
     tab.see(3, "Wording 1.")
     assert [each.prompt for each in model.requests] == ["One", "Two"]
     expect(tab.output(2)).not_to_contain_text("May be out of date")
+    tab.finish(5)
 
     for label, expected in (("Deny", ["new = 1", "old = 1"]), ("Allow", ["new = 1"])):
         model.say(calls("add_cell", code="new = 1"), "Added another.")

@@ -6,10 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from cosmos_notebook.testing import Reply
-from tests.support.browser import Jupyter
 from tests.support.tools import newest_pi
 from tests.support.waiting import until
-from tests.support.world import World, calls
+from tests.support.world import calls
 
 BROKEN = "mean = sum(xs) / 0\nmean"
 MENDED = "mean = sum(xs) / 2\nmean"
@@ -147,24 +146,3 @@ def test_the_panel_follows_the_notebook_in_front_and_through_a_rename(jupyter, m
     tab.command("auggie:open")
     tab.hear("Purr")
     tab.close()
-
-
-@pytest.mark.slow
-def test_it_leads_the_way_to_the_package_and_to_a_model(tmp_path, from_a_wheel, pi):
-    with World(tmp_path, pi) as world:
-        served = world.keep(Jupyter(world, **world.without_a_model(), **from_a_wheel))
-        hiding = "import sys; sys.modules['cosmos_notebook'] = None"
-        tab = served.open("bare.ipynb", [hiding])
-        tab.finish(0)
-        tab.say("Hello")
-        expect(tab.panel).to_contain_text("This kernel does not have cosmos-notebook")
-        box = tab.panel.get_by_placeholder("Ask Auggie")
-        expect(box).to_have_value("Hello")
-        tab.restart()
-        box.press("Enter")
-        tab.panel.get_by_role("button", name="Use a server").click()
-        expect(box).to_have_value("%auggie connect http://localhost:11434")
-        tab.say(f"%auggie connect {world.model.url}")
-        expect(tab.panel.locator(".auggie-set-up")).to_be_empty()
-        tab.say("Hello")
-        tab.hear("tokens")

@@ -25,8 +25,8 @@ def compared(form, one, other, source="print(df.time.mean())"):
         ("{}", "{'a', 'b'}", "{'b', 'a'}"),
         ("100%|██| 9/9 [{}]", "00:01<00:00, 8.1it/s", "00:02<00:00, 4.0it/s"),
         ("9/9 - {}/step - loss: 0.3", "1s 20ms", "0s 8ms"),
-        ("Date:      {}   Prob (F):", "Mon, 05 Jan 2026", "Tue, 06 Jan 2026"),
-        ("Time:          {}   Log-Likelihood:", "14:05:11", "09:41:59"),
+        ("Dep. Variable: y Date:      {}   Prob (F):", "Mon, 05 Jan 2026", "Tue, 06 Jan 2026"),
+        (r"Dep. Variable: y \textbf{{Time:}} & {} &", "14:05:11", "09:41:59"),
         ("File {}/site-packages/pandas/core/frame.py:9", "/opt/a/lib", "~/venv/lib"),
     ],
 )

@@ -63,15 +63,28 @@ def newest_pi():
 
 
 def ipykernel_6():
-    return _older("ipykernel-6", "ipykernel==6.31.0", "nest-asyncio==1.6.0")
+    return _apart("ipykernel-6", "ipykernel==6.31.0", "nest-asyncio==1.6.0")
 
 
 def pandas_2():
     """Its compiled parts are for one version of Python."""
-    return _older(f"pandas-2-python-3.{sys.version_info.minor}", "pandas==2.3.3", "pytz==2025.2")
+    return _apart(f"pandas-2-python-3.{sys.version_info.minor}", "pandas==2.3.3", "pytz==2025.2")
 
 
-def _older(name, *requirements):
+def collaboration():
+    packages = [
+        "jupyter-collaboration==5.0.4",
+        "jupyter-collaboration-ui==3.0.4",
+        "pycrdt==0.14.13",
+    ]
+    packages += ["jupyter-docprovider==3.0.4", "jupyter-server-ydoc==3.0.4", "jupyter-ydoc==4.2.1"]
+    packages += ["jupyter_server_fileid==0.10.0", "pycrdt-store==0.1.5", "pycrdt-websocket==0.16.9"]
+    return _apart(
+        f"collaboration-python-3.{sys.version_info.minor}", *packages, "sqlite-anyio==0.2.10"
+    )
+
+
+def _apart(name, *requirements):
     """A folder that, first on the path, gives these releases in place of the installed ones."""
     folder = TOOLS / name
     with FileLock(TOOLS / f"{name}.lock"):

@@ -74,10 +74,17 @@ def accept(call: Invocation) -> None:
     for each in marked:
         if app.buttons and app.cell_log and each.cell:
             app.buttons.withdraw((app.cell_log.notebook, each.cell))
-    call.say(f"Accepted {count(len(marked), 'answer')} as current.")
+    done = f"Accepted {count(len(marked), 'answer')} as current."
+    if conversation.marked:
+        done += (
+            f" Still marked: {len(conversation.marked)}. `%auggie accept --all` takes those too."
+        )
+    call.say(done)
 
 
-@subcommand("Ask every answer that may be out of date again, in order.", addresses=Addresses.LATEST)
+@subcommand(
+    "Run all cells, and ask each answer that may be out of date again.", addresses=Addresses.LATEST
+)
 def again(call: Invocation) -> None:
     app = call.app
     if app.is_in_run_all():
@@ -89,7 +96,7 @@ def again(call: Invocation) -> None:
     page = app.front_end.page
     asked = app.buttons.ask_marked_again(call.conversation, app.front_end.log.notebook, page)
     if page:
-        call.say(f"Asking {count(asked, 'cell')} again.")
+        call.say(f"Running all cells, and asking {count(asked, 'cell')} again.")
     else:
         call.say(
             f"This editor cannot run cells for us. Run All now asks {count(asked, 'cell')} again."

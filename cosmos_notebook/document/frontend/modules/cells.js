@@ -63,6 +63,11 @@ export class Cells {
     else this.flash(id);
   }
 
+  runAll() {
+    const { content, sessionContext } = this.view;
+    jupyter.NotebookActions.runAll(content, sessionContext);
+  }
+
   run(id) {
     const { content, sessionContext } = this.view;
     this.checked({ cell: id });

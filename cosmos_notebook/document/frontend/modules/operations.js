@@ -10,6 +10,7 @@ const OPERATIONS = {
   check: ({ cells }, request) => void cells.checked(request),
   together: ({ executions }, request) => executions.wentWithOthers(request.cell),
   reveal: ({ cells }, request) => void cells.reveal(request.cell),
+  runAll: ({ cells }) => cells.runAll(),
   run: ({ cells }, request) => cells.run(request.cell),
 
   edit: change,
