@@ -23,6 +23,13 @@ ACTIVE_TEX = re.compile(
 _ACTIVE_MARKDOWN = re.compile(
     r"(?<=<)(?=[A-Za-z/!?])|(?<=!)(?=\[)|(?<=\])(?=\((?!https?://))|(?<=\])(?=:(?! ?https?://))"
 )
+_LOCAL_LINK = re.compile(r"!?\[[^\[\]<>`\\]*\]\((?!//)[\w./#%+=?,-]+\)")
+_KEPT_IN_MARKDOWN = re.compile(rf"(`[^`]+`|{_LOCAL_LINK.pattern})")
+_MAY_LOAD = re.compile(
+    r"!\[|url\s*\(|@import"
+    r"|<(?:img|image|video|audio|source|track|i?frame|object|embed|link|style|script|svg|input)\b",
+    re.IGNORECASE,
+)
 
 
 def cut_middle(text: str, limit: int) -> str:
@@ -55,6 +62,25 @@ def without_controls(text: str) -> str:
 def neutralised(text: str) -> str:
     """Markdown with its tags, images and odd links broken up, even in code: parsers differ."""
     return ACTIVE_TEX.sub(r"\\ ", _ACTIVE_MARKDOWN.sub(" ", without_controls(text)))
+
+
+def harmless_markdown(text: str) -> str:
+    """For a cell. It keeps its code and its local links, and loads nothing from afar."""
+    lines = []
+    fence = ""
+    for line in without_controls(text).split("\n"):
+        pieces = ["", line] if fence else _KEPT_IN_MARKDOWN.split(line)
+        kept = (
+            neutralised(each) if at % 2 == 0 else _unloading(each) for at, each in enumerate(pieces)
+        )
+        lines.append("".join(kept))
+        fence = fence_after(line, fence)
+    return "\n".join(lines)
+
+
+def _unloading(code: str) -> str:
+    """Another parser might not take it for code."""
+    return code if _LOCAL_LINK.fullmatch(code) or not _MAY_LOAD.search(code) else neutralised(code)
 
 
 def reveal_hidden(text: str) -> str:

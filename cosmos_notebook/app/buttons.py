@@ -9,7 +9,7 @@ from ..conversation.marked import MarkedTurn
 from ..display.views import Mirror
 from ..document.channel import Page
 from ..document.front_end import FrontEnd
-from ..document.presence import Actions, Place, Presence
+from ..document.presence import RUN_STALE, Actions, Place, Presence
 from ..jobs.job import Job
 from ..outputs.collecting import Output
 from ..turns.turn import Mark, Turn
@@ -76,6 +76,9 @@ class TurnButtons:
         self.withdraw_undo()
         if has_changes and not turn.replayed_from:
             actions[UNDO] = partial(self._move, conversation, Side.BEFORE)
+        if turn.tool_calls and not turn.replayed_from and self._presence.stale(place[0]):
+            self._presence.withdraw(RUN_STALE)
+            actions[RUN_STALE] = partial(self._run_stale, place, dict(actions))
         self._presence.offer(place, actions)
 
     def withdraw(self, place: Place) -> None:
@@ -104,6 +107,10 @@ class TurnButtons:
         if len(conversation.marked) == 2 and (first := conversation.marked[0].cell):
             for label, action in for_all.items():  # It was alone when it was marked.
                 self._presence.add_offer((notebook, first), label, action)
+
+    def _run_stale(self, place: Place, others: Actions, page: Page) -> None:
+        self._presence.offer(place, others)
+        self._channel.tell(page, "runStale")
 
     def _run_again(self, place: Place, request: Request, page: Page) -> None:
         self._reruns.request(place, request)

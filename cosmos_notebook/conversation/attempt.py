@@ -15,6 +15,7 @@ from ..recordings.ownership import Owner
 from ..text import some_of
 from ..tools.answers import AnswerCollector, answer_tool
 from ..tools.approval import preview_of
+from ..tools.arguments import as_meant
 from ..tools.effects import TurnEffects
 from ..tools.inputs import Input
 from ..tools.policy import Consents, Decision, decide
@@ -66,6 +67,7 @@ class Attempt:
         """None for a call that needs no approval. Raises Refusal for one that cannot be made."""
         tool = self.tools.get(call.name)
         if tool:
+            call.arguments = as_meant(call.arguments, tool.parameters)
             call.action = tool.action(call.arguments)
         if tool and (tool.safe or tool.preview):
             return tool.preview(call.arguments, before) if tool.preview else None
@@ -124,6 +126,13 @@ class Attempt:
                 self.warn(warning)
         if changed := self.effects.changes.in_words:
             turn.footnotes.append(WhatChanged(f"This turn {some_of(changed, 8)}."))
+
+    def note_stale_cells(self) -> None:
+        if stale := self.workspace.left_stale():
+            cells = "cell" if len(stale) == 1 else "cells"
+            self.job.turn.footnotes.append(
+                f"May be stale now: {cells} {some_of(map(str, stale), 12)}."
+            )
 
     def abandon(self) -> TakenBack:
         """Take back what a replay that has been given up did to the variables."""

@@ -21,6 +21,7 @@ from .attempt import Attempt
 
 ReplyToAgent = Callable[[Permission], None]
 _CHANGED = "What this would do has changed since you allowed it."
+_LEFT_OUT = "Not done: the user left this call out of those that they allowed."
 _REPLAYED_TOO = "If you allow it, it will also run whenever this turn is replayed."
 
 
@@ -97,7 +98,8 @@ class Gate:
         def take(verdict: DialogReply) -> None:
             if isinstance(verdict, Verdict):
                 attempt.grant(verdict, previews)
-            self._judged |= {each.call.id: _Judged(each, verdict) for each in batch}
+            for at, each in enumerate(batch):
+                self._judged[each.call.id] = _Judged(each, _verdict_on(at, verdict))
             self._judge(first.call, later, reply)  # Its target may have changed meanwhile.
 
         attempt = self._attempt
@@ -124,7 +126,10 @@ class Gate:
         else:
             self._attempt.effects.cannot_repeat("had a call denied")
             reason = f" Their reason: {verdict.reason}" if verdict.reason else ""
-            _deny(call, reply, one_line(verdict.reason) or None, f"Denied by the user.{reason}")
+            if verdict.left_out:
+                _deny(call, reply, "left out", _LEFT_OUT + reason)
+            else:
+                _deny(call, reply, one_line(verdict.reason) or None, f"Denied by the user.{reason}")
 
     def _allow(self, call: ToolCall, reply: ReplyToAgent) -> None:
         call.status = "running"
@@ -159,6 +164,12 @@ class Gate:
                 effects.used_unknown_tool(call.name)
                 effects.may_write(each for each in call.arguments.values() if type(each) is str)
         return Permission(True, workspace.before_agents_call(None))
+
+
+def _verdict_on(at: int, verdict: DialogReply) -> DialogReply:
+    if isinstance(verdict, Verdict) and at in verdict.left_out:
+        return replace(verdict, allowed=False)
+    return verdict
 
 
 def _deny(call: ToolCall, reply: ReplyToAgent, decision: str | None, reason: str) -> None:

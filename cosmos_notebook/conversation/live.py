@@ -117,25 +117,29 @@ class LiveTurn:
         """The cells that an earlier run added, where this one has added others. A no keeps them."""
         attempt = self._attempt
         previews = {}
-        calls = attempt.workspace.leftovers()
-        for call in calls:
+        calls = {call.id: call for call in attempt.workspace.leftovers()}
+        for call in calls.values():
             with suppress(Refusal):
-                previews[call.id] = attempt.preview(call)
-        shown = [each for each in previews.values() if each]
-        decisions = {attempt.decide(each) for each in shown}
+                if preview := attempt.preview(call):
+                    previews[call.id] = preview
         with suppress(Cancelled):
-            if decisions == {"allow"} or (decisions == {"ask"} and self._is_allowed(shown)):
-                for call in (each for each in calls if each.id in previews):
-                    self._job.wait(attempt.start(call))
+            allowed = self._allowed_of(list(previews.values()))
+            for at, call_id in enumerate(previews):
+                if at in allowed:
+                    self._job.wait(attempt.start(calls[call_id]))
 
-    def _is_allowed(self, previews: list[Preview]) -> bool:
-        if not self._job.view.attended:
-            return False
+    def _allowed_of(self, previews: list[Preview]) -> set[int]:
+        decisions = {self._attempt.decide(each) for each in previews}
+        every = set(range(len(previews)))
+        if decisions == {"allow"}:
+            return every
+        if decisions != {"ask"} or not self._job.view.attended:
+            return set()
         verdict = self._job.ask(approval_dialog(previews, _LEFTOVERS))
-        if not isinstance(verdict, Verdict):
-            return False
+        if not (isinstance(verdict, Verdict) and verdict.allowed):
+            return set()
         self._attempt.grant(verdict, previews)
-        return verdict.allowed
+        return every - verdict.left_out
 
     def here(self) -> Path:
         return self._attempt.effects.here

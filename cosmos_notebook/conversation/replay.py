@@ -205,6 +205,8 @@ class Replay:
             verdict = self._job.ask(approval_dialog(needed, _UNSIGNED))
             if not isinstance(verdict, Verdict) or not verdict.allowed:
                 raise NoReplay("you denied the code in its recording")
+            if verdict.left_out:
+                raise NoReplay("you left out some of the code in its recording")
             attempt.grant(verdict, needed)
         elif "ask" in decisions:
             what = "Code in a recording that was not made here, or has been altered,"

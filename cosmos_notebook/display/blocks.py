@@ -101,11 +101,13 @@ def step_html(call: ToolCall, above_arguments: str = "") -> str:
     if isinstance(call.action, ReadsCells) and call.status == "done":
         size = f"{len(call.output):,} characters of cells. `%auggie sent` shows them."
         return call_html(call, markup.note(size), above_arguments)
+    if call.code and call.cell:
+        return call_html(call, markup.note("The output is under the cell."), above_arguments)
     return call_html(call, output_html(call), above_arguments)
 
 
 def drawn_html(call: ToolCall) -> str:
-    if isinstance(call.action, ReadsCells):  # Its pictures are already in the notebook.
+    if isinstance(call.action, ReadsCells) or (call.code and call.cell):  # They are in the cells.
         return ""
     return "".join([*map(_display_html, call.displays), *map(markup.image, call.images)])
 

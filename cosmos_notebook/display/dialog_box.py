@@ -9,6 +9,7 @@ import ipywidgets
 from ..text import reveal_hidden, without_controls
 from ..turns.dialogs import Dialog, Verdict
 from . import markup
+from .review import Part, parts_of
 from .widgets import Kit
 
 
@@ -17,9 +18,11 @@ class DialogBox:
         self._dialog = dialog
         self._kit = kit = Kit()
         self._countdown = kit.html()
+        self._choices: list[tuple[Any, Part]] = []
         self.tick()
         self.widget = kit.column(
             kit.html(markup.frame(self._heading())),
+            *self._review(),
             *self._controls(),
             self._countdown,
             border=f"1px solid {markup.RULE}",
@@ -39,21 +42,28 @@ class DialogBox:
     def _heading(self) -> str:
         dialog = self._dialog
         title = markup.escape(reveal_hidden(without_controls(dialog.title)))
-        parts = [f'<div role="alert" style="font-weight:600;white-space:pre-wrap">{title}</div>']
-        for preview in dialog.previews:
-            if len(dialog.previews) > 1:
-                parts.append(
-                    markup.line(reveal_hidden(preview.title), "font-weight:600;margin-top:6px")
-                )
-            shown = markup.code(reveal_hidden(preview.text), preview.language)
-            parts.append(f'<div tabindex="0" style="max-height:32em;overflow-y:auto">{shown}</div>')
-            lines = preview.text.count("\n") + 1
-            if lines > 20:
-                parts.append(markup.line(f"{lines:,} lines: scroll to see them all."))
-            if preview.message:
-                parts.append(markup.line(preview.message))
-        style = markup.MUTED if dialog.kind == "approval" else "font-size:13px"
-        return "".join(parts) + (markup.line(dialog.message, style) if dialog.message else "")
+        return f'<div role="alert" style="font-weight:600;white-space:pre-wrap">{title}</div>'
+
+    def _review(self) -> list[Any]:
+        """It scrolls, so that the buttons stay in sight."""
+        kit = self._kit
+        dialog = self._dialog
+        parts = parts_of(dialog.previews)
+        shown = []
+        for part in parts:
+            if len(parts) > 1:
+                choice = kit.checkbox(part.heading)
+                self._choices.append((choice, part))
+                shown.append(choice)
+            elif len(dialog.previews) > 1:
+                shown.append(kit.html(markup.frame(markup.line(part.heading, "font-weight:600"))))
+            html = f'<div tabindex="0">{part.html(is_alone=len(parts) == 1)}</div>'
+            shown.append(kit.html(markup.frame(html), flex="none"))
+        review = [kit.column(*shown, max_height="50vh", overflow="hidden auto")] if shown else []
+        if dialog.message:
+            style = markup.MUTED if dialog.kind == "approval" else "font-size:13px"
+            review.append(kit.html(markup.frame(markup.line(dialog.message, style))))
+        return review
 
     def _controls(self) -> list[Any]:
         kit = self._kit
@@ -99,11 +109,16 @@ class DialogBox:
         def deny() -> None:
             reply(Verdict(allowed=False, reason=reason.value.strip()))
 
+        def allow(*, for_turn: bool = False, always: bool = False) -> None:
+            parts = (part for choice, part in self._choices if not choice.value)
+            left_out = frozenset(at for part in parts for at in part.previews)
+            reply(Verdict(True, always, reason.value.strip(), for_turn, left_out))
+
         reason = kit.text("Reason", "why you deny it (optional)", deny)
-        for_turn = partial(reply, Verdict(allowed=True, for_turn=True))
-        always = partial(reply, Verdict(allowed=True, always=True))
+        for_turn = partial(allow, for_turn=True)
+        always = partial(allow, always=True)
         return kit.row(
-            kit.button("Allow", partial(reply, Verdict(allowed=True)), button_style="primary"),
+            kit.button("Allow", allow, button_style="primary"),
             kit.button("Allow for this turn", for_turn, tooltip="Every call, until this turn ends"),
             kit.button("Always allow", always, tooltip="This tool, until the kernel restarts"),
             kit.button("Deny", deny),

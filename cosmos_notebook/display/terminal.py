@@ -85,7 +85,7 @@ class TextView(View):
         for preview in dialog.previews:
             if preview.title != dialog.title:
                 lines.append(preview.title)
-            lines += [preview.text, preview.message]
+            lines += [preview.text, preview.more, preview.message]
         lines.append(dialog.message)
         lines += [f"  {number}. {option}" for number, option in enumerate(dialog.options, 1)]
         if (left := dialog.seconds_left) is not None:

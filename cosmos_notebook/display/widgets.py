@@ -44,6 +44,11 @@ class Kit:
         button.on_click(lambda _: action())
         return button
 
+    def checkbox(self, label: str) -> Any:
+        """It starts ticked."""
+        layout = {"width": "auto", "flex": "none", "margin": "6px 0 0"}
+        return self.make(ipywidgets.Checkbox, layout, description=label, value=True, indent=False)
+
     def text(
         self, label: str, hint: str, on_enter: Callable[[], object], *, as_typed: bool = False
     ) -> Any:

@@ -54,6 +54,37 @@ def first_to_need(cells: Sequence[Cell], names: Set[str]) -> dict[str, Cell]:
     return found
 
 
+def changed_between(one: str, other: str) -> set[str]:
+    """The variables that two versions of a cell may leave differently."""
+    versions = [_statements(one), _statements(other)]
+    texts = [[ast.dump(each) for each in version] for version in versions]
+    is_reordered = sorted(texts[0]) == sorted(texts[1]) and texts[0] != texts[1]
+    changed: set[str] = set()
+    for at, statements in enumerate(versions):
+        for statement, text in zip(statements, texts[at], strict=True):
+            read, bound = _used_by(statement)
+            if is_reordered or texts[0].count(text) != texts[1].count(text) or read & changed:
+                changed |= bound | set(_changed_by(statement))
+    return changed
+
+
+def resting_on(cells: Sequence[Cell], names: Set[str]) -> list[Cell]:
+    """Those that have run and read one of the variables, or what such a cell has set."""
+    changed = set(names)
+    found = []
+    for cell in cells:
+        if not changed:
+            break
+        used = names_of(cell)
+        if used.reads & changed:
+            changed |= used.sets | used.changes
+            if cell.has_run:
+                found.append(cell)
+        else:
+            changed -= used.sets
+    return found
+
+
 def _statements(source: str) -> list[ast.stmt]:
     if source.lstrip().startswith(_RUN_THEIR_BODY):
         source = source.lstrip().partition("\n")[2]

@@ -46,9 +46,16 @@ class FrontEnd:
             folder,
             attended,
             running=lambda: log.run.id if log.running else None,
-            count=lambda: len(self._shell.history_manager.input_hist_raw) - 1,
+            next_count=self._next_count,
             stamp=log.stamp,
         )
+
+    def _next_count(self, source: str) -> int:
+        history = self._shell.history_manager
+        count = len(history.input_hist_raw)
+        history.store_inputs(count, source, source)
+        self._shell.execution_count += 1
+        return count
 
     def _file(self, setting: str, folder: Path) -> Path | None:
         """Jupyter gives the path from its own root, or whole."""

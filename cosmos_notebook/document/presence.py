@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from .cells import same_source
 from .channel import Channel, Page
 from .unsaved import CHANGES, UnsavedChanges
 
+RUN_STALE = "Run the cells that may be stale"
 _MAX_RESTORED = 50
 Place = tuple[str, str]
 Stop = Callable[[bool], None]  # Takes whether the cell is to end without an error.
@@ -44,6 +45,7 @@ class Presence:
         self._shown: dict[Place, _CellOutputs] = {}
         self._offers: dict[Place, Actions] = {}
         self._rewritten: dict[tuple[str, str], tuple[int, str]] = {}
+        self._stale: dict[str, frozenset[str]] = {}
         self._lock = threading.RLock()
         self._unsaved: defaultdict[str, UnsavedChanges] = defaultdict(UnsavedChanges)
         channel.listeners |= {
@@ -104,6 +106,17 @@ class Presence:
                 if label in actions and only_at in (None, place):
                     self.offer(place, {k: v for k, v in actions.items() if k != label})
 
+    def stale(self, notebook: str) -> frozenset[str]:
+        return self._stale.get(notebook, frozenset())
+
+    def mark_stale(self, notebook: str, stale: Set[str], fresh: Set[str]) -> None:
+        with self._lock:
+            self._stale[notebook] = frozenset((self.stale(notebook) - fresh) | stale)
+            for page in self._channel.pages(notebook):
+                self._channel.tell(page, "stale", cells=list(self.stale(notebook)))
+            if not self.stale(notebook):
+                self.withdraw(RUN_STALE)
+
     def carry(self, place: Place, occurrence: int, turn: str | None) -> None:
         self._tell_all(place, "carry", occurrence=occurrence, turn=turn)
 
@@ -130,6 +143,8 @@ class Presence:
             run.source = source
         with self._lock:
             self.offer(place, {})
+            if run.id in self.stale(place[0]):
+                self.mark_stale(place[0], set(), {run.id})
             if (last := self._shown.pop(place, None)) and last.running:
                 self._tell_all(place, "turn", running=False)
             for gone in self._log.books[place[0]].deleted:
@@ -173,6 +188,7 @@ class Presence:
             if news.get("first") and (changes := self._unsaved[page.notebook].since(saved)):
                 running = any(each.running for each in here.values())
                 self._channel.tell(page, "unsaved", changes=changes, running=running)
+            self._channel.tell(page, "stale", cells=list(self.stale(page.notebook)))
             for (notebook, cell), actions in self._offers.items():
                 if notebook == page.notebook:
                     self._channel.tell(page, "offer", cell=cell, labels=list(actions))

@@ -29,7 +29,7 @@ class Document:
     folder: Path
     attended: bool
     running: Callable[[], str | None]  # The id of the cell that is running now.
-    count: Callable[[], int | None]  # That cell's number.
+    next_count: Callable[[str], int]  # Enters a source in the kernel's history, as a cell's run.
     stamp: dict[str, Any]
     lost_its_page: bool = False
     _made: float = field(default_factory=time.monotonic)

@@ -57,6 +57,7 @@ class Kernel:
     user_tools: dict[str, UserTool] = field(default_factory=dict)
     modules: Modules = field(default_factory=Modules)
     running: set[int] = field(default_factory=set)
+    made_by_python: set[str] = field(default_factory=set)  # And not by a cell.
 
     def __post_init__(self) -> None:
         self.variables = Variables(self.shell)

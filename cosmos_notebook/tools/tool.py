@@ -8,6 +8,7 @@ from ..outputs.collecting import Outputs
 from ..turns.actions import Action, Other
 from ..turns.dialogs import Preview
 from ..turns.turn import Image, Proposal, ToolCall
+from .arguments import aliases_in
 from .effects import TurnEffects
 from .noise import steady_digest
 
@@ -71,7 +72,12 @@ class Tool:
     action: Callable[[dict[str, Any]], Action] = lambda _: Other()
 
     def to_wire(self) -> dict[str, Any]:
-        return {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {
+            "name": self.name,
+            "description": self.description,
+            "parameters": self.parameters,
+            "aliases": aliases_in(self.parameters),
+        }
 
 
 def schema(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]:

@@ -194,6 +194,10 @@ class Workspace:
         """What the model should get for a file, if not its text."""
         return None
 
+    def left_stale(self) -> list[int]:
+        """The positions of the cells whose outputs may rest on what this turn changed."""
+        return []
+
     def leftovers(self) -> list[ToolCall]:
         """Calls that would delete the cells of an earlier run, for which this one added others."""
         return []

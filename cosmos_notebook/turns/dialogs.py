@@ -20,6 +20,14 @@ class Verdict:
     always: bool = False
     reason: str = ""
     for_turn: bool = False
+    left_out: frozenset[int] = frozenset()  # The previews that a yes does not cover.
+
+
+@dataclass(frozen=True)
+class CellChange:
+    heading: str
+    before: str
+    after: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,9 @@ class Preview:
     language: str
     message: str = ""
     target: str = ""  # What the call would act on.
+    more: str = ""  # Python that it runs, which is shown folded.
+    change: CellChange | None = field(default=None, compare=False)
+    runs_cells: bool = False
 
 
 DialogReply = str | bool | Verdict | None

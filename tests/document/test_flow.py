@@ -2,7 +2,8 @@
 
 import pytest
 
-from cosmos_notebook.document.flow import names_in
+from cosmos_notebook.document.cells import Cell
+from cosmos_notebook.document.flow import changed_between, names_in, resting_on
 
 
 @pytest.mark.parametrize(
@@ -25,3 +26,17 @@ from cosmos_notebook.document.flow import names_in
 def test_names(source, reads, sets, changes):
     found = names_in(source)
     assert [" ".join(sorted(each)) for each in vars(found).values()] == [reads, sets, changes]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "stale"),
+    [
+        ("import re\nn = 1", "import re\nn = 2", ["m = n + 1", "df['m'] = m", "df.sum()"]),
+        ("import re\nn = 1", "import re, os\nn = 1", ["re.escape('a')"]),
+        ("import re\nn = 1", "import re\n# The number.\nn = 1\nn", []),
+    ],
+)
+def test_the_cells_that_rest_on_an_edit(before, after, stale):
+    sources = ["m = n + 1", "re.escape('a')", "df['m'] = m", "df.sum()", "m = 0", "m"]
+    cells = [Cell(each, "code", each, count=1) for each in sources]
+    assert [each.source for each in resting_on(cells, changed_between(before, after))] == stale

@@ -2,6 +2,7 @@
 // A question for Python is an `input` dialog with a reserved title, so it needs no socket, and a
 // missing reply always means no. News for Python is a status under that same name.
 
+import { asMeant } from "./arguments.js";
 import { stripVTControlCharacters } from "node:util";
 import { forTheModel } from "./messages.js";
 import { fileOpenedFor } from "./paths.js";
@@ -58,6 +59,7 @@ export default async function bridge(pi) {
     pi.registerTool({
       ...tool,
       label: tool.name,
+      prepareArguments: (given) => asMeant(given, tool),
       executionMode: "sequential", // So that each call is judged after the one before it has run.
       async execute(id, _input, signal, _onUpdate, ctx) {
         const { error, content, terminate } = await ask(ctx, signal, { op: "call", id });

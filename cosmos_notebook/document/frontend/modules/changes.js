@@ -33,6 +33,7 @@ export class Changes {
     if (!this.made.has(request.request)) {
       this.made.set(request.request, this.page.editor[request.op](request));
       if (this.made.size > REMEMBERED) this.made.delete(this.made.keys().next().value);
+      if (request.op === "edit" || request.op === "insert") this.page.marks.noteChanged(request.cell ?? request.content.id);
       this.unsaved = true;
       this.saveSoon();
     }

@@ -3,7 +3,7 @@
 import { until } from "./dom.js";
 
 const DIALOG = ".auggie-dialog";
-const PASSING = `${DIALOG}, .auggie-controls, .auggie-offers`;
+const PASSING = `${DIALOG}, .auggie-controls, .auggie-offers, .auggie-stale-note`;
 
 export class Dialogs {
   visit = null;
@@ -36,7 +36,7 @@ export class Dialogs {
     const dialog = target.closest?.(DIALOG);
     if (key !== "Enter" || !dialog) return;
     if (target.matches("select")) dialog.querySelector("button.mod-primary")?.click();
-    else if (target.matches("input")) showTaken(target);
+    else if (target.matches("input[type=text]")) showTaken(target);
   }
 
   async enter(target) {

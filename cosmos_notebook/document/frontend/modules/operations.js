@@ -23,6 +23,8 @@ const OPERATIONS = {
 
   turn: ({ turns }, request) => turns.note(request),
   restore: ({ turns }, request) => turns.restore(request),
+  stale: ({ marks }, request) => marks.showStale(request.cells),
+  runStale: ({ marks }) => marks.runStale(),
   offer: ({ offers }, request) => offers.show(request.cell, request.labels),
   waiting: ({ notices }, request) => notices.show(request.cell, request.title),
 

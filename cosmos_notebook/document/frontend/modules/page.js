@@ -6,6 +6,7 @@ import { Changes } from "./changes.js";
 import { Channel } from "./channel.js";
 import { Editor } from "./editor.js";
 import { Executions } from "./executions.js";
+import { Marks } from "./marks.js";
 import { perform } from "./operations.js";
 import { Talk } from "./panel/talk.js";
 import { isInPanel, isPrompt } from "./prompts.js";
@@ -32,6 +33,7 @@ export class Page {
     this.cells = new Cells(app, context);
     this.offers = new Offers(nodesOf, (cell, label) => this.channel.tell({ op: "act", cell, label }));
     this.notices = new WaitingNotices(nodesOf, (cell) => this.revealDialog(cell));
+    this.marks = new Marks(this.cells);
     this.editor = new Editor(this.cells, this.offers);
     this.changes = new Changes(this, documents);
     this.turns = new Turns(this);
@@ -53,10 +55,14 @@ export class Page {
 
   addView(view) {
     this.cells.views.add(view);
-    view.disposed.connect(() => this.cells.views.delete(view));
+    view.disposed.connect(() => {
+      this.cells.views.delete(view);
+      // A cell's output comes through the view that ran it.
+      for (const cell of this.turns.running.keys()) if (!isInPanel(cell)) this.channel.tell({ op: "lost", cell });
+    });
     view.node.addEventListener("click", (event) => this.click(event), true);
     view.content.activeCellChanged.connect(() => this.talk.refresh());
-    view.revealed.then(() => this.offers.redraw());
+    view.revealed.then(() => this.redraw());
   }
 
   listen(dialogs) {
@@ -70,7 +76,7 @@ export class Page {
       channel.greet();
     });
     context.ready.then(() => this.turns.noteOpened());
-    context.model.cells.changed.connect(() => requestAnimationFrame(() => this.offers.redraw()));
+    context.model.cells.changed.connect(() => requestAnimationFrame(() => this.redraw()));
     const leave = () => channel.tell({ op: "bye" });
     window.addEventListener("pagehide", leave);
     context.disposed.connect(() => {
@@ -109,7 +115,14 @@ export class Page {
     };
   }
 
+  redraw() {
+    if (this.context.isDisposed) return;
+    this.offers.redraw();
+    this.marks.redraw();
+  }
+
   forget() {
+    this.marks.showStale([]);
     this.channel.forget();
     this.turns.abandon();
     this.offers.clear();

@@ -20,6 +20,7 @@ export class Turns {
   }
 
   note({ cell, running }) {
+    if (running && !this.running.has(cell)) this.page.marks.clearChanged();
     if (running) this.running.set(cell, this.cells.model(cell));
     else this.running.delete(cell);
     if (running) this.timer ??= setInterval(() => this.watch(), WATCH_MS);

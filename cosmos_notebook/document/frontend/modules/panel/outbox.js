@@ -42,7 +42,7 @@ export class Outbox {
     const { content } = await this.execute(LOAD, `${PANEL}loading`, {}).done.catch(() => ({ content: {} }));
     if (content.status === "ok") return channel.greet();
     if (content.status !== "error") return this.tryToLoad();
-    const isMissing = content.evalue.includes("'cosmos_notebook'");
+    const isMissing = content.ename === "ModuleNotFoundError" && /\bcosmos_notebook\b(?!\.)/.test(content.evalue);
     return isMissing ? NOT_INSTALLED : `cosmos-notebook cannot be loaded: ${content.ename}: ${content.evalue}`;
   }
 

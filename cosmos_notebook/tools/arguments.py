@@ -1,0 +1,48 @@
+"""Takes a call's arguments as models really send them.
+
+pi checks them before we see them, so the bridge's `arguments.js` does the same, by our aliases.
+"""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+_ALIASES = {
+    "code": ["source", "content", "text", "script", "python"],
+    "source": ["code", "content", "new_source", "text"],
+    "cell": ["cell_id", "cellId", "handle", "id", "from", "start"],
+    "cells": ["cell", "cell_ids", "handles", "ids"],
+    "through": ["to", "end", "until"],
+    "kind": ["cell_type", "type"],
+    "old": ["old_text", "oldText", "old_string", "old_str"],
+    "new": ["new_text", "newText", "new_string", "new_str"],
+    "name": ["variable", "expression"],
+}
+_PARSED = {"array": list, "object": dict, "boolean": bool}
+
+
+def aliases_in(schema: dict[str, Any]) -> dict[str, str]:
+    """The property that each other name stands for."""
+    properties = schema.get("properties", {})
+    aliases = {alias: name for name in properties for alias in _ALIASES.get(name, ())}
+    return {alias: name for alias, name in aliases.items() if alias not in properties}
+
+
+def as_meant(given: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    aliases = aliases_in(schema)
+    properties = schema.get("properties", {})
+    meant = {}
+    for key, value in given.items():
+        name = aliases[key] if key in aliases and aliases[key] not in given else key
+        meant[name] = _as_kind(value, properties.get(name, {}))
+    return meant
+
+
+def _as_kind(value: Any, wanted: dict[str, Any]) -> Any:
+    kind = "object" if "$ref" in wanted else wanted.get("type")
+    if not (isinstance(value, str) and isinstance(kind, str) and kind in _PARSED):
+        return value
+    with suppress(ValueError):
+        if isinstance(parsed := json.loads(value), _PARSED[kind]):
+            return parsed
+    return [value] if kind == "array" else value
