@@ -128,7 +128,11 @@ class Panel:
         self.front_end.channel.tell(page, "talk", entries=shown, more=len(entries) > len(latest))
         recordings = opened.talk.recordings_of(latest)
         for entry in (each for each in latest if each.id in recordings):
-            self._offer(entry, recordings[entry.id])
+            stored = recordings[entry.id]
+            self._offer(entry, stored)
+            if _python_of(stored) and not stored.recording.undone:  # A restart has lost these.
+                lost = set(stored.recording.bound) - self.app.live_kernel.variables.namespace.keys()
+                opened.made |= dict.fromkeys(lost, entry)
 
     def _offer(self, entry: Entry, stored: Stored) -> None:
         presence = self.front_end.presence
@@ -185,7 +189,8 @@ class Panel:
         facts = [conversation.agent.kind, model or "no model"]
         with suppress(UsageError):  # A turn says what is wrong with the setting.
             facts.append(f"approval: {self.app.settings.approve_mode(None)}")
-        facts.append(f"{dollars(conversation.spent.dollars)} so far")
+        cost = conversation.spent.dollars
+        facts.append(dollars(cost) if cost is None else f"{dollars(cost)} so far")
         advice = opened.advice or opened.talk.problem
         channel = self.front_end.channel
         for page in channel.pages(self.notebook):

@@ -103,6 +103,7 @@ class CellEditor:
         ]
 
     def ask(self, op: str, **fields: Any) -> Any:
+        self.reader.keep_labels()
         try:
             return self.reader.document.ask(op, **fields)
         except PageError as error:

@@ -76,6 +76,8 @@ class Presence:
                 self._tell_all(place, "turn", running=running)
 
     def note_change(self, page: Page, op: str, fields: dict[str, Any]) -> None:
+        if op == "place":  # The page has taken its buttons away.
+            self.offer((page.notebook, fields["cell"]), {})
         if op in CHANGES and not page.shared:
             with self._lock:
                 self._unsaved[page.notebook].note(op, fields)

@@ -56,7 +56,12 @@ class CellReader:
 
     def fix_labels(self) -> None:
         """Until the next call of this, #5 and In[5] mean the cells that they mean now."""
-        self._as_labelled = replace(self.snapshot, cells=[*map(copy, self.snapshot.cells)])
+        self._as_labelled = None
+
+    def keep_labels(self) -> None:
+        """Before the snapshot changes."""
+        if not self._as_labelled:
+            self._as_labelled = replace(self.snapshot, cells=[*map(copy, self.snapshot.cells)])
 
     def position_of(self, cell: Cell) -> int:
         """As the model and the user's dialog have it, though an earlier call has moved the cell."""
@@ -80,6 +85,7 @@ class CellReader:
     def _read(self, arguments: dict[str, Any], *_: object) -> Outcome:
         wanted = arguments.get("cells") or []
         self._check_permitted()
+        self.keep_labels()
         self.snapshot = snapshot = self.document.look()
         every = [c for c in snapshot.cells if c is not snapshot.here and c.source.strip()]
         cells = [*map(self.find, wanted)] if wanted else every

@@ -54,6 +54,7 @@ class CellRunner:
     ) -> Outcome:
         editor = self.editor
         document = editor.reader.document
+        editor.reader.keep_labels()
         if editor.is_open:
             editor.ask("check", cell=cell.id, expected=cell.source)
         is_mended = cell in editor.reader.snapshot.above and (cell.failed or not cell.has_run)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import astuple, dataclass, field
+from functools import cached_property
 
 from ..digests import ABSENT, digest
 from ..text import count
@@ -20,7 +21,7 @@ class EarlierTurn:
     # later was checked against all that this turn read. Empty if that cannot be checked.
     mended: str = ""
 
-    @property
+    @cached_property
     def tag(self) -> str:
         """As a later turn's recording names it."""
         return ":".join([self.digest[:8], *astuple(self.drift)]).rstrip(":")

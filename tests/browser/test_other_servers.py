@@ -48,9 +48,10 @@ def test_with_real_time_collaboration_all_appears_once(tmp_path, from_a_wheel, p
         other = served.open("shared.ipynb")
         assert other.page.evaluate("jupyterapp.shell.currentWidget.model.collaborative")
         one.run(1)
-        for tab in (other, one):
-            tab.see(1, "Run this Python")
-            expect(tab.output(1).locator(".auggie-dialog")).to_have_count(1)
+        one.see(1, "Run this Python")
+        other.see(1, "working")
+        for tab in (one, other):
+            expect(tab.output(1).locator(".jp-OutputArea-child")).to_have_count(1)
         one.click(1, "Allow")
         for tab in (one, other):
             tab.see(1, "tokens")
@@ -75,5 +76,6 @@ def test_it_leads_the_way_to_the_package_and_to_a_model(tmp_path, from_a_wheel, 
         expect(box).to_have_value("%auggie connect http://localhost:11434")
         tab.say(f"%auggie connect {world.model.url}")
         expect(tab.panel.locator(".auggie-set-up")).to_be_empty()
+        tab.restart()
         tab.say("Hello")
         tab.hear("tokens")

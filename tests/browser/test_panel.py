@@ -81,7 +81,7 @@ def test_cells_and_panel_remember_each_other_and_run_all_repeats_nothing(jupyter
     tab.hear("Two items.")
     tab.choose("Keep as a cell")
     tab.see(4, "Two items.")
-    assert tab.sources()[0] == "%load_ext cosmos_notebook"
+    assert tab.sources()[3] == "%load_ext cosmos_notebook"
     assert tab.sources()[4] == "%%auggie -o said\nHow long is it?"
     tab.insert(5, "%%auggie -o last\nFrom a cell")
     tab.finish(5)
@@ -95,7 +95,7 @@ def test_cells_and_panel_remember_each_other_and_run_all_repeats_nothing(jupyter
     model.requests.clear()
     tab.restart()
     tab.finish_all()
-    tab.see(3, "TOTAL 7")
+    tab.see(2, "TOTAL 7")
     tab.see(5, "replayed from")
     expect(tab.page.locator(".jp-Notebook")).not_to_contain_text("out of date")
     assert not model.requests

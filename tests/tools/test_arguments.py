@@ -8,7 +8,8 @@ from tests.support.world import calls
 
 def test_another_name_and_json_as_text_reach_the_tool(kernel):
     kernel.run(
-        "@auggie.tool\ndef add(numbers: list[int], by: dict[str, int]):\n    return sum(numbers) * by['x']"
+        "@auggie.tool\ndef add(numbers: list[int], by: dict[str, int]):"
+        "\n    return sum(numbers) * by['x']"
     )
     kernel.model.say(calls("python", source="6 * 7"), calls("add", numbers="[1, 2]", by='{"x": 5}'))
     kernel.run("%%auggie --approve auto\nGo")

@@ -18,7 +18,10 @@ export class Dialogs {
   }
 
   // On the dialog itself, so that no stray Enter can say yes.
-  focus() {
+  async focus() {
+    const notice = document.querySelector(".auggie-waiting");
+    notice?.click();
+    await new Promise((resolve) => setTimeout(resolve, notice ? 300 : 0));
     const dialog = [...document.querySelectorAll(DIALOG)].findLast((each) => each.offsetParent);
     dialog?.setAttribute("tabindex", "-1");
     dialog?.focus();

@@ -2,7 +2,6 @@
 
 import { button, element } from "../dom.js";
 
-const SERVER = "auggie:server";
 const LOCAL_SERVER = "%auggie connect http://localhost:11434";
 
 export class Header {
@@ -27,7 +26,7 @@ export class Header {
   showStatus({ facts, problem, advice }) {
     this.facts.textContent = facts.join(" · ");
     const { talk } = this;
-    const connect = () => talk.draft(localStorage.getItem(SERVER) ?? LOCAL_SERVER);
+    const connect = () => talk.draft(LOCAL_SERVER);
     const ways = {
       agent: [button("Install the agent", () => talk.send("%auggie install"))],
       model: [button("Give a provider's key", () => talk.send("%auggie login")), button("Use a server", connect)],
@@ -39,8 +38,4 @@ export class Header {
     this.setUp.replaceChildren(...(text ? [element("p", "", { textContent: text }), ...buttons] : []));
   }
 
-  // A server is connected for one kernel, so the next one is offered the same.
-  noteSent(text) {
-    if (/^%auggie connect \S+$/.test(text) && !text.includes("@")) localStorage.setItem(SERVER, text);
-  }
 }

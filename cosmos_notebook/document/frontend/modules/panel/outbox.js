@@ -5,6 +5,7 @@ import { PANEL } from "../prompts.js";
 
 // Not %load_ext, or the notebook's own would answer that the extension is already loaded.
 const LOAD = "__import__('cosmos_notebook').load_ipython_extension(get_ipython())";
+const CHOOSES_A_MODEL = /^%auggie (connect|login) /;
 const NOT_INSTALLED =
   "This kernel does not have cosmos-notebook. Install it there with %pip install, as its README says, " +
   "and send your message again.";
@@ -12,6 +13,7 @@ const NOT_INSTALLED =
 export class Outbox {
   waiting = [];
   isSending = false;
+  isConnected = false; // Whether this kernel has been given the server that the panel chose.
 
   constructor(page) {
     this.page = page;
@@ -67,6 +69,7 @@ export class Outbox {
     const message = this.waiting.shift();
     if (!message) return;
     if (!channel.kernelListens) return talk.giveBack(message);
+    if (!(await this.connectAgain(message))) return talk.giveBack(message);
     const future = this.execute(message.code, message.id, message.where);
     message.entry.say("");
     message.entry.area.future = future;
@@ -74,5 +77,26 @@ export class Outbox {
     const reply = await future.done.catch(() => null);
     // An error in a cell that another page ran cancels whatever waits behind it.
     if (/^abort/.test(reply?.content.status)) this.waiting.unshift(message);
+    if (reply?.content.status === "ok" && CHOOSES_A_MODEL.test(message.code)) {
+      sessionStorage.setItem(this.serverKey, message.code.includes(" connect ") ? message.code : "");
+      this.isConnected = true;
+    }
+  }
+
+  get serverKey() {
+    return `auggie:server:${this.page.session.session?.id}`;
+  }
+
+  // A restart must not send a talk with a local server to some other model.
+  async connectAgain(message) {
+    const line = sessionStorage.getItem(this.serverKey);
+    if (!line || this.isConnected || message.code.startsWith("%auggie")) return true;
+    const { talk } = this.page;
+    const id = `${message.id} connect`;
+    const { area } = talk.entry(id, line, talk.list.widgets.indexOf(message.entry));
+    area.future = this.execute(line, id, {});
+    const reply = await area.future.done.catch(() => null);
+    this.isConnected = reply?.content.status === "ok";
+    return this.isConnected;
   }
 }

@@ -8,6 +8,7 @@ import { Header } from "./header.js";
 import { Outbox } from "./outbox.js";
 
 const LOAD_EXT = "%load_ext cosmos_notebook";
+const REOPEN_MS = 1000;
 const MAX_SELECTED = 4000;
 const HINT =
   "Ask about this notebook, or say what to change. It knows the cell and the text that you have selected. " +
@@ -114,6 +115,9 @@ export class Talk extends jupyter.Panel {
 
   forgetKernel() {
     this.isOpen = false;
+    this.outbox.isConnected = false;
+    // Once the new kernel has had the time to start, and a Run All to be sent.
+    setTimeout(() => !this.isDisposed && this.page.panel.isVisible && this.isVisible && this.open(), REOPEN_MS);
   }
 
   send(text, where = this.where()) {
@@ -122,7 +126,6 @@ export class Talk extends jupyter.Panel {
     const entry = this.entry(id, code);
     entry.say("Waiting for the kernel");
     this.followsTheEnd = true;
-    this.header.noteSent(text);
     this.outbox.add({ id, text, code, entry, where });
     this.refresh();
   }
@@ -187,7 +190,7 @@ export class Talk extends jupyter.Panel {
     editor.insert({ after, content: { id: cell, cell_type: "code", source } });
     const above = cells.shared.cells.slice(0, cells.position(cell));
     if (!above.some((each) => each.getSource().includes(LOAD_EXT))) {
-      editor.insert({ after: null, content: { id: `load-${cell}`, cell_type: "code", source: LOAD_EXT } });
+      editor.insert({ after: above.at(-1)?.id ?? null, content: { id: `load-${cell}`, cell_type: "code", source: LOAD_EXT } });
     }
     cells.run(cell);
     cells.reveal(cell);
