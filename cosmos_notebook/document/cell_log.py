@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import CosmosError
 from ..outputs.collecting import Outputs
+from ..outputs.pages import MAX_HTML
 from ..outputs.taps import display_taps, stream_taps, tap, tapping
 from ..text import cut_middle
 from ..turns.places import is_in_panel
@@ -247,7 +248,7 @@ class CellLog:
 
     def hear_display(self, data: dict[str, Any], *args: Any, **options: Any) -> None:
         if self.running and not self._deaf and isinstance(data, dict):
-            kept = {m: cut_middle(v, MAX_TEXT) if _is_text(m, v) else v for m, v in data.items()}
+            kept = {m: _bounded(m, v) for m, v in data.items()}
             self.run.size += sum(len(v) for v in kept.values() if isinstance(v, str | bytes))
             self.run.outputs.display(kept, *args, **options)
 
@@ -260,5 +261,7 @@ class CellLog:
             self.run.outputs.error(error)
 
 
-def _is_text(mime: str, value: object) -> bool:
-    return isinstance(value, str) and mime.startswith("text/")
+def _bounded(mime: str, value: object) -> object:
+    if isinstance(value, str) and mime.startswith("text/"):
+        return cut_middle(value, MAX_HTML if mime == "text/html" else MAX_TEXT)
+    return value

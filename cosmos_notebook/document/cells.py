@@ -35,6 +35,7 @@ class Cell:
     editable: bool = True
     deletable: bool = True
     turns: dict[str, str] = field(default_factory=dict)  # Recordings that travel with a prompt.
+    edited: bool = False  # This kernel ran it with another source.
 
     @property
     def is_prompt(self) -> bool:

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 from ..outputs.collecting import Output, picture_in, text_of
 from ..outputs.printed import brief_traceback
-from ..text import cut_middle, one_line
+from ..text import cut_middle, one_line, some_of, without_controls
+from ..tools.embedded import with_files_named
 from ..turns.images import picture
 from ..turns.turn import Image
 from .cells import Cell, Snapshot
 
 Mask = Callable[[str], str]
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
+MAX_ERROR = 160
 _SMALLEST_CELL = 200
 
 
@@ -43,28 +45,47 @@ def _kind_of(cell: Cell) -> str:
     state = "code" if cell.has_run else "code, not run"
     if cell.count:
         state = f"In[{cell.count}]"
-    return f"{state}, failed" if cell.failed else state
+    if cell.failed:
+        state += ", failed"
+    return f"{state}, changed since it ran" if cell.edited else state
+
+
+def _error_of(cell: Cell, mask: Mask) -> str:
+    """Its last line, if the cell's outputs have been fetched."""
+    errors = [each for each in cell.outputs or () if each.get("output_type") == "error"]
+    if not (cell.failed and errors):
+        return ""
+    message = mask(without_controls(str(errors[-1].get("evalue", "")))).strip()
+    last_line = message.rpartition("\n")[2]
+    return " → " + one_line(f"{errors[-1].get('ename')}: {last_line}", MAX_ERROR)
 
 
 def gist(cell: Cell, mask: Mask) -> str:
     """A Markdown cell's headings, or else the start of the cell."""
     headings = _HEADING.findall(cell.source) if cell.kind == "markdown" else []
     start = cell.source.strip().partition("\n")[2] if cell.is_prompt else cell.source
-    return one_line(mask(" ".join(headings) or start[:400]), 100 if headings else 60)
+    return one_line(
+        mask(" ".join(headings) or with_files_named(start)[:400]), 100 if headings else 60
+    )
 
 
 def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> str:
-    """A line for each. Past the budget: the headings, and the cells nearest to the prompt."""
+    """A line for each. Past the budget: what failed or changed, headings, and the nearest."""
     centre = snapshot.here or snapshot.selected
     here = snapshot.position(centre) if centre else len(snapshot.cells)
 
     def remoteness(cell: Cell) -> float:
+        if cell.failed:
+            return -1 / (1 + abs(snapshot.position(cell) - here))
         is_heading = cell.kind == "markdown" and _HEADING.search(cell.source)
-        return abs(snapshot.position(cell) - here) / (20 if is_heading else 1)
+        return abs(snapshot.position(cell) - here) / (20 if is_heading or cell.edited else 1)
 
     lines: dict[Cell, str] = {}
     for cell in sorted(cells, key=remoteness):
         line = f"{label(snapshot, cell)}: {gist(cell, mask)}"
+        # A later error would be taken for the one that the prompt asks about.
+        if snapshot.here is None or snapshot.position(cell) < here:
+            line += _error_of(cell, mask)
         budget -= len(line) + 1
         if budget < 50:
             break
@@ -72,6 +93,9 @@ def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> s
     in_order = [lines[cell] for cell in cells if cell in lines]
     if len(lines) < len(cells):
         in_order.append(f"… and {len(cells) - len(lines):,} more: see read_cells")
+        not_run = [c for c in cells if c not in lines and c.kind == "code" and not c.has_run]
+        if not_run:
+            in_order.append(f"Not run: {some_of(f'#{snapshot.position(c)}' for c in not_run)}")
     return "\n".join(in_order)
 
 
@@ -87,7 +111,7 @@ def excerpt(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask, each
 
 
 def cell_text(snapshot: Snapshot, cell: Cell, limit: int, mask: Mask) -> str:
-    source = mask(cut_middle(cell.source.strip("\n"), 4 * limit))
+    source = mask(cut_middle(with_files_named(cell.source).strip("\n"), 4 * limit))
     parts = [_output_text(output) for output in visible_outputs(cell)]
     shown = mask("\n".join(filter(None, parts)))
     shown = cut_middle(shown, max(limit // 2, limit - len(source)))

@@ -18,6 +18,10 @@ from .sources import Document
 MAX_READ = 40_000
 _MAX_PICTURES = 8
 _MAX_CELLS = 120
+_SET_ASIDE = (
+    "This turn was set aside or undone, or is not part of this conversation. What it says and did "
+    "may no longer hold."
+)
 SOURCE_NOTES = {
     "page": "",
     "file": " This is its file as of {saved}, with the cells that have run since.",
@@ -37,6 +41,7 @@ class CellReader:
     known: dict[str, str] = field(default_factory=dict)
     read: dict[str, Cell] = field(default_factory=dict)  # The cells that this turn asked for.
     read_all: bool = False
+    remembered: set[str | None] = field(default_factory=set)  # The cells of the turns that hold.
     _as_labelled: Snapshot | None = None
 
     def tool(self) -> Tool:
@@ -82,6 +87,10 @@ class CellReader:
         if not self.permitted:
             raise Refusal("The user has turned off your view of the notebook's cells.")
 
+    def _is_set_aside(self, cell: Cell) -> bool:
+        has_answered = cell.is_prompt and cell.has_run and cell is not self.snapshot.here
+        return has_answered and cell.id not in self.remembered
+
     def _read(self, arguments: dict[str, Any], *_: object) -> Outcome:
         wanted = arguments.get("cells") or []
         self._check_permitted()
@@ -92,6 +101,8 @@ class CellReader:
         self.document.fetch_outputs(snapshot, cells[-_MAX_CELLS:], _MAX_PICTURES)
         each = max(300, MAX_READ // max(1, len(cells)))
         shown = excerpt(snapshot, cells[-_MAX_CELLS:], MAX_READ + 200 * len(cells), self.mask, each)
+        for cell in filter(self._is_set_aside, shown.cells):
+            shown.texts[cell] += f"\n({_SET_ASIDE})"
         left_out = [cell for cell in cells if cell not in shown.cells]
         self.read |= {cell.id: cell for cell in shown.cells}
         self.known |= {cell.id: cell.digest for cell in shown.cells}

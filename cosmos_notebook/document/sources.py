@@ -107,6 +107,8 @@ class Document:
                 cell.mark = run.mark
                 cell.count = run.count
                 cell.failed = run.failed
+            elif run:
+                cell.edited = not same_source(run.source, cell.source)
         snapshot = Snapshot("page", Path(seen["path"]).name, cells)
         if self.selection is None:
             twins = (c for c in reversed(cells) if same_source(c.source, self.run.source))

@@ -15,8 +15,9 @@ from IPython.core import page
 
 from ..masking.patterns import mask_secrets
 from ..outputs.charts import describe_chart
-from ..outputs.collecting import CHARTS, VEGA_LITE, Outputs, text_of
+from ..outputs.collecting import CHARTS, VEGA_LITE, Output, Outputs, text_of
 from ..outputs.printed import Printed, format_error
+from ..outputs.redrawing import Screen
 from ..outputs.taps import display_taps, stream_taps, tapping
 from ..text import cut_middle, without_controls
 from ..tools.effects import TurnEffects
@@ -33,6 +34,7 @@ MAX_DISPLAYS = 8
 MAX_CHART_BYTES = 5_000_000
 _MAX_HTML = 100_000
 _MAX_CELL_TEXT = 1_000_000
+_MAX_SHOWN = 2000
 _PROGRESS_SECONDS = 0.2
 
 
@@ -48,9 +50,11 @@ class Capture:
         self._on_main = self._thread is threading.main_thread()
         self._process = os.getpid()
         self._due: threading.Timer | None = None
-        self._stdout = Printed(MAX_OUTPUT)
-        self._stderr = Printed(MAX_OUTPUT // 4)
-        self._from_programs = Printed(MAX_OUTPUT)
+        self._stdout = Screen(MAX_OUTPUT)
+        self._stderr = Screen(MAX_OUTPUT // 4)
+        self._from_programs = Screen(MAX_OUTPUT)
+        self._stretch = Printed(MAX_OUTPUT)  # Of stdout, since the last display.
+        self._shown: list[Printed | Output] = [self._stretch]
         self._result = Outcome("", outputs=(outputs := Outputs(_MAX_CELL_TEXT)))
         self._outputs = outputs
         self._failures: list[str] = []
@@ -70,7 +74,7 @@ class Capture:
                 self._collect_figures(figures_before)
         result = self._result
         failure = "\n".join(self._failures)
-        printed = self._stdout.getvalue()
+        last_line = failure.strip().rpartition("\n")[2]
         streams = [self._stdout, self._from_programs, self._stderr]
         stdout, programs, stderr = _sharing(
             MAX_OUTPUT - min(len(failure), MAX_OUTPUT // 2), streams
@@ -82,7 +86,8 @@ class Capture:
         text = text or ("See the image." if result.images else "Done, with no output.")
         result.text = text
         result.failed = bool(failure)
-        result.steady = mask_secrets(failure.strip().rpartition("\n")[2] + printed)
+        result.steady = mask_secrets(last_line + self._stdout.ended())
+        result.reworded = partial(_reworded, last_line, self._shown)
         del result.images[MAX_DISPLAYS:], result.html[MAX_DISPLAYS:], result.displays[MAX_DISPLAYS:]
         return result
 
@@ -93,7 +98,7 @@ class Capture:
 
     def _report(self) -> None:
         self._due = None
-        self._progress(self._stdout.getvalue())
+        self._progress(self._stdout.ended())
 
     def _hear_program(self, name: str, text: str) -> None:
         self._from_programs.write(text)
@@ -111,7 +116,11 @@ class Capture:
             return overheard(name).write_from_a_worker(text)
         self._report_soon()
         self._outputs.write(name, text)
-        return (self._stdout if name == "stdout" else self._stderr).write(text)
+        return self._print(text) if name == "stdout" else self._stderr.write(text)
+
+    def _print(self, text: str) -> int:
+        self._stretch.write(text)
+        return self._stdout.write(text)
 
     def hear_clear(self, *_: Any, **__: Any) -> bool:
         self._outputs.clear()
@@ -126,7 +135,7 @@ class Capture:
         if value is None or _is_open_figure(value):
             return
         if self._shell is None or type(value) is str:
-            self._stdout.write(value if type(value) is str else repr(value))
+            self._print(value if type(value) is str else repr(value))
             self._outputs.display({"text/plain": repr(value)})
         elif (formatted := self._shell.display_formatter.format(value))[0]:
             self.hear_display(*formatted, folded=True)
@@ -143,6 +152,9 @@ class Capture:
             return True
         words = text_of({"data": data})
         self._stdout.write(f"{words}\n" if words else "")
+        if len(self._shown) < _MAX_SHOWN:
+            self._stretch = Printed(MAX_OUTPUT)
+            self._shown += [{"data": data}, self._stretch]
         if drawn := next((mime for mime in (*CHARTS, "image/svg+xml") if mime in data), None):
             if len(json.dumps(data[drawn], default=str)) <= MAX_CHART_BYTES:
                 result.displays.append({drawn: data[drawn], "text/plain": words})
@@ -194,12 +206,22 @@ class Capture:
             yield
 
 
-def _sharing(limit: int, streams: list[Printed]) -> list[str]:
+def _reworded(start: str, shown: list[Printed | Output], words_for: Callable[[Output], str]) -> str:
+    printed = Printed(MAX_OUTPUT)
+    for each in shown:
+        if isinstance(each, Printed):
+            printed.extend(each)
+        elif words := words_for(each):
+            printed.write(f"{words}\n")
+    return mask_secrets(start + printed.getvalue())
+
+
+def _sharing(limit: int, streams: list[Screen]) -> list[str]:
     """Each with both its ends. A short one leaves its share to the others."""
     texts = {}
-    by_size = sorted(streams, key=lambda each: each.size)
+    by_size = sorted(streams, key=lambda each: len(each.ended()))
     for at, stream in enumerate(by_size):
-        texts[stream] = stream.getvalue(limit // (len(streams) - at))
+        texts[stream] = stream.ended(limit // (len(streams) - at))
         limit -= len(texts[stream])
     return [texts[each] for each in streams]
 

@@ -2,12 +2,17 @@
 
 import base64
 import html
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
-from ..text import cut_middle, html_as_text, one_line, without_controls
+from ..text import cut_middle, one_line, without_controls
+from .chart_values import plotly_values, vega_in, vega_values
 from .charts import describe_plotly, describe_vega
-from .printed import Printed, format_error
+from .pages import page_as_text
+from .printed import format_error
+from .redrawing import Screen, as_it_ended
 
 Output = dict[str, Any]
 PLOTLY = "application/vnd.plotly.v1+json"
@@ -15,7 +20,9 @@ VEGA_LITE = "application/vnd.vegalite.v5+json"
 CHARTS = (PLOTLY, VEGA_LITE)
 _MAX_OUTPUTS = 200
 _SVG_MARKUP = re.compile(r"<(metadata|style|script)\b.*?</\1>|<!--|-->|<[^<>]*>", re.DOTALL)
-_REDRAWN_LINE = re.compile(r"\r[^\n]*")  # A progress bar.
+_MAX_CHART_TEXT = 3000
+_MAX_JSON_TEXT = 20_000
+_BARE_REPR = re.compile(r"<[\w.]+(?: object)?(?: at 0x\w+)?>|<IPython\..*")
 
 
 class Outputs:
@@ -24,12 +31,12 @@ class Outputs:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._items: list[Output] = []
-        self._streams: dict[str, Printed] = {}
+        self._streams: dict[str, Screen] = {}
 
     def write(self, name: str, text: str) -> None:
         follows_itself = self._items and self._items[-1].get("name") == name
         if name not in self._streams or (not follows_itself and len(self._items) < _MAX_OUTPUTS):
-            self._streams[name] = Printed(self._limit)
+            self._streams[name] = Screen(self._limit)
             self._items.append({"output_type": "stream", "name": name, "text": self._streams[name]})
         self._streams[name].write(text)
 
@@ -59,13 +66,10 @@ class Outputs:
         self._items = []
         self._streams = {}
 
-    def as_list(self) -> list[Output]:
+    def as_list(self, *, redrawn: bool = True) -> list[Output]:
+        text_on = Screen.ended if redrawn else Screen.getvalue
         return [
-            {
-                k: v.getvalue() if isinstance(v, Printed) else v
-                for k, v in item.items()
-                if k != "place"
-            }
+            {k: text_on(v) if isinstance(v, Screen) else v for k, v in item.items() if k != "place"}
             for item in list(self._items)
         ]
 
@@ -78,8 +82,7 @@ def picture_in(output: Output) -> str | None:
 
 def text_of(output: Output) -> str:
     if output.get("output_type") == "stream":
-        printed = _REDRAWN_LINE.sub("", str(output.get("text")).replace("\r\n", "\n"))
-        return without_controls(printed).strip("\n")
+        return without_controls(as_it_ended(str(output.get("text")))).strip("\n")
     if output.get("output_type") == "error":
         lines = output.get("traceback") or [f"{output.get('ename')}: {output.get('evalue')}"]
         return without_controls("\n".join(lines)).strip()
@@ -87,16 +90,41 @@ def text_of(output: Output) -> str:
 
 
 def _words_for(data: dict[str, Any]) -> str:
-    for mime, value in data.items():
-        if mime == PLOTLY and isinstance(value, dict):
-            return describe_plotly(value)
-        if "vega" in mime and isinstance(value, dict):
-            return describe_vega(value)
+    with suppress(AttributeError, TypeError, ValueError):  # Any code can display a malformed one.
+        if chart := _chart_in(data):
+            return without_controls(cut_middle("\n".join(chart), _MAX_CHART_TEXT))
     if svg := data.get("image/svg+xml"):
         # Matplotlib draws its text as shapes, and keeps the words in comments.
         words = html.unescape(_SVG_MARKUP.sub(" ", svg))
         return f"An SVG picture with the words: {one_line(' '.join(words.split()), 600) or 'none'}"
-    text = str(data.get("text/markdown") or data.get("text/latex") or data.get("text/plain") or "")
-    if "text/html" in data and (not text or text.startswith("<IPython.")):
-        text = html_as_text(str(data["text/html"]))
-    return without_controls(text)
+    return without_controls(_best_text(data))
+
+
+def _chart_in(data: dict[str, Any]) -> list[str]:
+    if figure := data.get(PLOTLY):
+        return [describe_plotly(figure), *plotly_values(figure)]
+    specs = (value for mime, value in data.items() if "vega" in mime)
+    spec = next(specs, None) or vega_in(str(data.get("text/html", "")))
+    return [describe_vega(spec), *vega_values(spec)] if spec else []
+
+
+def _best_text(data: dict[str, Any]) -> str:
+    plain = str(data.get("text/plain") or "")
+    says_nothing = not plain or _BARE_REPR.fullmatch(plain)
+    if data.get("text/markdown"):
+        return str(data["text/markdown"])
+    if "text/html" in data:
+        return (page_as_text(str(data["text/html"])) if says_nothing else "") or plain
+    if "application/json" in data and says_nothing:
+        return _json_text(data["application/json"])
+    return str(data.get("text/latex") or plain)
+
+
+def _json_text(value: Any) -> str:
+    """A page writes 1.0 as 1, and a file sorts the keys."""
+
+    def number(text: str) -> float:
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    plain = json.loads(json.dumps(value, default=str, skipkeys=True), parse_float=number)
+    return cut_middle(json.dumps(plain, ensure_ascii=False, sort_keys=True), _MAX_JSON_TEXT)

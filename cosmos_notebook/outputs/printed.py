@@ -42,6 +42,11 @@ class Printed(io.TextIOBase):
             self._held = 2 * self._half
         return len(text)
 
+    def extend(self, other: "Printed") -> None:
+        """As if it were given all that the other was. Both have the same limit."""
+        self.write("".join(other._pieces))
+        self._dropped += other._dropped
+
     def getvalue(self, limit: int | None = None) -> str:
         """`limit` may be less than its own."""
         half = self._half if limit is None else min(self._half, limit // 2)

@@ -10,6 +10,7 @@ from ..masking.syntax import Span
 from ..text import CUT_MARKER
 from ..turns.actions import Replacement
 from ..turns.refusal import Refusal
+from .embedded import with_files_put_back
 from .places import Masks, Rewrite
 
 _LONE_MASK = re.compile(r"(?<![\w*])\*\*\*(?![\w*])")
@@ -40,6 +41,7 @@ class _Hidden:
 def restored(edited: str, source: str, masked: str) -> str:
     """`edited` is the model's rewrite of `source`, which it was shown as `masked`."""
     _check_is_whole(edited, source)
+    edited = with_files_put_back(edited, source)
     if MASK not in edited:
         return edited
     if masked != source:

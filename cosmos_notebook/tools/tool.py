@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..outputs.collecting import Outputs
+from ..outputs.collecting import Output, Outputs
 from ..turns.actions import Action, Other
 from ..turns.dialogs import Preview
 from ..turns.turn import Image, Proposal, ToolCall
@@ -34,6 +34,8 @@ class Outcome:
     repeats: bool = True
     needed_later: bool = False  # It is run again only if a later call is.
     steady: str | None = None  # The part of the text that must be the same. By default all.
+    # Gives that part before any redrawing, with each display in the words of a given function.
+    reworded: Callable[[Callable[[Output], str]], str] | None = None
     evidence: object = None  # What else must be, besides the pictures.
     fetched: Sequence[str] | None = None  # The variables that it may have filled from a connection.
 

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from cosmos_notebook.app.workspaces.notebook import NotebookWorkspace
-from cosmos_notebook.document.cell_log import CellRun
+from cosmos_notebook.document.cell_log import CellRun, Runs
 from cosmos_notebook.document.cells import Cell, Snapshot
 from cosmos_notebook.kernel.tools import Kernel
 from cosmos_notebook.masking.known import Masker
@@ -28,6 +28,7 @@ def workspace(cells, *, variables=None, budget=8000, source="page", secrets=()):
     document = SimpleNamespace(
         run=CellRun(HERE.id, HERE.source, mark=100),
         selection=None,
+        runs=Runs(),
         look=lambda: Snapshot(source, "sales.ipynb", cells, HERE),
         fetch_outputs=lambda *_: None,
         file_named=lambda _: None,

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...document.cells import Cell, Snapshot
-from ...document.excerpts import excerpt, label, outline
+from ...document.excerpts import MAX_ERROR, excerpt, label, outline
 from ...document.reading import CellReader, heading
 from ...kernel.modules import stale_note
 from ...kernel.tools import Kernel
-from ...text import one_line
+from ...kernel.versions import libraries_in, versions_of
+from ...text import one_line, some_of
 from ...tools.workspace import Past
 from .seen import has_changed
 
@@ -17,6 +18,7 @@ _MAX_SENT = 40
 _PER_CELL = 4000
 _PER_OUTLINE_LINE = 90
 _FOR_HEADING = 300
+_FOR_VERSIONS = 800
 _FOR_TITLES = 80
 
 
@@ -37,6 +39,7 @@ class _CellState(NamedTuple):
     digest: str
     execution_count: int | None
     failed: bool
+    edited: bool
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Told:
 
     variables: dict[str, object] = field(default_factory=dict)
     stale_modules: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
     # The state of each cell, by its id. While this is None, no outline is sent.
     outline: dict[str, _CellState] | None = None
 
@@ -64,7 +68,14 @@ def select(reader: CellReader, past: Past) -> Selection:
     rerun = [cell for cell in above[:previous_turn] if cell.mark > past.mark and _counts(cell)]
     reader.document.fetch_outputs(snapshot, [*rerun, *since_turn][-_MAX_SENT:])
     changed = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
-    return Selection(cells=[*changed, *since_turn], expected=[*changed, *since_prompt])
+    notes = [c for c in above[:previous_turn] if c.kind == "markdown" and _is_edited(c, past)]
+    return Selection(cells=[*notes, *changed, *since_turn], expected=[*changed, *since_prompt])
+
+
+def _is_edited(note: Cell, past: Past) -> bool:
+    if known := past.told.get("outline"):
+        return _counts(note) and (note.id not in known or known[note.id].digest != note.digest)
+    return note.id in past.seen and past.seen[note.id].source != note.digest
 
 
 def _select_for_panel(reader: CellReader, past: Past) -> Selection:
@@ -101,15 +112,22 @@ def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, 
     budget -= sum(map(len, notes)) + _FOR_TITLES
 
     others = [] if told.outline is None else _news_of_cells(snapshot, told.outline)
-    outline_room = min(budget // 3, _FOR_HEADING + _PER_OUTLINE_LINE * len(others))
-    nearest = selection.cells[-_MAX_SENT:]
-    shown = excerpt(snapshot, nearest, budget - outline_room, reader.mask, _PER_CELL)
+    sent = selection.cells[-_MAX_SENT:]
+    failed = [cell for cell in others if cell.failed and cell not in sent][-_MAX_SENT:]
+    reader.document.fetch_outputs(snapshot, failed)
+    wanted = _FOR_HEADING + _PER_OUTLINE_LINE * len(others) + MAX_ERROR * len(failed)
+    has_outline = told.outline is not None and (snapshot.name or any(map(_counts, snapshot.cells)))
+    versions = _news_of_versions(others, told) if has_outline else ""
+    budget -= len(versions)
+    outline_room = min(budget // 3, wanted)
+    shown = excerpt(snapshot, sent, budget - outline_room, reader.mask, _PER_CELL)
     selection.shown = shown.cells
 
     sections = []
-    if told.outline is not None and (snapshot.name or any(map(_counts, snapshot.cells))):
+    if has_outline and told.outline is not None:
         unshown = [cell for cell in others if cell not in shown.cells]
-        sections.append(_overview(reader, unshown, told.outline, outline_room))
+        sections.append(_overview(reader, unshown, told.outline, outline_room, versions))
+        sections[-1] += _not_run_here(reader, others)
         told.outline = {cell.id: _state(snapshot, cell) for cell in snapshot.cells}
     if reader.document.selection is not None:
         in_order = sorted(shown.cells, key=snapshot.position)
@@ -134,12 +152,31 @@ def _news_of_kernel(kernel: Kernel, told: Told, budget: int) -> list[str]:
     return notes
 
 
+def _news_of_versions(cells: list[Cell], told: Told) -> str:
+    """`cells` are those that are news. They go with the outline."""
+    code = [cell for cell in cells if cell.kind == "code" and not cell.is_prompt]
+    versions = versions_of(set(told.versions).union(*(libraries_in(c.source) for c in code)))
+    news = [f"{name} {now}" for name, now in versions.items() if told.versions.get(name) != now]
+    told.versions = versions
+    return one_line(f"Versions: {', '.join(news)}.", _FOR_VERSIONS) if news else ""
+
+
+def _not_run_here(reader: CellReader, cells: list[Cell]) -> str:
+    """A cell keeps its number and outputs when the kernel restarts, but its variables are gone."""
+    numbered = [c for c in cells if c.count and not (c.mark or c.edited or c.is_prompt)]
+    if not numbered:
+        return ""
+    ran = {run.source.strip() for run in reader.document.runs.by_id.values()}
+    places = [f"#{reader.snapshot.position(c)}" for c in numbered if c.source.strip() not in ran]
+    return f"\nNot run since the kernel started: {some_of(places, 10)}." if places else ""
+
+
 def _overview(
-    reader: CellReader, cells: list[Cell], known: dict[str, _CellState], room: int
+    reader: CellReader, cells: list[Cell], known: dict[str, _CellState], room: int, versions: str
 ) -> str:
     """The notebook's heading, a line for each of `cells`, and which `known` ones are gone."""
     snapshot = reader.snapshot
-    lines = [heading(snapshot)]
+    lines = [heading(snapshot), reader.mask(versions)]
     if listed := outline(snapshot, cells, room - _FOR_HEADING, reader.mask):
         lines.append("Other cells that are new or changed:" if known else "Other cells:")
         lines.append(listed)
@@ -160,4 +197,4 @@ def _news_of_cells(snapshot: Snapshot, known: dict[str, _CellState]) -> list[Cel
 
 
 def _state(snapshot: Snapshot, cell: Cell) -> _CellState:
-    return _CellState(snapshot.handle(cell), cell.digest, cell.count, cell.failed)
+    return _CellState(snapshot.handle(cell), cell.digest, cell.count, cell.failed, cell.edited)

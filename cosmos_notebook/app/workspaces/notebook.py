@@ -108,6 +108,7 @@ The user may deny a call. Then do not try another way to the same effect."""
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
         self._past = past
+        self._reader.remembered = past.cells
         self._editor.origin["turn"] = str(past.occurrence)
         told = Told(**past.told)
         if with_tools and told.outline is None:

@@ -1,7 +1,7 @@
 """The cells that a turn has seen, against the notebook as it is now."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from functools import cache, partial
 from typing import NamedTuple
 from zlib import adler32
@@ -10,11 +10,13 @@ from ...document.cells import Cell, Snapshot
 from ...document.excerpts import Mask, visible_outputs
 from ...outputs.collecting import Output, picture_in, text_of
 from ...text import cut_middle, one_line
+from ...tools.embedded import with_files_named
 from ...tools.noise import Blank, Likeness, essence, likeness_of_outputs, steady_digest
 from ...tools.previews import diff
 from ...tools.workspace import CellEdit, Difference, Seen, SeenCell
 from ...turns.turn import Mark
 
+Words = Callable[[Output], str]
 _JUDGED_TEXT = 3000
 _KEPT_TEXT = 1000
 _WARNING = re.compile(r"^.*\b\w*Warning: .*(?:\n(?!.*Warning: )(?:\s.*)?$)*", re.MULTILINE)
@@ -35,29 +37,29 @@ def output_digest(cell: Cell) -> str | None:
     return f"{shown}/{errors}"
 
 
-def steady_outputs(cell: Cell, blank: Blank) -> SteadyOutputs:
+def steady_outputs(cell: Cell, blank: Blank, words: Words = text_of) -> SteadyOutputs:
     printed = list[str]()
     errors = list[str]()
     shown = list[str]()
     for output in visible_outputs(cell):
         if output.get("output_type") != "stream":
-            shown.append(_steady_form(output, cell, blank))
+            shown.append(_steady_form(output, cell, blank, words))
         elif output.get("name") == "stderr":
-            errors.append(text_of(output))
+            errors.append(words(output))
         else:
-            printed.append(text_of(output))
+            printed.append(words(output))
     stdout = _ends("\n".join(printed), cell, blank)
     stderr = _ends(_WARNING.sub("", "\n".join(errors)), cell, blank)
     return SteadyOutputs((stdout, shown), stderr)
 
 
-def _steady_form(output: Output, cell: Cell, blank: Blank) -> str:
+def _steady_form(output: Output, cell: Cell, blank: Blank, words: Words) -> str:
     """Of an error or a display."""
     if output.get("output_type") == "error":
         return blank(f"{output.get('ename')} {output.get('evalue')}", "")
     picture = picture_in(output)
     if picture is None:
-        return _ends(text_of(output), cell, blank)
+        return _ends(words(output), cell, blank)
     # A page gives the checksum, in place of a picture that will not be sent.
     return str(output.get("checksum") or adler32("".join(picture.split()).encode()))
 
@@ -182,10 +184,12 @@ def _name(cell: Cell, mask: Mask) -> str:
     return "“" + one_line(mask(cell.source).strip().partition("\n")[0], 40) + "”"
 
 
-def text_of_cell(cell: Cell, mask: Mask, *, with_output: bool = False) -> str:
-    parts = [cell.source.strip()]
+def text_of_cell(
+    cell: Cell, mask: Mask, *, with_output: bool = False, words: Words = text_of
+) -> str:
+    parts = [with_files_named(cell.source.strip())]
     if with_output:
-        parts.append("\n".join(map(text_of, visible_outputs(cell))))
+        parts.append("\n".join(map(words, visible_outputs(cell))))
     # The first cut only bounds the work of masking.
     masked = [mask(cut_middle(part, 8 * _KEPT_TEXT)) for part in parts if part]
     return "\n".join(cut_middle(part, _KEPT_TEXT) for part in masked)

@@ -21,6 +21,7 @@ from ....tools.inputs import Input, InputKind
 from ....tools.noise import Likeness, likeness
 from ....tools.tool import Outcome
 from ....tools.workspace import Attached, FormerFingerprints
+from .wording import former_steady_text
 
 _OUR_MAGICS = ("%%auggie", "%auggie", "%load_ext cosmos_notebook")
 _REDRAWN_LINE = re.compile(r"\r[^\n]*")
@@ -51,7 +52,7 @@ class Format1Fingerprints(FormerFingerprints):
         return likeness(then, self._digest_of(outcome))
 
     def _digest_of(self, outcome: Outcome) -> str:
-        text = without_addresses(outcome.steady_text)
+        text = without_addresses(former_steady_text(outcome))
         if outcome.fetched is not None:
             variables = self.kernel.variables
             text = digest(text, [variables.fingerprint(n, _fingerprint) for n in outcome.fetched])
@@ -74,7 +75,8 @@ class Format1Fingerprints(FormerFingerprints):
 
     def _output_of(self, run: CellRun) -> str:
         stdout = Printed(1500)
-        stdout.writelines(o["text"] for o in run.outputs.as_list() if o.get("name") == "stdout")
+        outputs = run.outputs.as_list(redrawn=False)
+        stdout.writelines(o["text"] for o in outputs if o.get("name") == "stdout")
         lines = []
         if printed := _REDRAWN_LINE.sub("", stdout.getvalue().replace("\r\n", "\n")).strip():
             lines.append(f"Printed: {mask_secrets(printed)}")

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from ....digests import ABSENT, digest, is_opaque
+from ....document.cell_log import MAX_TEXT
 from ....document.cells import Cell
 from ....document.reading import CellReader
 from ....kernel.caution import is_a
@@ -15,12 +16,14 @@ from ....kernel.columns import table_content
 from ....kernel.fingerprints import fingerprint
 from ....kernel.references import inputs_of
 from ....kernel.tools import Kernel
+from ....text import cut_middle
 from ....tools.inputs import Input, InputKind
 from ....tools.noise import Blank, Likeness, with_other_times, without_known_noise
 from ....tools.tool import Outcome
 from ....tools.workspace import Attached, FormerFingerprints, Seen, SeenCell
 from ..seen import match, output_digest, steady_outputs, text_of_cell
 from .noise import as_format_2_had_it
+from .wording import former_steady_text, former_text_of
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Format2Fingerprints(FormerFingerprints):
         evidence = outcome.evidence
         if outcome.fetched is not None:
             evidence = [self.kernel.variables.fingerprint(n, _fingerprint) for n in outcome.fetched]
-        texts = (blank(outcome.steady_text, outcome.source) for blank in self._blanks())
+        texts = (blank(former_steady_text(outcome), outcome.source) for blank in self._blanks())
         if then not in (digest(text, outcome.failed, pictures, evidence) for text in texts):
             return Likeness.DIFFERENT
         if outcome.steady is None and self._has_other_times(said, outcome.text, outcome.source):
@@ -62,10 +65,11 @@ class Format2Fingerprints(FormerFingerprints):
             return seen
         shown, errors = seen.output.split("/")
         shown_today, errors_today = today.split("/")
-        text = text_of_cell(cell, self.reader.mask, with_output=True)
+        cell = _as_formerly_kept(cell, self.reader)
+        text = text_of_cell(cell, self.reader.mask, with_output=True, words=former_text_of)
         if self._has_other_times(seen.text, text, cell.source):
             shown_today = with_other_times(shown_today)
-        formerly = [steady_outputs(cell, blank) for blank in self._blanks()]
+        formerly = [steady_outputs(cell, blank, former_text_of) for blank in self._blanks()]
         if shown in (digest(*each.shown)[:16] for each in formerly):
             shown = shown_today
         if errors in (digest(each.errors)[:8] for each in formerly):
@@ -90,6 +94,18 @@ class Format2Fingerprints(FormerFingerprints):
         content = _fingerprint(value)
         steady = as_format_2_had_it(described, "", self.recorded_on)
         return digest(content, steady if is_opaque(content) else "")
+
+
+def _as_formerly_kept(cell: Cell, reader: CellReader) -> Cell:
+    """The kernel's log had text as it was written, and cut HTML like any other."""
+    run = reader.document.runs.by_id.get(cell.id)
+    if not (run and run.heard and run.mark == cell.mark):
+        return cell
+    outputs = run.outputs.as_list(redrawn=False)
+    for output in outputs:
+        if isinstance(page := output.get("data", {}).get("text/html"), str):
+            output["data"] = output["data"] | {"text/html": cut_middle(page, MAX_TEXT)}
+    return replace(cell, outputs=outputs)
 
 
 def _fingerprint(value: Any) -> str:

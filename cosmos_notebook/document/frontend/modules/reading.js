@@ -1,6 +1,10 @@
 // What the kernel reads of a notebook: only what a model can use, as outputs can hold many megabytes.
 
 const MAX_TEXT = 20_000;
+const MAX_HTML = 2_000_000;
+// Of each series of a chart: no less than outputs/chart_values.py reads.
+const MAX_VALUES = 2001;
+const MAX_PACKED = 24_000;
 const MAX_PICTURES = 6_000_000;
 const MAX_OUTPUTS = 200;
 const ADLER_MODULUS = 65521;
@@ -45,22 +49,26 @@ function brief(output, room) {
       data[mime] = room.pictures > 0 && room.left > 0 ? picture : "";
       room.pictures -= 1;
       checksum ??= adler32(picture);
-    } else if (/^text\/|svg/.test(mime)) data[mime] = cut(joined(value));
-    else if (/plotly|vega/.test(mime)) data[mime] = JSON.parse(JSON.stringify(value, withoutData));
+    } else if (mime === "text/html") data[mime] = cut(joined(value), MAX_HTML);
+    else if (mime === "application/json") data[mime] = value;
+    else if (/^text\/|svg/.test(mime)) data[mime] = cut(joined(value));
+    else if (/plotly|vega/.test(mime)) data[mime] = JSON.parse(JSON.stringify(value, withLessData));
   }
   return { ...output, data, checksum };
 }
 
-function cut(text) {
-  return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT / 2)}\n… cut …\n${text.slice(-MAX_TEXT / 2)}` : text;
+function cut(text, limit = MAX_TEXT) {
+  return text.length > limit ? `${text.slice(0, limit / 2)}\n… cut …\n${text.slice(-limit / 2)}` : text;
 }
 
 function joined(text) {
   return Array.isArray(text) ? text.join("") : String(text ?? "");
 }
 
-function withoutData(key, value) {
-  return ["datasets", "values", "bdata", "template"].includes(key) || value?.length > 200 ? undefined : value;
+function withLessData(key, value) {
+  if (key === "template") return undefined;
+  if (typeof value === "string") return value.slice(0, MAX_PACKED);
+  return Array.isArray(value) ? value.slice(0, MAX_VALUES) : value;
 }
 
 // As Python's zlib gives it, leaving out white space.

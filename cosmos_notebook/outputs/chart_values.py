@@ -1,0 +1,95 @@
+"""The main values of a chart. They read the same from a page, a file and the kernel's log."""
+
+import base64
+import json
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ..text import one_line
+from .pages import MAX_READ
+
+_MAX_VALUES = 2000  # reading.js sends one more, by which we know that there are more.
+_MAX_LISTED = 24
+_MAX_SERIES = 12
+_AXES = ("x", "y", "z", "labels", "values", "value", "locations", "lat", "lon", "r", "theta")
+_PRICES = ("open", "high", "low", "close")
+_CODES = {"i1": "b", "u1": "B", "i2": "h", "u2": "H", "i4": "i", "u4": "I", "f4": "f", "f8": "d"}
+_EMBEDDED_SPEC = re.compile(r"\}\)\((?=\{\")")
+
+
+def plotly_values(figure: dict[str, Any]) -> Iterator[str]:
+    for number, trace in enumerate(figure.get("data", [])[:_MAX_SERIES], 1):
+        name = trace.get("name") or f"trace {number}"
+        for axis in (*_AXES, *_PRICES):
+            if values := _unpacked(trace.get(axis)):
+                yield f"{name}, {axis}: {_in_brief(values)}"
+
+
+def vega_values(spec: dict[str, Any]) -> Iterator[str]:
+    """Of the fields that it draws, before the chart aggregates or filters them."""
+    fields = sorted({each for each in _all_under("field", spec) if isinstance(each, str)})
+    named = [rows for _, rows in sorted(spec.get("datasets", {}).items())]
+    inline = [each.get("values") for each in _all_under("data", spec) if isinstance(each, dict)]
+    tables = [rows for rows in [*named, *inline] if isinstance(rows, list)]
+    for table in tables[:_MAX_SERIES]:
+        rows = [row for row in table[: _MAX_VALUES + 1] if isinstance(row, dict)]
+        for field in fields[:_MAX_SERIES]:
+            if any(field in row for row in rows):
+                yield f"{field}: {_in_brief([row.get(field) for row in rows])}"
+
+
+def vega_in(page: str) -> dict[str, Any] | None:
+    """Altair's default output is a script, which is called with the specification."""
+    page = page[:MAX_READ]
+    if "vegaEmbed" in page and (call := _EMBEDDED_SPEC.search(page)):
+        with suppress(ValueError):
+            return dict(json.JSONDecoder().raw_decode(page, call.end())[0])
+    return None
+
+
+def _all_under(key: str, part: Any) -> Iterator[Any]:
+    if isinstance(part, list):
+        for each in part:
+            yield from _all_under(key, each)
+    elif isinstance(part, dict):
+        for name in sorted(part.keys() - {"datasets", "values"}):
+            yield from [part[name]] if name == key else _all_under(key, part[name])
+
+
+def _unpacked(values: Any) -> list[Any]:
+    if isinstance(values, dict) and (code := _CODES.get(values.get("dtype", ""))):
+        size = struct.calcsize(code)
+        packed = base64.b64decode(values.get("bdata", "")[: 12 * _MAX_VALUES])
+        number = min(len(packed) // size, _MAX_VALUES + 1)
+        return list(struct.unpack_from(f"<{number}{code}", packed))
+    if not isinstance(values, list | tuple):
+        return [] if values is None else [values]
+    flat: list[Any] = []
+    for each in values:
+        flat += each if isinstance(each, list | tuple) else [each]
+        if len(flat) > _MAX_VALUES:
+            break
+    return flat
+
+
+def _in_brief(values: list[Any]) -> str:
+    if len(values) <= _MAX_LISTED:
+        return _listed(values)
+    if len(values) > _MAX_VALUES:
+        return f"{_listed(values[:8])}, … (over {_MAX_VALUES:,} values)"
+    numbers = [each for each in values if isinstance(each, int | float) and each == each]
+    extent = f", from {_word(min(numbers))} to {_word(max(numbers))}" if numbers else ""
+    return f"{_listed(values[:8])}, …, {_listed(values[-4:])} ({len(values):,} values{extent})"
+
+
+def _listed(values: list[Any]) -> str:
+    return ", ".join(map(_word, values))
+
+
+def _word(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "…"
+    return f"{value + 0:.10g}" if type(value) in (int, float) else one_line(str(value), 200)
