@@ -18,3 +18,11 @@ def checked_mode(typed: str, modes: tuple[str, ...], what: str) -> str:
     if typed.lower() not in modes:
         raise UsageError(f"{what} is {typed!r}. Use one of: {', '.join(modes)}.")
     return typed.lower()
+
+
+CHECK_VARIABLE = "COSMOS_IN_CHECK"
+
+
+def is_in_a_check() -> bool:
+    """Whether this process is the new kernel of a check, or was started from it."""
+    return bool(os.environ.get(CHECK_VARIABLE))

@@ -14,6 +14,7 @@ from ..agents.profile import Profile
 from ..agents.secrets import secrets_around
 from ..agents.servers import Server
 from ..changes.stack import Keeper
+from ..checking.causes import History
 from ..conversation.conversation import MAIN, Conversation
 from ..document.front_end import FrontEnd
 from ..document.sources import Document
@@ -24,6 +25,7 @@ from ..kernel.tools import Kernel
 from ..masking.known import Masker
 from ..threads import settle
 from ..tools.policy import Consents, decide, rights_needed
+from ..turns.actions import RunsPython
 from ..turns.turn import ToolCall, Turn
 from .buttons import TurnButtons
 from .reruns import Reruns
@@ -123,6 +125,16 @@ class App:
         assert self.front_end
         attended = self.screen.attended
         return self.front_end.document(self.settings.notebook, self.folder, attended=attended)
+
+    def history(self) -> History:
+        """The code that has run in this kernel."""
+        turns = [past.turn for each in self.every_conversation for past in each.turns]
+        turns += [self.last] if self.last else []
+        actions = [
+            call.action for turn in turns for call in turn.tool_calls if call.status == "done"
+        ]
+        agents_code = [each.code for each in actions if isinstance(each, RunsPython)]
+        return History(list(self.shell.history_manager.input_hist_raw), agents_code)
 
     def prestart(self, conversation: Conversation | None = None) -> None:
         with self._opening, suppress(SetupError):  # The next turn says what is missing.

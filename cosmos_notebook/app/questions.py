@@ -76,7 +76,7 @@ def workspace_for(app: App, profile: Profile, prompt: str = "") -> Workspace:
         return ScriptWorkspace(app.live_kernel, mask)
     settings = app.settings
     budget = min(settings.context_budget, _window(profile) // 2) if settings.context else 0
-    return NotebookWorkspace(app.live_kernel, app.document(), prompt, budget, mask)
+    return NotebookWorkspace(app.live_kernel, app.document(), prompt, budget, mask, app.history)
 
 
 def _check(prompt: str, flags: Flags) -> None:

@@ -124,15 +124,9 @@ class Attempt:
         if turn.tool_calls or self.question.output:
             for warning in self.in_the_kernel(self._conclude_work):
                 self.warn(warning)
+        turn.footnotes += self.workspace.footnotes()
         if changed := self.effects.changes.in_words:
             turn.footnotes.append(WhatChanged(f"This turn {some_of(changed, 8)}."))
-
-    def note_stale_cells(self) -> None:
-        if stale := self.workspace.left_stale():
-            cells = "cell" if len(stale) == 1 else "cells"
-            self.job.turn.footnotes.append(
-                f"May be stale now: {cells} {some_of(map(str, stale), 12)}."
-            )
 
     def abandon(self) -> TakenBack:
         """Take back what a replay that has been given up did to the variables."""

@@ -303,7 +303,6 @@ class Conversation:
         self.spent += job.turn.usage
         attempt.note_taken_back()
         attempt.conclude()
-        attempt.note_stale_cells()
         if job.turn.status == "completed" and not job.turn.cut_off:
             recording = recorder.recording_of(attempt, report, live.repeats, self._history.earlier)
             if recording.cell_edits:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..agents.interface import TurnReport
 from ..digests import file_fingerprint
 from ..errors import UsageError
+from ..modes import is_in_a_check
 from ..recordings.judgement import EarlierTurn
 from ..recordings.ownership import Kinship, place_of
 from ..recordings.pruning import prune
@@ -108,6 +109,8 @@ def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | Non
     path: Path | None = stored.path
     if candidate.is_carried:
         path = None
+    elif is_in_a_check():
+        pass  # A check leaves the recordings exactly as they are.
     elif as_current and candidate.kinship == Kinship.COPIED and stored.signed:
         # A copied notebook takes a copy, so that each keeps its own answers from then on.
         path = save(attempt, as_current, set())

@@ -1,6 +1,7 @@
 """What a turn read, what it changed, and whether a replay could do the same."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..changes.turn import TurnChanges
@@ -18,6 +19,8 @@ class TurnEffects:
         self._here = folder
         self._unrepeatable: str | None = None
         self._deeds = 0
+        self._writes = 0
+        self._written_by_checks: set[Path] = set()
         self._written_to: set[Path] = set()
         self._read_first: set[Path] = set()
         self._written_whole: set[Path] = set()
@@ -39,6 +42,11 @@ class TurnEffects:
         return self._deeds
 
     @property
+    def writes(self) -> int:
+        """How often it has set out to write a file."""
+        return self._writes
+
+    @property
     def written(self) -> set[str]:
         """With the files that it gave the content that they had."""
         return {*self.changes.written, *(name_of(each, self.folder) for each in self._written_to)}
@@ -52,6 +60,17 @@ class TurnEffects:
             files.begin()
             files.may_write(texts, here or self._here)
 
+    @contextmanager
+    def checking(self, sources: Iterable[str], here: Path) -> Iterator[None]:
+        """What a check writes can be undone. It is the cells' work, so no replay misses it."""
+        self.may_write(sources, here)
+        self.changes.cannot_vouch_for("what its check did outside the working folder")
+        try:
+            yield
+        finally:
+            if self.changes.files:
+                self._written_by_checks.update(self.changes.files.end())
+
     def will_read(self, path: Path) -> None:
         self.inputs.read_file(path)
         if path.resolve() not in self._written_whole:
@@ -62,6 +81,7 @@ class TurnEffects:
         if files := self.changes.files:
             files.begin()
             files.will_write(path)
+        self._writes += 1
         self._written_to.add(path)
         if whole and path.resolve() not in self._read_first:
             self._written_whole.add(path.resolve())
@@ -85,7 +105,7 @@ class TurnEffects:
 
     def conclude(self) -> None:
         self.changes.conclude()
-        if self.changes.written:
+        if {self.folder / name for name in self.changes.written} - self._written_by_checks:
             self.cannot_repeat("changed files")
 
     def ran_program(self) -> None:

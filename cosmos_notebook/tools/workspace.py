@@ -194,16 +194,16 @@ class Workspace:
         """What the model should get for a file, if not its text."""
         return None
 
-    def left_stale(self) -> list[int]:
-        """The positions of the cells whose outputs may rest on what this turn changed."""
-        return []
-
     def leftovers(self) -> list[ToolCall]:
         """Calls that would delete the cells of an earlier run, for which this one added others."""
         return []
 
     def conclude(self, effects: TurnEffects) -> list[str]:
         """Make the turn ready to be undone, and return warnings for the user."""
+        return []
+
+    def footnotes(self) -> list[str]:
+        """Once it has concluded."""
         return []
 
     def seen(self) -> Seen | None:

@@ -88,6 +88,13 @@ class RunsCell:
 
 
 @dataclass(frozen=True)
+class ChecksNotebook:
+    """It runs every cell in a new kernel."""
+
+    kind: Literal["checks notebook"] = "checks notebook"
+
+
+@dataclass(frozen=True)
 class Answers:
     """It delivers a typed answer: as JSON, or as the name of a `variable`."""
 
@@ -105,5 +112,6 @@ class Other:
 FileChange = Writes | Edits
 OnAPath = Reads | Searches | FileChange
 OnACell = ChangesCell | RunsCell
-Harmless = Reads | Searches | Inspects | ReadsCells | Answers
+# A frozen copy loses nothing without these.
+Harmless = Reads | Searches | Inspects | ReadsCells | Answers | ChecksNotebook
 Action = Harmless | FileChange | OnACell | RunsCommand | RunsPython | Other

@@ -26,6 +26,10 @@ _OPEN = """async path => {
     await jupyterapp.commands.execute("docmanager:open", {path, options: {ref: "_noref"}});
     history.replaceState(null, "", location.pathname.replace(/[^/]*\\.ipynb$/, path));
 }"""
+_FINISH = """command => new Promise((resolve, reject) => {
+    jupyterapp.commands.execute(command).then(() => resolve(), reject);
+    setTimeout(reject, 90000, new Error(`Still running: ${document.body.innerText.slice(-2000)}`));
+})"""
 expect.set_options(timeout=40_000)
 
 
@@ -195,14 +199,10 @@ class Page:
     def finish(self, index):
         """Run a cell to its end."""
         self.select(index)
-        self.page.evaluate(
-            "async () => void await jupyterapp.commands.execute('notebook:run-cell')"
-        )
+        self.page.evaluate(_FINISH, "notebook:run-cell")
 
     def finish_all(self):
-        self.page.evaluate(
-            "async () => void await jupyterapp.commands.execute('notebook:run-all-cells')"
-        )
+        self.page.evaluate(_FINISH, "notebook:run-all-cells")
 
     def reload(self):
         self.page.reload()

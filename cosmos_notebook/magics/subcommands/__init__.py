@@ -7,6 +7,7 @@ from ...app.app import App
 from ...app.flags import cell_parser, split
 from ...conversation.conversation import MAIN, Conversation
 from ...errors import SetupError, UsageError, suggest
+from ...modes import is_in_a_check
 from . import control, doctor, exporting, handover, recorded, saved, setup, undoing  # noqa: F401 (they declare them)
 from .declaring import SUBCOMMANDS as SUBCOMMANDS
 from .declaring import Addresses, Subcommand
@@ -21,6 +22,8 @@ def run_subcommand(app: App, line: str) -> Any:
     if typed.lower() in ("help", "--help", "-h"):
         return print(help_text())
     command = _find(typed)
+    if is_in_a_check() and command.alters_records:
+        return print(f"A check passes over %auggie {command.name}.")
     command.check_line(rest)
     flags = command.parser.read([] if command.free_text else split(rest))
     words = [rest.strip()] if command.free_text else getattr(flags, "words", [])

@@ -39,6 +39,7 @@ class Subcommand:
     addresses: Addresses = Addresses.MAIN
     may_open: bool = False  # --session may name a conversation that there is not yet.
     sets_up_a_model: bool = False  # So that where none is needed, its failure is passed over.
+    alters_records: bool = False  # So a check passes it over.
     check_line: Callable[[str], None] = lambda _: None
 
     @property

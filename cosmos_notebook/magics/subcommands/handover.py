@@ -1,11 +1,28 @@
-"""The subcommand that writes a copy of the notebook for someone without the agent."""
+"""The subcommands that make a notebook ready for someone else: a check, and a frozen copy."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from ...checking.check import Check, check_file, check_open
+from ...checking.report import report_of
+from ...checking.running import DEFAULT_SECONDS
 from ...document.reading import SOURCE_NOTES
 from ...document.saved import notebook_of
+from ...errors import Interrupted
+from ...modes import is_in_a_check
+from ...tools.tool import OnProgress
 from .declaring import Flag, subcommand
 from .invocation import Invocation
+
+_TIMEOUT = Flag("--timeout", "Stop the check after so long.", "SECONDS", float, DEFAULT_SECONDS)
+_PROGRESS_WIDTH = 40
+
+
+@subcommand("Run the notebook in a new kernel, and say what fails or differs.", "", _TIMEOUT)
+def check(call: Invocation) -> None:
+    app = call.app
+    _show_check(call, partial(check_open, app.document(), app.history(), in_a_turn=False))
 
 
 @subcommand(
@@ -13,6 +30,8 @@ from .invocation import Invocation
     "PATH",
     Flag("--force", "Replace a file that is there."),
     Flag("--clean", "Leave out the prompts and answers, and keep the work."),
+    Flag("--check", "Then run the copy in a new kernel."),
+    _TIMEOUT,
 )
 def freeze(call: Invocation) -> None:
     from ...handover.freezer import freeze
@@ -24,10 +43,11 @@ def freeze(call: Invocation) -> None:
     file = document.file_named(snapshot.name)
     turns = [turn for each in app.conversations.values() for turn in each.turns]
     marked = [turn.past for each in app.conversations.values() for turn in each.marked]
+    copy = Path(call.text).expanduser().absolute()
     lines = freeze(
         notebook_of(snapshot.cells, file),
         folder / (snapshot.name or "unknown"),
-        Path(call.text).expanduser().absolute(),
+        copy,
         force=call.flags.force,
         clean=call.flags.clean,
         used=[turn.recording for turn in turns if turn.recording],
@@ -35,3 +55,22 @@ def freeze(call: Invocation) -> None:
     )
     lines[0] += SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
     call.say("\n".join(lines))
+    if call.flags.check:
+        _show_check(call, partial(check_file, copy))
+
+
+def _show_check(call: Invocation, run: Callable[[float, OnProgress], Check]) -> None:
+    def show_progress(text: str) -> None:
+        if call.app.screen.attended:
+            with call.app.screen.quietly():
+                print(text.ljust(_PROGRESS_WIDTH), end="\r", flush=True)
+
+    if is_in_a_check():
+        return
+    try:
+        done = run(call.flags.timeout, show_progress)
+    except KeyboardInterrupt:
+        raise Interrupted("The check was stopped, and its kernel has ended.") from None
+    finally:
+        show_progress("")
+    call.show(report_of(done, call.masker))

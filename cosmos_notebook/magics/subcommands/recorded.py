@@ -24,6 +24,7 @@ _NONE_MARKED = "No answer in this conversation is marked as out of date."
     "Show the code in recordings that were made elsewhere, and sign them.",
     "",
     Flag("--yes", "Sign without asking."),
+    alters_records=True,
 )
 def trust(call: Invocation) -> None:
     files = RecordingStore(call.app.folder).files()
@@ -59,6 +60,7 @@ def trust(call: Invocation) -> None:
     "",
     Flag("--all", "Every such answer of the conversation."),
     addresses=Addresses.LATEST,
+    alters_records=True,
 )
 def accept(call: Invocation) -> None:
     conversation = call.conversation
@@ -83,7 +85,9 @@ def accept(call: Invocation) -> None:
 
 
 @subcommand(
-    "Run all cells, and ask each answer that may be out of date again.", addresses=Addresses.LATEST
+    "Run all cells, and ask each answer that may be out of date again.",
+    addresses=Addresses.LATEST,
+    alters_records=True,
 )
 def again(call: Invocation) -> None:
     app = call.app
@@ -108,6 +112,7 @@ def again(call: Invocation) -> None:
     "last|all",
     Flag("--all", "Every recording in this folder."),
     addresses=Addresses.LATEST,
+    alters_records=True,
 )
 def forget(call: Invocation) -> None:
     which = "all" if call.flags.all else call.text.lower() or "last"

@@ -70,6 +70,7 @@ def cost(call: Invocation) -> CostReport:
     "NAME",
     Flag("--all", "Every conversation of this folder."),
     Flag("--yes", "Delete without asking."),
+    alters_records=True,
 )
 def delete(call: Invocation) -> None:
     paths = _to_delete(call)

@@ -15,12 +15,15 @@ _SKIP = Flag("--skip", "Leave what failed last time as it is, and move the next 
     "",
     _SKIP,
     addresses=Addresses.LATEST,
+    alters_records=True,
 )
 def undo(call: Invocation) -> None:
     _move(call, Side.BEFORE, "undo", "Undid “{}”. The agent no longer remembers it.")
 
 
-@subcommand("Take back the latest undo.", "", _SKIP, addresses=Addresses.LATEST)
+@subcommand(
+    "Take back the latest undo.", "", _SKIP, addresses=Addresses.LATEST, alters_records=True
+)
 def redo(call: Invocation) -> None:
     _move(call, Side.AFTER, "redo", "Redid “{}”. The agent remembers it again.")
 

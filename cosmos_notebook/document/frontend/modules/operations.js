@@ -7,6 +7,7 @@ const change = ({ changes }, request) => changes.once(request);
 const OPERATIONS = {
   look: ({ cells }) => look(cells),
   outputs: ({ cells }, request) => outputsOf(cells, request.cells, request.pictures),
+  opened: ({ opened }) => opened,
   check: ({ cells }, request) => void cells.checked(request),
   together: ({ executions }, request) => executions.wentWithOthers(request.cell),
   reveal: ({ cells }, request) => void cells.reveal(request.cell),

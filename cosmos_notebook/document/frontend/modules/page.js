@@ -7,6 +7,7 @@ import { Channel } from "./channel.js";
 import { Editor } from "./editor.js";
 import { Executions } from "./executions.js";
 import { Marks } from "./marks.js";
+import { resultsOf } from "./opened.js";
 import { perform } from "./operations.js";
 import { Talk } from "./panel/talk.js";
 import { isInPanel, isPrompt } from "./prompts.js";
@@ -19,6 +20,7 @@ export class Page {
   // The kernel addresses one page by this, so each edit is made once.
   id = Math.random().toString(36).slice(2);
   executions = new Executions();
+  opened = {};
 
   constructor(app, context, { documents, dialogs, panel }) {
     this.context = context;
@@ -75,6 +77,7 @@ export class Page {
       dialogs.revive();
       channel.greet();
     });
+    context.ready.then(() => (this.opened = resultsOf(this.cells)));
     context.ready.then(() => this.turns.noteOpened());
     context.model.cells.changed.connect(() => requestAnimationFrame(() => this.redraw()));
     const leave = () => channel.tell({ op: "bye" });

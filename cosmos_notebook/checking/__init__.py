@@ -1,0 +1,1 @@
+"""Runs a notebook in a new kernel, and says how that went."""

@@ -1,0 +1,54 @@
+"""What is known about a name that a cell lacked."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ..document.cells import Cell, Snapshot, same_source
+from ..document.flow import names_in, names_of
+from .running import Failure
+
+_MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
+
+
+@dataclass(frozen=True)
+class History:
+    """What has run in the user's kernel."""
+
+    typed: Sequence[str] = ()  # By execution count.
+    agents_code: Sequence[str] = ()
+
+
+def cause_of(
+    failure: Failure, snapshot: Snapshot, history: History, passed_over: Collection[Cell]
+) -> str:
+    missing = _MISSING_NAME.search(failure.message)
+    if not (failure.cell and failure.error == "NameError" and missing):
+        return ""
+    name = missing[1]
+    position = snapshot.position(failure.cell)
+    setters = [cell for cell in snapshot.cells if name in names_of(cell).sets]
+    above = [cell for cell in setters if snapshot.position(cell) < position]
+    below = [cell for cell in setters if snapshot.position(cell) > position]
+    if skipped := [cell for cell in above if cell in passed_over]:
+        return f"`{name}` is set by cell {snapshot.position(skipped[-1])}, which was passed over."
+    if above:
+        return ""  # It may have been deleted since, or set in a branch that was not taken.
+    if below:
+        later = snapshot.position(below[0])
+        return f"`{name}` is set by a later cell, #{later}, so the order is likely wrong."
+    if count := _lost_run_that_set(name, snapshot, history):
+        return f"`{name}` was set by In[{count}], a cell that has since been deleted or changed."
+    if any(name in names_in(code).sets for code in history.agents_code):
+        return f"The agent's own Python set `{name}` in your kernel. Put that code in a cell."
+    if any(snapshot.position(cell) < position for cell in passed_over):
+        return f"`{name}` may come from a cell that was passed over."
+    return f"No cell above appears to set `{name}`. The cell that did may have been deleted."
+
+
+def _lost_run_that_set(name: str, snapshot: Snapshot, history: History) -> int | None:
+    for count, source in reversed(list(enumerate(history.typed))):
+        if name in names_in(source).sets:
+            is_there = any(same_source(cell.source, source) for cell in snapshot.cells)
+            return None if is_there else count
+    return None

@@ -1,0 +1,90 @@
+"""A kernel for one check. It never outlives the process that started it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import SetupError
+from ..modes import CHECK_VARIABLE
+
+_NO_HISTORY = "--HistoryManager.hist_file=:memory:"  # Or the cells would join the user's own.
+# Its input ends when we do, even if we are killed, and even if the kernel is stuck in C code.
+_GUARD = """
+import os, shutil, signal, sys
+sys.stdin.read()
+shutil.rmtree(sys.argv[2], ignore_errors=True)
+os.killpg(int(sys.argv[1]), signal.SIGKILL)
+"""
+
+
+@dataclass(frozen=True)
+class Launch:
+    folder: Path
+    file: Path | None = None  # The notebook's, by which its turns find their recordings.
+    kernelspec: str = ""  # Without one, the kernel is this interpreter.
+    environment: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
+
+
+def is_installed(kernelspec: str) -> bool:
+    from jupyter_client.kernelspec import KernelSpecManager
+
+    return kernelspec.lower() in KernelSpecManager().find_kernel_specs()
+
+
+@asynccontextmanager
+async def new_kernel(launch: Launch) -> AsyncIterator[Any]:
+    """Yields its manager."""
+    with tempfile.TemporaryDirectory(prefix="cosmos-check-") as private:
+        manager = _manager_for(launch, Path(private))
+        try:
+            await manager.start_kernel(
+                extra_arguments=[_NO_HISTORY] if manager.ipykernel else [],
+                cwd=str(launch.folder),
+                env=_environment_for(launch),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+        except OSError as error:
+            raise SetupError(f"The new kernel did not start: {error}.") from None
+        guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(manager.provisioner.pid), private]
+        with subprocess.Popen(
+            guard, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+        ):
+            try:
+                yield manager
+            finally:
+                if manager.has_kernel:
+                    with suppress(OSError):
+                        await manager.shutdown_kernel(now=True)
+
+
+def _manager_for(launch: Launch, private: Path) -> Any:
+    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.manager import AsyncKernelManager
+
+    # With no folders to search, `python3` is the ipykernel of this interpreter.
+    specs = KernelSpecManager() if launch.kernelspec else KernelSpecManager(kernel_dirs=[])
+    name = launch.kernelspec or "python3"
+    if name.lower() not in specs.find_kernel_specs():
+        raise SetupError("A check needs a kernel to start. Run `pip install ipykernel`.")
+    return AsyncKernelManager(
+        kernel_name=name,
+        kernel_spec_manager=specs,
+        ip="127.0.0.1",
+        connection_file=str(private / "kernel.json"),
+    )
+
+
+def _environment_for(launch: Launch) -> dict[str, str]:
+    ours = {
+        "COSMOS_REPLAY": "only",
+        CHECK_VARIABLE: "1",
+        "JPY_SESSION_NAME": str(launch.file or ""),
+    }
+    return {**launch.environment, **ours}

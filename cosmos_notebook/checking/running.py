@@ -1,0 +1,149 @@
+"""Runs cells in a new kernel with nbclient, up to the first that fails."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..document.cells import Cell
+from ..errors import MapFailed, SetupError, TurnFailed
+from ..jobs.interrupts import interrupts_held
+from ..outputs.collecting import Output
+from ..text import one_line, without_controls
+from .new_kernel import Launch
+
+DEFAULT_SECONDS = 600.0
+_POLL_SECONDS = 0.05
+_NOT_REPLAYED = (TurnFailed.__name__, MapFailed.__name__)
+
+
+@dataclass(frozen=True)
+class Failure:
+    cell: Cell | None  # None if the time was up before the first began.
+    message: str
+    error: str = ""  # The exception's name, if there was one.
+    traceback: str = ""
+
+
+@dataclass
+class Run:
+    outputs: dict[Cell, list[Output]] = field(default_factory=dict)  # Of those that succeeded.
+    seconds: dict[Cell, float] = field(default_factory=dict)
+    passed_over: dict[Cell, str] = field(default_factory=dict)  # With the reason.
+    failure: Failure | None = None
+
+
+def run_cells(
+    cells: Sequence[Cell],
+    tags: Mapping[Cell, Sequence[str]],
+    launch: Launch,
+    limit: float,
+    on_cell: Callable[[Cell], None],
+) -> Run:
+    """The work has a thread of its own, since the caller's may be inside a kernel's event loop."""
+    runner = _Runner(cells, tags, launch, limit)
+    announced = None
+    with ThreadPoolExecutor(1, "cosmos-check") as pool:
+        try:
+            work = pool.submit(lambda: asyncio.run(runner.run_all()))
+            while not wait([work], _POLL_SECONDS).done:
+                current = runner.current
+                if current and current is not announced:
+                    on_cell(current)
+                    announced = current
+        finally:
+            with interrupts_held():
+                runner.stopped.set()
+                pool.shutdown()
+    return work.result()
+
+
+class _Runner:
+    """Its own thread owns it. The caller's reads `current` and sets `stopped`."""
+
+    def __init__(
+        self,
+        cells: Sequence[Cell],
+        tags: Mapping[Cell, Sequence[str]],
+        launch: Launch,
+        limit: float,
+    ) -> None:
+        self.current: Cell | None = None
+        self.stopped = threading.Event()
+        self._cells = cells
+        self._tags = tags
+        self._launch = launch
+        self._limit = limit
+        self._run = Run()
+        self._reply: dict[str, Any] = {}
+
+    async def run_all(self) -> Run:
+        from nbclient import NotebookClient
+        from nbformat import from_dict
+
+        nodes = [{"cell_type": "code", "source": c.source, "metadata": {}} for c in self._cells]
+        notebook = from_dict({"cells": nodes, "metadata": {}})
+        async with new_kernel(self._launch) as manager:
+            client = NotebookClient(
+                notebook, km=manager, allow_errors=True, on_cell_executed=self._note_reply
+            )
+            try:
+                if await self._ends_in_time(asyncio.create_task(self._execute(client))):
+                    await manager.shutdown_kernel()  # Gently, so that open files are flushed.
+            finally:
+                if client.kc:
+                    client.kc.stop_channels()
+        return self._run
+
+    async def _ends_in_time(self, task: asyncio.Task[None]) -> bool:
+        deadline = time.monotonic() + self._limit
+        while not self.stopped.is_set() and time.monotonic() < deadline:
+            await asyncio.wait([task], timeout=_POLL_SECONDS)
+            if task.done():
+                task.result()
+                return True
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+        message = f"It was still running at the time limit of {self._limit:g} s."
+        self._run.failure = Failure(self.current, message)
+        return False
+
+    async def _execute(self, client: Any) -> None:
+        from nbclient.exceptions import DeadKernelError
+
+        try:
+            await client.async_start_new_kernel_client()
+        except RuntimeError as error:
+            raise SetupError(f"The new kernel did not start: {error}.") from None
+        for at, cell in enumerate(self._cells):
+            self.current = cell
+            node = client.nb.cells[at]
+            began = time.monotonic()
+            try:
+                await client.async_execute_cell(node, at)
+            except DeadKernelError:
+                self._run.failure = Failure(cell, "The kernel died.")
+            else:
+                self._note_outcome(cell, node.outputs)
+            self._run.seconds[cell] = time.monotonic() - began
+            if self._run.failure:
+                return
+
+    def _note_reply(self, execute_reply: dict[str, Any], **_: object) -> None:
+        self._reply = execute_reply["content"]
+
+    def _note_outcome(self, cell: Cell, outputs: list[Output]) -> None:
+        error = self._reply.get("ename", "")
+        value = without_controls(self._reply.get("evalue", ""))
+        if self._reply["status"] == "ok" or "raises-exception" in self._tags[cell]:
+            self._run.outputs[cell] = outputs
+        elif error in _NOT_REPLAYED:
+            self._run.passed_over[cell] = one_line(value, 200)
+        else:
+            traceback = without_controls("\n".join(self._reply.get("traceback", ())))
+            self._run.failure = Failure(cell, f"{error}: {value}", error, traceback)

@@ -1,0 +1,44 @@
+"""A check of the notebook as it is on screen."""
+
+import pytest
+
+from tests.support.tools import newest_pi
+
+
+@pytest.fixture(scope="module")
+def pi():
+    return newest_pi()
+
+
+def test_a_check_finds_what_only_the_live_kernel_hides(jupyter):
+    where = "import os\nprint('pid', os.getpid())"
+    cells = ["%load_ext cosmos_notebook", where, "rate = 2", "print(rate * 21)", "%auggie check"]
+    tab = jupyter.open("check.ipynb", cells)
+    tab.run_all()
+    tab.see(4, "Results differ in 1 cell")
+    tab.save()
+    tab.reload()
+    tab.wait_until_idle()
+    tab.write(3, "print(rate * 22)")
+    tab.run(3)
+    tab.see(3, "44")
+    tab.run(4)
+    tab.see(4, "when opened")
+
+    tab.delete(2)
+    tab.run(3)
+    tab.see(3, "since been deleted")
+    tab.write(1, "print(rate)")
+    tab.write(2, "rate = 5")
+    tab.run(3)
+    tab.see(3, "set by a later cell")
+    tab.write(1, "open('gone.csv')")
+    tab.run(3)
+    tab.see(3, "FileNotFoundError")
+    tab.write(1, "while True: pass")
+    tab.write(3, "%auggie check --timeout 8")
+    tab.run(3)
+    tab.see(3, "fails at cell 2. It was still running")
+    tab.write(2, "print('rate is', rate)")
+    tab.run(2)
+    tab.see(2, "rate is 2")
