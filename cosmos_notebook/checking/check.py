@@ -18,7 +18,7 @@ from ..document.sources import Document
 from ..errors import UsageError
 from ..tools.tool import OnProgress
 from .causes import History, cause_of
-from .new_kernel import Launch, is_installed
+from .launching import Launch, is_installed
 from .results import Change, Earlier, changes_in
 from .running import Run, run_cells
 
