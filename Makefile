@@ -6,7 +6,7 @@ FRONT_END := $(shell find cosmos_notebook/document/frontend)
 # Bytecode is compiled on first use, which is quicker than at install if it is then kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test test-slow test-all lint bench stress docs real-model
+.PHONY: lab test test-slow test-agents test-all lint bench stress docs real-model
 
 lab: $(VENV)/has-lab
 	$(BIN)/cosmos-notebook install
@@ -19,6 +19,9 @@ test: $(VENV)/has-dev
 
 test-slow:
 	$(MAKE) test TESTS="--slow $(TESTS)"
+
+test-agents: $(VENV)/has-dev
+	$(BIN)/python -m tests.support.acp_agents $(BIN)/pytest --agents -n 2 --dist loadgroup tests/acp
 
 test-all:
 	$(MAKE) test TESTS="--all $(TESTS)"

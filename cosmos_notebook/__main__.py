@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .agents.pi.install import install
+from .agents.choice import AGENT_NAMES, install_agent
 from .agents.pi.locate import find_agent
 from .errors import CosmosError
 from .modes import is_in_a_check
@@ -17,7 +17,8 @@ _RESULTS_DIFFER = 3  # 1 is a failure, and argparse has 2.
 def main() -> None:
     parser = argparse.ArgumentParser(prog="cosmos-notebook")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("install", help="install the pi that fits this Node, under COSMOS_HOME")
+    installing = commands.add_parser("install", help="install an agent, under COSMOS_HOME")
+    installing.add_argument("name", nargs="?", default="pi", choices=AGENT_NAMES)
     commands.add_parser("agent", help="open the agent in this terminal, to sign in with /login")
     freezing = commands.add_parser("freeze", help="write a copy of a notebook with no agent in it")
     freezing.add_argument("notebook", type=Path)
@@ -37,7 +38,9 @@ def main() -> None:
             sys.exit(subprocess.call(find_agent()))
         if arguments.command == "check":
             sys.exit(_check(arguments.notebook, arguments.timeout))
-        print(install() if arguments.command == "install" else _freeze(arguments))
+        print(
+            install_agent(arguments.name) if arguments.command == "install" else _freeze(arguments)
+        )
         if arguments.command == "freeze" and arguments.check:
             sys.exit(_check(arguments.copy, arguments.timeout))
     except CosmosError as error:

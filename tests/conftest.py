@@ -41,6 +41,7 @@ def pytest_runtest_makereport():
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="Also the slow tests and every variant.")
+    parser.addoption("--agents", action="store_true", help="Only the tests on real ACP agents.")
     parser.addoption("--slow", action="store_true", help="Only the tests that --all adds.")
 
 
@@ -53,7 +54,10 @@ def pytest_collection_modifyitems(config, items):
         marks = {mark.name for mark in item.iter_markers()}
         return "slow" in marks or (is_variant and "everywhere" not in marks)
 
-    if config.getoption("all"):
+    # They run apart, with no network: see `make test-agents`.
+    wanted = config.getoption("agents")
+    items[:] = [item for item in items if bool(item.get_closest_marker("agents")) == wanted]
+    if config.getoption("all") or wanted:
         return
     wants_extra = config.getoption("slow")
     config.hook.pytest_deselected(items=[item for item in items if is_extra(item) != wants_extra])

@@ -23,6 +23,7 @@ class Abilities:
     model: ModelInfo | None = None
     gated: bool = True  # False if it runs its own tools without asking us.
     tools: bool = True  # Whether it can be offered ours.
+    caveat: str = ""  # What it does unasked. The user must agree to that first.
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,12 @@ class Host(Protocol):
 
     def run(self, call: ToolCall, reply: Callable[[bool], None]) -> None:
         """Run one of our tools, fill in the call, and reply whether that ends the turn."""
+
+    def expect(self, call: ToolCall) -> None:
+        """One of the agent's own calls has begun, and it may not ask."""
+
+    def note_unasked(self, call: ToolCall) -> None:
+        """Such a call has ended."""
 
     def here(self) -> Path:
         """Where relative paths start. After a %cd in the turn, that is not the agent's folder."""

@@ -69,6 +69,16 @@ class KeepsSessions(Protocol):
 
 
 @runtime_checkable
+class OpensSessions(Protocol):
+    """It tells of its models, its commands and its sign-in only once it has a session."""
+
+    def look_around(self, job: Job) -> None: ...
+
+    def check_tools(self, job: Job) -> None:
+        """Raises SetupError unless it takes ours."""
+
+
+@runtime_checkable
 class HasClient(Protocol):
     def client(self) -> Any:
         """The typed client of its protocol."""

@@ -90,6 +90,9 @@ class App:
             )
             if name not in named:
                 named[name] = self.new_conversation(name)
+            if not named[name].queue.jobs:
+                with suppress(UsageError, SetupError):  # A turn says what is wrong with the choice.
+                    named[name].follow(Profile(self.settings.agent))
             return named[name]
 
     def new_conversation(self, name: str = MAIN) -> Conversation:
@@ -98,7 +101,7 @@ class App:
             self.screen.kernel, self.pump, lambda: not log or log.running
         )
         conversation = Conversation(
-            new_agent(self._permits), self.consents, name, main_thread, self._keeper
+            new_agent(self._permits), self.consents, name, main_thread, self._keeper, self._permits
         )
         conversation.start_afresh()
         return conversation
@@ -193,9 +196,9 @@ class App:
         agent = conversation.agent
         is_in_a_turn = conversation.queue.jobs and agent.describe().state == "running"
         if not is_in_a_turn:
-            start = partial(agent.start, profile=self.profile(conversation))
+            start = partial(conversation.look_at_agent, profile=self.profile(conversation))
             outcome_of(self.runner.run(conversation, Turn(), start, view=View))
-        return agent.describe()
+        return conversation.agent.describe()
 
     def is_in_run_all(self) -> bool:
         """Whether the running cell is one of many, or nobody is there."""

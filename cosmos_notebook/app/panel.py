@@ -90,7 +90,7 @@ class Panel:
 
         def start() -> None:
             try:
-                has_model = conversation.agent.start(job, self.app.profile(conversation)).model
+                has_model = conversation.look_at_agent(job, self.app.profile(conversation)).model
             except CosmosError as error:
                 self._advise("agent" if isinstance(error, AgentMissing) else "", str(error))
             else:

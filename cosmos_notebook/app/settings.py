@@ -11,7 +11,7 @@ from ..modes import APPROVE_MODES, REPLAY_MODES, TOOL_SETS, checked_mode, mode_f
 class Auggie(Configurable):
     """A flag beats a setting, which beats the environment."""
 
-    agent = Unicode(help="The agent's command line, without --mode rpc. Default: COSMOS_AGENT.")
+    agent = Unicode(help="An agent's name, or a command line for it. Default: COSMOS_AGENT.")
     cwd = Unicode(help="The agent's working folder. Default: the kernel's.")
     model = Unicode(help="The model for conversations that have chosen none. Default: the agent's.")
     thinking = Unicode(help="The thinking level for conversations that have chosen none.")

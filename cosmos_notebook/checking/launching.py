@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -11,16 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SetupError
+from ..guard import guard
 from ..modes import CHECK_VARIABLE
 
 _NO_HISTORY = "--HistoryManager.hist_file=:memory:"  # Or the cells would join the user's own.
-# Its input ends when we do, even if we are killed, and even if the kernel is stuck in C code.
-_GUARD = """
-import os, shutil, signal, sys
-sys.stdin.read()
-shutil.rmtree(sys.argv[2], ignore_errors=True)
-os.killpg(int(sys.argv[1]), signal.SIGKILL)
-"""
 
 
 @dataclass(frozen=True)
@@ -38,7 +31,7 @@ def is_installed(kernelspec: str) -> bool:
 
 
 @asynccontextmanager
-async def new_kernel(launch: Launch) -> AsyncIterator[Any]:
+async def kernel_for(launch: Launch) -> AsyncIterator[Any]:
     """Yields its manager."""
     with tempfile.TemporaryDirectory(prefix="cosmos-check-") as private:
         manager = _manager_for(launch, Path(private))
@@ -52,10 +45,7 @@ async def new_kernel(launch: Launch) -> AsyncIterator[Any]:
             )
         except OSError as error:
             raise SetupError(f"The new kernel did not start: {error}.") from None
-        guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(manager.provisioner.pid), private]
-        with subprocess.Popen(
-            guard, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
-        ):
+        with guard(manager.provisioner.pid, private):
             try:
                 yield manager
             finally:

@@ -14,7 +14,7 @@ from ..errors import MapFailed, SetupError, TurnFailed
 from ..jobs.interrupts import interrupts_held
 from ..outputs.collecting import Output
 from ..text import one_line, without_controls
-from .launching import Launch, new_kernel
+from .launching import Launch
 
 DEFAULT_SECONDS = 600.0
 _POLL_SECONDS = 0.05
@@ -87,7 +87,7 @@ class _Runner:
 
         nodes = [{"cell_type": "code", "source": c.source, "metadata": {}} for c in self._cells]
         notebook = from_dict({"cells": nodes, "metadata": {}})
-        async with new_kernel(self._launch) as manager:
+        async with kernel_for(self._launch) as manager:
             client = NotebookClient(
                 notebook, km=manager, allow_errors=True, on_cell_executed=self._note_reply
             )

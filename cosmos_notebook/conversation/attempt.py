@@ -22,7 +22,7 @@ from ..tools.policy import Consents, Decision, decide
 from ..tools.runner import start_call
 from ..tools.tool import Outcome
 from ..tools.workspace import Briefing, Workspace
-from ..turns.actions import FileChange
+from ..turns.actions import FileChange, Other
 from ..turns.dialogs import Preview, Verdict
 from ..turns.turn import Aside, Notice, ToolCall, WhatChanged
 from ..turns.values import shown_value
@@ -73,6 +73,10 @@ class Attempt:
             return tool.preview(call.arguments, before) if tool.preview else None
         if isinstance(call.action, FileChange):
             self.workspace.check_writable(self.folder / call.action.path)
+        elif isinstance(call.action, Other):  # Such as an agent's own editor of notebooks.
+            for text in call.arguments.values():
+                if isinstance(text, str) and text.endswith(".ipynb") and not tool:
+                    self.workspace.check_writable(self.folder / text)
         return preview_of(call, self.folder, self.workspace.mask)
 
     def decide(self, preview: Preview | None) -> Decision:

@@ -6,8 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..agents.interface import Agent, TurnReport
-from ..agents.optional import KeepsSessions
+from ..agents.choice import new_agent
+from ..agents.interface import Abilities, Agent, Permits, TurnReport
+from ..agents.naming import acp_choice
+from ..agents.optional import KeepsSessions, OpensSessions
 from ..agents.profile import Profile
 from ..changes.change import Moved, Side
 from ..changes.stack import Keeper
@@ -54,8 +56,11 @@ class Conversation:
         name: str = MAIN,
         main_thread: MainThreadExecutor | None = None,
         keeper: Keeper | None = None,
+        permits: Permits = lambda *_: False,
     ) -> None:
         self.agent = agent
+        self._choice = ""  # The ACP agent that it is, if it is one.
+        self._permits = permits
         self.name = name
         self.main_thread = main_thread or MainThreadExecutor()
         self.queue = JobQueue()
@@ -87,6 +92,18 @@ class Conversation:
             job.cancel()
         self.agent.close()
 
+    def follow(self, profile: Profile) -> Agent:
+        """Change to the agent that the user has chosen, which is then retold the conversation."""
+        choice = acp_choice(profile.agent)
+        if choice != self._choice:
+            successor = new_agent(self._permits, choice)
+            self.agent.close()
+            self.agent = successor
+            self.agent.begin_conversation(None if self.name == MAIN else self.name)
+            self._choice = choice
+            self._history.forget_told()
+        return self.agent
+
     def start_afresh(self) -> None:
         self.agent.begin_conversation(None if self.name == MAIN else self.name)
         self.continue_from()
@@ -115,9 +132,17 @@ class Conversation:
             self._history.add(past, Origin(recording.cell))
             self._add_compaction_of(recording)
 
+    def look_at_agent(self, job: Job, profile: Profile) -> Abilities:
+        """So that it can describe itself."""
+        agent = self.follow(profile)
+        abilities = agent.start(job, profile)
+        if isinstance(agent, OpensSessions):
+            agent.look_around(job)
+        return abilities
+
     def start_agent(self, job: Job, profile: Profile) -> None:
         """So that it runs, and remembers what this conversation does."""
-        self.agent.start(job, profile)
+        self.follow(profile).start(job, profile)
         self._remind_agent(job)
 
     def note_compaction(self, compaction: Transcript) -> None:
@@ -132,6 +157,7 @@ class Conversation:
     def answer(self, job: Job, question: Question, workspace: Workspace) -> PastTurn:
         """Fill the job's turn. Raises Cancelled, or a CosmosError, unless it completes."""
         self.last = job.turn
+        self.follow(question.profile)
         self._catch_up()
         setting = job.wait(job.on_main(partial(self._find_place, job, question, workspace)))
         replaying = Attempt(setting)

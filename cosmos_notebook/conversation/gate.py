@@ -11,9 +11,9 @@ from ..masking.files import learn_from_file, masked_from_line
 from ..text import one_line
 from ..tools.approval import approval_dialog
 from ..tools.inputs import APPROVAL_MODE
-from ..tools.policy import NOBODY_TO_APPROVE
+from ..tools.policy import NOBODY_TO_APPROVE, rights_needed
 from ..tools.previews import as_it_is_written, check_is_there
-from ..turns.actions import Edits, Reads, RunsCommand, Searches, Writes
+from ..turns.actions import Edits, FileChange, Harmless, Reads, RunsCommand, Searches, Writes
 from ..turns.dialogs import DialogReply, Preview, Verdict
 from ..turns.refusal import Refusal
 from ..turns.turn import ToolCall
@@ -57,6 +57,25 @@ class Gate:
             self._attempt.workspace.begin_message()
         self._rest_of_message = {each.id for each in later}
         self._judge(call, later, reply)
+
+    def expect(self, call: ToolCall) -> None:
+        """Undo needs the files as they were. This may already be too late."""
+        if not isinstance(call.action, Harmless):
+            named = [call.action.path] if isinstance(call.action, FileChange) else []
+            texts = (each for each in call.arguments.values() if type(each) is str)
+            self._attempt.effects.may_write([*named, *texts])
+
+    def note_unasked(self, call: ToolCall) -> None:
+        attempt = self._attempt
+        needs_a_yes = rights_needed(call, attempt.folder)
+        if needs_a_yes:
+            call.decision = "not asked"
+        if isinstance(call.action, FileChange):
+            attempt.effects.acted("changed files")
+            if call.status == "done":
+                attempt.warn(f"The agent changed `{call.action.path}` without asking.")
+        else:
+            self._watch(call)
 
     def _judge(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         try:

@@ -22,6 +22,10 @@ from .attempt import Attempt
 from .gate import Gate, ReplyToAgent
 
 _LEFTOVERS = "An earlier run of this prompt added this, and the new answer has its own cells."
+_NO_BRIDGE = (
+    "This agent cannot load the notebook's bridge, so it will run commands and change files "
+    "without asking, and cannot use the kernel."
+)
 BARE_PROMPT = "Answer briefly and directly."
 CUT_OFF = (
     "The answer was cut off by the model's limit on output tokens. Ask for less, or raise that "
@@ -141,6 +145,12 @@ class LiveTurn:
         self._attempt.grant(verdict, previews)
         return every - verdict.left_out
 
+    def expect(self, call: ToolCall) -> None:
+        self._gate.expect(call)
+
+    def note_unasked(self, call: ToolCall) -> None:
+        self._gate.note_unasked(call)
+
     def here(self) -> Path:
         return self._attempt.effects.here
 
@@ -165,18 +175,19 @@ class LiveTurn:
                 f"{abilities.model.full_name} has no price, so a cost limit cannot be kept. "
                 "Choose another model, or drop the limit."
             )
-        if abilities.gated:
-            return
-        if question.approve == "read-only" or question.tools != "all":
+        if not abilities.gated and (question.approve == "read-only" or question.tools != "all"):
             limit = "read-only" if question.tools == "all" else "--tools"
-            raise SetupError(f"This agent cannot load the bridge, so {limit} cannot be enforced.")
-        if question.approve == "auto" or consents.ungated:
+            raise SetupError(f"This agent cannot be made to ask, so {limit} cannot be enforced.")
+        caveat = abilities.caveat or ("" if abilities.gated else _NO_BRIDGE)
+        if not caveat or question.approve == "auto" or caveat in consents.caveats:
             return
         if not self._job.view.attended:
-            raise TurnFailed(NOBODY_TO_APPROVE.format(what="An agent without the bridge"))
-        if self._job.ask(consent_dialog()) is not True:
-            raise TurnFailed("The agent was not run, because it cannot ask for approval.")
-        consents.allow_ungated()
+            raise TurnFailed(f"{caveat} {NOBODY_TO_APPROVE.format(what='That')}")
+        if self._job.ask(consent_dialog(caveat, asks=abilities.gated)) is not True:
+            raise TurnFailed(
+                "The agent was not run, because it cannot ask for approval of all it does."
+            )
+        consents.agree_to(caveat)
 
 
 def check_whole(turn: Turn) -> None:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ..agents.choice import new_agent
 from ..agents.interface import Agent
+from ..agents.naming import acp_choice
 from ..agents.optional import PlainReply, PlainRequest, PlainSender, SendsPlainRequests
 from ..agents.profile import Profile
 from ..conversation.live import BARE_PROMPT, CUT_OFF
@@ -29,12 +30,15 @@ class Requests:
         self._workers = workers
         self._profile = profile
         self._borrowed = borrowed
-        self._agent = borrowed or new_agent()
+        self._agent = borrowed or new_agent(choice=acp_choice(profile.agent))
 
     @cached_property
     def _plain(self) -> PlainSender:
         if not isinstance(self._agent, SendsPlainRequests):
-            raise SetupError('This agent sends no plain requests. Give the map tools="all".')
+            raise SetupError(
+                'This agent sends no plain requests. Give the map tools="all", '
+                "or run `%auggie agent pi`."
+            )
         return self._agent.plain_sender(self._profile)
 
     def model(self, template: Question) -> str:

@@ -44,7 +44,7 @@ class Workers:
     def model(self, template: Question) -> str:
         worker = self._take_worker()
         try:
-            model = worker.agent.start(Job(Turn()), template.profile).model
+            model = worker.look_at_agent(Job(Turn()), template.profile).model
         finally:
             self._idle.append(worker)
         if not model:

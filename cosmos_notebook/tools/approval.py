@@ -47,10 +47,6 @@ def approval_dialog(previews: Sequence[Preview], message: str = "") -> Dialog:
     return Dialog("approval", title, message, previews=previews)
 
 
-def consent_dialog() -> Dialog:
-    return Dialog(
-        "confirm",
-        "Run this agent without approvals?",
-        "It cannot load the notebook's bridge, so it will run commands and change files without "
-        "asking, and cannot use the kernel. Your answer holds until the kernel restarts.",
-    )
+def consent_dialog(caveat: str, *, asks: bool) -> Dialog:
+    title = "Let this agent read files unasked?" if asks else "Run this agent without approvals?"
+    return Dialog("confirm", title, f"{caveat} Your answer holds until the kernel restarts.")

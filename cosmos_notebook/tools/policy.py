@@ -22,7 +22,7 @@ class Consents:
 
     def __init__(self) -> None:
         self.rights: frozenset[str] = frozenset()
-        self.ungated = False  # An agent may run although it cannot ask.
+        self.caveats: frozenset[str] = frozenset()  # What agents may do unasked.
 
     def grant(self, rights: Iterable[str]) -> None:
         self.rights = self.rights.union(rights)
@@ -30,8 +30,8 @@ class Consents:
     def revoke(self, rights: Iterable[str]) -> None:
         self.rights = self.rights.difference(rights)
 
-    def allow_ungated(self) -> None:
-        self.ungated = True
+    def agree_to(self, caveat: str) -> None:
+        self.caveats |= {caveat}
 
 
 def decide(rights: Set[str], mode: str, allowed: Set[str]) -> Decision:

@@ -1,20 +1,21 @@
 """Which agent to run."""
 
 import os
-import shlex
 import shutil
 from pathlib import Path
 
 from ...errors import AgentMissing, SetupError
+from ..naming import speaks_acp, split_command
 from .install import entry_point, release_folder
 from .node import find_node, fitting_releases
 
 
 def find_agent(configured: str = "") -> tuple[str, ...]:
     """The command in COSMOS_AGENT, else auggie-v2 or pi on PATH, else the managed copy."""
-    if configured := (configured or os.environ.get("COSMOS_AGENT", "")).strip():
-        return _split(configured)
-    for name in ("auggie-v2", "pi"):
+    configured = (configured or os.environ.get("COSMOS_AGENT", "")).strip()
+    if configured and configured != "pi" and not speaks_acp(configured):
+        return split_command(configured)
+    for name in ("pi",) if configured else ("auggie-v2", "pi"):
         if found := shutil.which(name):
             return (found,)
     node = find_node()
@@ -40,13 +41,3 @@ def _managed_copy(node: str) -> Path | None:
             if folder.exists():
                 return folder
     return None
-
-
-def _split(command_line: str) -> tuple[str, ...]:
-    if shutil.which(command_line):  # A bare path, spaces and all.
-        return (command_line,)
-    try:
-        words = shlex.split(command_line, posix=os.name != "nt")
-    except ValueError as error:
-        raise SetupError(f"COSMOS_AGENT is not a command line: {error}.") from None
-    return tuple(os.path.expanduser(word.strip('"')) for word in words)  # noqa: PTH111

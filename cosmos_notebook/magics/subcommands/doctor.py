@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...agents.choice import describe_node
 from ...agents.models import NO_MODEL
-from ...agents.optional import LogsIn
+from ...agents.optional import LogsIn, OpensSessions
 from ...display.reports import Report
 from ...errors import CosmosError, SetupError, TurnFailed
 from .declaring import subcommand
@@ -28,7 +28,11 @@ def doctor(call: Invocation) -> None:
     agent = _run("Agent", _agent, call)
     findings = [_run("Node", lambda _: describe_node(), call), agent]
     if agent.ok:
-        findings += [_run("Model", _model, call), _run("Bridge", _bridge, call)]
+        is_acp = isinstance(call.conversation.agent, OpensSessions)
+        findings.append(_run("Model", _model, call))
+        findings.append(
+            _run("Our tools", _tools, call) if is_acp else _run("Bridge", _bridge, call)
+        )
     findings += [_run("Dialogs", _dialogs, call), _run("Notebook", _notebook, call)]
     rows = [[each.subject, "✓ ok" if each.ok else "✗ fix", each.detail] for each in findings]
     call.show(Report().table(["Check", "Result", "Detail"], rows))
@@ -59,7 +63,7 @@ def _model(call: Invocation) -> str:
         raise running.model_problem or SetupError(NO_MODEL)
     agent = call.conversation.agent
     if not isinstance(agent, LogsIn):
-        return f"{model.full_name}. It was not asked anything."
+        return f"{model.full_name}. It was not asked anything, and may still want a sign-in."
     found = f"{model.full_name}, with {agent.key_in_use()}"
     if not running.abilities.gated or call.app.settings.replay_mode() == "only":
         return f"{found}. It was not asked anything."
@@ -68,6 +72,11 @@ def _model(call: Invocation) -> str:
     except TurnFailed as failure:
         raise SetupError(f"{found}. {failure}") from None
     return f"{found}. It answers."
+
+
+def _tools(call: Invocation) -> str:
+    call.perform(call.agent_that(OpensSessions, "takes no tools by MCP").check_tools)
+    return f"listed by the agent. {call.describe_agent().abilities.caveat}".strip()
 
 
 def _bridge(call: Invocation) -> str:

@@ -1,13 +1,16 @@
 """Subcommands that get an agent and a model working."""
 
 import getpass
+import os
 import re
+import shutil
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 
-from ...agents.choice import install_agent
+from ...agents.choice import AGENT_NAMES, install_agent, known_agents
 from ...agents.discovery import discover
 from ...agents.keys import KEY_VARIABLES, keys_file, provider_for, save_login
+from ...agents.naming import acp_choice, speaks_acp
 from ...agents.optional import LogsIn
 from ...agents.servers import api_root
 from ...display.reports import Report
@@ -22,9 +25,44 @@ KEY_IN_THE_CELL = (
 _ENOUGH_FOR_AN_AGENT = 16_384
 
 
-@subcommand("Install the pi that fits your Node, under COSMOS_HOME.")
+@subcommand("Choose the agent, or with no name list them.", "NAME", free_text=True)
+def agent(call: Invocation) -> None:
+    app = call.app
+    if not call.text:
+        call.show(_agents_table(app.settings.agent))
+        return
+    named = call.text.lower() if call.text.lower() in AGENT_NAMES else call.text
+    if " " not in named and not (named in AGENT_NAMES or speaks_acp(named) or shutil.which(named)):
+        raise UsageError(f"There is no agent or command {named!r}.{suggest(named, AGENT_NAMES)}")
+    if acp_choice(named) != acp_choice(app.settings.agent):  # Each has its own models.
+        app.settings.model = ""
+        app.settings.thinking = ""
+        for holder in app.conversations.values():
+            holder.model = ""
+            holder.thinking = ""
+    app.settings.agent = named
+    missing = [each.name for each in known_agents() if not each.is_installed]
+    advice = f" It is not installed yet: run `%auggie install {named}`." if named in missing else ""
+    call.say(f"The agent is now {named}.{advice}")
+
+
+def _agents_table(setting: str) -> Report:
+    words = {True: "yes", False: "no"}
+    rows = [[each.name, *(words[fact] for fact in astuple(each)[1:])] for each in known_agents()]
+    heads = ["Agent", "Installed", "Asks first", "Asks for secrets", "Cost", "Steering"]
+    report = Report().table([*heads, "Compact, resume, plain map"], rows)
+    chosen = setting or os.environ.get("COSMOS_AGENT") or "the default"
+    return report.say(
+        f"In use: {chosen}. `%auggie agent NAME` chooses, and `%auggie install NAME` installs."
+    )
+
+
+@subcommand(
+    "Install an agent at a tested version, under COSMOS_HOME. Default: the chosen one.", "NAME"
+)
 def install(call: Invocation) -> None:
-    call.say(install_agent())
+    chosen = acp_choice(call.app.settings.agent)
+    call.say(install_agent(call.text.lower() or (chosen if chosen in AGENT_NAMES else "pi")))
     call.app.prestart(call.conversation)
 
 
@@ -34,10 +72,10 @@ def install(call: Invocation) -> None:
     sets_up_a_model=True,
 )
 def login(call: Invocation) -> None:
-    agent = call.agent_that(LogsIn, "signs in by itself, and takes no key from us")
+    signing = call.agent_that(LogsIn, "signs in by itself, and takes no key from us")
     with suppress(SetupError):  # A key can be saved before there is an agent.
         call.describe_agent()
-    providers = agent.providers() or list(KEY_VARIABLES)
+    providers = signing.providers() or list(KEY_VARIABLES)
     typed = call.text or call.pick("Provider", providers)
     if not typed:
         return
@@ -81,6 +119,7 @@ def _refuse_a_typed_key(line: str) -> None:
 def connect(call: Invocation) -> None:
     if not 1 <= len(call.words) <= 2:
         raise UsageError("Give the server's URL, as in `%auggie connect http://localhost:11434`.")
+    call.agent_that(LogsIn, "has its own providers. For a server of yours, run `%auggie agent pi`")
     url = api_root(call.words[0])
     flags = call.flags
     app = call.app

@@ -1,0 +1,166 @@
+"""An agent's process, and JSON-RPC over its pipes. Any thread may send."""
+
+import itertools
+import json
+import queue
+import shutil
+import subprocess
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ...errors import AgentExited, CosmosError, SetupError
+from ...guard import guard
+from ...threads import settle, spawn
+
+Message = dict[str, Any]
+NOT_SIGNED_IN = -32000
+NO_SUCH_METHOD = -32601
+GARBLED = "garbled"  # The method of a message that stands for a line which was not JSON.
+_MAX_LINE = 2**28
+_LOG_LINES = 200
+
+
+class Refused(CosmosError):
+    """The agent answered a request with an error."""
+
+    def __init__(self, error: Message) -> None:
+        super().__init__(error)
+        self.code = error.get("code")
+        self._said = [error.get("message"), error.get("data")]
+
+    def __str__(self) -> str:
+        return ": ".join(str(each) for each in self._said if each)
+
+
+class Connection:
+    """`hear` gets the agent's requests and notifications, on the reader's thread."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        hear: Callable[["Connection", Message], None],
+    ) -> None:
+        self.command = command
+        self._hear = hear
+        self._numbers = itertools.count(1)
+        self._waiting: dict[int, Future[Message]] = {}
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._log: deque[str] = deque(maxlen=_LOG_LINES)
+        self._death: AgentExited | None = None
+        try:
+            self._process = subprocess.Popen(
+                [shutil.which(command[0]) or command[0], *command[1:]],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=folder,
+                env=environment,
+                start_new_session=True,  # A kernel's interrupt must not reach it.
+            )
+        except OSError as error:
+            raise SetupError(f"Cannot start {command[0]!r}: {error}. Check the command.") from None
+        self._guard = guard(self._process.pid)
+        self._readers = [spawn(self._read, "acp-reader"), spawn(self._keep_log, "acp-log")]
+        spawn(self._write, "acp-writer")
+        spawn(self._watch, "acp-watcher")
+
+    @property
+    def process_id(self) -> int:
+        return self._process.pid
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.returncode is None
+
+    @property
+    def log(self) -> str:
+        return "".join(list(self._log))
+
+    def request(self, method: str, **params: Any) -> Future[Message]:
+        number = next(self._numbers)
+        reply = self._waiting[number] = Future[Message]()
+        self._send({"id": number, "method": method, "params": params})
+        if self._death:
+            settle(reply, self._death)
+        return reply
+
+    def notify(self, method: str, **params: Any) -> None:
+        self._send({"method": method, "params": params})
+
+    def answer(self, request: Message, result: Message) -> None:
+        self._send({"id": request["id"], "result": result})
+
+    def decline(self, request: Message) -> None:
+        error = {"code": NO_SUCH_METHOD, "message": "Method not found"}
+        self._send({"id": request["id"], "error": error})
+
+    def close(self) -> None:
+        """With the commands that it is running, which have groups of their own."""
+        with suppress(psutil.Error):
+            family = (
+                psutil.Process(self.process_id).children(recursive=True) if self.is_alive else []
+            )
+            for each in family:
+                with suppress(psutil.Error):
+                    each.kill()
+        self._process.kill()
+        self._process.wait()
+
+    def _send(self, message: Message) -> None:
+        self._outbox.put(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def _write(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as pipe:  # The watcher reports a dead agent.
+            while (line := self._outbox.get()) is not None:
+                pipe.write(line)
+                pipe.flush()
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as pipe:
+            while line := pipe.readline(_MAX_LINE):
+                if line.strip():
+                    self._take(_message_in(line))
+
+    def _take(self, message: Message) -> None:
+        if "method" in message:
+            self._hear(self, message)
+        elif type(message.get("id")) is int and (reply := self._waiting.pop(message["id"], None)):
+            error = message.get("error")
+            result = message.get("result")
+            if isinstance(error, dict):
+                settle(reply, Refused(error))
+            else:
+                settle(reply, result if isinstance(result, dict) else {})
+
+    def _keep_log(self) -> None:
+        assert self._process.stderr
+        with self._process.stderr as pipe:
+            while line := pipe.readline(2000):
+                self._log.append(line.decode(errors="replace"))
+
+    def _watch(self) -> None:
+        code = self._process.wait()
+        self._guard.communicate()
+        self._outbox.put(None)
+        for reader in self._readers:
+            reader.join(0.5)
+        self._death = AgentExited(code, self.log[-2000:].strip())
+        for reply in list(self._waiting.values()):
+            settle(reply, self._death)
+
+
+def _message_in(line: bytes) -> Message:
+    with suppress(ValueError, RecursionError):
+        if isinstance(message := json.loads(line), dict):
+            return message
+    return {"method": GARBLED, "params": {"line": line[:200].decode(errors="replace").strip()}}

@@ -1,0 +1,230 @@
+"""Drives an ACP agent through one turn."""
+
+import re
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from ...errors import AgentExited, AgentTimeout, CosmosError, FailureKind, SetupError, TurnFailed
+from ...jobs.job import Cancelled, Job
+from ...text import count, dollars, one_line, well_formed
+from ...turns.transcript import Transcript, entries_of
+from ...turns.turn import Image, Notice
+from ...turns.usage import Usage
+from ..interface import Host, Prompt, TurnReport
+from .connection import GARBLED, NOT_SIGNED_IN, Connection, Message, Refused
+from .dialects import Dialect
+from .folding import add_words, show_plan, tokens_in
+from .gating import Gating
+from .session import Session
+
+_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+_CANCEL_DEADLINE = 5
+_MENTION_SILENCE = 10
+
+
+class AcpDriver:
+    """It lives on its job's thread, where `take` hears the agent."""
+
+    def __init__(
+        self,
+        job: Job,
+        session: Session,
+        prompt: Prompt,
+        host: Host,
+        folder: Path,
+        *,
+        sees_images: bool,
+    ) -> None:
+        self.gating = Gating(job, host, prompt, folder, session.dialect.title)
+        self._job = job
+        self._turn = job.turn
+        self._session = session
+        self._prompt = prompt
+        self._host = host
+        self._sees_images = sees_images
+        self._is_a_command = bool(_COMMAND.match(prompt.text))
+        self._unrepeatable = "ran one of the agent's /commands" if self._is_a_command else None
+        self._sent: Future[Message] | None = None
+        self._heard = time.monotonic()
+        self._is_stopping = False
+
+    def finish(self) -> TurnReport:
+        turn = self._turn
+        dialect = self._session.dialect
+        began = time.monotonic()
+        failure: CosmosError | None = None
+        turn.model = f"{dialect.name}/{self._session.model or 'default'}"
+        try:
+            self._converse()
+            turn.status = "completed"
+        except Cancelled:
+            turn.status = "aborted"
+        except CosmosError as error:
+            failure = explained(error, dialect)
+            turn.status = "failed"
+            turn.error = str(failure)
+        turn.seconds = time.monotonic() - began
+        if not self._is_a_command:
+            turn.context = self._prompt.context
+            turn.context_images = list(self._prompt.context_images)
+        transcript = Transcript(entries_of([turn]), dialect.name)
+        return TurnReport(transcript, failure, not self._is_a_command, False, self._unrepeatable)
+
+    def take(self, connection: Connection, message: Message) -> None:
+        self._heard = time.monotonic()
+        self._turn.gone_quiet = False
+        params = message.get("params") or {}
+        if message["method"] == "session/request_permission":
+            self.gating.take_question(connection, message)
+        elif message["method"] == GARBLED:
+            said = one_line(params["line"], 80)
+            self._warn(f"A line from the agent was not understood, and was skipped: {said}")
+        elif params.get("sessionId") == self._session.id:
+            self._take_update(params.get("update") or {})
+
+    def _take_update(self, update: Message) -> None:
+        match update.get("sessionUpdate"):
+            case "agent_message_chunk":
+                if not self._turn.text:
+                    self._job.paint_soon()
+                add_words(self._turn, "text", update.get("content"))
+            case "agent_thought_chunk":
+                add_words(self._turn, "thinking", update.get("content"))
+            case "tool_call" | "tool_call_update":
+                self.gating.take_update(update)
+            case "plan":
+                show_plan(self._turn, update.get("entries") or [])
+            case "usage_update" if (update.get("cost") or {}).get("currency") == "USD":
+                self._note_cost(float(update["cost"]["amount"]))
+
+    def _note_cost(self, of_the_session: float) -> None:
+        self._turn.usage += Usage(cost=max(0.0, of_the_session - self._session.cost))
+        self._session.cost = of_the_session
+        limit = self._prompt.max_cost
+        cost = self._turn.cost or 0
+        if limit is not None and cost > limit and not self._is_stopping:
+            raise TurnFailed(
+                f"The turn was stopped at {dollars(cost)}, past its limit of {dollars(limit)}. "
+                "Raise --max-cost, or the max_cost setting, to go on."
+            )
+
+    def _converse(self) -> None:
+        job = self._job
+        prompt = self._prompt
+        job.on_tick = self._check_silence
+        job.on_steer = self._steer
+        try:
+            if self._is_a_command:
+                self._send([prompt.text], [])
+            else:
+                before = self._host.mask(self._session.unsaid)
+                self._session.unsaid = []
+                images = [*prompt.images, *prompt.context_images]
+                self._send([*before, prompt.context, prompt.text], images)
+            while more := self._host.follow_up():
+                self._send([more], [])
+            if not (self._turn.blocks or self._is_a_command):
+                raise TurnFailed("The agent gave an empty answer. `%auggie logs` may say why.")
+        except BaseException:
+            self._stop()
+            raise
+        finally:
+            self.gating.end()
+            job.on_tick = lambda: None
+            job.on_steer = lambda: None
+
+    def _send(self, texts: Sequence[str], images: Sequence[Image]) -> None:
+        session = self._session
+        content = [{"type": "text", "text": well_formed("\n\n".join(filter(None, texts)))}]
+        if self._sees_images:
+            content += map(Image.to_wire, images)
+        elif images:
+            self._warn(
+                f"This agent takes no images, so it went without {count(len(images), 'image')}."
+            )
+        self._sent = session.connection.request(
+            "session/prompt", sessionId=session.id, prompt=content
+        )
+        self._steer()
+        reply = self._job.wait(self._sent)
+        self._turn.usage += tokens_in(reply)
+        self.gating.check_nothing_waits()
+        reason = reply.get("stopReason")
+        self._turn.cut_off = reason in ("max_tokens", "max_turn_requests")
+        if self._turn.cut_off:
+            self._warn("The agent reached its limit, so the answer is cut off.")
+        elif reason == "refusal":
+            raise TurnFailed("The model refused to go on. Put it in other words.")
+
+    def _stop(self) -> None:
+        """And end an agent that will not."""
+        connection = self._session.connection
+        self._is_stopping = True
+        self._job.on_tick = lambda: None
+        self._job.drop_dialogs()
+        if not self._sent or self._sent.done():
+            return
+        connection.notify("session/cancel", sessionId=self._session.id)
+        self.gating.end()
+        with suppress(Refused, AgentExited):
+            try:
+                self._turn.usage += tokens_in(
+                    self._job.wait(self._sent, _CANCEL_DEADLINE, firm=True)
+                )
+            except (AgentTimeout, Cancelled):
+                connection.close()
+
+    def _steer(self) -> None:
+        session = self._session
+        while self._job.unsent_steers:
+            text = self._job.unsent_steers.popleft()
+            if not session.dialect.steers:
+                self._warn(f"{session.dialect.title} takes no steering. Stop it, or ask: {text}")
+                continue
+            content = [{"type": "text", "text": text}]
+            sent = session.connection.request(
+                "_session/steering", sessionId=session.id, prompt=content
+            )
+            self._unrepeatable = "was steered"
+            self._job.then(sent, partial(self._note_steer, text))
+
+    def _note_steer(self, text: str, sent: Future[Message]) -> None:
+        if error := sent.exception():
+            self._warn(f"Not sent: {text} ({error})")
+        else:
+            self._turn.blocks.append(Notice(f"You steered: {text}"))
+
+    def _check_silence(self) -> None:
+        now = time.monotonic()
+        if self._job.dialogs or self.gating.is_waiting:
+            self._heard = now
+        silence = now - self._heard
+        if silence > self._prompt.silence_limit:
+            raise AgentTimeout(
+                f"{self._session.dialect.title} was silent for {silence:.0f} s. Run the cell again, "
+                "or raise the silence_limit setting. `%auggie logs` may say why."
+            )
+        if silence >= _MENTION_SILENCE:
+            self._turn.gone_quiet = True
+            self._turn.activity = f"Working (silent for {silence:.0f} s)"
+
+    def _warn(self, text: str) -> None:
+        self._turn.blocks.append(Notice(text, "warning"))
+
+
+def explained(error: CosmosError, dialect: Dialect) -> CosmosError:
+    if isinstance(error, Refused) and error.code == NOT_SIGNED_IN:
+        words = (
+            f"{dialect.title} is not signed in. {dialect.signing_in} Then run `%auggie restart`."
+        )
+        return SetupError(words, kind=FailureKind.KEY)
+    if isinstance(error, Refused):
+        return TurnFailed(f"{dialect.title} failed: {one_line(str(error), 600)}")
+    if isinstance(error, AgentExited):
+        advice = "The next turn starts it again. `%auggie logs` has its log."
+        return TurnFailed(f"{error}\n{advice}", kind=FailureKind.DIED)
+    return error

@@ -1,0 +1,30 @@
+"""Passes MCP between its own pipes and our server, for an agent that takes no server by HTTP.
+
+The agent runs this file as a script, so it imports nothing of ours.
+"""
+
+import os
+import sys
+import threading
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+_writing = threading.Lock()
+
+
+def _pass_on(message: bytes) -> None:
+    url = urlsplit(sys.argv[1])
+    connection = HTTPConnection(url.netloc)
+    headers = {"Authorization": os.environ["COSMOS_AUTHORIZATION"]}
+    connection.request("POST", url.path, message, headers)
+    for line in connection.getresponse():
+        reply = line.removeprefix(b"data: ").strip()
+        if reply.startswith(b"{"):
+            with _writing:
+                sys.stdout.buffer.write(reply + b"\n")
+                sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    for each in filter(bytes.strip, sys.stdin.buffer):
+        threading.Thread(target=_pass_on, args=[each], daemon=True).start()

@@ -1,0 +1,187 @@
+"""Serves our tools by MCP, on loopback and only to whoever has its token."""
+
+import hmac
+import json
+import secrets
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from ...threads import settle, spawn
+from .connection import NO_SUCH_METHOD, Message
+
+NAME = "notebook"
+PROGRESS_SECONDS = 10.0
+_MAX_REQUEST = 2**26
+
+
+@dataclass(eq=False)
+class Request:
+    """A call of one of our tools. With None for its `result`, it is never answered."""
+
+    name: str
+    arguments: dict[str, Any]
+    result: Future[Message | None] = field(default_factory=Future)
+    given_up: Future[None] = field(default_factory=Future)  # By the agent.
+    began: float = field(default_factory=time.monotonic)
+
+    def answer(self, content: list[Message], *, failed: bool) -> None:
+        settle(self.result, {"content": content, "isError": failed})
+
+    def refuse(self, why: str) -> None:
+        self.answer([{"type": "text", "text": why}], failed=True)
+
+
+class ToolServer(ThreadingHTTPServer):
+    """`take` gets each call, on a thread of the server's."""
+
+    def __init__(self, take: Callable[[Request], None]) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.take = take
+        self.url = f"http://127.0.0.1:{self.server_port}/mcp"
+        self.authorization = f"Bearer {secrets.token_urlsafe(32)}"
+        self.tools: list[Message] = []
+        self.listed = threading.Event()
+        self.under_way: dict[str, Request] = {}  # By the agent's id for each.
+        spawn(self.serve_forever, "tool-server")
+
+    def offer(self, tools: list[dict[str, Any]]) -> None:
+        self.listed.clear()
+        self.tools = [
+            {
+                "name": each["name"],
+                "description": each["description"],
+                "inputSchema": each["parameters"],
+                "_meta": {"anthropic/alwaysLoad": True},  # Or Claude has to search for it.
+            }
+            for each in tools
+        ]
+
+    def described(self, *, by_http: bool) -> Message:
+        """For `session/new`."""
+        if by_http:
+            headers = [{"name": "Authorization", "value": self.authorization}]
+            return {"type": "http", "name": NAME, "url": self.url, "headers": headers}
+        arguments = ["-I", str(Path(__file__).with_name("relay.py")), self.url]
+        environment = [{"name": "COSMOS_AUTHORIZATION", "value": self.authorization}]
+        return {"name": NAME, "command": sys.executable, "args": arguments, "env": environment}
+
+    def close(self) -> None:
+        def end() -> None:
+            self.shutdown()
+            self.server_close()
+
+        for each in list(self.under_way.values()):
+            settle(each.result, None)
+        spawn(end, "tool-server-end")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ToolServer
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_: Any) -> None:
+        """Keep requests out of the notebook's output."""
+
+    def handle(self) -> None:
+        with suppress(OSError):  # An agent that is stopped hangs up.
+            super().handle()
+
+    def do_GET(self) -> None:
+        self._reply(HTTPStatus.METHOD_NOT_ALLOWED)
+
+    do_DELETE = do_GET
+
+    def do_POST(self) -> None:
+        given = self.headers.get("Authorization", "").encode(errors="replace")
+        if not hmac.compare_digest(given, self.server.authorization.encode()):
+            self._reply(HTTPStatus.UNAUTHORIZED)
+            return
+        try:
+            length = min(int(self.headers["Content-Length"]), _MAX_REQUEST)
+            message = dict(json.loads(self.rfile.read(length)))
+            params = dict(message.get("params") or {})
+        except (ValueError, TypeError, RecursionError):
+            self._reply(HTTPStatus.BAD_REQUEST)
+            return
+        if "id" not in message:
+            self._hear(message.get("method"), params)
+        elif message.get("method") == "tools/call":
+            self._call(message["id"], params)
+        else:
+            self._reply(HTTPStatus.OK, {"id": message["id"], **self._answer(message, params)})
+
+    def _hear(self, method: object, params: Message) -> None:
+        request = self.server.under_way.get(str(params.get("requestId")))
+        if method == "notifications/cancelled" and request and not request.result.done():
+            settle(request.given_up, None)
+        self._reply(HTTPStatus.ACCEPTED)
+
+    def _answer(self, message: Message, params: Message) -> Message:
+        match message.get("method"):
+            case "initialize":
+                version = params.get("protocolVersion")
+                about = {"name": NAME, "version": "1"}
+                capabilities: Message = {"tools": {}}
+                result = {
+                    "protocolVersion": version,
+                    "capabilities": capabilities,
+                    "serverInfo": about,
+                }
+                return {"result": result}
+            case "tools/list":
+                self.server.listed.set()
+                return {"result": {"tools": self.server.tools}}
+            case "ping":
+                return {"result": {}}
+            case _:
+                return {"error": {"code": NO_SUCH_METHOD, "message": "Method not found"}}
+
+    def _call(self, number: object, params: Message) -> None:
+        arguments = params.get("arguments")
+        request = Request(str(params.get("name")), arguments if isinstance(arguments, dict) else {})
+        self.server.under_way[str(number)] = request
+        try:
+            self.send_response(HTTPStatus.OK)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            self.server.take(request)
+            result = self._wait(request, (params.get("_meta") or {}).get("progressToken"))
+            if result is not None:  # An agent may drop all our tools if a cancelled call answers.
+                self._event({"id": number, "result": result})
+        except OSError:
+            settle(request.given_up, None)
+        finally:
+            self.server.under_way.pop(str(number), None)
+
+    def _wait(self, request: Request, token: object) -> Message | None:
+        """Most agents give up on a call that is silent for minutes."""
+        beats = 0
+        while True:
+            with suppress(TimeoutError):
+                return request.result.result(PROGRESS_SECONDS)
+            beats += 1
+            if token is None:
+                self.wfile.write(b": waiting\n\n")
+            else:
+                progress = {"progressToken": token, "progress": beats}
+                self._event({"method": "notifications/progress", "params": progress})
+
+    def _event(self, message: Message) -> None:
+        self.wfile.write(f"data: {json.dumps({'jsonrpc': '2.0', **message})}\n\n".encode())
+
+    def _reply(self, status: HTTPStatus, message: Message | None = None) -> None:
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode() if message else b""
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)

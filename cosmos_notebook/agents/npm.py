@@ -1,0 +1,110 @@
+"""The managed copies of agents.
+
+Each is built in a side folder and renamed into place, so its folder is whole or absent.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import threading
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from ..errors import SetupError
+from .home import cosmos_home
+
+_TIMEOUT = 900
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    on_npm: str
+    version: str
+    program: str
+
+    def folder(self, home: Path | None = None) -> Path:
+        return (home or cosmos_home()) / "agent" / f"{self.name}-{self.version}"
+
+    def entry_point(self, folder: Path) -> Path:
+        package = folder / "node_modules" / self.on_npm
+        programs = json.loads((package / "package.json").read_bytes())["bin"]
+        return package / str(programs[self.program])
+
+
+def install_package(package: Package, home: Path | None = None) -> Path:
+    folder = package.folder(home)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder.parent / "install.lock", timeout=_TIMEOUT)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            print("Waiting for another install to finish…")
+            lock.acquire()
+        try:
+            if not folder.exists():
+                _build(package, folder)
+        finally:
+            lock.release()
+    except OSError as error:
+        raise SetupError(
+            f"Cannot install into {folder.parent}: {error}. Set COSMOS_HOME to another folder."
+        ) from None
+    return folder
+
+
+def _build(package: Package, folder: Path) -> None:
+    side = folder.with_name(folder.name + ".partial")
+    shutil.rmtree(side, ignore_errors=True)
+    side.mkdir()
+    try:
+        _run_npm(package, side)
+        package.entry_point(side).stat()
+        side.rename(folder)
+    finally:
+        shutil.rmtree(side, ignore_errors=True)
+
+
+def _run_npm(package: Package, folder: Path) -> None:
+    npm = shutil.which("npm")
+    if not npm:
+        raise SetupError("There is no `npm` on PATH. Install it with Node, then try again.")
+    command = [npm, "install", "--prefix", str(folder), "--loglevel=http"]
+    quiet = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+    last_lines: deque[str] = deque(maxlen=8)
+    with (
+        subprocess.Popen(
+            [*command, *quiet, f"{package.on_npm}@{package.version}"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        ) as process,
+        tqdm(
+            desc=f"Installing {package.name} {package.version}", unit=" downloads", file=sys.stdout
+        ) as progress,
+    ):
+        deadline = threading.Timer(_TIMEOUT, process.kill)
+        deadline.start()
+        try:
+            for line in process.stdout or ():
+                if line.startswith("npm http"):
+                    progress.update()
+                else:
+                    last_lines.append(line)
+            process.wait()
+        finally:
+            deadline.cancel()
+            process.kill()
+    if process.returncode:
+        raise SetupError(
+            f"npm could not install {package.name} {package.version}:\n{''.join(last_lines)}"
+            "Check your network and npm's proxy settings, then try again."
+        )
