@@ -14,7 +14,7 @@ from ..errors import MapFailed, SetupError, TurnFailed
 from ..jobs.interrupts import interrupts_held
 from ..outputs.collecting import Output
 from ..text import one_line, without_controls
-from .launching import Launch
+from .launching import Launch, kernel_for
 
 DEFAULT_SECONDS = 600.0
 _POLL_SECONDS = 0.05

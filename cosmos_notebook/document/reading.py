@@ -73,7 +73,7 @@ class CellReader:
         labelled = self._as_labelled
         if labelled and (meant := labelled.with_id(cell.id)):
             return labelled.position(meant)
-        return self.snapshot.position(cell)
+        return self.snapshot.position(self.snapshot.with_id(cell.id) or cell)
 
     def find(self, handle: object) -> Cell:
         self._check_permitted()

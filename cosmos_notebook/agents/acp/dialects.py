@@ -96,6 +96,7 @@ def _claudes_options(profile: Profile, tool_set: str) -> Message:
     asked = ["Bash", "Edit", "Write", *(f"Read(//**/{each})" for each in _SECRET_FILES)]
     options: Message = {
         "allowedTools": [f"mcp__{NAME}"],
+        "allowDangerouslySkipPermissions": False,
         "disallowedTools": ["NotebookEdit"],
         "settings": {"permissions": {"ask": asked}},
     }

@@ -183,7 +183,7 @@ class AcpDriver:
         while self._job.unsent_steers:
             text = self._job.unsent_steers.popleft()
             if not session.dialect.steers:
-                self._warn(f"{session.dialect.title} takes no steering. Stop it, or ask: {text}")
+                self._warn(f"{session.dialect.title} takes no steering. Ask it next: {text}")
                 continue
             content = [{"type": "text", "text": text}]
             sent = session.connection.request(
@@ -205,7 +205,7 @@ class AcpDriver:
         silence = now - self._heard
         if silence > self._prompt.silence_limit:
             raise AgentTimeout(
-                f"{self._session.dialect.title} was silent for {silence:.0f} s. Run the cell again, "
+                f"{self._session.dialect.title} was silent for {silence:.0f} s. Run it again, "
                 "or raise the silence_limit setting. `%auggie logs` may say why."
             )
         if silence >= _MENTION_SILENCE:
