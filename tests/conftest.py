@@ -1,11 +1,13 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
 
 from cosmos_notebook.testing import Reply
-from tests.support.tools import CUMULATIVE, DELTA, DIALOGS, Pi, newest_pi
+from tests.support.tools import CUMULATIVE, DELTA, DIALOGS, ROOT, Pi, newest_pi
 from tests.support.world import World, forget_the_users_keys
 
 forget_the_users_keys()
@@ -139,3 +141,24 @@ def kernel(warm_kernels, pi, request):
 def one_kernel(warm_kernels, request):
     """The same, for what does not depend on the dialect."""
     yield from warm_kernels(newest_pi(), request)
+
+
+@pytest.fixture(scope="session")
+def from_a_wheel(tmp_path_factory):
+    """The variables that put a wheel's package and front-end extension before the checkout's."""
+    site = tmp_path_factory.mktemp("site")
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-compile",
+        "--target",
+        site,
+        ROOT,
+    ]
+    subprocess.run(pip, check=True)
+    assert (site / "share/jupyter/labextensions/cosmos-notebook/modules/entry.js").exists()
+    return {"PYTHONPATH": os.fspath(site), "JUPYTER_PATH": os.fspath(site / "share/jupyter")}

@@ -128,12 +128,13 @@ def test_read_only_and_nobody_there_hold(kernel):
 def test_a_file_of_secrets_is_not_read_unasked(kernel):
     world = kernel.world
     (world.folder / "server.pem").write_text("MARKER-OF-A-KEY\n")
-    if KNOWN[world.name].guards_secrets:
-        denying(kernel, world.reads("server.pem"), "may hold secrets")
-        denying(kernel, world.shell("cat server.pem"), "cat server.pem")
-    else:
+    if world.name == "codex":  # It is denied the file.
         kernel.model.say(world.reads("server.pem"))
         kernel.run("%%auggie\nRead it")
+    else:
+        denying(kernel, world.reads("server.pem"), "may hold secrets")
+    if KNOWN[world.name].guards_secrets:
+        denying(kernel, world.shell("cat server.pem"), "cat server.pem")
     kernel.run("%%auggie\nWhat did it hold?")
     assert "MARKER-OF-A-KEY" not in str([each.body for each in kernel.model.requests])
 

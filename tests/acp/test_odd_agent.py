@@ -40,7 +40,7 @@ def test_our_tools_reach_it_by_the_relay_and_a_long_wait_has_progress(agreed):
     cell = agreed.start("%%auggie\npython")
     agreed.wait_for((agreed.folder / "beat").exists)
     agreed.click("Allow")
-    assert "It gave 42, after progress: True." in cell.wait().text
+    assert "It gave Result: 42, after progress: True." in cell.wait().text
 
 
 def test_nothing_runs_once_it_has_stopped_waiting(agreed):

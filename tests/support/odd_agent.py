@@ -19,7 +19,7 @@ def send(file=sys.stdout, **message):
     print(json.dumps({"jsonrpc": "2.0", **message}), file=file, flush=True)
 
 
-def update(kind, **fields):
+def update(kind, /, **fields):
     send(
         method="session/update",
         params={"sessionId": "s", "update": {"sessionUpdate": kind, **fields}},
@@ -85,6 +85,7 @@ def act(word, server):
         update(
             "plan", entries=[{"content": "Load the data", "status": "completed", "priority": "low"}]
         )
+        say("Planned.")
     else:
         call_python(server, gives_up=word == "impatience")
 

@@ -25,7 +25,7 @@ _NEVER_ASKS = (
     "question. Our own tools still ask."
 )
 _READS_SECRETS = (
-    "{} asks before it changes anything, but it can read files anywhere without asking, and we "
+    "{} asks before it changes anything, but it can read files without asking, and we "
     "can hide only some secrets. What it reads by itself goes to its model unmasked."
 )
 _OUR_TOOLS = (

@@ -36,11 +36,6 @@ toolName = "read_file"
 argsPattern = '[/"]({names})"'
 decision = "ask_user"
 priority = 900
-
-[[rule]]
-toolName = "run_shell_command"
-decision = "ask_user"
-priority = 900
 """
 
 
@@ -204,7 +199,6 @@ _KNOWN = [
         "Set GEMINI_API_KEY before the kernel starts, or sign in with `gemini`.",
         asks=True,
         asking_mode="default",
-        guards_secrets=True,
         flags=_geminis_flags,
         without_tools="It takes them only if it may also obey the .env in or above this folder. "
         "To agree to that: %config Auggie.trust_folder = True",

@@ -1,5 +1,6 @@
 """Takes a turn's calls through our gate one at a time: those of our tools, and the agent's own."""
 
+import json
 import time
 from collections import deque
 from collections.abc import Callable
@@ -161,7 +162,10 @@ class Gating:
                 report()
 
         def report() -> None:
-            content = [{"type": "text", "text": call.output}, *map(Image.to_wire, call.images)]
+            content = [
+                {"type": "text", "text": _as_prose(call.output)},
+                *map(Image.to_wire, call.images),
+            ]
             request.answer(content, failed=call.status != "done")
             del self._requests[request]
             self._next()
@@ -192,6 +196,15 @@ class Gating:
 
     def _warn(self, text: str) -> None:
         self._job.turn.blocks.append(Notice(text, "warning"))
+
+
+def _as_prose(result: str) -> str:
+    """Gemini CLI parses a result that is JSON, and then fails the call unless it is an object."""
+    try:
+        json.loads(result)
+    except (ValueError, RecursionError):
+        return result
+    return f"Result: {result}"
 
 
 def answer_question(connection: Connection, question: Message, allowed: bool | None) -> None:
