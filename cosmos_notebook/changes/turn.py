@@ -24,7 +24,7 @@ class TurnChanges:
         self._bound: set[str] = set()
         self._mutated: set[str] = set()
         self._written: list[str] = []
-        self._words: list[str] = []
+        self._deeds_to_cells: list[Deed] = []
         self._deeds_to_files: list[Deed] = []
         self._deeds_in_kernel: list[Deed] = []
         self._doubts: list[str] = []
@@ -46,9 +46,9 @@ class TurnChanges:
 
     @property
     def in_words(self) -> Sequence[str]:
-        """Cells, files and then variables. Cells are one item, so that a cut leaves them all."""
-        told = [", ".join(dict.fromkeys(self._words))] if self._words else []
-        return [*told, *folded(self._deeds_to_files), *folded(self._deeds_in_kernel)]
+        """Cells, files and then variables."""
+        kinds = (self._deeds_to_cells, self._deeds_to_files, self._deeds_in_kernel)
+        return [words for deeds in kinds for words in folded(deeds)]
 
     @property
     def of_variables(self) -> list[ChangeOfVariables]:
@@ -88,8 +88,8 @@ class TurnChanges:
         if self._of_files:
             self._of_files.trash_replaced(trash)
 
-    def tell(self, *words: str) -> None:
-        self._words += words
+    def note_cell(self, verb: str, name: str) -> None:
+        self._deeds_to_cells.append(Deed(verb, name))
 
     def cannot_vouch_for(self, *things: str) -> None:
         self._doubts += things

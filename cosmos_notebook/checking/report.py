@@ -61,6 +61,7 @@ def footnote_of(check: Check) -> str:
 
 def _add_changes(report: Report, check: Check, name: Namer, mask: Masker) -> None:
     changes = [each for each in check.changes if not each.only_times]
+    changes.sort(key=lambda each: each.in_pictures)  # A new release redraws most charts.
     timed = [name(each.cell) for each in check.changes if each.cell not in check.differing]
     if changes:
         report.say(f"Results differ in {count(len(check.differing), 'cell')}:")

@@ -1,5 +1,6 @@
 """Compares what a cell showed before with what it shows from a clean start."""
 
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from ..turns.turn import Image
 
 _EXCERPT = 200
 _END = MAX_TEXT // 4
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:float|u?int)\d+\(([^()]*)\)")
+_FRACTION = re.compile(r"(?<![\w.])\d+\.\d{13,}(?:e[-+]?\d+)?")
+_SPACE_IN_AN_ARRAY = re.compile(r"(?<=\[)\s+|\s+(?=[,\]])")
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ def changes_in(
 
 def excerpts(old: str, new: str) -> tuple[str, str]:
     """Both from shortly before the first place where they part."""
+    old, new = (re.sub(" +", " ", _by_value(each)) for each in (old, new))
     unequal = (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
     parting = next(unequal, min(len(old), len(new)))
     start = max(0, parting - _EXCERPT // 2)
@@ -92,9 +97,16 @@ def _result_of(outputs: Sequence[Output]) -> Result:
     return Result("\n".join(filter(None, texts)), checksums, pictures)
 
 
+def _by_value(text: str) -> str:
+    """Releases of NumPy write the same number in different ways, and space arrays differently."""
+    bare = _NUMPY_SCALAR.sub(r"\1", text)
+    rounded = _FRACTION.sub(lambda found: f"{float(found[0]):.12g}", bare)
+    return _SPACE_IN_AN_ARRAY.sub("", rounded)
+
+
 def _likeness(old: Result, new: Result, cell: Cell, *, whole: bool) -> Likeness:
     def digest(result: Result) -> str:
-        text = result.text
+        text = _by_value(result.text)
         if not whole and len(text) >= MAX_TEXT * 0.9:
             text = text[:_END] + text[-_END:]
         return steady_digest(lambda blank: (blank(text, cell.source), result.checksums))

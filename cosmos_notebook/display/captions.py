@@ -1,6 +1,7 @@
 """The words that every form of a turn shares."""
 
 from ..text import dollars
+from ..turns.actions import ChangesCell
 from ..turns.subjects import call_subject
 from ..turns.turn import ToolCall, Turn
 
@@ -11,6 +12,8 @@ def call_state(call: ToolCall) -> str:
     """In words as well as by a sign and a colour."""
     if call.status == "done":
         return call.decision or ""
+    if call.status == "failed" and call.diff and isinstance(call.action, ChangesCell):
+        return "edited, and then its run failed"
     state = "waiting for you" if call.status == "waiting" else call.status
     return f"{state}: {call.decision}" if call.status == "denied" and call.decision else state
 

@@ -12,6 +12,7 @@ from ..text import count, dollars, reveal_hidden, without_controls
 from ..turns.turn import Image
 from . import markup
 
+_MAX_PADDED = 60
 _CELL = "text-align:left;padding:3px 10px;max-width:none"
 _BAR_PIXELS = 200
 # Fixed, so that the charts of one report line up.
@@ -51,8 +52,10 @@ class Report:
             lines.append("".join(f'<{tag} style="{_CELL};{s}">{c}</{tag}>' for c, s in styled))
         body = "".join(f"<tr>{line}</tr>" for line in lines[1:])
         head = f"<thead><tr>{lines[0]}</tr></thead>"
-        self.html.append(f'<table style="margin:8px 0">{head}<tbody>{body}</tbody></table>')
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        self.html.append(
+            f'<table style="margin:8px 0;word-break:break-word">{head}<tbody>{body}</tbody></table>'
+        )
+        widths = [min(_MAX_PADDED, max(map(len, column))) for column in zip(*cells, strict=True)]
         for at, row in enumerate(cells):
             bar = "█" * (lengths[at] // 10) if bars else ""
             self.text.append("  ".join([*map(str.ljust, row, widths), bar]).rstrip())

@@ -63,7 +63,7 @@ class CellEditor:
         cell = cell or self._insert(kind, source, metadata, after or self.usual_place, effects)
         self.added.append(cell)
         self._note_edit(cell.id, "", cell)
-        effects.changes.tell(f"added {self.name(cell)}")
+        effects.changes.note_cell("added", self.name(cell))
         return cell
 
     def edit(self, cell: Cell, kind: str, source: str, effects: TurnEffects) -> Cell:
@@ -77,14 +77,14 @@ class CellEditor:
             self._remove(former, effects)
         self._note_edit(cell.id, before, cell)
         self.touched[cell.id] = cell
-        effects.changes.tell(f"edited {name}")
+        effects.changes.note_cell("edited", name)
         return cell
 
     def delete(self, cell: Cell, effects: TurnEffects) -> None:
         name = self.name(cell)
         self._remove(cell, effects)
         self._note_edit(cell.id, cell.digest, None)
-        effects.changes.tell(f"deleted {name}")
+        effects.changes.note_cell("deleted", name)
 
     def earlier_additions(self) -> list[Cell]:
         """Those that the user has not changed. A cell's id may have, so the prompt counts too."""

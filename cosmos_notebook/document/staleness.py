@@ -47,9 +47,10 @@ class TurnStaleness:
         """For the model, if any are new."""
         if self._marked <= self._told:
             return ""
+        new = [cell for cell in self.cells if cell.id not in self._told]
         self._told = set(self._marked)
         snapshot = self.reader.snapshot
-        names = (f"{snapshot.handle(cell)} #{snapshot.position(cell)}" for cell in self.cells)
+        names = (f"{snapshot.handle(cell)} #{snapshot.position(cell)}" for cell in new)
         return f"These cells' outputs may be stale until they run: {some_of(names, _NAMED)}."
 
     def stale_after(self, cell: Cell, other: Cell) -> list[Cell]:

@@ -177,13 +177,19 @@ class Capture:
             figure = pyplot.figure(number)
             try:
                 figure.canvas.draw()
-                image = safely_describe(figure)
-                self.hear_display(
-                    {"image/png": image.data} if isinstance(image, Image) else {"text/plain": image}
-                )
+                self.hear_display(self._as_a_cell_shows(figure))
             except Exception as error:
                 self.hear_error(None, error)
             pyplot.close(figure)
+
+    def _as_a_cell_shows(self, figure: Any) -> dict[str, Any]:
+        """Byte for byte, or the cell would seem to have changed when it next runs."""
+        formatter = self._shell and self._shell.display_formatter.formatters["image/png"]
+        drawn = formatter and formatter(figure)
+        if drawn:
+            return {"image/png": drawn[0] if isinstance(drawn, tuple) else drawn}
+        image = safely_describe(figure)
+        return {"image/png": image.data} if isinstance(image, Image) else {"text/plain": image}
 
     @contextmanager
     def _listening(self) -> Iterator[None]:

@@ -8,6 +8,9 @@ from importlib import metadata, util
 
 from .caution import tried
 
+# Asking every distribution what it holds takes a tenth of a second.
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
+_DISTRIBUTIONS |= {"cv2": "opencv-python", "yaml": "PyYAML", "bs4": "beautifulsoup4"}
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
 
 
@@ -31,4 +34,4 @@ def _version_of(name: str) -> str:
         return version[:40]
     if not loaded and not tried(lambda: util.find_spec(name) is not None, False):
         return "is not installed"
-    return tried(lambda: metadata.version(name), "is installed")
+    return tried(lambda: metadata.version(_DISTRIBUTIONS.get(name, name)), "is installed")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..masking.known import Masker
+from ..text import count
 from ..turns.actions import Edits, FileChange, OnAPath, Reads, RunsCommand, RunsPython, Searches
 from ..turns.dialogs import Dialog, Preview
 from ..turns.turn import ToolCall
@@ -44,6 +45,10 @@ def _verb_for(change: FileChange, path: Path) -> str:
 
 def approval_dialog(previews: Sequence[Preview], message: str = "") -> Dialog:
     title = previews[0].title if len(previews) == 1 else f"Allow these {len(previews)} calls?"
+    if len(previews) > 1 and any(each.change for each in previews):
+        runs = sum(each.runs_cells or not each.change for each in previews)
+        changes = count(len(previews) - runs, "change")
+        title = f"Allow {changes} to cells, and {count(runs, 'other call')}?" if runs else title
     return Dialog("approval", title, message, previews=previews)
 
 

@@ -58,8 +58,9 @@ def test_a_range_is_one_line_stops_at_a_failure_and_each_cell_has_its_count(jupy
     model.say(Reply(tools=[everything, ("run_cell", {"cell": "id5"})]))
     mending = ("add_cell", {"source": "missing = 'found'", "after": "id3"})
     note = ("edit_cell", {"cell": "id5", "kind": "markdown"})
+    last = ("edit_cell", {"cell": "id4", "old": "(missing)", "new": "(missing * 2)"})
     model.say(
-        Reply(tools=[mending, note, ("run_cell", {"cell": "id1", "through": "id4"})]), "Runs."
+        Reply(tools=[mending, note, last, ("run_cell", {"cell": "id1", "through": "id4"})]), "Runs."
     )
     tab = jupyter.open("range.ipynb", [*sources, "In[1]"])
     tab.finish(0)
