@@ -281,7 +281,7 @@ def test_a_folder_stands_for_its_files(desk, call, words, lines):
 def test_the_summary_puts_cells_and_files_first_and_tells_an_object_once(desk):
     desk.cell("alias = items = []")
     changes = desk.turn("items.append(1); i = p = r = 1", "$ touch a b")
-    changes.tell("edited cell 2")
+    changes.note_cell("edited", "cell 2")
     assert changes.in_words == [
         "edited cell 2",
         "wrote `a` and `b`",
