@@ -101,7 +101,8 @@ class CellTools:
         cell = editor.add(new.kind, new.source, after, effects)
         empty = replace(cell, source="", count=None, mark=0, outputs=None)
         self.staleness.mark(self.staleness.stale_after(cell, empty), effects)
-        done = f"Added {label(editor.reader.snapshot, cell)}."
+        snapshot = editor.reader.snapshot
+        done = f"Added {snapshot.handle(cell)} #{snapshot.position(cell)}."
         return self._finish(done, cell, given, effects, progress)
 
     def _edit(self, given: Arguments, effects: TurnEffects, progress: OnProgress) -> Outcome:

@@ -119,6 +119,8 @@ class AcpDriver:
         job.on_steer = self._steer
         try:
             if self._is_a_command:
+                if self._session.is_behind:
+                    self._warn("This command does not see the earlier turns until the next prompt.")
                 self._send([prompt.text], [])
             else:
                 before = self._host.mask(self._session.unsaid)

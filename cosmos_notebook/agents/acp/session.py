@@ -47,6 +47,11 @@ class Session:
         ids = list(_values_of(self._option("model"))) or [str(each["modelId"]) for each in listed]
         return [ModelInfo(self.dialect.name, each, self.dialect.has_cost) for each in ids]
 
+    @property
+    def is_behind(self) -> bool:
+        """It has yet to be told some earlier turns."""
+        return bool(self.unsaid and self.told)
+
     def retell(self, transcripts: Sequence[Transcript]) -> None:
         """The protocol has no way to add turns to a history."""
         said = [each for one in transcripts[len(self.told) :] for each in one.retold()]
