@@ -1,13 +1,13 @@
 """A conversation: each question replays or goes live, and is remembered."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..agents.choice import new_agent
-from ..agents.interface import Abilities, Agent, Permits, TurnReport
+from ..agents.interface import Abilities, Agent, Permits
 from ..agents.naming import acp_choice
 from ..agents.optional import KeepsSessions, OpensSessions
 from ..agents.profile import Profile
@@ -15,14 +15,14 @@ from ..changes.change import Moved, Side
 from ..changes.stack import Keeper
 from ..digests import digest
 from ..errors import SetupError, TurnFailed
-from ..jobs.job import Cancelled, Job
+from ..jobs.job import Job
 from ..jobs.main_thread import MainThreadExecutor
 from ..jobs.queue import JobQueue
 from ..recordings.ownership import Owner
 from ..recordings.recording import Recording
 from ..recordings.shelf import Shelf
 from ..recordings.store import Stored
-from ..text import count, some_of
+from ..text import count
 from ..threads import settle
 from ..tools.policy import Consents
 from ..tools.workspace import Difference, Origin, Workspace
@@ -32,8 +32,9 @@ from ..turns.usage import Usage
 from . import recorder
 from .attempt import Attempt, Setting
 from .candidates import Candidate, Candidates
+from .endings import raise_unless_answered, recorded_turn, unrecorded_turn, warn_if_out_of_order
 from .history import History, PastTurn, variables_read_by
-from .live import LiveTurn, check_whole
+from .live import LiveTurn
 from .marked import MarkedTurn
 from .notices import out_of_date
 from .question import Question
@@ -262,7 +263,7 @@ class Conversation:
         as_replayed = replay.as_replayed(history.earlier)
         is_current = not (replay.differences or as_replayed.undone)
         shelf = recorder.note_use(attempt, candidate, as_replayed if is_current else None)
-        past = _recorded_turn(attempt, as_replayed, shelf)
+        past = recorded_turn(attempt, as_replayed, shelf)
         past = replace(past, mended=replay.mended, skipped_deeds=replay.has_skipped_deeds)
         if Mark.OUT_OF_DATE in past.turn.marks:
             self.marked.append(MarkedTurn(past, attempt, candidate, as_replayed, history.by_cell))
@@ -284,7 +285,7 @@ class Conversation:
         recording, shelf = recorder.adopt(attempt, stored, history.earlier)
         recording.fill(attempt.job.turn)
         attempt.job.turn.status = "completed"
-        self.latest = _recorded_turn(attempt, recording, shelf)
+        self.latest = recorded_turn(attempt, recording, shelf)
         history.add(self.latest, attempt.question.origin)
         return self.latest
 
@@ -335,16 +336,16 @@ class Conversation:
                 read = [*(each.inputs for each in self.turns), recording.inputs]
                 standing = attempt.fingerprints_of(variables_read_by(read))
             recording.standing = standing
-            _warn_if_out_of_order(attempt, recording, self._history.changed_below)
+            warn_if_out_of_order(attempt, recording, self._history.changed_below)
             job.turn.recorded = recording.recorded
             path = recorder.save(attempt, recording, candidates.superseded())
-            past = _recorded_turn(attempt, recording, recorder.shelve(attempt, recording, path))
+            past = recorded_turn(attempt, recording, recorder.shelve(attempt, recording, path))
         else:
-            past = _unrecorded_turn(attempt)
+            past = unrecorded_turn(attempt)
         # After a /command that started no run, the next turn has the notebook's news instead.
         mark = past.mark if report.briefed else self._history.mark
         past = self._remember(attempt, replace(past, transcript=report.transcript, mark=mark))
-        _raise_unless_answered(attempt, report)
+        raise_unless_answered(attempt, report)
         return past
 
     def _remember(self, attempt: Attempt, past: PastTurn) -> PastTurn:
@@ -357,54 +358,3 @@ class Conversation:
         if past.output and past.turn.status == "completed":
             self._rewound.set_anew([past.output])
         return past
-
-
-def _warn_if_out_of_order(attempt: Attempt, recording: Recording, changed_below: Set[str]) -> None:
-    if names := {each.name for each in variables_read_by([recording.inputs])} & changed_below:
-        listed = some_of(f"`{name}`" for name in sorted(names))
-        attempt.warn(f"It read {listed} as a turn below has left it, so Run All may mark it.")
-
-
-def _unrecorded_turn(attempt: Attempt) -> PastTurn:
-    changes = attempt.effects.changes
-    return PastTurn(
-        Transcript(),
-        attempt.job.turn,
-        mark=attempt.briefing.mark,
-        seen=attempt.workspace.seen(),
-        inputs=attempt.effects.inputs.fingerprints,
-        variables=changes.bound | changes.mutated,
-        files=set(changes.written),
-        output=attempt.question.output,
-        changes=changes,
-    )
-
-
-def _recorded_turn(attempt: Attempt, recording: Recording, shelf: Shelf) -> PastTurn:
-    return PastTurn(
-        recording.transcript,
-        attempt.job.turn,
-        digest=recording.digest,
-        mark=attempt.briefing.mark,
-        seen=recording.seen,
-        inputs=recording.inputs,
-        variables={*recording.bound, *recording.mutated},
-        files=set(attempt.effects.changes.written),
-        output=attempt.question.output,
-        changes=attempt.effects.changes,
-        shelf=shelf,
-        drift=recording.drift,
-        news=recording.news,
-    )
-
-
-def _raise_unless_answered(attempt: Attempt, report: TurnReport) -> None:
-    turn = attempt.job.turn
-    if turn.error:
-        failure = report.failure or TurnFailed()
-        said = attempt.workspace.mask(turn.error)
-        raise TurnFailed(said, kind=failure.kind, retry_after=failure.retry_after)
-    if turn.status != "completed":
-        raise Cancelled
-    if attempt.question.binds:
-        check_whole(turn)

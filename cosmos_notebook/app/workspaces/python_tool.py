@@ -1,0 +1,40 @@
+"""The `python` tool, with what a call of it means for the notebook's cells."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...document.flow import names_in
+from ...document.staleness import TurnStaleness
+from ...kernel.tools import Kernel, KernelTools
+from ...text import some_of
+from ...tools.effects import TurnEffects
+from ...tools.tool import OnProgress, Outcome
+from ...tools.workspace import Workspace
+
+
+@dataclass
+class PythonInANotebook:
+    """One turn's. The main thread runs it."""
+
+    kernel: Kernel
+    tools: KernelTools
+    staleness: TurnStaleness
+    workspace: Workspace
+    is_live: bool = False  # A replay leaves nothing stale, and has no model to tell.
+
+    def run(self, given: dict[str, Any], effects: TurnEffects, progress: OnProgress) -> Outcome:
+        code = str(given.get("code", ""))
+        before = self.kernel.variables.as_dict()
+        outcome = self.tools.run(code, effects, progress)
+        after = self.kernel.variables.as_dict()
+        rebound = {name for name in before | after if before.get(name) is not after.get(name)}
+        self.kernel.made_by_python |= rebound
+        if not self.is_live:
+            return outcome
+        self.staleness.variables_changed(rebound | names_in(code).changes, effects)
+        needed = self.workspace.first_to_need(rebound)
+        notes = [self.staleness.news()]
+        if listed := some_of(sorted(f"{cell} needs {name}" for name, cell in needed.items())):
+            notes.append(f"No cell makes what this did, and {listed}. Put it in a cell.")
+        text = "\n".join(filter(None, [outcome.text, *notes]))
+        return replace(outcome, text=text, steady=outcome.steady_text)
