@@ -22,6 +22,15 @@ in_euros['total'] = (in_euros.total * 0.9).round(2)"""
 FINDINGS = "### Findings\n\nTwo of six orders were refunds. Without them, south leads."
 PROBLEM = {"column": "total", "rows": 1, "what": "A negative total, probably a refund"}
 TOPICS = {"billing": ("charge", "invoice", "refund"), "bug": ("crash", "error", "blank")}
+REVENUE = 'revenue = orders.groupby("region").total.sum()'
+MENDS = [
+    ("edit_cell", {"cell": "revenue", "source": REVENUE, "run": True}),
+    (
+        "edit_cell",
+        {"cell": "euros", "source": "rate = 0.9\norders.total.sum() * rate", "run": True},
+    ),
+    ("delete_cell", {"cell": "rate"}),
+]
 
 
 def label(request):
@@ -54,6 +63,11 @@ SCRIPT = {
         say("`clean` has the four real orders. South leads, with 310."),
     ],
     "Fix the cell above": fix,
+    "Mend this notebook": [
+        Reply(tools=MENDS),
+        say(check_notebook={}),
+        say("The column is called `total`, and `rate` is now set before it is used."),
+    ],
     "Summarise this notebook": [
         say(add_cell={"kind": "markdown", "code": FINDINGS}),
         say(add_cell={"code": 'clean.groupby("region").total.agg(["count", "sum"])'}),

@@ -1,4 +1,4 @@
-"""Whole notebooks, run headless."""
+"""Whole notebooks, run headless, or in a browser if their cells get edited."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import nbformat
 import pytest
 
 from cosmos_notebook.testing import Reply
-from tests.support.browser import write_notebook
+from tests.support.browser import Jupyter, write_notebook
 from tests.support.tools import ROOT
 
 RESULTS = {
@@ -93,3 +93,23 @@ def test_two_values_of_a_parameter_give_two_answers(both):
         "Answer 2",
         "Answer 1",
     ]
+
+
+@pytest.mark.slow
+def test_the_broken_example_fails_its_check_until_it_is_mended(world, from_a_wheel):
+    for name in ("mend.ipynb", "scripted.py"):
+        shutil.copy(ROOT / "notebooks" / name, world.folder)
+    settings = {"COSMOS_APPROVE": "auto", **world.without_a_model(), **from_a_wheel}
+    tab = world.keep(Jupyter(world, **settings)).open("mend.ipynb")
+    tab.page.set_viewport_size({"width": 1100, "height": 2400})
+    cells = nbformat.read(tab.path, 4).cells
+    for index, cell in enumerate(cells):
+        if cell.cell_type == "code":
+            tab.finish(index)
+        if cell.id == "check":
+            tab.see(index, "fails at cell 5")
+
+    prompt = next(at for at, source in enumerate(tab.sources()) if source.startswith("%%auggie"))
+    tab.see(prompt, "Checked: runs from a clean start")
+    tab.see(prompt, "The model's words are scripted")
+    assert "rate = 0.9" not in tab.sources()
