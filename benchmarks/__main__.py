@@ -6,7 +6,7 @@ from importlib import import_module
 from tests.support.world import forget_the_users_keys
 
 SUBJECTS = ["client", "cell", "streaming", "endurance", "kernel", "sessions", "pool"]
-SUBJECTS += ["notebook", "panel", "acp", "undo", "tables", "check"]
+SUBJECTS += ["notebook", "panel", "acp", "undo", "tables", "refusals", "check"]
 
 forget_the_users_keys()
 print("| Measure | Result | Target | |\n|---|---|---|---|")

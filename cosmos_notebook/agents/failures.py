@@ -11,23 +11,43 @@ from ..masking.patterns import mask_secrets
 from ..text import one_line
 
 _QUOTED_UP_TO = 60
-# In order: an empty balance is often a 429, and a full context a 400.
-_KINDS = {
-    FailureKind.BALANCE: r"^402|credit balance|billing details"
-    r"|insufficient.(?:quota|funds|balance|credits)",
-    FailureKind.KEY: r"^40[13]|(?:invalid|incorrect|no) (?:x-)?api.key|unauthorized"
-    r"|api key not valid",
-    FailureKind.RATE: r"^429|rate.?limit|too many requests",
-    FailureKind.LENGTH: r"context.(?:length|window|size)|prompt is too long|too many tokens",
-    FailureKind.MODEL: r"^404|model.{0,80}(?:not found|does not exist)|(?:unknown|invalid) model",
-    FailureKind.CONNECTION: r"connection error|fetch failed|econn|enotfound|timed out"
-    r"|unable to make request",
-    FailureKind.OVERLOAD: r"^5\d\d|overloaded",
-    FailureKind.REQUEST: r"^4(?:00|22)",
-}
+_WAIT = r"(?:(?:retry|try again) (?:in|after) |retryDelay\W+)((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)"
+_SECONDS_IN = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
+# The first that fits. A 429 may mean any of the first five, and a full context is often a 400.
+_KINDS = (
+    (FailureKind.TOO_LARGE, r"^413|request.too.large"),
+    # Gemini names a short wait even when the quota is the day's, or none at all.
+    (FailureKind.QUOTA, r"quotaId\W+\w*PerDay|quota exceeded for metric\S* \S+ limit: 0\b"),
+    (FailureKind.RATE, rf"^429[\s\S]*{_WAIT}|throttling ?(?:error|exception)"),
+    (
+        FailureKind.BALANCE,
+        r"^402|credit balance|billing details|out of (?:extra usage|budget|credits)"
+        r"|insufficient.(?:quota|funds|balance|credits)",
+    ),
+    (FailureKind.QUOTA, r"usage.?limit|reached (?:your monthly|today's)"),
+    (FailureKind.MODEL, r"model_not_found|not have access to (?:the )?model"),
+    (
+        FailureKind.KEY,
+        r"^40[13]|(?:invalid|incorrect|no) (?:x-)?api.key|unauthorized|api key not valid",
+    ),
+    (FailureKind.RATE, r"^429|rate.?limit|too many requests|too many tokens, please wait"),
+    (FailureKind.LENGTH, r"context.(?:length|window|size)|prompt is too long|too many tokens"),
+    (FailureKind.MODEL, r"^404|model.{0,80}(?:not found|does not exist)|(?:unknown|invalid) model"),
+    (
+        FailureKind.CONNECTION,
+        r"connection error|fetch failed|econn|enotfound|timed out|unable to make request",
+    ),
+    (FailureKind.OVERLOAD, r'^5\d\d|overloaded|high demand|service unavailable|^ .*"api_error"'),
+    (FailureKind.REQUEST, r"^4(?:00|22)|^ validation error"),
+)
+_STATUS = re.compile(r'\A\D{0,40}\b([45]\d\d)\b|"code\W+([45]\d\d)\b')
 _SENTENCES = {
     FailureKind.BALANCE: "The account at {provider} has no credit left{words}. "
     "Add some there, or choose another model with `%auggie model`.",
+    FailureKind.QUOTA: "The account at {provider} has used up its quota{words}. "
+    "Run it again when that renews, or choose another model with `%auggie model`.",
+    FailureKind.TOO_LARGE: "This request is larger than {provider} ever takes from this account"
+    "{words}. Send less, as after `%auggie compact`, or choose another model with `%auggie model`.",
     FailureKind.KEY: "{provider} refused the key{words}. Run `{new_key}` to give another.",
     FailureKind.RATE: "{provider} is limiting your requests{words}. "
     "Wait a minute, and run it again.",
@@ -49,21 +69,36 @@ class Failure:
     kind: FailureKind
     sentence: str
     said: str
+    retry_after: float | None = None  # The seconds that its words ask us to wait.
 
     def error(self, retry_after: float | None = None) -> TurnFailed:
-        return TurnFailed(self.sentence, kind=self.kind, retry_after=retry_after)
+        """`retry_after` is from a header."""
+        wait = max(retry_after or 0, self.retry_after or 0)
+        return TurnFailed(self.sentence, kind=self.kind, retry_after=wait or None)
 
 
 def explain_failure(
-    said: str, model: str, address: str = "", *, connected: bool = False
+    said: str,
+    model: str,
+    address: str = "",
+    *,
+    connected: bool = False,
+    hint: FailureKind | None = None,
 ) -> Failure:
-    """`connected` is for a server from `%auggie connect`."""
+    """`connected` is for a server from `%auggie connect`.
+
+    `hint` is what the agent takes the error for. It decides where we know no better.
+    """
     said = mask_secrets(said.strip())
     (provider, _, model_id) = model.partition("/")
-    status = re.match(r"\D{0,40}\b([45]\d\d)\b", said)
-    clues = f"{status[1] if status else ''} {said}"
-    kinds = (kind for kind, pattern in _KINDS.items() if re.search(pattern, clues, re.I))
+    status = _STATUS.search(said)
+    clues = f"{status[1] or status[2] if status else ''} {said}"
+    kinds = (kind for kind, pattern in _KINDS if re.search(pattern, clues, re.I))
     kind = next(kinds, FailureKind.OTHER)
+    if hint and (
+        kind == FailureKind.OTHER or (kind, hint) == (FailureKind.REQUEST, FailureKind.LENGTH)
+    ):
+        kind = hint
     words = providers_words(said)
     quoted = len(words) <= _QUOTED_UP_TO or kind not in _SENTENCES
     sentence = _SENTENCES.get(kind, _OTHER).format(
@@ -74,7 +109,16 @@ def explain_failure(
         new_key=f"%auggie connect {address} --key" if connected else f"%auggie login {provider}",
         revive="Start the server" if connected else "Check your network, or start the server",
     )
-    return Failure(kind, sentence, said)
+    return Failure(kind, sentence, said, _wait_in(said))
+
+
+def _wait_in(said: str) -> float | None:
+    """From such words as "try again in 1m2.5s"."""
+    found = re.search(_WAIT, said, re.I)
+    if not found:
+        return None
+    parts = re.findall(r"([\d.]+) ?(ms|[hms])", found[1].lower())
+    return sum(float(number) * _SECONDS_IN[unit] for number, unit in parts)
 
 
 def providers_words(said: str) -> str:

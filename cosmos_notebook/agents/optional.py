@@ -93,6 +93,7 @@ class PlainRequest:
     images: list[Image]  # They go with the first turn.
     schema: dict[str, Any] | None
     seconds: float
+    max_tokens: int  # For the answer. Thinking gets more, and the model's own limit holds.
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ class PlainReply:
     cut_off: bool = False
     usage: Usage = field(default_factory=Usage)
     failure: CosmosError | None = None
+    could_be_longer: bool = False  # It was cut off by the request's limit, not the model's.
 
 
 class PlainSender(Protocol):

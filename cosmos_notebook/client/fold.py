@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from ..protocol import events, ui
 from ..protocol.messages import Message, ToolResult
+from ..replies import split_thinking, without_thinking
 from ..text import cut_middle, one_line
 from ..turns.turn import Image, Notice, Proposal, Text, ToolCall, Turn
 from ..turns.usage import Usage
@@ -70,9 +71,15 @@ class TurnFold:
         if not error and (aborted or self._stop_reason == "aborted"):
             turn.status = "aborted"
         if self._streaming:
+            self._set_thinking_apart()
             turn.text = "\n\n".join(b.text for b in self._streaming.values() if b.kind == "text")
         self.stop_calls()
         return turn
+
+    def await_retry(self, notice: str, said: str) -> None:
+        self._drop_failed_text()
+        self.turn.activity = "Waiting to retry"
+        self.turn.blocks.append(Notice(notice, "warning", detail=said))
 
     def stop_calls(self) -> None:
         for call in self.turn.tool_calls:
@@ -105,6 +112,20 @@ class TurnFold:
         self.turn.activity = "Thinking" if thinking else "Writing"
         return block
 
+    def _set_thinking_apart(self) -> None:
+        """Local reasoning models write it into their text, between tags."""
+        blocks = self.turn.blocks
+        for block in self._streaming.values():
+            thinking, rest = split_thinking(block.text)
+            if block.kind != "text" or rest == block.text:
+                continue
+            if not rest:
+                block.kind = "thinking"
+            elif thinking:
+                place = next(at for at, each in enumerate(blocks) if each is block)
+                blocks.insert(place, Text(thinking, "thinking"))
+            block.text = rest or thinking
+
     def _take_message(self, message: Message) -> None:
         turn = self.turn
         if message.role == "user" and any(seen.role == "user" for seen in turn.messages):
@@ -121,11 +142,12 @@ class TurnFold:
             if words := part.text or part.thinking:
                 block = self._streaming.get(index) or self._open_text(index, not part.text)
                 block.text = words
+        self._set_thinking_apart()
         self._streaming = {}
         self._calls = {}  # Some providers use the same call ids in every message.
         self._outcome = message
         self._error = None
-        turn.text = message.text or turn.text
+        turn.text = without_thinking(message.text) or turn.text
         if message.model:
             turn.model = f"{message.provider}/{message.model}"
         if message.stop_reason in ("stop", "length"):
@@ -150,10 +172,8 @@ class TurnFold:
         turn = self.turn
         match event:
             case events.RetryEvent():
-                self._drop_failed_text()
-                turn.activity = "Waiting to retry"
                 wait = f"{event.attempt} of {event.max_attempts} in {event.delay_ms / 1000:g} s"
-                turn.blocks.append(Notice(f"Retry {wait}", "warning", detail=event.error_message))
+                self.await_retry(f"Retry {wait}", event.error_message)
             case events.CompactionStart():
                 turn.activity = "Compacting the conversation"
             case events.CompactionEnd(result=dict() as result):

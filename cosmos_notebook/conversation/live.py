@@ -10,6 +10,7 @@ from typing import Any
 from ..agents.interface import Abilities, Prompt
 from ..errors import SetupError, TurnFailed, UsageError
 from ..jobs.job import Cancelled
+from ..replies import written_call
 from ..sessions.redaction import CONTEXT_TAG
 from ..tools.approval import approval_dialog, consent_dialog
 from ..tools.policy import NOBODY_TO_APPROVE
@@ -26,6 +27,8 @@ _NO_BRIDGE = (
     "This agent cannot load the notebook's bridge, so it will run commands and change files "
     "without asking, and cannot use the kernel."
 )
+_AGENTS_OWN_TOOLS = ("bash", "read", "edit", "write")
+_MAX_WRITTEN_CALLS = 3
 BARE_PROMPT = "Answer briefly and directly."
 CUT_OFF = (
     "The answer was cut off by the model's limit on output tokens. Ask for less, or raise that "
@@ -56,6 +59,7 @@ class LiveTurn:
 
     def __init__(self, attempt: Attempt, abilities: Abilities) -> None:
         self.repeats = Repeats()
+        self._written_calls = 0
         self._gate = Gate(attempt)
         self._attempt = attempt
         self._job = attempt.job
@@ -160,12 +164,34 @@ class LiveTurn:
     def follow_up(self) -> str | None:
         collector = self._attempt.collector
         job = self._job
-        if collector and not collector.delivered:
+        if collector and collector.delivered:
+            return None
+        if collector:
             check_whole(job.turn)
+        if self._has_tools and (correction := self._correct_a_written_call()):
+            return correction
         if not collector or job.wait(job.on_main(lambda: collector.take_text(job.turn.text))):
             return None
         collector.check_attempts()
         return f"{collector.failures[-1]}\n{collector.instructions(with_tool=self._has_tools)}"
+
+    def _correct_a_written_call(self) -> str | None:
+        turn = self._job.turn
+        tool = written_call(turn.text, [*self._attempt.tools, *_AGENTS_OWN_TOOLS])
+        if not tool:
+            return None
+        turn.text = ""
+        self._written_calls += 1
+        if self._written_calls >= _MAX_WRITTEN_CALLS:
+            raise TurnFailed(
+                f"The model keeps writing its call of {tool} as text, so that was not run. "
+                "Add `--tools none`, check the server's chat template, or choose another model "
+                "with `%auggie model`."
+            )
+        return (
+            f"You wrote a call of {tool} as text, so it did not run. "
+            "Make a real tool call, or answer without one."
+        )
 
     def _check(self, abilities: Abilities) -> None:
         question = self._question

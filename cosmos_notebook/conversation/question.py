@@ -41,6 +41,7 @@ class Question:
     approve: str = "ask"
     tools: str = "all"
     max_cost: float | None = None
+    max_tokens: int | None = None  # What a map's plain request first asks for.
     silence_limit: float = 600
 
     # Whether it may replay.

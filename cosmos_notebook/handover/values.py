@@ -11,11 +11,12 @@ from pprint import pformat
 from typing import Any, Literal, Optional
 
 from ..errors import UsageError
-from ..mapping.as_given import has_a_wrapped_part, json_in
+from ..mapping.as_given import has_a_wrapped_part
 from ..mapping.items import pandas_dtype
 from ..mapping.standalone import answers_as, rows_with_answers, value_in_full, variable_as
 from ..recordings.map_results import MapResult
 from ..recordings.recording import Recording
+from ..replies import json_in
 from ..tools.answer_fields import is_wrapped
 from ..tools.answers import AnswerType, delivered_by, said_in
 from ..turns.turn import ToolCall

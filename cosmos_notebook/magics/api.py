@@ -80,6 +80,7 @@ class _Auggie(Ours):
         tokens_per_minute: float | None = None,
         errors: str = "raise",
         columns: bool = False,
+        max_tokens: int | None = None,
     ) -> Any:
         """Answer each prompt, or a template for each of `rows`, by itself. See `AgentPool.map`."""
         app = current_app()
@@ -113,6 +114,7 @@ class _Auggie(Ours):
                 tokens_per_minute=tokens_per_minute,
                 errors=errors,
                 columns=columns,
+                max_tokens=max_tokens,
             )
 
     @overload

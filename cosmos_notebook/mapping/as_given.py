@@ -1,14 +1,11 @@
 """An answer as the JSON that the model gave. A frozen notebook validates that again."""
 
-import json
-import re
 from contextlib import suppress
 from typing import Any
 
+from ..replies import json_in
 from ..tools.answer_fields import is_wrapped
 from ..tools.answers import AnswerType
-
-_FENCED = re.compile(r"\A\s*```\w*\n(.*)```\s*\Z", re.DOTALL)
 
 
 def as_given(said: dict[str, Any], wanted: AnswerType) -> Any:
@@ -21,14 +18,6 @@ def as_given(said: dict[str, Any], wanted: AnswerType) -> Any:
             wanted.from_json(given["value"])
             return given["value"]
     return given
-
-
-def json_in(reply: str) -> Any:
-    """A reply that is no JSON is a bare word."""
-    try:
-        return json.loads(_FENCED.sub(r"\1", reply))
-    except ValueError:
-        return reply.strip()
 
 
 def has_a_wrapped_part(value: Any) -> bool:

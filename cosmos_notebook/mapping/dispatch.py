@@ -18,14 +18,15 @@ from .engine import Engine, Result
 from .items import Item
 from .pace import MAX_FRUITLESS_PAUSES, MAX_PAUSE, Pace
 from .progress import Progress
+from .tokens import GROWTH, first_token_limit
 
 _FIRST_WAVE = 4  # Until one is answered, because the key or the model may be wrong.
 _MAX_SETBACKS = 3
+_MAX_SETBACKS_WHEN_BUSY = 6  # For an overloaded provider that has answered other items.
 _PASSING = (FailureKind.DIED, FailureKind.OVERLOAD, FailureKind.CONNECTION)
+_OF_THE_ACCOUNT = (FailureKind.KEY, FailureKind.MODEL, FailureKind.BALANCE, FailureKind.QUOTA)
 _OF_EVERY_ITEM = (
-    FailureKind.KEY,
-    FailureKind.MODEL,
-    FailureKind.BALANCE,
+    *_OF_THE_ACCOUNT,
     FailureKind.CONNECTION,
     FailureKind.OVERLOAD,
     FailureKind.SILENCE,
@@ -69,6 +70,9 @@ class Dispatcher:
         self._opens_at = float("inf")
         self._failures_in_a_row = 0
         self._schema_is_refused = False
+        self._has_answered = False
+        self._first_token_limit = first_token_limit(template)
+        self._tokens_lately = 0
 
     def run(self, items: list[Item]) -> None:
         self._waiting.extend(items)
@@ -109,6 +113,7 @@ class Dispatcher:
     def _send(self, batch: list[Item]) -> None:
         for item in batch:
             item.without_schema |= self._schema_is_refused
+            item.max_tokens = max(item.max_tokens, self._first_token_limit, self._tokens_lately)
         future = self._engine.ask(self._template, batch)
         sent = _Sent(batch, time.monotonic(), [*map(self._progress.expected_tokens, batch)])
         for tokens in sent.tokens:
@@ -142,6 +147,9 @@ class Dispatcher:
     def _take_answer(self, item: Item, result: Result) -> None:
         self._opens_at = self._failures_in_a_row = 0
         self._schema_is_refused |= item.without_schema
+        self._has_answered = True
+        # Where answers run long, later items need not each be cut off first.
+        self._tokens_lately = min(item.max_tokens, 2 * result.usage.output)
         self._pace.answered()
         try:
             self._accept(item, result)
@@ -167,10 +175,13 @@ class Dispatcher:
                 )
             elif self._pace.fruitless_pauses > MAX_FRUITLESS_PAUSES:
                 self._progress.stop(result.error)
+        elif kind == FailureKind.CUT_OFF:
+            item.max_tokens *= GROWTH
+            self._waiting.appendleft(item)
         elif kind == FailureKind.REQUEST and self._template.answer_type and not item.without_schema:
             item.without_schema = True
             self._waiting.appendleft(item)
-        elif kind in _PASSING and item.setbacks + 1 < _MAX_SETBACKS:
+        elif kind in _PASSING and item.setbacks + 1 < self._most_setbacks(kind):
             item.setbacks += 1
             due = now + item.setbacks**2 / 2
             heapq.heappush(self._later, (due, next(self._numbers), item))
@@ -181,13 +192,13 @@ class Dispatcher:
             self._progress.fail(item, result.error, fatal=kind == FailureKind.SETUP)
             self._count_failure(result)
 
+    def _most_setbacks(self, kind: FailureKind) -> int:
+        is_busy = kind == FailureKind.OVERLOAD and self._has_answered
+        return _MAX_SETBACKS_WHEN_BUSY if is_busy else _MAX_SETBACKS
+
     def _count_failure(self, result: Result) -> None:
         self._failures_in_a_row += result.kind in _OF_EVERY_ITEM
-        is_a_first_refusal = result.kind in (
-            FailureKind.KEY,
-            FailureKind.MODEL,
-            FailureKind.BALANCE,
-        ) and bool(self._opens_at)
+        is_a_first_refusal = result.kind in _OF_THE_ACCOUNT and bool(self._opens_at)
         if result.kind == FailureKind.SETUP or self._failures_in_a_row >= _FAILURES_IN_A_ROW:
             self._progress.stop(result.error)
         elif is_a_first_refusal:

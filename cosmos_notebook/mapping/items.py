@@ -31,6 +31,7 @@ class Item:
     images: tuple[Any, ...] = ()  # Paths or Images.
     corrections: tuple[str, ...] = ()  # Each wrong answer, and what the model was told of it.
     setbacks: int = 0
+    max_tokens: int = 0  # Of output, for its next plain request.
     without_schema: bool = False
     former_key: str | None = None  # Of the same row in another spelling, whose answer also holds.
 

@@ -84,6 +84,7 @@ class Pool:
         tokens_per_minute: float | None = None,
         errors: str = "raise",
         columns: bool = False,
+        max_tokens: int | None = None,
     ) -> Any:
         """The answers in order: a list, or for a pandas Series or a frame a Series of its library.
 
@@ -100,6 +101,9 @@ class Pool:
         template = self._question(
             checked_mode(tools or "none", TOOL_SETS, "tools"), returns, max_cost, fresh
         )
+        if max_tokens is not None and not (type(max_tokens) is int and max_tokens > 0):
+            raise UsageError(f"max_tokens is {max_tokens!r}. Give a whole number above 0.")
+        template = replace(template, max_tokens=max_tokens)
         engine = self._engine(template, executor)
         if not isinstance(columns, bool) or (columns and rows is None):
             raise UsageError("columns=True adds the answers' fields to rows=. Give just that.")

@@ -11,7 +11,8 @@ from ..agents.optional import PlainReply, PlainRequest, PlainSender, SendsPlainR
 from ..agents.profile import Profile
 from ..conversation.live import BARE_PROMPT, CUT_OFF
 from ..conversation.question import Question
-from ..errors import CosmosError, SetupError, UsageError
+from ..errors import CosmosError, FailureKind, SetupError, UsageError
+from ..replies import without_thinking
 from ..threads import settle
 from ..turns.images import picture_of
 from ..turns.usage import Usage
@@ -92,9 +93,8 @@ def system_prompt(template: Question) -> str:
     """All that is the same for every row, so that a server's cache has it."""
     if not (wanted := template.answer_type):
         return BARE_PROMPT
-    return (
-        f"Reply with only JSON of this schema: {json.dumps(wanted.format, separators=(',', ':'))}"
-    )
+    shape = json.dumps(wanted.format, separators=(",", ":"), ensure_ascii=False)
+    return f"Reply with only JSON of this schema: {shape}"
 
 
 def _request(template: Question, item: Item) -> PlainRequest:
@@ -102,14 +102,18 @@ def _request(template: Question, item: Item) -> PlainRequest:
     turns = (item.prompt, *item.corrections)
     images = [*map(picture_of, item.images)]
     schema = wanted.format if wanted else None
-    return PlainRequest(system_prompt(template), turns, images, schema, template.silence_limit)
+    return PlainRequest(
+        system_prompt(template), turns, images, schema, template.silence_limit, item.max_tokens
+    )
 
 
 def _result(reply: PlainReply, model: str) -> Result:
     if reply.failure:
         return Result.failed(reply.failure, reply.usage)
     if reply.cut_off:
-        return Result(error=CUT_OFF, usage=reply.usage)
-    if not reply.text.strip():
+        kind = FailureKind.CUT_OFF if reply.could_be_longer else FailureKind.OTHER
+        return Result(error=CUT_OFF, kind=kind, usage=reply.usage)
+    text = without_thinking(reply.text)
+    if not text.strip():
         return Result(error=f"{model} gave an empty answer.", usage=reply.usage)
-    return Result(ItemAnswer(model, {"text": reply.text}), usage=reply.usage)
+    return Result(ItemAnswer(model, {"text": text}), usage=reply.usage)

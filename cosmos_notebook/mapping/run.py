@@ -7,6 +7,7 @@ from typing import Any
 from ..conversation.question import Question
 from ..conversation.replay import NoReplay
 from ..errors import Interrupted, SetupError, UsageError
+from ..replies import without_thinking
 from ..text import count
 from .as_given import as_given, has_a_wrapped_part
 from .dispatch import Dispatcher
@@ -115,7 +116,7 @@ class MapRun:
         wanted = self._template.answer_type
         said = answer.said
         if not wanted:
-            return said["text"]
+            return without_thinking(said["text"])
         return (
             wanted.from_json(said["value"]) if "value" in said else wanted.from_text(said["text"])
         )

@@ -60,6 +60,7 @@ def value_in_full(value: Any) -> Any:
 def answers_as(kind: Any, answers: list[Any], *, replied: bool = False) -> list[Any]:
     """Recorded JSON answers as values of their type. `replied` is for those given as text."""
     import json
+    import re
 
     import pydantic
 
@@ -91,8 +92,11 @@ def answers_as(kind: Any, answers: list[Any], *, replied: bool = False) -> list[
                 return read(given["value"])
             if not isinstance(given, str):
                 raise
-        text = given.strip()
-        return read(json.loads(text.partition("\n")[2][:-3] if text.startswith("```") else text))
+        # Its JSON may also be in a fence, or after a few words.
+        inner = re.search(r"```\w*\s(.*)```", given, re.S) or re.match(
+            r'(?!\s*")[^{\[]*?(?::|(?=[{\[]))(.*?)\.?\s*\Z', given, re.S
+        )
+        return read(json.loads(inner[1] if inner else given))
 
     finished = kind if is_frame else lambda value: value
     return [None if each is None else finished(read(each)) for each in answers]

@@ -2,6 +2,8 @@
 
 import base64
 import io
+import json
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -9,6 +11,8 @@ from typing import Any
 from .wires import signature_of
 
 _MAX_SIDE = 8000
+_HALF_A_PAIR = re.compile(r"[\ud800-\udfff]")
+_NOT_FOR_CLAUDE = {"minimum", "maximum", "uniqueItems", "maxItems"}
 _TYPED = {"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const"}
 
 
@@ -23,6 +27,12 @@ def refusals(body: dict[str, Any]) -> Iterator[str]:
                 yield "Invalid signature in a thinking block."
         elif (data := _image_in(node)) and _longest_side(data) > _MAX_SIDE:
             yield f"An image has a side over {_MAX_SIDE} pixels."
+    if _HALF_A_PAIR.search(json.dumps(body, ensure_ascii=False)):
+        yield "The request body is not valid JSON: no low surrogate in string."
+    for node in _objects_in(body.get("output_config", {}).get("format")):
+        is_open = node.get("type") == "object" and node.get("additionalProperties") is not False
+        if "type" in node and (is_open or node.keys() & _NOT_FOR_CLAUDE):
+            yield "The output's schema has an open object or a constraint that is not supported."
     for tool in body.get("tools", ()):
         schema = tool.get("input_schema") or tool["function"]["parameters"]
         for name, parameter in schema.get("properties", {}).items():

@@ -12,6 +12,7 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from ..errors import TurnFailed, UsageError
 from ..masking.patterns import mask_secrets
+from ..replies import json_among_words, json_in, whole_json, without_thinking, written_call
 from ..text import cut_middle, one_line
 from ..turns.actions import Answers
 from ..turns.turn import ToolCall
@@ -23,7 +24,6 @@ from .workspace import Workspace
 MAX_ATTEMPTS = 3
 # pi coerces an argument that has one type (null to 0, say), and llama.cpp refuses one with none.
 ANY_JSON = {"type": ["string", "number", "boolean", "object", "array", "null"], "items": {}}
-_FENCED = re.compile(r"\A\s*```\w*\n(.*)```\s*\Z", re.DOTALL)
 
 
 class AnswerType:
@@ -57,16 +57,30 @@ class AnswerType:
         return closed
 
     def from_text(self, text: str) -> Any:
-        """The value in a reply that is JSON, perhaps fenced or under `value`, or a bare word."""
-        try:
-            given = json.loads(_FENCED.sub(r"\1", text))
-        except ValueError:
-            return self.from_json(text.strip())
+        """The value in a reply: JSON, perhaps fenced, after words or under `value`, or a word."""
+        text = without_thinking(text).strip()
+        if tool := written_call(text):
+            raise ValueError(f"That is a call of {tool} written as text, and not a value.")
+        given = json_in(text)
         if is_wrapped(given) and "properties" not in self.schema:
+            if self._returns is str:
+                return self._words(given["value"], json.dumps(given["value"], ensure_ascii=False))
             with suppress(ValueError):
                 return self.from_json(given["value"])
-        is_words = self._returns is str and not isinstance(given, str)  # Such as the reply `42`.
-        return self.from_json(text.strip() if is_words else given)
+        if self._returns is str:
+            return self._words(given, text)
+        try:
+            return self.from_json(given)
+        except ValueError as error:
+            try:
+                given = json_among_words(text)
+            except ValueError:
+                raise error from None
+        return self.from_json(given)
+
+    def _words(self, given: Any, spelling: str) -> Any:
+        """Text that happens to be JSON, such as `42`, is still text. `null` is no answer."""
+        return self.from_json(given if given is None or isinstance(given, str) else spelling)
 
     def from_json(self, value: Any) -> Any:
         if isinstance(value, bool) and self._returns in (int, float):
@@ -81,7 +95,7 @@ class AnswerType:
             if not isinstance(value, str):
                 raise
             try:
-                return self.from_json(json.loads(_FENCED.sub(r"\1", value)))
+                return self.from_json(whole_json(value))
             except json.JSONDecodeError:
                 raise error from None
         return self._returns(valid) if self._is_frame else valid
@@ -105,7 +119,7 @@ class AnswerCollector:
         self._workspace = workspace
 
     def instructions(self, *, with_tool: bool) -> str:
-        shape = json.dumps(self.wanted.schema, separators=(",", ":"))
+        shape = json.dumps(self.wanted.schema, separators=(",", ":"), ensure_ascii=False)
         if not with_tool:
             return f"Reply with only JSON that fits this schema: {shape}"
         return (

@@ -36,6 +36,8 @@ from .watchdog import Watchdog
 _ABORT_DEADLINE = 3
 _START_DEADLINE = 5
 _COMMAND_GRACE = 0.3
+_MAX_QUOTA_WAITS = 3
+_LONGEST_QUOTA_WAIT = 90
 _AGENT_TOOLS = {"all": None, "kernel": ["read"], "none": []}
 _ReplyToBridge = Callable[[dict[str, Any]], None]
 
@@ -142,18 +144,18 @@ class TurnDriver:
             images = [*images, *self._context_images]
         self._job.on_tick = self._watchdog.check
         try:
-            self._send(text, images)
+            self._send_patiently(text, images)
             if (
                 self._schema
                 and fold.error
                 and agent.explain(fold.error).kind == FailureKind.REQUEST
             ):
                 agent.refuses_schemas = True
-                self._send("Answer that.", [])
+                self._send_patiently("Answer that.", [])
             while not fold.error and (more := self._host.follow_up()):
                 self._context = ""
                 self._context_images = []
-                self._send(more, [])
+                self._send_patiently(more, [])
             self._check_outcome()
         except BaseException:
             self._stop()
@@ -161,6 +163,24 @@ class TurnDriver:
         finally:
             self._job.on_tick = lambda: None
             self.left_steers_behind = self._steering.end()
+
+    def _send_patiently(self, text: str, images: Sequence[Image]) -> None:
+        """pi gives up on a quota that speaks of billing, or that outlasts its own retries."""
+        self._send(text, images)
+        for _ in range(_MAX_QUOTA_WAITS):
+            failure = self._agent.explain(self._fold.error or "")
+            seconds = failure.retry_after
+            if failure.kind != FailureKind.RATE or not seconds or seconds > _LONGEST_QUOTA_WAIT:
+                return
+            self._fold.await_retry(f"Retry in {seconds:.3g} s", failure.said)
+            self._job.on_tick = lambda: None  # This silence is ours.
+            with suppress(AgentTimeout):
+                self._job.wait(Future[None](), seconds)
+            self._watchdog = Watchdog(self._job, self._agent, self._prompt.silence_limit)
+            self._job.on_tick = self._watchdog.check
+            self._context = ""
+            self._context_images = []
+            self._send("Go on.", [])
 
     def _send(self, text: str, images: Sequence[Image]) -> None:
         job = self._job

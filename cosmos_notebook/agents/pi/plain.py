@@ -20,6 +20,7 @@ from .session_file import begin_session, now
 from .supervisor import AgentSupervisor
 
 _NO_BRIDGE = "This agent cannot load the bridge, so it cannot send plain requests. Use pi."
+_PIS_VERDICTS = {"overflow": FailureKind.LENGTH, "passing": FailureKind.OVERLOAD}
 
 
 class PlainRequests:
@@ -60,7 +61,9 @@ class PlainRequests:
         fields = {"system": request.system, "messages": messages, "format": request.schema}
         if thinking not in ("", "off"):
             fields["reasoning"] = "xhigh" if thinking == "max" else thinking
-        sent = agent.ask_bridge("complete", timeoutMs=request.seconds * 1000, **fields)
+        sent = agent.ask_bridge(
+            "answer", answerTokens=request.max_tokens, timeoutMs=request.seconds * 1000, **fields
+        )
         sent.add_done_callback(take)
         return reply
 
@@ -94,6 +97,11 @@ def _reply_of(said: dict[str, Any], agent: AgentProcess, seconds: float) -> Plai
         failure = TurnFailed(silence, kind=FailureKind.SILENCE)
     elif reason == "error":
         wait = (said.get("retryAfterMs") or 0) / 1000
-        failure = agent.explain(str(said.get("errorMessage"))).error(wait if wait > 0 else None)
+        hint = _PIS_VERDICTS.get(said.get("verdict", ""))
+        failure = agent.explain(str(said.get("errorMessage")), hint).error(
+            wait if wait > 0 else None
+        )
     usage = Usage.model_validate(said.get("usage") or {})
-    return PlainReply(str(said.get("text")), reason == "length", usage, failure)
+    return PlainReply(
+        str(said.get("text")), reason == "length", usage, failure, bool(said.get("couldBeLonger"))
+    )

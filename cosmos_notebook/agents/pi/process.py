@@ -156,10 +156,12 @@ class AgentProcess(AgentClient):
             return f"the key{ending} that `%auggie login` saved in {keys_file()}"
         return f"the key from {describe_key(self.providers.get(provider, {}))}"
 
-    def explain(self, error: str) -> Failure:
+    def explain(self, error: str, hint: FailureKind | None = None) -> Failure:
         model = self.model or Model(id="", provider="The provider")
         address = str(model.get("baseUrl", ""))
-        return explain_failure(error, model.full_name, address, connected=self.server is not None)
+        return explain_failure(
+            error, model.full_name, address, connected=self.server is not None, hint=hint
+        )
 
     def ping(self, seconds: float) -> Future[Any]:
         """The cheapest request there is."""

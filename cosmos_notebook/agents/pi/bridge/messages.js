@@ -37,6 +37,7 @@ function cleaned(message, isPast, withoutTools) {
   if (message.content === undefined) return message;
   let content = partsOf(message).map((part) => (isHuge(part) ? text("(Image too large.)") : part));
   if (message.role !== "assistant") return { ...message, content };
+  content = content.map((part) => (part.type === "toolCall" ? { ...part, arguments: wellFormed(part.arguments) } : part));
   // A thinking block that lost a secret no longer fits its signature.
   content = content.filter(
     (part) => !(isPast && part.type === "thinking" && MASKED.test(part.thinking + part.thinkingSignature)),
@@ -45,6 +46,14 @@ function cleaned(message, isPast, withoutTools) {
   const saysSomething = content.some((part) => part.type === "toolCall" || part.text?.trim());
   const failed = ["error", "aborted"].includes(message.stopReason);
   return saysSomething && !failed ? { ...message, content } : null;
+}
+
+// Anthropic refuses a request that holds half a surrogate pair, and pi mends only those in text.
+function wellFormed(value) {
+  if (typeof value === "string") return value.toWellFormed();
+  if (Array.isArray(value)) return value.map(wellFormed);
+  if (!value || typeof value !== "object") return value;
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key.toWellFormed(), wellFormed(each)]));
 }
 
 function asWords(call) {

@@ -1,5 +1,16 @@
 // What pi cannot say in a request, written into each provider's own form of it.
 
+import { forClaude } from "./schemas.js";
+
+function responses(body, { format }) {
+  if (!format) return;
+  body.text = { ...body.text, format: { type: "json_schema", name: "answer", schema: format, strict: false } };
+}
+
+function gemini(body, { format }) {
+  if (format) body.config = { ...body.config, responseMimeType: "application/json", responseJsonSchema: format };
+}
+
 const PATCHES = {
   "openai-completions"(body, { format, room }) {
     // pi sends a tool's images as the user's, straight after the result.
@@ -17,13 +28,26 @@ const PATCHES = {
     for (const sent of body.tools ?? []) {
       sent.input_schema = tools.find((tool) => tool.name === sent.name)?.parameters ?? sent.input_schema;
     }
-    if (format) body.output_config = { ...body.output_config, format: { type: "json_schema", schema: format } };
+    const schema = format && forClaude(format);
+    if (schema) body.output_config = { ...body.output_config, format: { type: "json_schema", schema } };
   },
 
-  "openai-responses"(body, { format }) {
-    if (!format) return;
-    body.text = { ...body.text, format: { type: "json_schema", name: "answer", schema: format, strict: false } };
+  "bedrock-converse-stream"(body, { format }) {
+    const schema = format && forClaude(format);
+    if (!schema) return;
+    const structure = { jsonSchema: { name: "answer", schema: JSON.stringify(schema) } };
+    body.outputConfig = { ...body.outputConfig, textFormat: { type: "json_schema", structure } };
   },
+
+  "mistral-conversations"(body, { format }) {
+    if (format) body.responseFormat = { type: "json_schema", jsonSchema: { name: "answer", schemaDefinition: format } };
+  },
+
+  "openai-responses": responses,
+  "azure-openai-responses": responses,
+  "openai-codex-responses": responses,
+  "google-generative-ai": gemini,
+  "google-vertex": gemini,
 };
 
 export function patched(body, model, wanted) {

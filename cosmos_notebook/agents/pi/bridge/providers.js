@@ -48,13 +48,25 @@ export function wrapFetch() {
 const NOTE_LIMIT = Symbol.for("cosmos-notebook:note-limit");
 globalThis[NOTE_LIMIT] = noteLimit;
 
-let library;
+let loading;
+const library = () => (loading ??= import("@earendil-works/pi-ai"));
+
+// Most APIs count thinking among the output tokens.
+const THINKING_TOKENS = { off: 0, minimal: 1024, low: 2048, medium: 8192, high: 16384 };
+const MOST_THINKING_TOKENS = 32768;
+
+// What pi takes an error for. pi 0.74.2 does not say which ones pass.
+async function verdictOn(reply) {
+  if (reply.stopReason !== "error") return undefined;
+  const { isContextOverflow, isRetryableAssistantError } = await library();
+  if (isContextOverflow(reply)) return "overflow";
+  return isRetryableAssistantError?.(reply) ? "passing" : undefined;
+}
 
 async function send({ model, modelRegistry }, context, options) {
   if (modelRegistry.streamSimple) return modelRegistry.streamSimple(model, context, options).result(); // pi 1.11
-  library ??= import("@earendil-works/pi-ai");
   const { apiKey, headers } = await modelRegistry.getApiKeyAndHeaders(model);
-  return (await library).completeSimple(model, context, { ...options, apiKey, headers });
+  return (await library()).completeSimple(model, context, { ...options, apiKey, headers });
 }
 
 export const operations = {
@@ -73,6 +85,18 @@ export const operations = {
   async defaultModels() {
     const resolver = realpathSync(process.argv[1]).replace(/(.*[\\/]dist)[\\/].*/, "$1/core/model-resolver.js");
     return (await import(pathToFileURL(resolver).href)).defaultModelPerProvider;
+  },
+
+  // With no level, a model that must think would do so at its own default, which is high.
+  async answer(ctx, { answerTokens, reasoning = "off", ...request }) {
+    const { model } = ctx;
+    const level = (await library()).clampThinkingLevel(model, reasoning);
+    const maxTokens = Math.min(answerTokens + (THINKING_TOKENS[level] ?? MOST_THINKING_TOKENS), model.maxTokens);
+    const reply = await operations.complete(ctx, { ...request, maxTokens, reasoning: level === "off" ? undefined : level });
+    // One that stopped far short of our limit met another, such as the end of the context.
+    const written = reply.usage?.output || maxTokens;
+    const couldBeLonger = maxTokens < model.maxTokens && written > maxTokens / 2;
+    return { ...reply, couldBeLonger, verdict: await verdictOn(reply) };
   },
 
   async complete(ctx, { system, messages, format, maxTokens, reasoning, timeoutMs }) {
