@@ -14,24 +14,30 @@ from ..errors import SetupError, suggest
 from .servers import ASSUMED_WINDOW, ServedModel, Server, is_loopback
 
 _TIMEOUT = 10
+_LISTING_TIMEOUT = 5
 _LOADING_TIMEOUT = 300
 _MAX_REPLY_BYTES = 2**24
 _UNREADABLE = (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError)
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|\b(?:bge|e5|gte|minilm|tts)\b", re.IGNORECASE)
 
 
-def discover(url: str, key: str = "", wanted: str = "") -> Server:
-    """The server's chat models, with the one to use first."""
+def discover(url: str, key: str = "", wanted: str = "", *, in_use: str = "") -> Server:
+    """The server's chat models, with the one to use first.
+
+    That is `wanted`, or else the model whose full name is `in_use`, if the server still has it.
+    """
     server = Server(re.sub(r"\W+", "-", urlsplit(url).netloc).strip("-"), url, (), key)
     try:
-        listed = {str(each["id"]): each for each in _get(server, "/models")["data"] or ()}
+        listed = _listed_by(server)
+        server = replace(server, listed=frozenset(listed))
     except _UNREADABLE as error:
         # A server may chat and have no list, but one that is down or locked will not.
         if not wanted or not isinstance(error, HTTPError) or error.code in (401, 403):
-            raise SetupError(_no_list(url, error)) from None
+            raise SetupError(_no_list(server, error)) from None
         listed = {wanted: {}}
     if not listed and not wanted:
         raise SetupError(f"{url} has no models. Load one there, as with `ollama pull NAME`.")
+    wanted = wanted or next((name for name in listed if f"{server.name}/{name}" == in_use), "")
     if wanted:
         wanted = next((n for n in listed if n.lower() == f"{wanted.lower()}:latest"), wanted)
         listed = {wanted: listed.get(wanted, {})} | listed
@@ -41,6 +47,22 @@ def discover(url: str, key: str = "", wanted: str = "") -> Server:
     if not server.models:
         raise SetupError(f"{url} has no models that chat, only {', '.join(listed)}. Load one.")
     return server
+
+
+def refreshed(server: Server, in_use: str) -> Server:
+    """With the models that it has now. One that gives no list keeps those that it had."""
+    try:
+        if _listed_by(server).keys() == server.listed:
+            return server
+    except _UNREADABLE:
+        return server
+    found = discover(server.url, server.key, in_use=in_use)
+    return found.as_told(server.given_window, server.given_images, server.max_tokens)
+
+
+def _listed_by(server: Server) -> dict[str, Any]:
+    entries = _get(server, "/models", timeout=_LISTING_TIMEOUT)["data"]
+    return {str(each["id"]): each for each in entries or ()}
 
 
 def _from_ollama(server: Server, names: list[str], wanted: str) -> Server | None:
@@ -109,9 +131,12 @@ def _get(server: Server, path: str, body: Any = None, timeout: float = _TIMEOUT)
         return json.loads(reply.read(_MAX_REPLY_BYTES))
 
 
-def _no_list(url: str, error: Exception) -> str:
+def _no_list(server: Server, error: Exception) -> str:
+    url = server.url
     if isinstance(error, HTTPError) and error.code in (401, 403):
-        return f"{url} wants a key, or refused this one. Add --key, and type it when asked."
+        if server.key:
+            return f"{url} refused that key. Check it, then run this again and type it anew."
+        return f"{url} wants a key. Add --key, and type it when asked."
     if isinstance(error, OSError) and not isinstance(error, HTTPError):
         return (
             f"Nothing answers at {url}. Check that the server is running (for Ollama: "

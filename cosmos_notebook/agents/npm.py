@@ -12,11 +12,11 @@ from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from ..errors import SetupError
 from .home import cosmos_home
+from .locks import Lock
 
 _TIMEOUT = 900
 
@@ -41,12 +41,12 @@ def install_package(package: Package, home: Path | None = None) -> Path:
     folder = package.folder(home)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder.parent / "install.lock", timeout=_TIMEOUT)
+        lock = Lock(folder.parent / "install.lock")
         try:
             lock.acquire(timeout=0)
-        except Timeout:
+        except TimeoutError:
             print("Waiting for another install to finish…")
-            lock.acquire()
+            lock.acquire(timeout=_TIMEOUT)
         try:
             if not folder.exists():
                 _build(package, folder)

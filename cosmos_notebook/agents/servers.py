@@ -2,7 +2,7 @@
 
 import ipaddress
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,6 +39,19 @@ class Server:
     key: str = field(default="", repr=False)
     max_tokens: int = 4096
     more_context: str = "Give the server a larger context"
+    listed: frozenset[str] = frozenset()  # All that it named when asked, chat models or not.
+    given_window: int | None = None  # What the user said of every model, which beats the server.
+    given_images: bool = False
+
+    def as_told(self, window: int | None, images: bool, max_tokens: int) -> "Server":
+        """With what the user said at `connect`."""
+        models = tuple(
+            replace(each, window=window or each.window, images=images or each.images)
+            for each in self.models
+        )
+        return replace(
+            self, models=models, max_tokens=max_tokens, given_window=window, given_images=images
+        )
 
     def provider_config(self) -> dict[str, Any]:
         models = [
@@ -74,7 +87,8 @@ def api_root(typed: str) -> str:
         raise UsageError("Give an http or https URL, such as http://localhost:11434.")
     if parts.username or parts.password:
         raise UsageError("Leave credentials out of the URL. Add --key to be asked for one.")
-    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/') or '/v1'}"
+    path = parts.path.rstrip("/") or "/v1"
+    return f"{parts.scheme}://{parts.netloc}{path.removesuffix('/chat/completions')}"
 
 
 def is_loopback(url: str) -> bool:

@@ -13,7 +13,13 @@ from typing import Any, Literal, Optional
 from ..errors import UsageError
 from ..mapping.as_given import has_a_wrapped_part
 from ..mapping.items import pandas_dtype
-from ..mapping.standalone import answers_as, rows_with_answers, value_in_full, variable_as
+from ..mapping.standalone import (
+    answers_as,
+    polars_column,
+    rows_with_answers,
+    value_in_full,
+    variable_as,
+)
 from ..recordings.map_results import MapResult
 from ..recordings.recording import Recording
 from ..replies import json_in
@@ -70,20 +76,19 @@ class Values:
         data = self._data(result.values)
         if not result.plain:
             data = f"{self._validator(answers_as)}({typed}, {data})"
+        if result.library == "polars":
+            as_column = self._copy_of(polars_column)  # `rows_with_answers` calls it too.
+            if result.columns is None:
+                return f'{as_column}("answer", {data})'
         if result.columns is not None:
             return f"{self._copy_of(rows_with_answers)}({rows}, {data}, {result.columns!r})"
-        if result.library:
-            self.imports.add(f"import {result.library}")
         if result.library == "pandas":
+            self.imports.add("import pandas")
             dtype = pandas_dtype(result.values)
             if not result.plain and dtype:
                 dtype = "object"  # Its values are not those of the JSON.
             last = f", {dtype!r}" if dtype else ""
             return f"pandas.Series({data}, ({rows}).index{last})"
-        if result.library == "polars":
-            kinds = {type(each) for each in result.values if each is not None}
-            last = "" if result.plain and len(kinds) <= 1 else ", polars.Object"
-            return f'polars.Series("answer", {data}{last})'
         return data
 
     def checks_of(self, result: MapResult, rows: str) -> Iterator[str]:

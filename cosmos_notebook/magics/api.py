@@ -81,6 +81,7 @@ class _Auggie(Ours):
         errors: str = "raise",
         columns: bool = False,
         max_tokens: int | None = None,
+        missing: str = "skip",
     ) -> Any:
         """Answer each prompt, or a template for each of `rows`, by itself. See `AgentPool.map`."""
         app = current_app()
@@ -115,6 +116,7 @@ class _Auggie(Ours):
                 errors=errors,
                 columns=columns,
                 max_tokens=max_tokens,
+                missing=missing,
             )
 
     @overload

@@ -1,14 +1,20 @@
 """Hands batches of items to the user's executor, whose workers may be on other machines."""
 
+import pickle
 import threading
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import cloudpickle
 
 from ..agents.profile import Profile
 from ..conversation.question import Question
+from ..errors import SetupError
 from .engine import Result
 from .items import Item
 from .requests import Requests
@@ -31,22 +37,51 @@ class Elsewhere:
 
     def model(self, template: Question) -> str:
         """Workers elsewhere have their own keys and defaults, so one of them is asked."""
-        return self._executor.submit(model_here, _shipped(template), uuid.uuid4().hex).result()
+        return self._executor.submit(model_here, Parcel(template), uuid.uuid4().hex).result()
 
     def shape(self, items: int) -> tuple[int, int]:
         turns = max(1, min(_MAX_TURNS_IN_A_BATCH, items // 64))
         return self._workers if self._plain else turns, _MAX_BATCHES
 
     def ask(self, template: Question, batch: list[Item]) -> Future[list[Result]]:
-        return self._executor.submit(answer_batch, _shipped(template), batch, uuid.uuid4().hex)
+        return self._executor.submit(answer_batch, Parcel(template), batch, uuid.uuid4().hex)
 
     def interrupt(self) -> None:
         """A batch that has begun runs to its end."""
 
 
-def _shipped(template: Question) -> Question:
-    servers = tuple(replace(server, key="") for server in template.profile.servers)
-    return replace(template, store=None, profile=replace(template.profile, servers=servers))
+class Parcel:
+    """A question without its keys, for a process that may never have seen the notebook's types."""
+
+    def __init__(self, template: Question) -> None:
+        servers = tuple(replace(server, key="") for server in template.profile.servers)
+        profile = replace(template.profile, servers=servers)
+        self._content: Question | bytes = replace(template, store=None, profile=profile)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if isinstance(self._content, bytes):
+            return {"_content": self._content}
+        try:
+            packed = cloudpickle.dumps(self._content)
+        except (TypeError, pickle.PicklingError):
+            packed = pickle.dumps(self._content)  # By name, which a forked worker may know.
+        return {"_content": packed}
+
+    def open(self) -> Question:
+        """Within the task, where an error fails that task and does not break the executor."""
+        return _unpacked(self._content) if isinstance(self._content, bytes) else self._content
+
+
+@lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Question:
+    try:
+        question: Question = pickle.loads(packed)
+    except (AttributeError, ImportError) as error:
+        raise SetupError(
+            f"The executor's workers cannot load the type in `returns`: {error}. Define it in a "
+            "module that they can import."
+        ) from None
+    return question
 
 
 class _Engines:
@@ -100,13 +135,15 @@ class _Engines:
 _engines = _Engines()
 
 
-def model_here(template: Question, _nonce: str) -> str:
+def model_here(parcel: Parcel, _nonce: str) -> str:
+    template = parcel.open()
     with _engines.in_use(), _engines.lock:
         return _engines.requests(template.profile).model(template)
 
 
-def answer_batch(template: Question, batch: list[Item], _nonce: str) -> list[Result]:
+def answer_batch(parcel: Parcel, batch: list[Item], _nonce: str) -> list[Result]:
     """What the executor runs. The nonce keeps Dask from reusing a result."""
+    template = parcel.open()
     with _engines.in_use():
         if template.tools != "none":
             return [_engines.workers().answer(template, item) for item in batch]

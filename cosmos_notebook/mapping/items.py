@@ -18,7 +18,7 @@ from ..text import one_line
 from ..turns.images import picture_of
 from .columns import AnswerColumns
 from .spelling import is_missing, is_nested, is_of
-from .standalone import rows_with_answers, value_in_full
+from .standalone import polars_column, rows_with_answers, value_in_full
 from .template import Filled, Mask, column_of, fields_of, filled
 
 
@@ -49,7 +49,14 @@ class Table:
 
     @classmethod
     def of(
-        cls, prompts: Any, rows: Any, images: Any, *, unique: bool, mask: Mask = mask_secrets
+        cls,
+        prompts: Any,
+        rows: Any,
+        images: Any,
+        *,
+        unique: bool,
+        mask: Mask = mask_secrets,
+        asks_with_gaps: bool = False,
     ) -> "Table":
         if rows is None:
             table = cls(prompts)
@@ -60,12 +67,13 @@ class Table:
                 )
         else:
             rows = rows if hasattr(rows, "columns") else _checked_rows(rows)
-            table = cls(rows, fields=fields_of(prompts))
+            table = cls(rows, fields=fields_of(prompts, rows))
             if not table.fields and images is None:
                 raise UsageError(
                     "The template has no {column} field, so every row would ask the same."
                 )
-            texts = list(filled(prompts, rows, mask))
+            gap = Filled("", "", "") if asks_with_gaps else None
+            texts = list(filled(prompts, rows, mask, gap))
             if isinstance(images, str):
                 table.fields.append(images)
                 column = column_of(rows, images)
@@ -74,6 +82,8 @@ class Table:
         pictures = [()] * len(texts) if images is None else list(images)
         if len(pictures) != len(texts):
             raise UsageError(f"There are {len(pictures):,} images for {len(texts):,} rows.")
+        if asks_with_gaps:
+            pictures = [() if is_missing(each) else each for each in pictures]
         table._fill(texts, pictures, unique)
         return table
 
@@ -119,10 +129,7 @@ class Table:
         if self.library == "pandas":
             return sys.modules["pandas"].Series(values, self.source.index, dtype)
         if self.library == "polars":
-            polars = sys.modules["polars"]
-            kinds = set(map(type, values)) - {type(None)}
-            is_plain = len(kinds) <= 1 and kinds <= {str, int, float, bool}
-            return polars.Series("answer", values, None if is_plain else polars.Object)
+            return polars_column("answer", values)
         return values
 
     def _fill(self, texts: list[Filled | None], pictures: list[Any], unique: bool) -> None:

@@ -85,12 +85,14 @@ class Pool:
         errors: str = "raise",
         columns: bool = False,
         max_tokens: int | None = None,
+        missing: str = "skip",
     ) -> Any:
         """The answers in order: a list, or for a pandas Series or a frame a Series of its library.
 
         Each item is a plain request, unless `tools` gives it an agent. With `rows`, `prompts` is
         one template with `{column}` fields, and the default is `unique`. With `columns` it returns
-        the rows, with a column for each field of `returns`.
+        the rows, with a column for each field of `returns`. With `missing="ask"`, a row with a
+        missing field is asked too.
         Raises MapFailed, with the partial results, if an item fails or the whole map passes
         `max_cost`. With `errors="keep"` it returns those results.
         """
@@ -108,7 +110,10 @@ class Pool:
         if not isinstance(columns, bool) or (columns and rows is None):
             raise UsageError("columns=True adds the answers' fields to rows=. Give just that.")
         unique = rows is not None if unique is None else unique
-        table = Table.of(prompts, rows, images, unique=unique, mask=self._mask)
+        asks_with_gaps = checked_mode(missing, ("skip", "ask"), "missing") == "ask"
+        table = Table.of(
+            prompts, rows, images, unique=unique, mask=self._mask, asks_with_gaps=asks_with_gaps
+        )
         if columns:
             table.columns = AnswerColumns(returns, table.fields)
         limit_name = "the setting Auggie.max_cost" if max_cost is None else "max_cost"

@@ -1,4 +1,7 @@
-"""Functions that a frozen notebook gets a copy of. Each may use no name from outside but `Any`."""
+"""Functions that a frozen notebook gets a copy of.
+
+Each may use no name from outside but `Any`, except that polars rows need `polars_column` too.
+"""
 
 from typing import Any
 
@@ -19,27 +22,66 @@ def rows_with_answers(rows: Any, answers: list[Any], names: list[str]) -> Any:
     is_pandas = hasattr(rows, "iloc")
     result = rows.copy() if is_pandas else rows
     for name, values in columns.items():
-        kinds = {type(each).__name__ for each in values if each is not None}
         if is_pandas:
             import pandas  # type: ignore[import-untyped]
 
+            kinds = {type(each).__name__ for each in values if each is not None}
             # With gaps, yes and no must still work as a mask, and whole numbers stay whole.
             nullable = "boolean" if kinds == {"bool"} else "Int64" if kinds == {"int"} else None
             has_gaps = any(each is None for each in values)
             result[name] = pandas.Series(values, rows.index, nullable if has_gaps else None)
         else:
-            import polars
-
-            if kinds == {"list"}:
-                kinds = {type(item).__name__ for each in values for item in each or ()}
-            elif "list" in kinds:
-                kinds = {"object"}
-            has_a_dtype = kinds <= {"int", "float"} or (
-                len(kinds) == 1 and kinds <= {"str", "bool", "date", "datetime", "time"}
-            )
-            dtype = None if has_a_dtype else polars.Object
-            result = result.with_columns(polars.Series(name, values, dtype, strict=False))
+            result = result.with_columns(polars_column(name, values))
     return result
+
+
+def polars_column(name: str, answers: list[Any]) -> Any:
+    """Lists as a List and models as a Struct. Answers that no one dtype holds stay Objects."""
+    import dataclasses
+    import enum
+
+    import polars
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, enum.Enum):
+            return plain(value.value)
+        if hasattr(type(value), "model_fields_set"):
+            is_root = type(value).__pydantic_root_model__
+            return plain(value.root if is_root else dict(value))
+        if dataclasses.is_dataclass(value):
+            return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        if isinstance(value, tuple) and hasattr(value, "_asdict"):
+            return plain(value._asdict())
+        if isinstance(value, dict):
+            return {str(plain(key)): plain(each) for key, each in value.items()}
+        if isinstance(value, set | frozenset):
+            return sorted(map(plain, value), key=str)
+        if isinstance(value, list | tuple):
+            return [plain(each) for each in value]
+        package = type(value).__module__.partition(".")[0]
+        return str(value) if package in ("uuid", "pathlib", "ipaddress", "pydantic") else value
+
+    def dtype_of(values: list[Any]) -> Any:
+        given = [each for each in values if each is not None]
+        kinds = {type(each) for each in given}
+        if kinds == {list}:
+            return polars.List(dtype_of([item for each in given for item in each]))
+        if kinds == {dict}:
+            keys = {key: None for each in given for key in each}
+            return polars.Struct({key: dtype_of([each.get(key) for each in given]) for key in keys})
+        if kinds == {int, float}:
+            return polars.Float64
+        scalars = ("str", "int", "float", "bool", "bytes", "Decimal")
+        times = ("date", "datetime", "time", "timedelta")
+        if len(kinds) > 1 or any(kind.__name__ not in scalars + times for kind in kinds):
+            raise TypeError("No dtype holds these.")
+        return polars.Series(given).dtype
+
+    values = [plain(each) for each in answers]
+    try:
+        return polars.Series(name, values, dtype_of(values))
+    except (TypeError, ValueError, OverflowError, RuntimeError, polars.exceptions.PolarsError):
+        return polars.Series(name, answers, polars.Object)
 
 
 def value_in_full(value: Any) -> Any:

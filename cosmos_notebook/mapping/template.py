@@ -1,5 +1,6 @@
 """Fills a template from rows. Only the template is parsed, so braces in the data stay text."""
 
+import re
 import string
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -80,23 +81,54 @@ class _Field:
         return None if text != whole and ("..." in text or "…" in text) else text
 
 
-def fields_of(template: Any) -> list[str]:
+class _Part(NamedTuple):
+    """Words of a template, and the field that follows them, if any."""
+
+    words: str
+    name: str | None
+    style: str
+    conversion: str | None
+
+
+def fields_of(template: Any, rows: Any) -> list[str]:
     if not isinstance(template, str):
         raise UsageError('With rows, the prompt is one template, such as "Label this: {text}".')
+    return [part.name for part in _parts_of(template, rows) if part.name is not None]
+
+
+def _parts_of(template: str, rows: Any) -> list[_Part]:
+    """Python's parser would cut a name at a colon or a bracket, so it is given an alias of each."""
+    names = sorted(map(str, _keys_of(rows)), key=len, reverse=True)
+    aliases = {name: f"\0{number}" for number, name in enumerate(names) if name in template}
+
+    def with_alias(found: re.Match[str]) -> str:
+        return found[0] if found[1] is None else "{" + aliases[found[1]]
+
+    if aliases:
+        any_name = "|".join(map(re.escape, aliases))
+        template = re.sub(r"\{\{|\{(" + any_name + r")(?=[}:!])", with_alias, template)
+    named: dict[str | None, str] = {alias: name for name, alias in aliases.items()}
     try:
-        return [name for _, name, _, _ in _FORMATTER.parse(template) if name is not None]
+        return [
+            _Part(words, named.get(name, name), style or "", conversion)
+            for words, name, style, conversion in _FORMATTER.parse(template)
+        ]
     except ValueError as error:
         raise UsageError(f"The template is wrong: {error}. Write a plain brace twice.") from None
 
 
-def filled(template: str, rows: Any, mask: Mask) -> Iterator[Filled | None]:
-    """Each row's prompt, or None where a field is missing. The template's words pass no mask."""
+def filled(template: str, rows: Any, mask: Mask, gap: Filled | None) -> Iterator[Filled | None]:
+    """Each row's prompt. The template's words pass no mask.
+
+    `gap` takes the place of a missing value. If that is None, the row has no prompt.
+    """
     mask = cache(mask)
     pieces: list[list[Filled | None]] = []
-    for words, name, style, conversion in _FORMATTER.parse(template):
+    for words, name, style, conversion in _parts_of(template, rows):
         pieces.append([Filled(words, words, words)] * len(rows))
         if name is not None:
-            pieces.append(_Field(name, style or "", conversion, mask).texts(rows))
+            texts = _Field(name, style, conversion, mask).texts(rows)
+            pieces.append([text or gap for text in texts])
     for row in zip(*pieces, strict=True):
         if None in row:
             yield None
@@ -109,7 +141,7 @@ def filled(template: str, rows: Any, mask: Mask) -> Iterator[Filled | None]:
 def column_of(rows: Any, name: str) -> Any:
     """A frame's Series, or a list."""
     is_frame = hasattr(rows, "columns")
-    keys = list(rows.columns if is_frame else {key: None for row in rows for key in row})
+    keys = _keys_of(rows)
     names = list(map(str, keys))
     if names.count(name) > 1:
         raise UsageError(f"The rows have several columns called {name!r}. Rename one.")
@@ -121,3 +153,9 @@ def column_of(rows: Any, name: str) -> Any:
         )
     key = keys[names.index(name)] if keys else None
     return rows[key] if is_frame else [row.get(key) for row in rows]
+
+
+def _keys_of(rows: Any) -> list[Any]:
+    if hasattr(rows, "columns"):
+        return list(rows.columns)
+    return list({key: None for row in rows for key in row})

@@ -5,9 +5,8 @@ import json
 import secrets
 from typing import Any
 
-from filelock import FileLock
-
 from ..agents.home import cosmos_home
+from ..agents.locks import Lock
 from ..files import write_atomically
 
 
@@ -15,10 +14,13 @@ def sign(content: dict[str, Any]) -> str:
     """Raises OSError where there is no key and none can be made."""
     path = cosmos_home() / "signing-key"
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock"), timeout=10):
+        lock = Lock(path.with_suffix(".lock"))
+        lock.acquire(timeout=10)
+        try:
             if not path.exists():
                 write_atomically(path, secrets.token_hex(32))
+        finally:
+            lock.release()
     signed = json.dumps(content, sort_keys=True).encode()
     return hmac.new(path.read_bytes(), signed, "sha256").hexdigest()
 

@@ -1,8 +1,13 @@
 """Typed answers as columns of the rows, live and frozen."""
 
+import io
 import json
 import re
 from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -12,8 +17,10 @@ from pydantic import BaseModel, TypeAdapter
 from typing_extensions import TypedDict
 
 from cosmos_notebook.errors import UsageError
+from cosmos_notebook.handover.values import Values
 from cosmos_notebook.mapping.columns import AnswerColumns
-from cosmos_notebook.mapping.standalone import rows_with_answers
+from cosmos_notebook.mapping.items import Table
+from cosmos_notebook.mapping.standalone import polars_column, rows_with_answers
 from cosmos_notebook.testing import Reply
 from tests.magics.test_freeze import frozen
 from tests.support.tools import ROOT
@@ -107,3 +114,60 @@ def test_a_wrapped_answer_is_frozen_as_it_was_read(one_kernel):
     names = {}
     exec(f"{model}\n{copy}", names)
     assert names["got"].n == 3
+
+
+class Mood(Enum):
+    GLAD = "glad"
+
+
+class Nested(BaseModel):
+    inner: Model | None
+    others: list[Data]
+    mood: Mood
+    day: date
+
+
+NESTED = {"inner": None, "others": [], "mood": "glad", "day": date(2024, 1, 2)}
+INNER = {"n": 1, "tags": ["x"]}
+UUID_TEXT = str(UUID(int=1))
+
+
+@pytest.mark.parametrize(
+    ("returns", "given", "expected"),
+    [
+        (list[str], [[], None, ["a"]], None),
+        (list[list[int]], [[[]], [[1]]], None),
+        (Model, [None, {"n": 1, "tags": []}, INNER], None),
+        (list[Data], [[], None, [INNER]], None),
+        (Nested, [NESTED, None, NESTED | {"inner": INNER, "others": [INNER]}], None),
+        (dict, [{"a": 1}, {"a": 0.5, "b": "x"}], [{"a": 1.0, "b": None}, {"a": 0.5, "b": "x"}]),
+        (set[str], [["b", "a"]], [["a", "b"]]),
+        (list[Decimal], [["1.5"], ["2.25"]], [[Decimal("1.5")], [Decimal("2.25")]]),
+        (list[UUID], [[UUID_TEXT]], None),
+    ],
+)
+def test_polars_gets_columns_that_can_be_saved_live_and_frozen(returns, given, expected):
+    rows = pl.DataFrame({"text": [str(n) for n in range(len(given))]})
+    answers = TypeAdapter(list[returns | None]).validate_python(given)
+    table = Table.of("{text}", rows, None, unique=True)
+    assert table.shaped(answers, None).to_list() == (expected or given)
+    for columns in [None, AnswerColumns(returns, [])] if returns in (Nested, dict) else [None]:
+        table.columns = columns
+        live = pl.DataFrame(table.shaped(answers, None))
+        live.write_parquet(io.BytesIO())
+        result = table.result(answers)
+        result.values = json.loads(json.dumps(given, default=str))
+        values = Values("answers")
+        expression = values.of_map(result, "returns", "rows")
+        names = {"returns": returns, "rows": rows}
+        exec("\n".join(values.take_imports()), names)
+        copy = pl.DataFrame(eval(expression, names))
+        assert copy.schema == live.schema
+        assert copy.equals(live)
+
+
+@pytest.mark.parametrize("answers", [[1, "a"], [[1], ["a"]], [{"a": True}, {"a": 2}], [10**50]])
+def test_answers_that_no_polars_dtype_holds_are_kept_as_they_are(answers):
+    column = polars_column("answer", answers)
+    assert column.dtype == pl.Object
+    assert column.to_list() == answers

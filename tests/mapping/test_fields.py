@@ -90,3 +90,18 @@ def test_rows_that_share_a_label_each_keep_their_failure():
     for item in table.items:
         progress.fail(item, item.prompt)
     assert progress.failure("").failures == {(7, 0): "a", (7, 1): "b"}
+
+
+@pytest.mark.parametrize("name", ["Q2: how so?", "Wow!", "a[0", "a.b", "x{y}", "a}b", " ", "", "7"])
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, list])
+def test_any_column_name_is_a_field(name, make):
+    rows = make([{name: 1.5, "Q2": "other"}])
+    template = "{{Q2}} {NAME} {NAME:.2f} {{{Q2!r}}}".replace("NAME", name)
+    assert prompts_of(template, rows) == ["{Q2} 1.5 1.50 {'other'}"]
+
+
+def test_a_row_with_a_gap_can_be_asked_and_the_others_keep_their_keys():
+    rows = pd.DataFrame({"a": ["x", None], "b": [1.5, None], "photo": [None, None]})
+    asked = Table.of("<{a}|{b:.1f}>", rows, "photo", unique=True, asks_with_gaps=True)
+    assert [row.prompt for row in asked.rows] == ["<x|1.5>", "<|>"]
+    assert asked.rows[0].key == table_of("<{a}|{b:.1f}>", rows).rows[0].key

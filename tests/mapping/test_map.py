@@ -181,3 +181,18 @@ def test_bad_input_is_named(pool):
     os.environ["COSMOS_AGENT"] = "absent"
     with pytest.raises(SetupError, match="Cannot start"):
         pool.map(["a", "b", "c"])
+
+
+def test_a_type_from_the_notebook_reaches_a_spawned_worker(world):
+    kernel = world.kernel()
+    world.model.script = lambda _: Reply('{"n": 2}')
+    kernel.run(
+        "import concurrent.futures as cf, multiprocessing as mp, pydantic\n"
+        "from cosmos_notebook import auggie\n"
+        "class Count(pydantic.BaseModel):\n"
+        "    n: int\n"
+        "with cf.ProcessPoolExecutor(1, mp.get_context('spawn')) as spawned:\n"
+        "    got = auggie.map('Count {x}', rows=[{'x': None}], missing='ask', returns=Count,\n"
+        "                     executor=spawned)"
+    )
+    assert kernel.value("got == [Count(n=2)]")

@@ -32,7 +32,7 @@ CELLS = [
 ]
 RESULT = (
     "(summary, clean.total.tolist(), problems[0].column, euros, left,"
-    " regions.dropna().tolist(), [each.column for each in found], doubled)"
+    " regions.dropna().tolist(), found.struct.field('column').to_list(), doubled)"
 )
 EXPECTED = ("Three orders.", [5, 7], "total", 6.0, 3, [True, False], ["a", "b"], [4, 8])
 

@@ -19,7 +19,7 @@ from ...errors import (
     TurnFailed,
 )
 from ...jobs.job import Cancelled, Job
-from ...protocol.events import Event, MessageEnd, MessageUpdate, ToolExecutionStart
+from ...protocol.events import AutoRetryStart, Event, MessageEnd, MessageUpdate, ToolExecutionStart
 from ...protocol.ui import DialogRequest
 from ...text import count, dollars, well_formed
 from ...turns.actions import Other
@@ -96,6 +96,8 @@ class TurnDriver:
 
     def take(self, agent: AgentProcess, event: Event, received: float) -> None:
         self._watchdog.hear(event)
+        if isinstance(event, AutoRetryStart) and not self._stopping:
+            self._give_up_on_a_dead_server(event)
         if isinstance(event, DialogRequest):
             self._take_dialog(agent, event, received)
         elif news := bridge_news(event):
@@ -127,6 +129,13 @@ class TurnDriver:
                 f"The turn was stopped at {dollars(cost)}, past its limit of {dollars(limit)}. "
                 "Raise --max-cost, or the max_cost setting, to go on."
             )
+
+    def _give_up_on_a_dead_server(self, retry: AutoRetryStart) -> None:
+        """pi would wait 14 seconds. That suits a network, but not a server that is not running."""
+        if retry.attempt > 1 and self._agent.has_own_server:
+            failure = self._agent.explain(retry.error_message)
+            if failure.kind == FailureKind.CONNECTION:
+                raise failure.error()
 
     def _converse(self) -> None:
         agent = self._agent

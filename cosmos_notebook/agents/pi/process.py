@@ -24,7 +24,7 @@ from ..home import cosmos_home
 from ..interface import Abilities
 from ..keys import keys_file
 from ..models import NO_MODEL, find_model
-from ..servers import ServedModel, Server
+from ..servers import ServedModel, Server, is_loopback
 from .launch import Launch
 from .models import describe_key, info_of, is_incidental, usual_model
 from .node import find_node, node_version
@@ -80,6 +80,12 @@ class AgentProcess(AgentClient):
         """The model's server, if it came from `%auggie connect`."""
         provider = self.model and self.model.provider
         return next((each for each in self.launch.servers if each.name == provider), None)
+
+    @property
+    def has_own_server(self) -> bool:
+        """Whether the model's server is on this machine, or came from `%auggie connect`."""
+        address = str(self.model.get("baseUrl", "")) if self.model else ""
+        return self.server is not None or is_loopback(address)
 
     @property
     def served(self) -> ServedModel | None:

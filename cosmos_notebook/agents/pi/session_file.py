@@ -15,14 +15,13 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from ...errors import SessionError
 from ...files import write_atomically
 from ...sessions.entries import Compaction, Entry, MessageEntry
 from ...sessions.reading import parse_session, read_session
 from ...turns.transcript import Transcript
 from ..home import cosmos_home
+from ..locks import Lock
 from .transcripts import COMPACTION, messages_for
 
 _ANSWER = b'"assistant"'  # In each entry that the model wrote.
@@ -42,7 +41,7 @@ class SessionFile:
         self._folder: Path | None = None
         self._starts: dict[Transcript, int] = {}  # The offset of each turn, in order.
         self._checked = 0  # The file is known to be sound up to this offset.
-        self._lock: FileLock | None = None
+        self._lock: Lock | None = None
 
     @property
     def size(self) -> int:
@@ -52,13 +51,13 @@ class SessionFile:
         """Returns False if another conversation has the file."""
         if path != self.path:
             self.release()
-            self._lock = FileLock(cosmos_home() / "locks" / path.name, thread_local=False)
+            self._lock = Lock(cosmos_home() / "locks" / path.name)
         self.path = path
         self.paths = self.paths | {path}
         self._folder = folder
         try:
-            if self._lock and not self._lock.is_locked:
-                self._lock.acquire(blocking=False)
+            if self._lock:
+                self._lock.acquire(timeout=0)
         except OSError as error:  # A home that cannot be written must not stop a turn.
             return not isinstance(error, TimeoutError)
         return True

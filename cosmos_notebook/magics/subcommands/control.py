@@ -2,9 +2,11 @@
 
 from functools import partial
 
+from ...agents.discovery import refreshed
 from ...agents.interface import Description
 from ...agents.models import NO_MODEL, find_model
 from ...agents.optional import Compacts, KeepsSessions
+from ...agents.servers import Server
 from ...app.flags import THINKING_LEVELS
 from ...conversation.conversation import Conversation
 from ...display.reports import Report
@@ -76,6 +78,8 @@ def _model_of(agent: Description) -> str:
     sets_up_a_model=True,
 )
 def model(call: Invocation) -> None:
+    if call.app.servers:
+        _refresh_servers(call)
     agent = call.describe_agent()
     if not agent.models:
         raise SetupError(NO_MODEL)
@@ -85,6 +89,20 @@ def model(call: Invocation) -> None:
         call.conversation.model = find_model(agent.models, typed).full_name
         call.app.prestart(call.conversation)
         call.say(f"The model is now {call.conversation.model}.")
+
+
+def _refresh_servers(call: Invocation) -> None:
+    servers = call.app.servers
+    in_use = call.app.profile(call.conversation).model
+
+    def ask(server: Server) -> Server:
+        return call.aside(lambda _: refreshed(server, in_use), "Asking the server for its models")
+
+    for server in list(servers.values()):
+        try:
+            servers[server.name] = ask(server)
+        except SetupError as problem:  # The other providers' models can still be chosen.
+            call.say(str(problem))
 
 
 @subcommand(

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import astuple, replace
+from dataclasses import astuple
 
 from ...agents.choice import AGENT_NAMES, install_agent, known_agents
 from ...agents.discovery import discover
@@ -127,17 +127,14 @@ def connect(call: Invocation) -> None:
         raise UsageError("--context-window and --max-tokens take a number of tokens above 0.")
     otherwise = "Use the agent's models.json."
     key = _ask_for_key(call, "The server's key: ", otherwise) if flags.key else ""
-    server = call.aside(
-        lambda _: discover(url, key, "".join(call.words[1:])),
+    in_use = app.profile(call.conversation).model
+    found = call.aside(
+        lambda _: discover(url, key, "".join(call.words[1:]), in_use=in_use),
         "Asking the server, which may load a model",
     )
-    models = [
-        replace(
-            each, window=flags.context_window or each.window, images=flags.images or each.images
-        )
-        for each in server.models
-    ]
-    app.servers[server.name] = replace(server, models=(*models,), max_tokens=flags.max_tokens)
+    server = found.as_told(flags.context_window, flags.images, flags.max_tokens)
+    models = server.models
+    app.servers[server.name] = server
     call.conversation.model = app.settings.model = f"{server.name}/{models[0].id}"
     app.prestart(call.conversation)
     words = {True: "yes", False: "no"}
