@@ -19,8 +19,8 @@ from .saved import SavedConversation
 
 @runtime_checkable
 class Compacts(Protocol):
-    def compact(self, job: Job, instructions: str) -> tuple[Transcript, float | None]:
-        """Returns what stands for it in a history, and its cost if the agent says."""
+    def compact(self, job: Job, instructions: str) -> tuple[Transcript, Usage | None]:
+        """Returns what stands for it in a history, and what it used if the agent says."""
 
 
 @runtime_checkable
@@ -114,9 +114,6 @@ class PlainSender(Protocol):
     def send(self, request: PlainRequest) -> Future[PlainReply]: ...
 
     def cancel(self) -> None: ...
-
-    def note_spend(self, title: str, usage: Usage) -> None:
-        """So that cost reports count it."""
 
 
 @runtime_checkable

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..agents.choice import new_agent
@@ -22,6 +23,7 @@ from ..recordings.ownership import Owner
 from ..recordings.recording import Recording
 from ..recordings.shelf import Shelf
 from ..recordings.store import Stored
+from ..sessions.charges import Charge, charges_of
 from ..text import count
 from ..threads import settle
 from ..tools.policy import Consents
@@ -74,7 +76,9 @@ class Conversation:
         self._keeper = keeper  # Without one, as for a map's item, nothing can be undone.
         self.undoing = Undoing(keeper) if keeper else None
         self.latest: PastTurn | None = None  # Even one that has since been undone.
-        self.spent = Usage()  # By its turns, even those that it has since forgotten.
+        self.spent = Usage()  # By its turns and compactions, even those since forgotten.
+        self.charges: list[Charge] = []  # For its live turns, on whichever agent.
+        self.ledgers: list[Path] = []  # Of the maps that were run beside it.
         self.marked: list[MarkedTurn] = []  # Even those that have since been set aside.
 
     @property
@@ -114,6 +118,8 @@ class Conversation:
         self._history = History()
         self.latest = None
         self.spent = Usage()
+        self.charges = []
+        self.ledgers = []
         self.marked = []
         self._rewound.drop_news()
         if said:
@@ -126,6 +132,8 @@ class Conversation:
             turn = Turn(recording.prompt, status="completed")
             recording.fill(turn)
             self.spent += turn.usage
+            for compaction in recording.compaction:
+                self.spent += Usage.model_validate(compaction.get("usage") or {})
             if recording.undone:
                 continue
             shelf = Shelf(recording, stored.path, stored.signed, lambda _: None)
@@ -146,8 +154,12 @@ class Conversation:
         self.follow(profile).start(job, profile)
         self._remind_agent(job)
 
-    def note_compaction(self, compaction: Transcript) -> None:
+    def charges_of(self, turn: Turn) -> list[Charge]:
+        return charges_of(turn, by_message=isinstance(self.agent, KeepsSessions))
+
+    def note_compaction(self, compaction: Transcript, used: Usage) -> None:
         """It follows the latest turn, and is recorded with that."""
+        self.spent += used
         if not (turns := self.turns):
             return
         self._history.add_compaction(compaction)
@@ -319,7 +331,12 @@ class Conversation:
         standing = {}
         if self._history.ends_in_a_mend:  # The user may have run the cells below it since.
             standing = attempt.fingerprints_of(self._history.read_before_a_mend)
-        report = self.agent.run(job, live.prompt([*self._history.news, *self._rewound.news]), live)
+        prompt = live.prompt([*self._history.news, *self._rewound.news])
+        try:
+            report = self.agent.run(job, prompt, live)
+        finally:
+            self.spent += job.turn.usage
+            self.charges += self.charges_of(job.turn)
         if job.turn.status == "completed":
             live.offer_to_delete_leftovers()
         if report.briefed:
@@ -327,7 +344,6 @@ class Conversation:
             self._history.note_told({} if report.forgot else attempt.briefing.told)
         if report.unrepeatable:
             attempt.effects.cannot_repeat(report.unrepeatable)
-        self.spent += job.turn.usage
         attempt.note_taken_back()
         attempt.conclude()
         if job.turn.status == "completed" and not job.turn.cut_off:

@@ -97,7 +97,7 @@ class _Auggie(Ours):
         is_free &= threading.current_thread() is threading.main_thread()
         borrowed = main.agent if is_free else None
         mask = app.masker(template.profile)
-        pool = Pool(workers, template, app.folder, borrowed, _result_file(app), mask)
+        pool = Pool(workers, template, app.folder, borrowed, _result_file(app), mask, main.ledgers)
         with app.screen.quietly(), pool:
             if template.options.get("scripted"):
                 print(SCRIPTED)

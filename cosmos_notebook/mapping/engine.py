@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from ..conversation.question import Question
 from ..errors import CosmosError, FailureKind
+from ..sessions.charges import Charge
 from ..tools.inputs import Input
 from ..turns.usage import Usage
 from .items import Item
@@ -34,6 +35,8 @@ class Result:
     kind: FailureKind = FailureKind.OTHER
     usage: Usage = field(default_factory=Usage)
     retry_after: float | None = None
+    model: str = ""  # The one that a plain request was sent to.
+    charges: list[Charge] = field(default_factory=list)  # For the requests of an agent's turn.
 
     @classmethod
     def failed(cls, error: CosmosError, usage: Usage | None = None) -> "Result":

@@ -21,6 +21,7 @@ from .columns import AnswerColumns
 from .elsewhere import Elsewhere
 from .engine import Engine
 from .items import Table, pandas_dtype
+from .ledger import Ledger
 from .pace import Pace
 from .progress import Progress
 from .requests import MAX_REQUESTS, Requests
@@ -33,6 +34,7 @@ class Pool:
 
     Plain requests go through the `borrowed` agent, and results to `result_file`, if given.
     Text from rows passes `mask`, and an answer that it would change is not stored.
+    The file in which it counts its spend is added to `ledgers`.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Pool:
         borrowed: Agent | None = None,
         result_file: Path | None = None,
         mask: Callable[[str], str] = mask_secrets,
+        ledgers: list[Path] | None = None,
     ) -> None:
         if not isinstance(workers, int) or not 1 <= workers <= MAX_REQUESTS:
             raise UsageError(f"workers is {workers!r}. Give a number from 1 to {MAX_REQUESTS}.")
@@ -55,6 +58,9 @@ class Pool:
         self._result_file = result_file if store else None
         self._requests = Requests(workers, template.profile, borrowed)
         self._mask = mask
+        self._ledger = Ledger(template.profile.folder)
+        if ledgers is not None:
+            ledgers.append(self._ledger.path)
 
     def __enter__(self) -> Self:
         return self
@@ -117,16 +123,14 @@ class Pool:
         if columns:
             table.columns = AnswerColumns(returns, table.fields)
         limit_name = "the setting Auggie.max_cost" if max_cost is None else "max_cost"
-        state = Progress(table, template.max_cost, limit_name, shown=progress)
+        state = Progress(table, template.max_cost, limit_name, shown=progress, ledger=self._ledger)
         run = MapRun(engine, template, state, self._mask)
         self._drop_result()
-        try:
-            run.answer(table.items, Pace(requests_per_minute, tokens_per_minute))
-        finally:
-            if engine is self._requests:
-                self._requests.note_spend(state.usage)
+        run.answer(table.items, Pace(requests_per_minute, tokens_per_minute))
         failure = state.failure(run.advice)
-        for note in filter(None, [*run.notes, state.missing(), state.masked()]):
+        for note in filter(
+            None, [*run.notes, state.missing(), state.masked(), self._ledger.problem]
+        ):
             print(note)
         if failure and not keeps:
             raise failure

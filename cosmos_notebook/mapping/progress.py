@@ -11,6 +11,7 @@ from ..text import count, dollars, one_line
 from ..turns.usage import Usage
 from .engine import Result
 from .items import Item, Table
+from .ledger import Ledger
 
 _FRAME_SECONDS = 0.2
 _CHARACTERS_PER_TOKEN = 4
@@ -19,13 +20,23 @@ _CHARACTERS_PER_TOKEN = 4
 class Progress:
     """The dispatching thread owns it. `limit` is in dollars, and `limit_name` says who set it."""
 
-    def __init__(self, table: Table, limit: float | None, limit_name: str, *, shown: bool) -> None:
+    def __init__(
+        self,
+        table: Table,
+        limit: float | None,
+        limit_name: str,
+        *,
+        shown: bool,
+        ledger: Ledger | None = None,
+    ) -> None:
         self.values: dict[Item, Any] = {}
         self.stopped = ""
         self.usage = Usage()
         self._table = table
         self._limit = limit
         self._limit_name = limit_name
+        self._ledger = ledger
+        self._stopped_by_limit = False
         self._errors: dict[Item, str] = {}
         self._fatal = ""
         self._replayed = self._requests = self._prompt_tokens = 0
@@ -45,13 +56,20 @@ class Progress:
         return max(1, _tokens_in(item) + beyond)
 
     def spend(self, item: Item, result: Result) -> None:
-        if result.usage.tokens:
+        if self._ledger:
+            self._ledger.add(result)
+        if result.usage.tokens or result.usage.dollars:
             self.usage += result.usage
             self._requests += 1
             self._prompt_tokens += _tokens_in(item)
-        if self._limit is not None and (cost := self.usage.dollars or 0) > self._limit:
+        cost = self.usage.dollars or 0
+        if self._limit is None or cost <= self._limit:
+            return
+        # Requests that were under way are paid for too, so the sum grows after the stop.
+        if self._stopped_by_limit or not self.stopped:
+            self._stopped_by_limit = True
             limit = f"{self._limit_name}, {dollars(self._limit)}"
-            self.stop(f"Stopped at {dollars(cost)}, past {limit} for the whole map.")
+            self.stopped = f"Stopped at {dollars(cost)}, past {limit} for the whole map."
 
     def fail(self, item: Item, why: str, *, fatal: bool = False) -> None:
         self._errors[item] = why

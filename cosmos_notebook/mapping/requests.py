@@ -15,8 +15,7 @@ from ..errors import CosmosError, FailureKind, SetupError, UsageError
 from ..replies import without_thinking
 from ..threads import settle
 from ..turns.images import picture_of
-from ..turns.usage import Usage
-from .engine import MAP_TITLE, ItemAnswer, Result
+from .engine import ItemAnswer, Result
 from .items import Item
 
 MAX_REQUESTS = 512
@@ -55,6 +54,7 @@ class Requests:
                 result = Result.failed(error)
             else:
                 result = Result(error=str(error)) if error else _result(sent.result(), model)
+            result.model = model
             settle(done, [result])
 
         [item] = batch
@@ -71,10 +71,6 @@ class Requests:
 
     def interrupt(self) -> None:
         self._plain.cancel()
-
-    def note_spend(self, usage: Usage) -> None:
-        if usage.tokens:
-            self._plain.note_spend(MAP_TITLE, usage)
 
     def close(self) -> None:
         if not self._borrowed:

@@ -74,10 +74,11 @@ class Workers:
         except (OSError, ValueError) as error:
             result = Result(error=f"Its image cannot be sent: {error}.")
         finally:
+            charges = worker.charges_of(job.turn)
             with self._lock:
                 self._jobs.discard(job)
                 self._idle.append(worker)
-        return replace(result, usage=job.turn.usage)
+        return replace(result, usage=job.turn.usage, charges=charges)
 
     def interrupt(self) -> None:
         with self._lock:

@@ -29,7 +29,17 @@ except ImportError:
         "MongoDB export needs the extra cosmos-notebook[mongo]. Run: pip install pymongo"
     ) from None
 
-from .documents import FORMAT, ROLLUP, entry_document, rollup_fields, totals_pipeline
+from .documents import (
+    FORMAT,
+    ROLLUP,
+    as_undone,
+    as_withheld,
+    copies_pipeline,
+    copy_update,
+    entry_document,
+    rollup_fields,
+    totals_pipeline,
+)
 from .entries import Entry, Header, typed_entry
 from .reading import Session
 from .redaction import RedactionPolicy
@@ -47,7 +57,15 @@ _CAUSES = {
     _TOO_LARGE: "A document is too large for this server. Leave its entry out, or redact more.",
 }
 _ROLLUP_ATTEMPTS = 50
-_OPTIONAL_FIELDS = ("model", "toolName", "usage", "spendId", "costUnknown", "truncated")
+_OPTIONAL_FIELDS: tuple[str, ...] = (
+    "model",
+    "toolName",
+    "usage",
+    "spendId",
+    "costUnknown",
+    "truncated",
+)
+_OPTIONAL_FIELDS += ("undone", "withheld", "copyOf")
 log = logging.getLogger("cosmos_notebook")
 
 
@@ -88,14 +106,39 @@ class MongoSink:
 
     def write(self, entries: Entries) -> None:
         """Store a session or a batch of entries, and bring the rollup up to date."""
-        header: Header | None = getattr(entries, "header", None)
-        session_id = self._session_id or (header and header.id)
-        if not session_id or not isinstance(session_id, str):
-            raise UsageError("These entries have no header. Give MongoSink a session_id, as text.")
+        session_id = self._id_of(entries)
+        undone = entries.undone_ids() if isinstance(entries, Session) else set()
         for given in entries.entries if isinstance(entries, Session) else entries:
             entry = _as_entry(given)
-            self._unwritten[session_id, entry.id] = entry_document(session_id, entry, self._policy)
+            document = entry_document(session_id, entry, self._policy)
+            if entry.id in undone:
+                document = as_undone(document)
+            self._unwritten[session_id, entry.id] = document
         self.flush()
+
+    def write_standing(self, session: Session) -> None:
+        """As `write`, but of undone entries that are not yet stored, store only what they cost."""
+        session_id = self._id_of(session)
+        undone = session.undone_ids()
+        with _as_export_error():
+            whole = {"sessionId": session_id, "withheld": {"$exists": False}}
+            stored = {each.get("entryId") for each in self._collection.find(whole, ["entryId"])}
+        for entry in session.entries:
+            document = entry_document(session_id, entry, self._policy)
+            if entry.id not in undone:
+                self._unwritten[session_id, entry.id] = document
+            elif entry.id in stored:
+                self._unwritten[session_id, entry.id] = as_undone(document)
+            elif "usage" in document:
+                self._unwritten[session_id, entry.id] = as_withheld(document)
+        self.flush()
+
+    def count(self, session_id: str) -> tuple[int, int]:
+        """How many entries of a session are stored, and how many of those are undone."""
+        entries = {"sessionId": session_id, "kind": {"$exists": False}}
+        with _as_export_error():
+            stored = self._collection.count_documents(entries)
+            return stored, self._collection.count_documents(entries | {"undone": True})
 
     def flush(self) -> None:
         """Store whatever a failed write left."""
@@ -109,6 +152,13 @@ class MongoSink:
                     self._upsert([*map(_entry_update, documents)])
                 self._roll_up(session_id)
         self._unwritten = {}
+
+    def _id_of(self, entries: Entries) -> str:
+        header: Header | None = getattr(entries, "header", None)
+        session_id = self._session_id or (header and header.id)
+        if not session_id or not isinstance(session_id, str):
+            raise UsageError("These entries have no header. Give MongoSink a session_id, as text.")
+        return session_id
 
     def _create_indexes(self) -> None:
         if self._indexed:
@@ -150,11 +200,23 @@ class MongoSink:
             # Another writer inserted these first, so now they match.
             self._collection.bulk_write([updates[each["index"]] for each in failures])
 
+    def _mark_copies(self, session_id: str) -> None:
+        """A rebuilt conversation repeats its messages, and they may come in any batch."""
+        updates = []
+        for request in self._collection.aggregate(copies_pipeline(session_id)):
+            original, *copies = request["entryIds"]
+            for copy in copies:
+                key = {"sessionId": session_id, "entryId": copy}
+                updates.append(UpdateOne(key, copy_update(original)))
+        if updates:
+            self._collection.bulk_write(updates, ordered=False)
+
     def _roll_up(self, session_id: str) -> None:
         """Write totals until they hold: another writer's older ones may land after ours."""
         key = {"kind": ROLLUP, "sessionId": session_id}
         written = None
         for _ in range(_ROLLUP_ATTEMPTS):
+            self._mark_copies(session_id)
             totals = rollup_fields(self._collection.aggregate(totals_pipeline(session_id)))
             if totals == written:
                 return

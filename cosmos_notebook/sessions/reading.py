@@ -65,6 +65,12 @@ class Session:
             at = path[-1].parent_id
         return path[::-1]
 
+    def undone_ids(self) -> set[str]:
+        """Of the entries that an undo or an edit has taken out of the conversation."""
+        standing = {entry.id for entry in self.branch()}
+        said = (entry for entry in self.entries if not isinstance(entry, SessionInfo))
+        return {entry.id for entry in said} - standing
+
     def to_jsonl(self) -> str:
         """The text of a session file, of version 3 or later."""
         header = self.header.to_wire() | {"version": max(self.header.version, NEWEST_VERSION)}

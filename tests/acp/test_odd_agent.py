@@ -79,6 +79,7 @@ def test_after_a_crash_or_silence_it_starts_again_and_is_retold(kernel):
 
 def test_a_conversation_changes_agents_and_says_what_one_lacks(kernel):
     kernel.run(AUTO + "garble")
+    assert "does not say what they cost" in kernel.run("%auggie cost").text
     assert "cannot compact" in kernel.fail("%auggie compact").error
     assert "%auggie agent pi" in kernel.fail("auggie.map(['a'])").error
     kernel.run("%config Auggie.agent = ''")

@@ -193,3 +193,37 @@ def test_a_refusal_names_its_cause_and_the_fix(server, stored):
     )
     with pytest.raises(ExportError, match=r"too large.*Leave its entry out"):
         MongoSink(stored).write(SESSION)
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_a_copied_message_counts_once_in_whichever_batch_it_comes(stored, size):
+    entries = chained([answer(0), answer(1), answer(1), answer(2)])
+    for _ in range(2):
+        for start in range(0, 4, size):
+            MongoSink(stored, session_id="s1").write(entries[start : start + size])
+        rollup = check(stored, 4)
+        assert (rollup["totalCost"], rollup["format"]) == (0.75, 2)
+    assert stored.find_one({"entryId": "e2"})["copyOf"] == "e1"
+
+
+def test_an_undone_turn_is_marked_and_paid_for_but_its_words_are_not_sent(
+    one_kernel, server, stored
+):
+    kernel = one_kernel
+    export = "%auggie export --mongo mongo"
+    kernel.run(f"import pymongo\nmongo = pymongo.MongoClient({server.url!r})")
+    kernel.run("%%auggie\nKept", "a")
+    kernel.run("%%auggie\nExported, then undone", "b")
+    kernel.run(export)
+    kernel.run("%auggie undo")
+    kernel.run("%%auggie\nNever exported", "c")
+    kernel.run("%auggie undo")
+    kernel.run(export)
+    said = kernel.run(f"{export}\nmongo.close()").text
+    count = stored.count_documents({"kind": {"$exists": False}})
+    assert f"{count} documents, {stored.count_documents({'undone': True})} of them" in said
+    assert check(stored, count)["totalTokens"] == 120 * len(kernel.model.requests) == 360
+    undone = str(list(stored.find({"undone": True})))
+    assert "Exported, then undone" in undone
+    assert "Kept" not in undone
+    assert "Never exported" not in str(list(stored.find()))

@@ -128,7 +128,7 @@ class PiAgent:
         if agent := self._supervisor.ready:
             agent.connection.request({"type": "abort"})
 
-    def compact(self, job: Job, instructions: str) -> tuple[Transcript, float | None]:
+    def compact(self, job: Job, instructions: str) -> tuple[Transcript, Usage | None]:
         start = self._file.size
         wire = {"type": "compact"} | ({"customInstructions": instructions} if instructions else {})
         job.turn.activity = "Compacting the conversation"
@@ -140,8 +140,8 @@ class PiAgent:
                 self._process.close()  # pi 0.74.2 cannot abort a compaction.
         usage = done.data.get("usage") if isinstance(done.data, dict) else None
         compaction = Transcript((), KIND, self._file.compaction_since(start))
-        cost = Usage.model_validate(usage).dollars if usage else None
-        return self._file.note_start(compaction, start), cost
+        used = Usage.model_validate(usage) if usage else None
+        return self._file.note_start(compaction, start), used
 
     def providers(self) -> list[str]:
         if not (agent := self._supervisor.agent):

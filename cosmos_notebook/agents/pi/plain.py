@@ -1,13 +1,9 @@
 """Plain requests through pi's providers: no tools, no agent loop, and many at once."""
 
-import json
-import uuid
 from concurrent.futures import Future
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from ...errors import CosmosError, FailureKind, SetupError, TurnFailed
+from ...errors import FailureKind, SetupError, TurnFailed
 from ...threads import settle
 from ...turns.turn import Image
 from ...turns.usage import Usage
@@ -15,8 +11,7 @@ from ..models import ModelInfo
 from ..optional import PlainReply, PlainRequest
 from ..profile import Profile
 from .models import info_of
-from .process import AgentProcess, sessions_folder
-from .session_file import begin_session, now
+from .process import AgentProcess
 from .supervisor import AgentSupervisor
 
 _NO_BRIDGE = "This agent cannot load the bridge, so it cannot send plain requests. Use pi."
@@ -70,23 +65,6 @@ class PlainRequests:
     def cancel(self) -> None:
         if self._agent:
             self._agent.ask_bridge("cancel")
-
-    def note_spend(self, title: str, usage: Usage) -> None:
-        """As a session with one entry, so that cost reports count it."""
-        agent = self._agent
-        if not (usage.tokens and agent and agent.model):
-            return
-        model = {"provider": agent.model.provider, "model": agent.model.id}
-        name = uuid.uuid4().hex[:12]
-        spend = uuid.uuid4().hex[:12]
-        entries: list[dict[str, Any]] = [
-            {"type": "session_info", "id": name, "parentId": None, "name": title},
-            {"type": "usage", "id": spend, "parentId": name, "usage": usage.to_wire(), **model},
-        ]
-        body = "".join(json.dumps(each | {"timestamp": now()}) + "\n" for each in entries)
-        with suppress(OSError, CosmosError):
-            sessions: Path = sessions_folder(agent.get_state().data)
-            begin_session(agent.launch.cwd, sessions, body.encode())
 
 
 def _reply_of(said: dict[str, Any], agent: AgentProcess, seconds: float) -> PlainReply:

@@ -10,21 +10,29 @@ import math
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 from ...errors import SessionError
 from ...files import write_atomically
+from ...sessions.charges import now
 from ...sessions.entries import Compaction, Entry, MessageEntry
 from ...sessions.reading import parse_session, read_session
+from ...sessions.spend import COPY_OF
 from ...turns.transcript import Transcript
 from ..home import cosmos_home
 from ..locks import Lock
 from .transcripts import COMPACTION, messages_for
 
 _ANSWER = b'"assistant"'  # In each entry that the model wrote.
+_OF_ITS_COST = (
+    "usage",
+    "provider",
+    "model",
+    "modelId",
+    COPY_OF,
+)  # A compaction's copy keeps these.
 
 
 class SessionFile:
@@ -126,7 +134,8 @@ class SessionFile:
             return []
         kept = dropwhile(lambda each: each.id not in (last.first_kept_entry_id, last.id), branch)
         summary = {"summary": last.summary, "tokensBefore": last.tokens_before or 0}
-        return [{"role": COMPACTION, "kept": len(_said_on(list(kept)))} | summary]
+        paid = {COPY_OF: [last.id, last.timestamp]} | _cost_fields(last.to_wire())
+        return [{"role": COMPACTION, "kept": len(_said_on(list(kept)))} | summary | paid]
 
     def _take_up_namesake(
         self, transcripts: Sequence[Transcript], folder: Path, sessions: Path
@@ -267,12 +276,18 @@ class _Appendix:
         said = _said_on(parse_session(self._before + self.data).branch(self._parent))
         kept = said[max(0, len(said) - int(message["kept"])) :]
         summary = {"summary": message["summary"], "tokensBefore": message["tokensBefore"]}
-        self.add({"type": "compaction", "firstKeptEntryId": kept[0].id if kept else ""} | summary)
+        paid: dict[str, Any] = {COPY_OF: []} | _cost_fields(message)
+        first_kept = kept[0].id if kept else ""
+        self.add({"type": "compaction", "firstKeptEntryId": first_kept} | summary | paid)
 
     def add(self, fields: dict[str, Any]) -> None:
         links = {"id": uuid.uuid4().hex[:12], "parentId": self._parent, "timestamp": now()}
         self.data += json.dumps(fields | links).encode() + b"\n"
         self._parent = links["id"]
+
+
+def _cost_fields(compaction: dict[str, Any]) -> dict[str, Any]:
+    return {name: compaction[name] for name in _OF_ITS_COST if compaction.get(name)}
 
 
 def _said_on(branch: Sequence[Entry]) -> list[Entry]:
@@ -289,7 +304,3 @@ def _last_id(content: bytes) -> str | None:
         except SessionError:
             break
     return None
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -15,6 +15,7 @@ from ...jobs.job import Job
 from ...text import dollars
 from ...turns.actions import ReadsCells, RunsPython
 from ...turns.turn import Turn
+from ...turns.usage import Usage
 from .declaring import Addresses, Flag, subcommand
 from .invocation import Invocation
 
@@ -133,9 +134,9 @@ def commands(call: Invocation) -> None:
 )
 def compact(call: Invocation) -> None:
     def work(job: Job) -> float | None:
-        compaction, cost = agent.compact(job, call.text)
-        call.conversation.note_compaction(compaction)
-        return cost
+        compaction, used = agent.compact(job, call.text)
+        call.conversation.note_compaction(compaction, used or Usage())
+        return used.dollars if used else None
 
     agent = call.agent_that(Compacts, "cannot compact a conversation. `%auggie new` starts another")
     if call.conversation.is_just_compacted:

@@ -9,6 +9,7 @@ from ...display.page import SIGNATURE, conversation_page
 from ...errors import SessionError, SetupError, UsageError
 from ...files import write_atomically
 from ...kernel.references import evaluate
+from ...mapping.ledger import read_ledgers
 from ...masking.known import Masker
 from ...sessions import Session, read_session, redact
 from ...sessions.entries import Header, typed_entry
@@ -22,6 +23,7 @@ from .invocation import Invocation
 _EXPORTED = "exportedByCosmosNotebook"
 _AGENTS_OWN_PAGE = '<script id="session-data"'
 _REDACTED = "Tool results, the contents of files and secrets have been taken out."
+_EMPTY = "The conversation is empty, so there is nothing to export."
 _RAW = "This is not redacted. It holds all that the agent read."
 
 
@@ -102,18 +104,31 @@ def _export_to_mongo(call: Invocation) -> None:
     except ImportError as error:
         raise SetupError(str(error)) from None
     sink = MongoSink(evaluate(call.flags.mongo, call.app.shell.user_ns, "--mongo"))
-    session = _redacted(_this_session(call), call.masker)
-    sink.write(session)
-    stored = count(len(session.entries), "document")
-    call.say(f"Exported session {session.header.id}, redacted: {stored}.")
+    maps = read_ledgers(call.conversation.ledgers)
+    session = _whole_session(call)
+    if not (session or maps):
+        raise UsageError(_EMPTY)
+    if session:
+        write = sink.write if call.flags.all else sink.write_standing
+        write(_redacted(session, call.masker))
+        stored, undone = sink.count(session.header.id)
+        said = f"Exported session {session.header.id}, redacted: {count(stored, 'document')}"
+        call.say(f"{said}, {undone:,} of them marked as undone." if undone else f"{said}.")
+    for ledger in maps:
+        sink.write(ledger)
+        stored, _ = sink.count(ledger.header.id)
+        call.say(f"Exported a map's spend as {ledger.header.id}: {count(stored, 'document')}.")
+
+
+def _whole_session(call: Invocation) -> Session | None:
+    file = call.with_agent(lambda _: call.sessions.place().path)
+    return read_session(file) if file and file.exists() else None
 
 
 def _this_session(call: Invocation) -> Session:
-    file = call.with_agent(lambda _: call.sessions.place().path)
-    if not file or not file.exists():
-        raise UsageError("The conversation is empty, so there is nothing to export.")
-    session = read_session(file)
+    if not (session := _whole_session(call)):
+        raise UsageError(_EMPTY)
     if not call.flags.all:
-        kept = {entry.id for entry in session.branch()}
-        session.entries = [e for e in session.entries if e.id in kept or e.type == "session_info"]
+        undone = session.undone_ids()
+        session.entries = [entry for entry in session.entries if entry.id not in undone]
     return session

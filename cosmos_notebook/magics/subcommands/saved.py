@@ -1,5 +1,6 @@
 """Subcommands on the agent's session files."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...agents.optional import KeepsSessions, SessionPlace
@@ -9,16 +10,24 @@ from ...display.reports import Report, cost_tables
 from ...errors import SetupError, UsageError
 from ...jobs.job import Job
 from ...mapping.engine import MAP_TITLE
+from ...mapping.ledger import ledgers_of, read_ledgers
 from ...sessions import CostReport, cost_report, read_session
+from ...sessions.charges import session_of
 from ...text import count, dollars, some_of
 from ...turns.dialogs import Dialog
 from .declaring import Flag, subcommand
 from .invocation import Invocation
 
 
+@dataclass(repr=False)
 class _ShownCostReport(CostReport):
+    remark: str = ""
+
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return cost_tables(self)._repr_mimebundle_()
+        report = cost_tables(self) if self.rows or not self.remark else Report()
+        if self.remark:
+            report.say(self.remark)
+        return report._repr_mimebundle_()
 
 
 @subcommand("List this folder's saved conversations.")
@@ -53,16 +62,46 @@ def fork(call: Invocation) -> None:
 
 
 @subcommand(
-    "Show what the conversation has cost, and return the report.",
+    "Show what the conversation and its maps have cost, and return the report.",
     "",
-    Flag("--all", "Every conversation of this folder."),
+    Flag("--all", "Every conversation and map of this folder."),
 )
 def cost(call: Invocation) -> CostReport:
+    conversation = call.conversation
     if call.flags.all:
-        counted = [each.session for each in _saved(call)]
+        counted = read_ledgers(_folders_ledgers(call))
+        if isinstance(conversation.agent, KeepsSessions):
+            counted += [each.session for each in _saved(call)]
+        live = list(call.app.conversations.values())
     else:
-        counted = [read_session(file) for file in call.sessions.place().paths if file.exists()]
-    return _ShownCostReport(cost_report(counted).rows)
+        counted = read_ledgers(conversation.ledgers)
+        counted += [read_session(file) for file in _place_of(conversation).paths if file.exists()]
+        live = [conversation]
+    counted += [session_of(each.name, each.charges) for each in live]
+    report = cost_report(counted)
+    return _ShownCostReport(report.rows, _remark_on(report, call))
+
+
+def _remark_on(report: CostReport, call: Invocation) -> str:
+    """What the report cannot show."""
+    if not report.rows:
+        maps = cost_report(read_ledgers(_folders_ledgers(call)))
+        if not maps.rows:
+            return ""
+        return (
+            f"This conversation has spent nothing. The cost of this folder's other maps is "
+            f"{_total_of(maps)}: `%auggie cost --all` shows them."
+        )
+    if isinstance(call.conversation.agent, KeepsSessions):
+        return ""
+    remark = "This agent's turns count as one request each, and only those of this kernel."
+    if all(row["cost"] is None for row in report.rows):
+        remark += " It does not say what they cost."
+    return remark
+
+
+def _folders_ledgers(call: Invocation) -> list[Path]:
+    return ledgers_of(call.app.profile(call.conversation).folder)
 
 
 @subcommand(
@@ -96,7 +135,7 @@ def _start_afresh(call: Invocation, conversation: Conversation) -> None:
 
 def _to_delete(call: Invocation) -> set[Path]:
     if call.flags.all:
-        paths = {each.path for each in _saved(call)}
+        paths = {each.path for each in _saved(call)} | set(_folders_ledgers(call))
     elif call.text:
         paths = {each.path for each in find_saved(_saved(call), call.text)}
     else:
@@ -163,7 +202,11 @@ def _announce(call: Invocation, saved: SavedConversation, done: str) -> None:
 
 
 def _cost_of(saved: SavedConversation) -> str:
-    costs = [row["cost"] for row in cost_report(saved.session).rows]
+    return _total_of(cost_report(saved.session))
+
+
+def _total_of(report: CostReport) -> str:
+    costs = [row["cost"] for row in report.rows]
     known = [each for each in costs if each is not None]
     if len(known) == len(costs):
         return dollars(sum(known))

@@ -1,0 +1,88 @@
+"""What maps have paid for, written down as each answer arrives.
+
+The process that calls a map writes it, so it does not matter where the requests ran, or on which
+agent. A ledger is a session file with only charges in it.
+"""
+
+import json
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..agents.home import cosmos_home
+from ..digests import digest
+from ..errors import SessionError
+from ..files import write_atomically
+from ..sessions.charges import Charge, charge_for, new_entry
+from ..sessions.reading import NEWEST_VERSION, Session, read_session
+from .engine import MAP_TITLE, Result
+
+
+class Ledger:
+    """One pool's. The dispatching thread owns it. There is no file until something is paid for."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = _place_for(folder) / f"{uuid.uuid4()}.jsonl"
+        self._folder = folder
+        self._unwritten: list[Charge] = []
+        self._refusal = ""
+        self._last_id: str | None = None
+
+    @property
+    def problem(self) -> str:
+        if not self._unwritten:
+            return ""
+        return (
+            f"`%auggie cost` will not count all of this map, because {self.path} cannot be "
+            f"written: {self._refusal}. Make room there, or set COSMOS_HOME to another folder."
+        )
+
+    def add(self, result: Result) -> None:
+        charges = result.charges
+        if not charges and result.usage.tokens:
+            charges = [charge_for(result.model, result.usage)]
+        if not charges:
+            return
+        for charge in charges:
+            self._unwritten.append(charge | {"parentId": self._last_id})
+            self._last_id = charge["id"]
+        try:
+            self._write()
+        except OSError as error:  # The answers matter more. The next charge tries again.
+            self._refusal = error.strerror or str(error)
+
+    def _write(self) -> None:
+        if not self.path.exists():
+            header = new_entry(
+                "session", id=self.path.stem, version=NEWEST_VERSION, cwd=str(self._folder)
+            )
+            title = new_entry("session_info", name=MAP_TITLE)
+            write_atomically(self.path, _lines([header, title]))
+        with self.path.open("ab") as file:
+            if self._refusal:  # A full disk may have cut the last line.
+                file.write(b"\n")
+            file.write(_lines(self._unwritten).encode())
+        self._unwritten = []
+        self._refusal = ""
+
+
+def ledgers_of(folder: Path) -> list[Path]:
+    return sorted(_place_for(folder).glob("*.jsonl"))
+
+
+def read_ledgers(paths: Iterable[Path]) -> list[Session]:
+    found = []
+    for path in paths:
+        with suppress(SessionError):  # A map that paid for nothing has no file.
+            found.append(read_session(path))
+    return found
+
+
+def _place_for(folder: Path) -> Path:
+    return cosmos_home() / "spend" / digest(str(folder.resolve()))[:16]
+
+
+def _lines(entries: list[dict[str, Any]]) -> str:
+    return "".join(json.dumps(each) + "\n" for each in entries)
