@@ -19,7 +19,8 @@ def test_no_module_is_kept_past_an_upgrade(jupyter, app):
     tab = jupyter.open(f"served-{app}.ipynb", ["1"], app=app)
     ours = "/extensions/cosmos-notebook/"
     urls = {url.partition(ours)[2]: url for url in tab.page.evaluate(LOADED) if ours in url}
-    assert urls.keys() == {str(path.relative_to(FRONT_END)) for path in FRONT_END.rglob("*.js")}
+    served = [*FRONT_END.rglob("*.js"), *FRONT_END.rglob("*.css")]
+    assert urls.keys() == {str(path.relative_to(FRONT_END)) for path in served}
     for url in urls.values():
         with urlopen(url) as response:
             assert response.headers["Cache-Control"] == "no-cache", url

@@ -174,7 +174,7 @@ def test_shell_and_file_turns_are_live_when_run_again_and_only_shown_under_only(
     kernel.run("%config Auggie.replay = 'only'")
     shown = kernel.run(source, "a").text
     assert "Not repeated" in shown
-    assert ("were not set: `f`." in shown) == ("as f" in str(acting.tools))
+    assert "were not set" not in shown  # A closed file is no loss.
     assert not (kernel.folder / "log").exists()
     assert "it has no recording" in kernel.fail("%%auggie --fresh\nNew", "b").error
 

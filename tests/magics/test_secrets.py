@@ -210,6 +210,6 @@ def test_the_note_about_replays_stands_with_its_call(kernel):
     cell = kernel.start("%%auggie\nGo")
     kernel.see("whenever this turn is replayed")
     shown = kernel.screen
-    assert shown.index("whenever this turn") < shown.index("Run this shell command?")
+    assert shown.index("whenever this turn") < shown.rindex("echo last")
     kernel.click("Allow for this turn")
     cell.wait()

@@ -135,7 +135,13 @@ class Kernel:
         return "\n".join(visible(each) for each in shown if isinstance(each, str))
 
     def see(self, text):
-        self.wait_for(lambda: text in self.screen)
+        self.wait_for(lambda: text in self.screen and self._dialogs_are_whole())
+
+    def _dialogs_are_whole(self):
+        """A dialog's title is sent first, and the box that shows it last."""
+        titles = [key for key, w in self.widgets.items() if 'role="alert"' in str(w.get("value"))]
+        boxed = {child for w in self.widgets.values() for child in w.get("children", [])}
+        return all(f"IPY_MODEL_{key}" in boxed for key in titles)
 
     def labelled(self, label):
         return [key for key, state in self.widgets.items() if state.get("description") == label]
