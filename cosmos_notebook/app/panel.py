@@ -26,6 +26,7 @@ from ..tools.workspace import Workspace
 from ..turns.actions import RunsPython
 from ..turns.masked import masked_turn
 from ..turns.turn import Notice, Turn
+from ..turns.usage import Usage
 from .app import App
 from .reruns import Request
 from .talks import OpenTalk
@@ -189,12 +190,19 @@ class Panel:
         facts = [conversation.agent.kind, model or "no model"]
         with suppress(UsageError):  # A turn says what is wrong with the setting.
             facts.append(f"approval: {self.app.settings.approve_mode(None)}")
-        cost = conversation.spent.dollars
-        facts.append(dollars(cost) if cost is None else f"{dollars(cost)} so far")
+        facts.append(cost_so_far(conversation.spent))
         advice = opened.advice or opened.talk.problem
         channel = self.front_end.channel
         for page in channel.pages(self.notebook):
             channel.tell(page, "status", facts=facts, problem=opened.lacks, advice=advice)
+
+
+def cost_so_far(spent: Sequence[Usage]) -> str:
+    total = sum(spent, Usage()).dollars
+    if total is None:
+        return dollars(total)
+    is_partial = any(each.dollars is None for each in spent)
+    return f"{'at least ' if is_partial else ''}{dollars(total)} so far"
 
 
 def notice_of_its_python(conversation: Conversation, workspace: Workspace) -> Notice | None:

@@ -76,7 +76,7 @@ class Conversation:
         self._keeper = keeper  # Without one, as for a map's item, nothing can be undone.
         self.undoing = Undoing(keeper) if keeper else None
         self.latest: PastTurn | None = None  # Even one that has since been undone.
-        self.spent = Usage()  # By its turns and compactions, even those since forgotten.
+        self.spent: list[Usage] = []  # By its turns and compactions, even those since forgotten.
         self.charges: list[Charge] = []  # For its live turns, on whichever agent.
         self.ledgers: list[Path] = []  # Of the maps that were run beside it.
         self.marked: list[MarkedTurn] = []  # Even those that have since been set aside.
@@ -117,7 +117,7 @@ class Conversation:
         """Forget every turn, and remember this instead."""
         self._history = History()
         self.latest = None
-        self.spent = Usage()
+        self.spent = []
         self.charges = []
         self.ledgers = []
         self.marked = []
@@ -131,9 +131,9 @@ class Conversation:
             recording = stored.recording
             turn = Turn(recording.prompt, status="completed")
             recording.fill(turn)
-            self.spent += turn.usage
+            self.spent.append(turn.usage)
             for compaction in recording.compaction:
-                self.spent += Usage.model_validate(compaction.get("usage") or {})
+                self.spent.append(Usage.model_validate(compaction.get("usage") or {}))
             if recording.undone:
                 continue
             shelf = Shelf(recording, stored.path, stored.signed, lambda _: None)
@@ -159,7 +159,7 @@ class Conversation:
 
     def note_compaction(self, compaction: Transcript, used: Usage) -> None:
         """It follows the latest turn, and is recorded with that."""
-        self.spent += used
+        self.spent.append(used)
         if not (turns := self.turns):
             return
         self._history.add_compaction(compaction)
@@ -335,7 +335,7 @@ class Conversation:
         try:
             report = self.agent.run(job, prompt, live)
         finally:
-            self.spent += job.turn.usage
+            self.spent.append(job.turn.usage)
             self.charges += self.charges_of(job.turn)
         if job.turn.status == "completed":
             live.offer_to_delete_leftovers()

@@ -83,7 +83,8 @@ def test_rewinds_undo_compaction_and_replays(kernel):
     is_stated = kernel.value("all(row['cost'] for row in spent.rows)")
     priced = len(kernel.model.requests) - (0 if is_stated else compacting)
     assert paid == (7, pytest.approx(priced * PRICE))
-    assert kernel.value("current_app().conversation().spent.dollars") == pytest.approx(paid[1])
+    spent = "sum(each.dollars for each in current_app().conversation().spent)"
+    assert kernel.value(spent) == pytest.approx(paid[1])
 
     from_the_top(kernel)
     tell()

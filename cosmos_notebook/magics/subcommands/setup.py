@@ -34,7 +34,10 @@ def agent(call: Invocation) -> None:
     named = call.text.lower() if call.text.lower() in AGENT_NAMES else call.text
     if " " not in named and not (named in AGENT_NAMES or speaks_acp(named) or shutil.which(named)):
         raise UsageError(f"There is no agent or command {named!r}.{suggest(named, AGENT_NAMES)}")
+    advice = ""
     if acp_choice(named) != acp_choice(app.settings.agent):  # Each has its own models.
+        if app.settings.model or any(each.model for each in app.conversations.values()):
+            advice += " It starts on its own default model: `%auggie model` chooses another."
         app.settings.model = ""
         app.settings.thinking = ""
         for holder in app.conversations.values():
@@ -42,14 +45,15 @@ def agent(call: Invocation) -> None:
             holder.thinking = ""
     app.settings.agent = named
     missing = [each.name for each in known_agents() if not each.is_installed]
-    advice = f" It is not installed yet: run `%auggie install {named}`." if named in missing else ""
+    if named in missing:
+        advice += f" It is not installed yet: run `%auggie install {named}`."
     call.say(f"The agent is now {named}.{advice}")
 
 
 def _agents_table(setting: str) -> Report:
     words = {True: "yes", False: "no"}
     rows = [[each.name, *(words[fact] for fact in astuple(each)[1:])] for each in known_agents()]
-    heads = ["Agent", "Installed", "Asks first", "Asks for secrets", "Cost", "Steering"]
+    heads = ["Agent", "Installed", "Asks first", "Guards secret files", "Cost", "Steering"]
     report = Report().table([*heads, "Compact, resume, plain map"], rows)
     chosen = setting or os.environ.get("COSMOS_AGENT") or "the default"
     return report.say(
