@@ -78,7 +78,7 @@ def test_a_days_work_runs_again_and_a_mark_offers_two_clicks(jupyter):
     assert (tab.sources(), workday.written(world)) == (sources, files)
 
     world.model.requests.clear()
-    tab.select(2)
+    tab.cell(2).scroll_into_view_if_needed()
     tab.see(2, "May be out of date")  # Later turns have put files into the folder that it listed.
     tab.press(2, "Accept as current")
     expect(tab.output(2)).not_to_contain_text("May be out of date")
