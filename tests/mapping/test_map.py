@@ -45,9 +45,11 @@ def test_200_prompts_survive_a_killed_worker_and_an_interrupt(both):
     own = kernel.agents
     cell = kernel.start(MAP.format(""))
     kernel.wait_for(lambda: stalled)
+    kernel.wait_for(lambda: len(both.model.requests) > 22)  # So the other worker has started.
     for worker in set(kernel.agents) - set(own):
         worker.kill()
-    kernel.wait_for(lambda: len(stalled) == 3, 120)
+    kernel.wait_for(lambda: len(stalled) == 3 or cell.done, 120)
+    assert not cell.done, cell.error
     kernel.interrupt()
     assert "120 of 200 items answered" in cell.wait().error
     assert kernel.agents == own
