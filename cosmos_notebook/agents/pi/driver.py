@@ -28,7 +28,7 @@ from ..interface import Host, Permission, Prompt, TurnReport
 from .calls import action_of, arguments_for, moved_to
 from .models import info_of
 from .process import BRIDGE, AgentProcess, bridge_json, bridge_message, bridge_news
-from .routing import arguments_in, relay_dialog
+from .routing import arguments_in, masking_reply, relay_dialog
 from .steering import Steering
 from .transcripts import transcript_of
 from .watchdog import Watchdog
@@ -301,7 +301,7 @@ class TurnDriver:
         if operation == "prepare":
             reply(self._preparation())
         elif operation == "mask":
-            reply({"value": self._host.mask(message.get("value"))})
+            reply(masking_reply(message.get("value"), self._host.mask))
         elif self._stopping:
             agent.connection.answer(request.id, None)
         elif operation == "gate":

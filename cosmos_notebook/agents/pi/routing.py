@@ -109,13 +109,19 @@ class EventRouter:
         folder = agent.launch.cwd
         if message.get("op") == "mask":
             masker = masker_for(Profile(cwd=str(folder), servers=agent.launch.servers))
-            return {"value": masker.data(message.get("value"))}
+            return masking_reply(message.get("value"), masker.data)
         if message.get("op") == "prepare":
             return {"tools": [], "refused": agent.model is None}
         call = ToolCall("", str(message.get("name")), arguments_in(message))
         call.action = action_of(call.name, call.arguments, folder, message.get("opens"))
         refusal = "Denied: no cell is running, so nobody can approve this."
         return {"allow": self._permits(call, folder), "reason": refusal, "error": refusal}
+
+
+def masking_reply(value: Any, mask: Callable[[Any], Any]) -> dict[str, Any]:
+    """A value with no secret is not sent back, since pi 0.74.2 reads a long line slowly."""
+    masked = mask(value)
+    return {"unchanged": True} if masked == value else {"value": masked}
 
 
 def arguments_in(message: dict[str, object]) -> dict[str, object]:

@@ -30,7 +30,8 @@ async function ask(ctx, signal, message) {
 }
 
 async function masked(ctx, signal, value) {
-  return (await ask(ctx, signal, { op: "mask", value })).value;
+  const reply = await ask(ctx, signal, { op: "mask", value });
+  return reply.unchanged ? value : reply.value;
 }
 
 function tell(ctx, message) {
