@@ -3,13 +3,20 @@
 Looking at an object runs none of its own code: every read goes through a base type's method.
 """
 
+import datetime
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from operator import is_
 from typing import Any
+from uuid import UUID
 
-ATOMS = frozenset({str, bytes, int, float, complex, bool, type(None)})
+# These cannot change, and fill whole columns, so they are not visited one by one.
+ATOMS = frozenset(
+    {str, bytes, int, float, complex, bool, type(None)}
+    | {datetime.date, datetime.time, datetime.datetime, datetime.timedelta, Decimal, UUID}
+)
 
 
 class CannotTell(Exception):
