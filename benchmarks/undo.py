@@ -44,16 +44,16 @@ def call_on(shell: InteractiveShell, frame: object) -> float:
 
 
 def watching(desk: Desk, what: str, change: str) -> Row:
-    """The code reaches nothing by name, so no fingerprint for replay is taken."""
-    desk.cell(f"def change(): {change}")
+    """A change through a module is only watched. By name, it is also fingerprinted for replay."""
+    desk.cell(f"def change(): {change}\nimport builtins\nbuiltins.unseen = change")
     bare = timed(desk.names["change"])
-    reads, writes = medians(
-        3, partial(desk.turn, "pass"), partial(desk.turn, "globals()['cha' + 'nge']()")
-    )
+    named = timed(partial(desk.turn, "change()"))
+    reads, writes = medians(3, partial(desk.turn, "pass"), partial(desk.turn, "unseen()"))
     moved = desk.undo()
     fate = "restored" if moved.is_exact else "; ".join(moved.lines()).lower().rstrip(".")
     added = max(reads, writes - bare)
     result = f"{ms(reads)}; {ms(writes - bare)} if it changes ({fate})"
+    result += f"; {ms(named - bare)} with the fingerprint for replay"
     return Row(f"Watching a turn, with {what}", result, "at most 1 s", added <= 1)
 
 

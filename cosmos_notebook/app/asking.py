@@ -60,6 +60,7 @@ def _as_a_rerun(app: App, question: Question) -> Question:
 def _take(
     app: App, conversation: Conversation, question: Question, flags: Flags, turn: Turn
 ) -> Any:
+    """Run the turn. Returns its outcome, or its Handle if it was asked for in the background."""
     workspace = workspace_for(app, question.profile, question.prompt)
     namespace = app.live_kernel.variables.namespace
     attached = attach(question.prompt, flags.images, namespace, workspace.mask)
@@ -80,8 +81,9 @@ def _take(
         leave_if=lambda job: flags.background and goes_on(job),
     )
     _offer_proposals(app, turn)
-    is_replaced = job.ends_quietly and flags.line is not None
-    result = None if job.in_background or is_replaced else outcome_of(job)
+    # A magic that was stopped quietly must not raise. A call from Python has a value to return.
+    ends_unsaid = job.ends_quietly and flags.line is not None
+    result = None if job.in_background or ends_unsaid else outcome_of(job)
     return Handle(job, conversation.main_thread) if flags.background else result
 
 

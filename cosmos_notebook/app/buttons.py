@@ -122,7 +122,8 @@ class TurnButtons:
     def _move(self, conversation: Conversation, to: Side, page: Page) -> None:
         def work() -> None:
             assert conversation.undoing
-            conversation.undoing.give_up_on_failed()  # The button is for this turn, and no other.
+            # Else the click would retry an earlier move that failed, and not move this turn.
+            conversation.undoing.give_up_on_failed()
             try:
                 conversation.move(job, to)
             finally:

@@ -38,16 +38,21 @@ class Screen:
         on_main = threading.current_thread() is threading.main_thread()
         if self.kernel is None:
             attended = on_main and self.attended
-            if self._shell:
+            if self._shell:  # IPython in a terminal.
                 return TextView(sys.stdout, mask, attended=attended)
-            return TextView(sys.stderr, mask, attended=True) if attended else View()
+            return TextView(sys.stderr, mask, attended=True) if attended else View()  # A script.
         if not on_main or not self.attended:
             return SavedView(self._shell, mask, quiet=quiet)
         if self.has_widgets:
-            mirror = self._mirror(lambda quietly: view.job.stop(quietly))
-            view: View = WidgetView(self._shell, mask, quiet=quiet, mirror=mirror)
-            return view
+            return self._widget_view(mask, quiet=quiet)
         return TextView(sys.stdout, mask, attended=True, hide_typing=True)
+
+    def _widget_view(self, mask: Masker, *, quiet: bool) -> View:
+        def stop(quietly: bool) -> None:
+            view.job.stop(quietly)
+
+        view: View = WidgetView(self._shell, mask, quiet=quiet, mirror=self._mirror(stop))
+        return view
 
     @property
     def has_widgets(self) -> bool:

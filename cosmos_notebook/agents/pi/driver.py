@@ -46,7 +46,7 @@ class TurnDriver:
     """One turn on the wire. It lives on its job's thread, where `take` hears the events."""
 
     def __init__(self, job: Job, agent: AgentProcess, prompt: Prompt, host: Host) -> None:
-        self._briefed = False
+        self._briefed = False  # The agent has been given this turn's settings and context.
         self._forgot = False
         self._unrepeatable: str | None = None
         self.left_steers_behind = False
@@ -61,7 +61,7 @@ class TurnDriver:
         self._context_images = prompt.context_images
         self._approved: dict[str, ToolCall] = {}
         self._sent: runs.Run | None = None
-        self._run_to_come: Future[None] | None = None
+        self._run_to_come: Future[None] | None = None  # Done when the briefed run starts.
         self._streamed = False
         self._stopping = False
 
@@ -299,7 +299,7 @@ class TurnDriver:
         message = bridge_message(request.get("placeholder"))
         operation = message.get("op")
         if operation == "prepare":
-            reply(self._preparation())
+            reply(self._brief_bridge())
         elif operation == "mask":
             reply(masking_reply(message.get("value"), self._host.mask))
         elif self._stopping:
@@ -366,7 +366,8 @@ class TurnDriver:
             )
         return list(dropwhile(lambda call: call.id != call_id, calls))[1:]
 
-    def _preparation(self) -> dict[str, Any]:
+    def _brief_bridge(self) -> dict[str, Any]:
+        """This turn's settings. The bridge asks for them just before the agent starts a run."""
         prompt = self._prompt
         served = self._agent.served
         self._run_to_come = self._run_to_come or Future()
