@@ -6,14 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from cosmos_notebook.testing import Reply
+from tests.support.stock import AUTO, EDIT, LOAD, PYTHON
 from tests.support.tools import newest_pi
 from tests.support.waiting import until
 from tests.support.world import calls
-
-LOAD = "%load_ext cosmos_notebook\n%config Auggie.replay = 'off'"
-AUTO = "%%auggie --approve auto\nGo"
-PYTHON = calls("python", code="x = 1")
-EDIT = calls("edit_cell", cell="id1", source="a = 2")
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import Jupyter
+from tests.support.stock import AUTO, EDIT, LOAD, PYTHON
 from tests.support.tools import collaboration, newest_pi
 from tests.support.world import World, calls
-
-LOAD = "%load_ext cosmos_notebook\n%config Auggie.replay = 'off'"
-AUTO = "%%auggie --approve auto\nGo"
-PYTHON = calls("python", code="x = 1")
-EDIT = calls("edit_cell", cell="id1", source="a = 2")
 
 
 @pytest.fixture(scope="module")
