@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 from ..protocol.events import Event
 from ..protocol.responses import Response
 from ..protocol.ui import DialogRequest
-from ..threads import spawn
+from ..threads import Inbox, spawn
 from ..turns.turn import Turn
 from .commands import Blocking, Call, Images
 from .connection import log, typed
@@ -82,14 +82,16 @@ class AgentClient(ClientCore, Blocking):
         self.start()
         seconds = self._seconds(timeout, slow=True)
         deadline = time.monotonic() + seconds
-        inbox: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        inbox: Inbox[Event | None] = Inbox()
         run = self._submit(message, images, inbox.put)
         try:
-            while (event := inbox.get(timeout=max(0, deadline - time.monotonic()))) is not None:
+            while inbox.wait(deadline - time.monotonic()):
+                event = inbox.take()
+                if event is None:
+                    run.done.result()
+                    return
                 yield event
-            run.done.result()
-        except queue.Empty:
-            raise timed_out("finish", seconds) from None
+            raise timed_out("finish", seconds)
         finally:
             self._runs.abandon(run)
 

@@ -6,7 +6,6 @@ them, in order, whenever it waits.
 
 from __future__ import annotations
 
-import queue
 import time
 from collections import deque
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from typing import Any, TypeVar
 
 from ..errors import AgentTimeout
 from ..text import well_formed
-from ..threads import settle
+from ..threads import Inbox, settle
 from ..turns.dialogs import Dialog, DialogReply
 from ..turns.turn import Turn
 
@@ -74,7 +73,7 @@ class Job:
         self.on_steer: Callable[[], None] = lambda: None
         self.unsent_steers: deque[str] = deque()
         self._main_thread = main_thread  # Takes work that touches the user's objects.
-        self._inbox: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._inbox: Inbox[Callable[[], object]] = Inbox()
         self._painted = self._ticked = time.monotonic()
         self._stale = True
 
@@ -169,11 +168,8 @@ class Job:
         due = [self._ticked + _TICK_SECONDS]
         due += [self._painted + _FRAME_SECONDS] if self._stale else []
         due += [each.deadline for each in self.dialogs if each.deadline]
-        try:
-            step = self._inbox.get(timeout=max(0, min(due) - time.monotonic()))
-        except queue.Empty:
-            pass
-        else:
+        if self._inbox.wait(min(due) - time.monotonic()):
+            step = self._inbox.take()
             self._stale = True
             step()
         now = time.monotonic()

@@ -1,7 +1,6 @@
 """Runs a job's steps on the user's thread: in a cell that waits, or between cells."""
 
 import asyncio
-import queue
 import signal
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
+from ..threads import Inbox
 from .pump import Pump
 
 _PUMP_SECONDS = 0.02
@@ -29,7 +29,7 @@ class MainThreadExecutor:
         self._kernel = kernel
         self._pump = pump
         self._cell_is_running = cell_is_running
-        self._waiting: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._waiting: Inbox[Callable[[], None]] = Inbox()
 
     def add(self, step: Callable[[], None]) -> None:
         self._waiting.put(step)
@@ -37,7 +37,7 @@ class MainThreadExecutor:
             self.run_between_cells()
 
     def run_between_cells(self) -> None:
-        if not self._waiting.empty() and (loop := getattr(self._kernel, "io_loop", None)):
+        if self._waiting and (loop := getattr(self._kernel, "io_loop", None)):
             loop.add_callback(self._run_while_idle)
 
     def serve_until(self, future: Future[Any], timeout: float | None = None) -> None:
@@ -58,17 +58,15 @@ class MainThreadExecutor:
                 self._run_one(0)
                 if pump:
                     pump.step()
-                await asyncio.sleep(_PUMP_SECONDS if self._waiting.empty() else 0)
+                await asyncio.sleep(0 if self._waiting else _PUMP_SECONDS)
 
     def _usable_pump(self) -> Pump | None:
         return self._pump if self._pump and self._pump.works_here else None
 
     def _run_one(self, timeout: float) -> None:
-        try:
-            step = self._waiting.get(timeout=timeout)
-        except queue.Empty:
-            return
-        step()
+        if self._waiting.wait(timeout):
+            step = self._waiting.take()
+            step()
 
     def _run_while_idle(self) -> None:
         if self._cell_is_running():

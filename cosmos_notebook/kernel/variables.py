@@ -34,15 +34,22 @@ class Variables:
         return namespace
 
     def __contains__(self, name: str) -> bool:
-        """IPython's own names, such as `Out` and `exit`, are not the user's."""
-        if self._shell is None or type(name) is not str or name not in self.namespace:
-            return False
-        if _HISTORY_NAME.fullmatch(name):
-            return False
-        return self._shell.user_ns_hidden.get(name, self) is not self.namespace[name]
+        return name in self.namespace and bool(self._of_the_user([(name, self.namespace[name])]))
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in list(self.namespace.items()) if name in self}
+        return self._of_the_user(list(self.namespace.items()))
+
+    def _of_the_user(self, entries: list[tuple[str, Any]]) -> dict[str, Any]:
+        """IPython's own names, such as `Out` and `exit`, are not. It adds one with each cell."""
+        if self._shell is None:
+            return {}
+        hidden = self._shell.user_ns_hidden
+        return {
+            name: value
+            for name, value in entries
+            if hidden.get(name, self) is not value
+            if type(name) is str and not _HISTORY_NAME.fullmatch(name)
+        }
 
     def fingerprint(self, name: str, of: Fingerprinter = fingerprint) -> str:
         if name not in self:
@@ -79,8 +86,8 @@ class Variables:
     def _lines(self) -> dict[str, str]:
         return {
             name: f"{name}: {tried(partial(_kind_of, value), 'object')}"
-            for name, value in reversed(list(self.namespace.items()))
-            if name in self and name[:1] != "_"
+            for name, value in reversed(self.as_dict().items())
+            if name[:1] != "_"
         }
 
 

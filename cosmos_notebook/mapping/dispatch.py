@@ -2,17 +2,16 @@
 
 import heapq
 import itertools
-import queue
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 
 from ..conversation.question import Question
 from ..errors import FailureKind
 from ..jobs.interrupts import interrupts_held
+from ..threads import Inbox
 from ..tools.answers import MAX_ATTEMPTS, explain
 from .engine import Engine, Result
 from .items import Item
@@ -66,7 +65,7 @@ class Dispatcher:
         self._later: list[tuple[float, int, Item]] = []
         self._numbers = itertools.count()
         self._under_way: dict[Future[list[Result]], _Sent] = {}
-        self._arrived: queue.SimpleQueue[Future[list[Result]]] = queue.SimpleQueue()
+        self._arrived: Inbox[Future[list[Result]]] = Inbox()
         self._opens_at = float("inf")
         self._failures_in_a_row = 0
         self._schema_is_refused = False
@@ -123,12 +122,12 @@ class Dispatcher:
         future.add_done_callback(self._arrived.put)
 
     def _take_arrivals(self, wait: float) -> None:
-        with suppress(queue.Empty):
-            arrived = [self._arrived.get(timeout=wait)]
-            with interrupts_held():
-                arrived += [self._arrived.get() for _ in range(self._arrived.qsize())]
-                for future in arrived:
-                    self._take_batch(future, self._under_way.pop(future))
+        if not self._arrived.wait(wait):
+            return
+        with interrupts_held():
+            for _ in range(len(self._arrived)):
+                future = self._arrived.take()
+                self._take_batch(future, self._under_way.pop(future))
 
     def _take_batch(self, future: Future[list[Result]], sent: _Sent) -> None:
         if future.cancelled():

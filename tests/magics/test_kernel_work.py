@@ -142,11 +142,12 @@ def test_queued_cells_survive_an_await(kernel):
 
 
 def test_python_leaves_the_history_alone(kernel):
+    earlier = kernel.value("len(In)")  # Other tests have used this kernel.
     before = kernel.run("'mine'").reply["execution_count"]
     cell, _ = python(kernel, "'from the agent'")
     assert cell.reply["execution_count"] == before + 1
     assert kernel.value("(_, list(Out.values()))") == ("mine", ["mine"])
-    assert kernel.value("any('agent' in each for each in In)") is False
+    assert kernel.value(f"any('from the agent' in each for each in In[{earlier}:])") is False
 
 
 def test_inspect_and_add_cell_need_no_approval(kernel):

@@ -222,7 +222,7 @@ def check_recovery(kernel, remembered, name, fault, patient):
     assert len(kernel.agents) == 1
     sent = kernel.model.requests[-1].text
     assert all(f"Step 2 of {each}" in sent for each in remembered)
-    assert fault != "undo" or f"Do r{name}x" not in sent
+    assert fault != "undo" or f"Step 2 of r{name}x" not in sent
 
 
 def report(release, faults, seed):
