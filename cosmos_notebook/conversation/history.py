@@ -165,14 +165,17 @@ class History:
         self._told = {}
 
     def before(self, origin: Origin) -> Past:
+        """What the conversation holds when the execution `origin` asks."""
         past = Past(mark=self.mark, told=self._told)
         for turn in self.turns:
             place = self._origins[turn]
             past.cells.add(place.cell or f"run {place.execution}")
-            if origin.cell and place == origin:
+            if origin.cell and place.execution == origin.execution and place == origin:
                 past.occurrence += 1
-            past.proposed |= turn.proposed
-            past.seen |= {cell.id: cell for cell in turn.seen.cells} if turn.seen else {}
+            if turn.proposed:
+                past.proposed |= turn.proposed
+            for cell in turn.seen.cells if turn.seen else ():
+                past.seen[cell.id] = cell
         return past
 
     def relocate(self, origins: Sequence[Origin | None]) -> list[PastTurn]:

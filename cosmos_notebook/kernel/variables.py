@@ -62,11 +62,15 @@ class Variables:
         """What a secret's name holds, here or in the environment."""
         hidden = self._shell.user_ns_hidden if self._shell else {}
         newest_first = reversed(list(self.namespace.items()))
-        return secrets_held_by(
+        # IPython keeps each cell's source and result under a name such as `_i3` or `_3`. Such a
+        # name gives nothing away, so its text can hold a secret only as part of a URL.
+        searched = [
             (name, value)
             for name, value in newest_first
-            if hidden.get(name) is not value or name[:1] == "_"
-        )
+            if hidden.get(name) is not value
+            or ((type(value) is not str or "://" in value) and name[:1] == "_")
+        ]
+        return secrets_held_by(searched)
 
     def listing(self, budget: int) -> str:
         """Names and types, the newest first, as many as fit."""

@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from ..digests import digest
 from ..errors import NewerFormat
@@ -60,7 +60,7 @@ class RecordingStore:
 
     def of_owner(self, owner: Owner) -> list[Path]:
         tag = f"-{_owner_tag(owner)}"
-        return [self.root / name for name in _names_in(self.root) if tag in name]
+        return _recordings(self.root, [name for name in _names_in(self.root) if tag in name])
 
     def is_of(self, path: Path, owner: Owner) -> bool:
         return f"-{_owner_tag(owner)}" in path.name
@@ -70,7 +70,7 @@ class RecordingStore:
 
     def by_cell(self, cells: Iterable[str]) -> dict[str, Path]:
         """A file for each of these cells that has one."""
-        paths = {name.split("-")[2]: self.root / name for name in _names_in(self.root)}
+        paths = {path.name.split("-")[2]: path for path in self._all()}
         return {cell: paths[_cell_tag(cell)] for cell in cells if _cell_tag(cell) in paths}
 
     def talk_files(self) -> list[Path]:
@@ -99,7 +99,7 @@ class RecordingStore:
     def work(self) -> list[LaterWork]:
         """Of every recording."""
         found = []
-        for path in (self.root / name for name in _names_in(self.root)):
+        for path in self._all():
             with suppress(OSError):
                 status = path.stat()  # Its time changes with each replay.
                 found += _work_in(path, (status.st_ino, status.st_size))
@@ -110,6 +110,10 @@ class RecordingStore:
 
     def files(self) -> list[Path]:
         return sorted(path for path in self.root.rglob("*.json") if _NAME.fullmatch(path.name))
+
+    def _all(self) -> list[Path]:
+        """The recordings of turns. Unlike `files`, it leaves out those in subfolders."""
+        return _recordings(self.root, _names_in(self.root))
 
 
 def remove(paths: Iterable[Path]) -> None:
@@ -181,7 +185,7 @@ def as_text(fields: dict[str, Any], *, signed: bool, indent: int | None = None) 
     text = json.dumps(fields, ensure_ascii=False, allow_nan=False)
     content = from_json(text.encode(errors="replace"))
     signature = sign(content) if signed else None
-    return json.dumps(content | {"signature": signature}, indent=indent, ensure_ascii=False)
+    return to_json(content | {"signature": signature}, indent=indent).decode()
 
 
 def _write(path: Path, fields: dict[str, Any], *, signed: bool) -> None:
@@ -194,12 +198,17 @@ def _write(path: Path, fields: dict[str, Any], *, signed: bool) -> None:
 def named_after(folder: Path, prompt: str, questions: Iterable[str]) -> list[Path]:
     start = digest(prompt)[:8]
     starts = tuple(f"{start}-{each[:12]}" for each in questions) or start
-    return [folder / name for name in _names_in(folder) if name.startswith(starts)]
+    return _recordings(folder, [name for name in _names_in(folder) if name.startswith(starts)])
+
+
+def _recordings(folder: Path, names: Iterable[str]) -> list[Path]:
+    """The paths of those names that have the form of a recording's."""
+    return [folder / name for name in names if _NAME.fullmatch(name)]
 
 
 def _names_in(folder: Path) -> list[str]:
     try:
-        return list(filter(_NAME.fullmatch, os.listdir(folder)))  # noqa: PTH208 (paths are slow)
+        return os.listdir(folder)  # noqa: PTH208 (paths are slow)
     except OSError:
         return []
 

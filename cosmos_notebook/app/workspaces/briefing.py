@@ -1,5 +1,6 @@
 """What a turn is told of its notebook before its prompt."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -59,10 +60,10 @@ def select(reader: CellReader, past: Past) -> Selection:
         return _select_for_panel(reader, past)
     snapshot = reader.snapshot
     above = snapshot.above
-    turns = [at for at, cell in enumerate(above) if cell.id in past.cells]
-    previous_turn = len(above) if past.occurrence else max(turns, default=0)
-    prompts = [at for at, cell in enumerate(above) if cell.is_prompt]
-    previous_prompt = max([previous_turn, *prompts])
+    previous_turn = _place_of_last(above, lambda cell: cell.id in past.cells)
+    if past.occurrence:  # This very cell has asked before.
+        previous_turn = len(above)
+    previous_prompt = max(previous_turn, _place_of_last(above, lambda cell: cell.is_prompt))
     since_turn = [cell for cell in above[previous_turn:] if _counts(cell)]
     since_prompt = [cell for cell in above[previous_prompt:] if _counts(cell)]
     rerun = [cell for cell in above[:previous_turn] if cell.mark > past.mark and _counts(cell)]
@@ -70,6 +71,11 @@ def select(reader: CellReader, past: Past) -> Selection:
     changed = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
     notes = [c for c in above[:previous_turn] if c.kind == "markdown" and _is_edited(c, past)]
     return Selection(cells=[*notes, *changed, *since_turn], expected=[*changed, *since_prompt])
+
+
+def _place_of_last(cells: list[Cell], fits: Callable[[Cell], bool]) -> int:
+    """The index of the last cell that fits, or 0 if none does."""
+    return next((at for at in reversed(range(len(cells))) if fits(cells[at])), 0)
 
 
 def _is_edited(note: Cell, past: Past) -> bool:
@@ -111,12 +117,14 @@ def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, 
     notes = _news_of_kernel(kernel, told, budget // 4)
     budget -= sum(map(len, notes)) + _FOR_TITLES
 
-    others = [] if told.outline is None else _news_of_cells(snapshot, told.outline)
+    # The prompts that have run are in the conversation, or have been set aside.
+    outlined = [cell for cell in snapshot.cells if not (cell.mark and cell.is_prompt)]
+    others = [] if told.outline is None else _news_of_cells(snapshot, outlined, told.outline)
     sent = selection.cells[-_MAX_SENT:]
     failed = [cell for cell in others if cell.failed and cell not in sent][-_MAX_SENT:]
     reader.document.fetch_outputs(snapshot, failed)
     wanted = _FOR_HEADING + _PER_OUTLINE_LINE * len(others) + MAX_ERROR * len(failed)
-    has_outline = told.outline is not None and (snapshot.name or any(map(_counts, snapshot.cells)))
+    has_outline = told.outline is not None and (snapshot.name or any(map(_counts, outlined)))
     versions = _news_of_versions(others, told) if has_outline else ""
     budget -= len(versions)
     outline_room = min(budget // 3, wanted)
@@ -128,7 +136,7 @@ def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, 
         unshown = [cell for cell in others if cell not in shown.cells]
         sections.append(_overview(reader, unshown, told.outline, outline_room, versions))
         sections[-1] += _not_run_here(reader, others)
-        told.outline = {cell.id: _state(snapshot, cell) for cell in snapshot.cells}
+        told.outline = {cell.id: _state(snapshot, cell) for cell in outlined}
     if reader.document.selection is not None:
         in_order = sorted(shown.cells, key=snapshot.position)
         cells = "\n".join(shown.texts[cell] for cell in in_order)
@@ -190,9 +198,11 @@ def _counts(cell: Cell) -> bool:
     return not (cell.is_prompt or cell.says_nothing)
 
 
-def _news_of_cells(snapshot: Snapshot, known: dict[str, _CellState]) -> list[Cell]:
-    """The prompts that have run are in the conversation, or have been set aside."""
-    listed = (c for c in snapshot.cells if _counts(c) or (c.is_prompt and not c.mark))
+def _news_of_cells(
+    snapshot: Snapshot, cells: list[Cell], known: dict[str, _CellState]
+) -> list[Cell]:
+    """Those of `cells` that the model has not been told of as they are now."""
+    listed = (c for c in cells if c.is_prompt or _counts(c))
     return [c for c in listed if c is not snapshot.here and known.get(c.id) != _state(snapshot, c)]
 
 
