@@ -38,14 +38,17 @@ class Setting:
     job: Job
     question: Question
     workspace: Workspace
-    owner: Owner
-    briefing: Briefing
-    consents: Consents
-    keeper: Keeper | None
+    owner: Owner  # Whose the turn's recording is.
+    briefing: Briefing  # What the model is told of the notebook.
+    consents: Consents  # What the user has allowed for good.
+    keeper: Keeper | None  # It keeps the copies for undo. Without one, nothing can be undone.
 
 
 class Attempt:
-    """It lives on its job's thread, and lends `effects` to the main thread while a tool runs."""
+    """The tools, approval and effects of one try. A replay that is given up leads to a second.
+
+    It lives on its job's thread, and lends `effects` to the main thread while a tool runs.
+    """
 
     def __init__(self, setting: Setting) -> None:
         self.job = setting.job
@@ -64,39 +67,49 @@ class Attempt:
         self._approve = self.question.approve
 
     def preview(self, call: ToolCall, before: Sequence[ToolCall] = ()) -> Preview | None:
-        """None for a call that needs no approval. Raises Refusal for one that cannot be made."""
+        """What the user must be shown to approve a call, or None if it needs no approval.
+
+        `before` are the calls that will run first. Raises Refusal for a call that cannot be made.
+        """
         tool = self.tools.get(call.name)
         if tool:
             call.arguments = as_meant(call.arguments, tool.parameters)
             call.action = tool.action(call.arguments)
-        if tool and (tool.safe or tool.preview):
-            return tool.preview(call.arguments, before) if tool.preview else None
+            if tool.preview:
+                return tool.preview(call.arguments, before)
+            if tool.safe:
+                return None
         if isinstance(call.action, FileChange):
             self.workspace.check_writable(self.folder / call.action.path)
-        elif isinstance(call.action, Other):  # Such as an agent's own editor of notebooks.
-            for text in call.arguments.values():
-                if isinstance(text, str) and text.endswith(".ipynb") and not tool:
-                    self.workspace.check_writable(self.folder / text)
+        elif isinstance(call.action, Other) and not tool:
+            # It may be the agent's own editor of notebooks.
+            for argument in call.arguments.values():
+                if isinstance(argument, str) and argument.endswith(".ipynb"):
+                    self.workspace.check_writable(self.folder / argument)
         return preview_of(call, self.folder, self.workspace.mask)
 
     def decide(self, preview: Preview | None) -> Decision:
+        """Whether the policy allows the previewed call, denies it, or asks the user."""
         return decide(preview.rights if preview else set(), self._approve, self.consents.rights)
 
     def grant(self, verdict: Verdict, previews: Sequence[Preview]) -> None:
+        """Remember a yes that reaches past these calls: for good, or for the rest of the turn."""
         if verdict.always:
             self.consents.grant(right for each in previews for right in each.rights)
         if verdict.for_turn:
             self._approve = "auto"
 
     def start(self, call: ToolCall) -> Future[Outcome]:
+        """Begin to run an allowed call of one of our tools."""
         return start_call(self.job, self.tools[call.name], call, self.effects, self.workspace.mask)
 
     def rest_on(self, reads: Set[Input]) -> None:
-        """On the main thread."""
+        """Count these among the turn's inputs, as they are now. Call it on the main thread."""
         for read in reads:
             self.effects.inputs.depend(read, partial(self.workspace.fingerprint, read))
 
     def fingerprints_of(self, reads: Set[Input]) -> dict[str, str]:
+        """The present fingerprint of each input, by its name."""
         if not reads:
             return {}
         return self.in_the_kernel(lambda: {r.name: self.workspace.fingerprint(r) for r in reads})
@@ -105,7 +118,7 @@ class Attempt:
         self.job.turn.blocks.append(Notice(text, "warning"))
 
     def note_taken_back(self) -> None:
-        """For a live turn, whose undo then brings back its last run's variables."""
+        """If the cell's last run was taken back first, say so, and let undo bring it back."""
         taken_back = self.question.rerun.taken_back
         turn = self.job.turn
         if taken_back.names and (turn.status == "completed" or turn.tool_calls):
@@ -117,20 +130,26 @@ class Attempt:
         """Hand over the answer, say what the turn changed, and make that ready to be undone."""
         turn = self.job.turn
         if turn.status == "completed" and self.collector:
-            turn.value = self.collector.value
-            if self.question.output:
-                turn.footnotes.append(Aside(f"The answer is in `{self.question.output}`."))
-            # Otherwise the value is returned, and the cell or the caller shows it.
-            if (self.question.output or self.job.in_background) and not self.job.cancelled:
-                draw = partial(shown_value, turn.value, self.workspace.mask)
-                with suppress(Cancelled):
-                    turn.shown_value = self.job.wait(self.job.on_main(draw))
+            self._hand_over(self.collector.value)
         if turn.tool_calls or self.question.output:
             for warning in self.in_the_kernel(self._conclude_work):
                 self.warn(warning)
         turn.footnotes += self.workspace.footnotes()
         if changed := self.effects.changes.in_words:
             turn.footnotes.append(WhatChanged(f"This turn {some_of(changed, 8)}."))
+
+    def _hand_over(self, value: object) -> None:
+        """Give the turn its typed value, and draw that where nothing else will show it."""
+        turn = self.job.turn
+        turn.value = value
+        if self.question.output:
+            turn.footnotes.append(Aside(f"The answer is in `{self.question.output}`."))
+        is_returned = not (self.question.output or self.job.in_background)
+        if is_returned or self.job.cancelled:  # The cell or the caller shows what is returned.
+            return
+        draw = partial(shown_value, value, self.workspace.mask)
+        with suppress(Cancelled):
+            turn.shown_value = self.job.wait(self.job.on_main(draw))
 
     def abandon(self) -> TakenBack:
         """Take back what a replay that has been given up did to the variables."""
@@ -141,11 +160,13 @@ class Attempt:
         return taken_back
 
     def _keep_replaced_files(self) -> None:
+        """Put in the trash what the replay overwrote, since no undo will reach it."""
         if store := self.question.store:
             with suppress(OSError):
                 self.effects.changes.trash_replaced_files(Bin(store.folder))
 
     def _conclude_work(self) -> list[str]:
+        """Stop watching for changes, and put the answer in its variable. Returns warnings."""
         turn = self.job.turn
         completed = turn.status == "completed"
         warnings = self.workspace.conclude(self.effects)
@@ -156,7 +177,10 @@ class Attempt:
         return warnings
 
     def in_the_kernel(self, work: Callable[[], T]) -> T:
-        """A turn that was stopped must not wait for the main thread, which may have moved on."""
+        """Do the work on the main thread, and return its result.
+
+        A turn that was stopped does it on this thread, because the main one may have moved on.
+        """
         if not self.job.cancelled:
             with suppress(Cancelled):
                 return self.job.wait(self.job.on_main(work))

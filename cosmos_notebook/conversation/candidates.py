@@ -23,13 +23,16 @@ from .history import History
 
 @dataclass(frozen=True)
 class Candidate:
-    stored: Stored
-    translated: Translated
-    kinship: Kinship
-    found: Comparison
+    """A recording of the same question, and how it compares with the present."""
+
+    stored: Stored  # As it was read.
+    translated: Translated  # With today's kind of fingerprints, if it is of an earlier format.
+    kinship: Kinship  # How surely it is the asking cell's.
+    found: Comparison  # What has changed since.
 
     @property
     def is_carried(self) -> bool:
+        """Whether it came from the cell's metadata, and not from a file."""
         return self.stored.path == IN_THE_CELL
 
     @property
@@ -38,20 +41,26 @@ class Candidate:
 
     @property
     def holds(self) -> bool:
+        """Whether nothing has changed that would have it asked again."""
         return not any(each.decisive for each in self.found.differences)
 
 
 class Candidates:
-    """It lives on its job's thread. `left_behind` are the variables of set-aside turns."""
+    """Finds and ranks one question's recordings, on its job's thread.
+
+    `left_behind` are the variables that set-aside turns have left in the kernel.
+    """
 
     def __init__(self, attempt: Attempt, history: History, left_behind: Set[str]) -> None:
         self._attempt = attempt
         self._question = attempt.question
         self._owner = attempt.owner
+        # A recording that already answers an earlier turn cannot answer this one too.
         self._used = {each.recording for each in history.turns}
         self._used_stamps = {each.turn.recorded for each in history.turns}
         earlier = history.earlier
         previous = earlier[-1].digest if earlier else ""
+        # An earlier format's key for a question took in the turn before it.
         self._keys = [self._question.key, former_question(self._question.identity, previous)]
         self._present = Present(
             self._question.attached.inputs.keys(),
@@ -68,67 +77,74 @@ class Candidates:
         return self._ranked[0] if self._ranked else None
 
     def mends_since(self, recording: Recording) -> Mends:
+        """The changes that turns have made to cells since a recording, wherever they are stored."""
         workspace = self._attempt.workspace
         store = self._question.store
-        carried = (
-            read_carried(each, lambda _: None) for each in workspace.carried(by_any_cell=True)
-        )
-        work = [work_of(each.recording) for each in carried if each]
-        work += store.work() if store else []
+        texts = workspace.carried(by_any_cell=True)
+        carried = [read_carried(text, warn=lambda _: None) for text in texts]
+        work = [work_of(stored.recording) for stored in carried if stored]
+        if store:
+            work += store.work()
         return Mends(work, recording, workspace.code_above())
 
     def why_none(self) -> str:
-        """Empty for a question that is new."""
+        """Why no recording fits, in words for the user. It is empty for a question that is new."""
         store = self._question.store
         if not store:
             return ""
         prompt = self._question.prompt
         cell = self._owner.cell
-        alike = store.of_cell(prompt, cell) if cell else store.of_prompt(prompt)
-        if set(alike) - self._used:
+        of_the_prompt = store.of_cell(prompt, cell) if cell else store.of_prompt(prompt)
+        if set(of_the_prompt) - self._used:
             return "an option, or the conversation before it, changed"
         if cell and set(store.of_owner(self._owner)) - self._used:
             return "the prompt changed"
         return ""
 
     def superseded(self) -> set[Path]:
-        """What a new answer replaces, or one that was turned down could come back."""
-        fresh = self._question.fresh
-        cell = self._owner.cell
-        paths = {
-            each.stored.path
-            for each in self._ranked
-            if each.kinship == Kinship.OWN and each.recording.occurrence == self._owner.occurrence
-            if each.holds or each.recording.is_settled or (fresh and cell)
-        }
+        """The recordings that a new answer replaces. If kept, they might replay in its place."""
+        is_asked_afresh = self._question.fresh and self._owner.cell
+        paths = set()
+        for candidate in self._ranked:
+            recording = candidate.recording
+            is_of_this_turn = (
+                candidate.kinship == Kinship.OWN and recording.occurrence == self._owner.occurrence
+            )
+            if is_of_this_turn and (candidate.holds or recording.is_settled or is_asked_afresh):
+                paths.add(candidate.stored.path)
         best = self.best
-        if best and best.kinship == Kinship.MOVED and cell and (best.holds or fresh):
+        has_moved_here = best and best.kinship == Kinship.MOVED and self._owner.cell
+        if best and has_moved_here and (best.holds or is_asked_afresh):
             paths.add(best.stored.path)
         return paths - {IN_THE_CELL}
 
     @cached_property
     def _ranked(self) -> list[Candidate]:
-        """The best first. A cell that has answers of its own takes no other cell's."""
-        if not (store := self._question.store):
-            return []
+        """The candidates, with the best first."""
+        store = self._question.store
+        candidates = self._gather(store) if store else []
+        own = [each for each in candidates if each.kinship == Kinship.OWN]
+        if self._owner.cell and own:  # A cell that has answers of its own takes no other cell's.
+            candidates = own
+        newest_first = sorted(candidates, key=lambda each: each.recording.recorded, reverse=True)
+        if newest_first and newest_first[0].recording.is_settled:
+            return newest_first  # What was last carried out or undone stays so.
+        return sorted(newest_first, key=_distance)
+
+    def _gather(self, store: RecordingStore) -> list[Candidate]:
+        """The cell's own files, then others' if none of those fits exactly, then its metadata."""
         paths = set(store.of_prompt(self._question.prompt, *self._keys)) - self._used
-        own = {path for path in paths if store.is_of(path, self._owner)}
-        found = self._judged(self._read(own), store)
-        if all(each.found.differences for each in found):
-            found += self._judged(self._read(paths - own), store)
-        known = {each.recording.recorded for each in found} | self._used_stamps
-        found += self._judged(
-            [s for s in self._carried if s.recording.recorded not in known], store
-        )
-        if self._owner.cell and any(each.kinship == Kinship.OWN for each in found):
-            found = [each for each in found if each.kinship == Kinship.OWN]
-        found.sort(key=lambda each: each.recording.recorded, reverse=True)
-        if found and found[0].recording.is_settled:
-            return found
-        return sorted(found, key=_distance)
+        own_paths = {path for path in paths if store.is_of(path, self._owner)}
+        candidates = self._judged(self._read(own_paths), store)
+        if all(each.found.differences for each in candidates):
+            candidates += self._judged(self._read(paths - own_paths), store)
+        known = {each.recording.recorded for each in candidates} | self._used_stamps
+        only_in_the_cell = [each for each in self._carried if each.recording.recorded not in known]
+        return candidates + self._judged(only_in_the_cell, store)
 
     @cached_property
     def _carried(self) -> list[Stored]:
+        """The recordings in the asking cell's metadata."""
         read = (
             read_carried(each, self._attempt.warn) for each in self._attempt.workspace.carried()
         )
@@ -139,6 +155,8 @@ class Candidates:
         return [each for each in read if each]
 
     def _judged(self, read: list[Stored], store: RecordingStore) -> list[Candidate]:
+        """Compare with the present, on the main thread, those that are of this question."""
+
         def judge_all() -> list[Candidate]:
             rivals = self._attempt.workspace.other_cells_with(self._question.prompt)
             judged = (self._candidate(each, store, rivals) for each in of_the_question)
@@ -151,6 +169,10 @@ class Candidates:
     def _candidate(
         self, stored: Stored, store: RecordingStore, rivals: Set[str]
     ) -> Candidate | None:
+        """Judge one recording. Returns None if it is probably not the asking cell's.
+
+        `rivals` are the other cells that have the same prompt.
+        """
         recording = stored.recording
         kinship = self._owner.kinship(recording, store.folder, rivals)
         in_this_cell = recording.recorded in {each.recording.recorded for each in self._carried}
@@ -168,11 +190,14 @@ class Candidates:
         return None if self._may_be_another_cells(candidate) else candidate
 
     def _may_be_another_cells(self, candidate: Candidate) -> bool:
-        """The same words, typed into a new cell, may be a new request."""
+        """Whether a recording made under another cell id is too doubtful to be replayed here.
+
+        The cell may have been cut and pasted, but the same words may also be a new request.
+        """
         has_moved = candidate.kinship in (Kinship.MOVED, Kinship.UNSURE)
         if not (has_moved and self._owner.cell and candidate.recording.cell):
             return False
-        # It would have travelled with its cell.
+        # A pasted cell would have brought a settled turn along in its metadata.
         is_settled = candidate.recording.is_settled and candidate.stored.is_of_today
         return is_settled or not candidate.holds
 
@@ -185,4 +210,5 @@ class Candidates:
 
 
 def _distance(candidate: Candidate) -> float:
+    """How far a recording is from the present. One that no longer holds comes last."""
     return len(candidate.found.differences) if candidate.holds else math.inf

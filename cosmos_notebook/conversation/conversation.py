@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.choice import new_agent
-from ..agents.interface import Abilities, Agent, Permits
+from ..agents.interface import Abilities, Agent, Permits, TurnReport
 from ..agents.naming import acp_choice
 from ..agents.optional import KeepsSessions, OpensSessions
 from ..agents.profile import Profile
@@ -34,11 +34,12 @@ from ..turns.usage import Usage
 from . import recorder
 from .attempt import Attempt, Setting
 from .candidates import Candidate, Candidates
-from .endings import raise_unless_answered, recorded_turn, unrecorded_turn, warn_if_out_of_order
-from .history import History, PastTurn, variables_read_by
+from .endings import allow_for_mends, raise_unless_answered, record, recorded_turn, unrecorded_turn
+from .history import History, PastTurn
 from .live import LiveTurn
 from .marked import MarkedTurn
 from .notices import out_of_date
+from .placing import place
 from .question import Question
 from .replay import NoReplay, Replay
 from .rewound import RewoundEffects
@@ -48,8 +49,10 @@ MAIN = "main"
 
 
 class Conversation:
-    """Turns with one agent. The running job of its `queue` owns all its state, but for `model` and
-    `thinking`. Those are the user's choices, and the main thread owns them.
+    """A series of turns with one agent.
+
+    The running job of its `queue` owns all its state, except `model` and `thinking`. Those are the
+    user's choices, and the main thread owns them.
     """
 
     def __init__(
@@ -62,24 +65,24 @@ class Conversation:
         permits: Permits = lambda *_: False,
     ) -> None:
         self.agent = agent
-        self._choice = ""  # The ACP agent that it is, if it is one.
+        self._choice = ""  # Which ACP agent `agent` is. It is empty for pi.
         self._permits = permits
         self.name = name
         self.main_thread = main_thread or MainThreadExecutor()
         self.queue = JobQueue()
         self.model = ""
         self.thinking = ""
-        self.last: Turn | None = None
+        self.last: Turn | None = None  # The turn that began last, however it ended.
         self._consents = consents or Consents()
         self._history = History()
         self._rewound = RewoundEffects()
         self._keeper = keeper  # Without one, as for a map's item, nothing can be undone.
         self.undoing = Undoing(keeper) if keeper else None
-        self.latest: PastTurn | None = None  # Even one that has since been undone.
-        self.spent: list[Usage] = []  # By its turns and compactions, even those since forgotten.
-        self.charges: list[Charge] = []  # For its live turns, on whichever agent.
-        self.ledgers: list[Path] = []  # Of the maps that were run beside it.
-        self.marked: list[MarkedTurn] = []  # Even those that have since been set aside.
+        self.latest: PastTurn | None = None  # The turn remembered last, even if since undone.
+        self.spent: list[Usage] = []  # What each turn and compaction used, even if since forgotten.
+        self.charges: list[Charge] = []  # The paid requests of its live turns.
+        self.ledgers: list[Path] = []  # The files that list what its maps have spent.
+        self.marked: list[MarkedTurn] = []  # The answers that may be out of date.
 
     @property
     def turns(self) -> list[PastTurn]:
@@ -104,17 +107,21 @@ class Conversation:
             successor = new_agent(self._permits, choice)
             self.agent.close()
             self.agent = successor
-            self.agent.begin_conversation(None if self.name == MAIN else self.name)
+            self._begin_in_agent()
             self._choice = choice
             self._history.forget_told()
         return self.agent
 
     def start_afresh(self) -> None:
-        self.agent.begin_conversation(None if self.name == MAIN else self.name)
+        self._begin_in_agent()
         self.continue_from()
 
+    def _begin_in_agent(self) -> None:
+        title = None if self.name == MAIN else self.name
+        self.agent.begin_conversation(title)
+
     def continue_from(self, said: Transcript | None = None) -> None:
-        """Forget every turn, and remember this instead."""
+        """Forget every turn, and what it cost. The history then holds only `said`, if given."""
         self._history = History()
         self.latest = None
         self.spent = []
@@ -125,9 +132,9 @@ class Conversation:
         if said:
             self._history.add(PastTurn(said, digest=digest(said.messages)))
 
-    def recall(self, said: Iterable[Stored]) -> None:
-        """The turns that the panel took before this kernel started."""
-        for stored in said:
+    def recall(self, recordings: Iterable[Stored]) -> None:
+        """Take up the turns that the panel took before this kernel started, with their cost."""
+        for stored in recordings:
             recording = stored.recording
             turn = Turn(recording.prompt, status="completed")
             recording.fill(turn)
@@ -142,7 +149,7 @@ class Conversation:
             self._add_compaction_of(recording)
 
     def look_at_agent(self, job: Job, profile: Profile) -> Abilities:
-        """So that it can describe itself."""
+        """Start the agent far enough that it can list its models and commands."""
         agent = self.follow(profile)
         abilities = agent.start(job, profile)
         if isinstance(agent, OpensSessions):
@@ -150,15 +157,16 @@ class Conversation:
         return abilities
 
     def start_agent(self, job: Job, profile: Profile) -> None:
-        """So that it runs, and remembers what this conversation does."""
+        """Start the agent, and give it this conversation's history."""
         self.follow(profile).start(job, profile)
         self._remind_agent(job)
 
     def charges_of(self, turn: Turn) -> list[Charge]:
+        """A turn's paid requests: one for each message where the agent keeps a session file."""
         return charges_of(turn, by_message=isinstance(self.agent, KeepsSessions))
 
     def note_compaction(self, compaction: Transcript, used: Usage) -> None:
-        """It follows the latest turn, and is recorded with that."""
+        """Count a compaction's cost, and keep its summary with the turn that it follows."""
         self.spent.append(used)
         if not (turns := self.turns):
             return
@@ -168,7 +176,10 @@ class Conversation:
                 shelf.amend(compaction=list(compaction.messages))
 
     def answer(self, job: Job, question: Question, workspace: Workspace) -> PastTurn:
-        """Fill the job's turn. Raises Cancelled, or a CosmosError, unless it completes."""
+        """Fill the job's turn, from a recording if one may replay and otherwise from the agent.
+
+        Raises Cancelled, or a CosmosError, unless the turn completes.
+        """
         self.last = job.turn
         self.follow(question.profile)
         self._catch_up()
@@ -209,42 +220,31 @@ class Conversation:
         self.agent.set_history(job, self._history.transcripts)
 
     def _catch_up(self) -> None:
+        """Take in what the agent did outside our turns, as when its client was used directly."""
         for transcript in self.agent.take_unseen():
             if transcript:
                 self._history.add(PastTurn(transcript))
-            else:
+            else:  # It has moved to another session.
                 self.continue_from()
 
     def _find_place(self, job: Job, question: Question, workspace: Workspace) -> Setting:
-        """On the main thread, while the job waits: make the history what the notebook shows."""
-        history = self._history
+        """Bring the history into line with the notebook, and gather what the question starts from.
+
+        It runs on the main thread, while the job waits.
+        """
         origin = question.origin
-        notes = job.turn.footnotes
-        departed = history.relocate(workspace.locate(history.origins))
-        if departed:
-            notes.append(f"Forgot {count(len(departed), 'turn')} that left the notebook.")
-        here = None if question.append else workspace.position_of(origin.cell)
-        history.arrange(workspace.position_of, here)
-        own = sum(each.cell == origin.cell for each in history.origins)
-        rewound = []
-        if origin.cell and not question.append:
-            rewound = history.rewind(origin, in_place=question.rerun.in_place)
-        if len(rewound) > own:
-            notes.append(f"Set aside {count(len(rewound) - own, 'later turn')}.")
-        notes += self._rewound.from_set_aside(
-            [*departed, *rewound], question.rerun.taken_back.names
-        )
-        self.marked = [
-            each
-            for each in self.marked
-            if each.past not in departed and not (origin.cell and each.cell == origin.cell)
-        ]
-        past = history.before(origin)
+        placed = place(question, workspace, self._history, self._rewound)
+        job.turn.footnotes += placed.footnotes
+        self.marked = [each for each in self.marked if each.past not in placed.departed]
+        if origin.cell:
+            self.marked = [each for each in self.marked if each.cell != origin.cell]
+        past = self._history.before(origin)
         briefing = workspace.briefing(past, with_tools=question.tools != "none")
         owner = Owner(workspace.notebook, origin.cell, past.occurrence)
         return Setting(job, question, workspace, owner, briefing, self._consents, self._keeper)
 
     def _replay(self, attempt: Attempt, candidates: Candidates) -> PastTurn:
+        """Answer from the best recording. Raises NoReplay, having taken back what it had run."""
         if not (candidate := candidates.best):
             raise NoReplay(candidates.why_none())
         turn = attempt.job.turn
@@ -270,8 +270,9 @@ class Conversation:
             raise NoReplay("its recording is damaged") from None
 
     def _remember_replay(self, attempt: Attempt, candidate: Candidate, replay: Replay) -> PastTurn:
+        """Make a replayed turn part of the history, unless it is one that the user had undone."""
         history = self._history
-        history.forget_told()
+        history.forget_told()  # The model was sent no briefing.
         as_replayed = replay.as_replayed(history.earlier)
         is_current = not (replay.differences or as_replayed.undone)
         shelf = recorder.note_use(attempt, candidate, as_replayed if is_current else None)
@@ -291,7 +292,7 @@ class Conversation:
             self._history.add_compaction(Transcript((), recording.agent, recording.compaction))
 
     def _adopt(self, attempt: Attempt, stored: Stored) -> PastTurn:
-        """Nothing runs, because this kernel has what the turn did."""
+        """Move a turn of the panel into the asking cell. Nothing runs, as it has run here."""
         history = self._history
         history.drop([each for each in history.turns if each.recording == stored.path])
         recording, shelf = recorder.adopt(attempt, stored, history.earlier)
@@ -302,6 +303,7 @@ class Conversation:
         return self.latest
 
     def _ask_again(self, attempt: Attempt, candidates: Candidates, reason: str) -> PastTurn:
+        """Ask the agent, and tell the user the `reason` why no recording was replayed, if any."""
         if not reason:
             return self._ask(attempt, candidates)
         turn = attempt.job.turn
@@ -320,17 +322,35 @@ class Conversation:
             raise SetupError(f"This turn cannot replay: {reason}. {error}") from None
 
     def _ask(self, attempt: Attempt, candidates: Candidates) -> PastTurn:
+        """Put the question to the agent. The turn is remembered even if it fails or is stopped."""
         job = attempt.job
+        history = self._history
         settle(job.gone_live, None)
         live = LiveTurn(attempt, self.agent.start(job, attempt.question.profile))
         self._remind_agent(job)
-        if below := self._history.count_below:
+        if below := history.count_below:
             job.turn.footnotes.append(Aside(f"Not sent: {count(below, 'turn')} below this cell."))
-        if attempt.question.binds and (reads := self._history.read_before_a_mend):
-            attempt.in_the_kernel(partial(attempt.rest_on, reads))
-        standing = {}
-        if self._history.ends_in_a_mend:  # The user may have run the cells below it since.
-            standing = attempt.fingerprints_of(self._history.read_before_a_mend)
+        after_the_mend = allow_for_mends(attempt, history)
+
+        report = self._run_agent(attempt, live)
+        attempt.note_taken_back()
+        attempt.conclude()
+
+        if job.turn.status == "completed" and not job.turn.cut_off:
+            recording = recorder.recording_of(attempt, report, live.repeats, history.earlier)
+            past = record(attempt, recording, history, after_the_mend, candidates)
+        else:
+            past = unrecorded_turn(attempt)
+        # After a /command that started no run, the next turn has the notebook's news instead.
+        mark = past.mark if report.briefed else history.mark
+        past = replace(past, transcript=report.transcript, mark=mark)
+        self._remember(attempt, past)
+        raise_unless_answered(attempt, report)
+        return past
+
+    def _run_agent(self, attempt: Attempt, live: LiveTurn) -> TurnReport:
+        """Send the prompt, and note what that has cost and what the model now knows."""
+        job = attempt.job
         prompt = live.prompt([*self._history.news, *self._rewound.news])
         try:
             report = self.agent.run(job, prompt, live)
@@ -344,27 +364,10 @@ class Conversation:
             self._history.note_told({} if report.forgot else attempt.briefing.told)
         if report.unrepeatable:
             attempt.effects.cannot_repeat(report.unrepeatable)
-        attempt.note_taken_back()
-        attempt.conclude()
-        if job.turn.status == "completed" and not job.turn.cut_off:
-            recording = recorder.recording_of(attempt, report, live.repeats, self._history.earlier)
-            if recording.cell_edits:
-                read = [*(each.inputs for each in self.turns), recording.inputs]
-                standing = attempt.fingerprints_of(variables_read_by(read))
-            recording.standing = standing
-            warn_if_out_of_order(attempt, recording, self._history.changed_below)
-            job.turn.recorded = recording.recorded
-            path = recorder.save(attempt, recording, candidates.superseded())
-            past = recorded_turn(attempt, recording, recorder.shelve(attempt, recording, path))
-        else:
-            past = unrecorded_turn(attempt)
-        # After a /command that started no run, the next turn has the notebook's news instead.
-        mark = past.mark if report.briefed else self._history.mark
-        past = self._remember(attempt, replace(past, transcript=report.transcript, mark=mark))
-        raise_unless_answered(attempt, report)
-        return past
+        return report
 
-    def _remember(self, attempt: Attempt, past: PastTurn) -> PastTurn:
+    def _remember(self, attempt: Attempt, past: PastTurn) -> None:
+        """Add a finished turn to the history, and make it the next to be undone."""
         changes = attempt.effects.changes
         self._history.add(past, attempt.question.origin)
         self.latest = past
@@ -373,4 +376,3 @@ class Conversation:
         self._rewound.set_anew(changes.bound)
         if past.output and past.turn.status == "completed":
             self._rewound.set_anew([past.output])
-        return past

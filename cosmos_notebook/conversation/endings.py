@@ -1,6 +1,10 @@
-"""What an attempt comes to: a turn for the history, a warning, or an error."""
+"""What an attempt comes to: a recording, a turn for the history, or an error.
+
+A mend is a turn's change to the notebook's cells.
+"""
 
 from collections.abc import Set
+from functools import partial
 
 from ..agents.interface import TurnReport
 from ..errors import TurnFailed
@@ -9,18 +13,55 @@ from ..recordings.recording import Recording
 from ..recordings.shelf import Shelf
 from ..text import some_of
 from ..turns.transcript import Transcript
+from . import recorder
 from .attempt import Attempt
-from .history import PastTurn, variables_read_by
+from .candidates import Candidates
+from .history import History, PastTurn, variables_read_by
 from .live import check_whole
 
 
-def warn_if_out_of_order(attempt: Attempt, recording: Recording, changed_below: Set[str]) -> None:
-    if names := {each.name for each in variables_read_by([recording.inputs])} & changed_below:
+def allow_for_mends(attempt: Attempt, history: History) -> dict[str, str]:
+    """Before a live turn, deal with the variables that were read before a turn changed cells.
+
+    An answer that flows into code rests on them. If the latest turn made such a change, this
+    returns their fingerprints by name, because the user may since have run the changed cells.
+    """
+    if attempt.question.binds and (read := history.read_before_a_mend):
+        attempt.in_the_kernel(partial(attempt.rest_on, read))
+    if history.ends_in_a_mend:
+        return attempt.fingerprints_of(history.read_before_a_mend)
+    return {}
+
+
+def record(
+    attempt: Attempt,
+    recording: Recording,
+    history: History,
+    after_the_mend: dict[str, str],
+    candidates: Candidates,
+) -> PastTurn:
+    """Store a completed live turn, in place of the recordings that it supersedes."""
+    recording.standing = after_the_mend
+    if recording.cell_edits:  # This turn is itself the latest mend.
+        inputs = [*(each.inputs for each in history.turns), recording.inputs]
+        recording.standing = attempt.fingerprints_of(variables_read_by(inputs))
+    _warn_if_out_of_order(attempt, recording, history.changed_below)
+    attempt.job.turn.recorded = recording.recorded
+    path = recorder.save(attempt, recording, candidates.superseded())
+    shelf = recorder.shelve(attempt, recording, path)
+    return recorded_turn(attempt, recording, shelf)
+
+
+def _warn_if_out_of_order(attempt: Attempt, recording: Recording, changed_below: Set[str]) -> None:
+    """Warn if the turn read a variable that a turn further down the page had changed."""
+    read = {each.name for each in variables_read_by([recording.inputs])}
+    if names := read & changed_below:
         listed = some_of(f"`{name}`" for name in sorted(names))
         attempt.warn(f"It read {listed} as a turn below has left it, so Run All may mark it.")
 
 
 def unrecorded_turn(attempt: Attempt) -> PastTurn:
+    """The history's entry for a turn that failed, was stopped or was cut off."""
     changes = attempt.effects.changes
     return PastTurn(
         Transcript(),
@@ -36,6 +77,7 @@ def unrecorded_turn(attempt: Attempt) -> PastTurn:
 
 
 def recorded_turn(attempt: Attempt, recording: Recording, shelf: Shelf) -> PastTurn:
+    """The history's entry for a turn that has a recording, whether new or replayed."""
     return PastTurn(
         recording.transcript,
         attempt.job.turn,
@@ -54,6 +96,7 @@ def recorded_turn(attempt: Attempt, recording: Recording, shelf: Shelf) -> PastT
 
 
 def raise_unless_answered(attempt: Attempt, report: TurnReport) -> None:
+    """Raise for a turn that failed or was stopped, or whose value was cut off."""
     turn = attempt.job.turn
     if turn.error:
         failure = report.failure or TurnFailed()

@@ -27,12 +27,16 @@ _REPLAYED_TOO = "If you allow it, it will also run whenever this turn is replaye
 
 @dataclass(frozen=True)
 class _Shown:
+    """A call, as a dialog shows it."""
+
     call: ToolCall
     preview: Preview
 
 
 @dataclass(frozen=True)
 class _Judged:
+    """The user's answer about a call that has yet to run."""
+
     shown: _Shown
     verdict: DialogReply
 
@@ -43,15 +47,17 @@ class _Judged:
 
 
 class Gate:
-    """It lives on its job's thread."""
+    """Allows or denies each call of one live turn. It lives on its job's thread."""
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
-        self._judged: dict[str, _Judged] = {}
-        self._rest_of_message: set[str] = set()
+        self._judged: dict[str, _Judged] = {}  # By the call's id.
+        self._rest_of_message: set[str] = set()  # The ids of the calls that are still to come.
 
     def permit(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
-        if call.id not in self._rest_of_message:
+        """Reply whether a call may run. `later` are those after it in the model's message."""
+        is_first_of_its_message = call.id not in self._rest_of_message
+        if is_first_of_its_message:
             self._judged.clear()
             self._attempt.effects.calls_ended()
             self._attempt.workspace.begin_message()
@@ -59,13 +65,17 @@ class Gate:
         self._judge(call, later, reply)
 
     def expect(self, call: ToolCall) -> None:
-        """Undo needs the files as they were. This may already be too late."""
+        """Copy, for undo, the files that a call names, when the agent may run it without asking.
+
+        The call has begun, so this may already be too late.
+        """
         if not isinstance(call.action, Harmless):
             named = [call.action.path] if isinstance(call.action, FileChange) else []
             texts = (each for each in call.arguments.values() if type(each) is str)
             self._attempt.effects.may_write([*named, *texts])
 
     def note_unasked(self, call: ToolCall) -> None:
+        """Take note of a call that the agent has run without asking, and warn of a changed file."""
         attempt = self._attempt
         needs_a_yes = rights_needed(call, attempt.folder)
         if needs_a_yes:
@@ -78,6 +88,7 @@ class Gate:
             self._watch(call)
 
     def _judge(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
+        """Decide on a call. One that cannot be made fails, and the model is told why."""
         try:
             self._decide(call, later, reply)
         except Refusal as refusal:
@@ -85,6 +96,7 @@ class Gate:
             reply(Permission(False, str(refusal)))
 
     def _decide(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
+        """Follow the user's answer if one covers the call, and otherwise the policy."""
         attempt = self._attempt
         judged = self._judged.pop(call.id, None)
         preview = attempt.preview(call)
@@ -103,6 +115,7 @@ class Gate:
             raise TurnFailed(NOBODY_TO_APPROVE.format(what=f"The agent's {call.name} call"))
 
     def _also_to_ask(self, call: ToolCall, later: Sequence[ToolCall]) -> list[_Shown]:
+        """The later calls of the message that need a yes too, each as it will be by its turn."""
         found = []
         for at, each in enumerate(later):
             with suppress(Refusal):
@@ -114,6 +127,11 @@ class Gate:
     def _ask(
         self, first: _Shown, later: Sequence[ToolCall], reply: ReplyToAgent, *, again: bool
     ) -> None:
+        """Open one dialog for this call and the later ones, and judge the call once it is answered.
+
+        With `again`, the call has changed since the user's yes, and it is shown alone.
+        """
+
         def take(verdict: DialogReply) -> None:
             if isinstance(verdict, Verdict):
                 attempt.grant(verdict, previews)
@@ -130,12 +148,14 @@ class Gate:
         attempt.job.open(dialog)
 
     def _with_note(self, shown: _Shown) -> Preview:
+        """Add the warning that a replay runs the call too, for our tools that have no preview."""
         tool = self._attempt.tools.get(shown.call.name)
         if not tool or tool.preview:
             return shown.preview
         return replace(shown.preview, message=f"{shown.preview.message} {_REPLAYED_TOO}".strip())
 
     def _obey(self, call: ToolCall, verdict: DialogReply, reply: ReplyToAgent) -> None:
+        """Allow or deny a call as the user said. No answer means no."""
         if not isinstance(verdict, Verdict) or self._attempt.job.cancelled:
             call.status = "stopped"
             reply(Permission(False, "Denied: the user gave no answer."))
@@ -152,28 +172,20 @@ class Gate:
 
     def _allow(self, call: ToolCall, reply: ReplyToAgent) -> None:
         call.status = "running"
-        reply(Permission(True) if call.name in self._attempt.tools else self._watch(call))
+        is_ours = call.name in self._attempt.tools  # Those note their own effects.
+        reply(Permission(True) if is_ours else self._watch(call))
 
     def _watch(self, call: ToolCall) -> Permission:
-        """Take note of what one of the agent's own tools is about to do."""
+        """Note, for undo and replay, what one of the agent's own tools is about to do.
+
+        The permission that it returns may carry a result to use instead, or a corrected change.
+        """
         effects = self._attempt.effects
-        workspace = self._attempt.workspace
         match action := call.action:
             case Reads():
-                path = effects.folder / action.path
-                if is_opaque(effects.inputs.read_file(path)):
-                    effects.cannot_repeat("read a file that has no fingerprint")
-                learn_from_file(path, workspace.mask)
-                content = workspace.content_of(path, action.first_line)
-                content = content or masked_from_line(path, action.first_line, workspace.mask)
-                return Permission(True, result=content)
+                return self._watch_read(action)
             case Writes() | Edits():
-                path = effects.folder / action.path
-                check_is_there(action, path)
-                change = as_it_is_written(action, path, workspace.mask)
-                effects.will_write(path)
-                note = workspace.before_agents_call(path)
-                return Permission(True, note, change=change if change != action else None)
+                return self._watch_write(action)
             case Searches():
                 effects.cannot_repeat("searched files")
             case RunsCommand():
@@ -182,16 +194,42 @@ class Gate:
             case _:
                 effects.used_unknown_tool(call.name)
                 effects.may_write(each for each in call.arguments.values() if type(each) is str)
-        return Permission(True, workspace.before_agents_call(None))
+        return Permission(True, self._attempt.workspace.before_agents_call(None))
+
+    def _watch_read(self, action: Reads) -> Permission:
+        """Make the file an input. We supply the text of a notebook, or of a part with a secret."""
+        effects = self._attempt.effects
+        workspace = self._attempt.workspace
+        path = effects.folder / action.path
+        fingerprint = effects.inputs.read_file(path)
+        if is_opaque(fingerprint):
+            effects.cannot_repeat("read a file that has no fingerprint")
+        learn_from_file(path, workspace.mask)
+        content = workspace.content_of(path, action.first_line)
+        content = content or masked_from_line(path, action.first_line, workspace.mask)
+        return Permission(True, result=content)
+
+    def _watch_write(self, action: Writes | Edits) -> Permission:
+        """Copy the file for undo, and put back in the change the secrets that were masked."""
+        effects = self._attempt.effects
+        workspace = self._attempt.workspace
+        path = effects.folder / action.path
+        check_is_there(action, path)
+        change = as_it_is_written(action, path, workspace.mask)
+        effects.will_write(path)
+        note = workspace.before_agents_call(path)
+        return Permission(True, note, change=change if change != action else None)
 
 
 def _verdict_on(at: int, verdict: DialogReply) -> DialogReply:
+    """What a dialog's answer means for its call number `at`, which may have been unticked."""
     if isinstance(verdict, Verdict) and at in verdict.left_out:
         return replace(verdict, allowed=False)
     return verdict
 
 
 def _deny(call: ToolCall, reply: ReplyToAgent, decision: str | None, reason: str) -> None:
+    """`decision` is shown to the user beside the call, and `reason` goes to the model."""
     call.status = "denied"
     call.decision = decision
     reply(Permission(False, reason))

@@ -1,10 +1,13 @@
-"""The turns that a conversation remembers."""
+"""The turns that a conversation remembers.
+
+A turn's origin is the execution of a cell that asked it. A mend is a turn that changed cells.
+"""
 
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -23,25 +26,31 @@ from ..turns.turn import Turn
 
 @dataclass(frozen=True, eq=False)
 class PastTurn:
+    """A finished turn, with what later turns, undo and replay need to know of it."""
+
     transcript: Transcript
     turn: Turn = field(default_factory=Turn)
     digest: str = field(default_factory=lambda: uuid.uuid4().hex)  # Stands for what was said.
     mark: int = 0  # The last execution that the model has been told of.
-    seen: Seen | None = None
-    inputs: Mapping[Input, str] = field(default_factory=dict)
+    seen: Seen | None = None  # The cells that it was shown.
+    inputs: Mapping[Input, str] = field(default_factory=dict)  # Fingerprints of what it read.
     variables: Set[str] = frozenset()  # Those that it changed.
-    files: Set[str] = frozenset()
-    output: str | None = None
+    files: Set[str] = frozenset()  # Those that it wrote.
+    output: str | None = None  # The variable that holds its answer.
     changes: TurnChanges = field(default_factory=TurnChanges)
     shelf: Shelf | None = None  # Where its recording is kept.
     drift: Drift = field(default_factory=Drift)
-    mended: str = ""  # As an EarlierTurn has it.
+    mended: str = ""  # When a later mend explained its drift. See EarlierTurn.
     skipped_deeds: bool = False  # It was replayed without some of its Python.
     news: str = ""  # How what it saw has changed since, for the model.
 
     @property
     def recording(self) -> Path | None:
         return self.shelf.path if self.shelf else None
+
+    @property
+    def is_a_mend(self) -> bool:
+        return bool(self.shelf and self.shelf.changed_cells)
 
     @cached_property
     def as_earlier(self) -> EarlierTurn:
@@ -59,12 +68,13 @@ class PastTurn:
 
 
 def variables_read_by(turns: Iterable[Mapping[Input, str]]) -> set[Input]:
+    """Given each turn's inputs, the variables behind them, such as `df` for $`df.head()`."""
     names = {name for inputs in turns for read in inputs for name in read.variables}
     return {Input(InputKind.VARIABLE, name) for name in names}
 
 
 class History:
-    """The conversation's running job owns this."""
+    """A conversation's turns in the order of the page. Its running job owns this."""
 
     def __init__(self) -> None:
         self._origins: dict[PastTurn, Origin] = {}  # In the order of the page.
@@ -74,7 +84,9 @@ class History:
 
     @property
     def turns(self) -> list[PastTurn]:
-        """Those that the model remembers."""
+        """The turns that the model remembers: all but those below the cell that asked last."""
+        if not self._below:
+            return list(self._origins)
         return [each for each in self._origins if each not in self._below]
 
     @property
@@ -87,29 +99,36 @@ class History:
 
     @property
     def transcripts(self) -> list[Transcript]:
-        pairs = ((each.transcript, self._compactions.get(each)) for each in self.turns)
-        return [each for pair in pairs for each in pair if each]
+        """What the agent is to remember: each turn, and then any compaction that followed it."""
+        transcripts = []
+        for turn in self.turns:
+            transcripts.append(turn.transcript)
+            if turn in self._compactions:
+                transcripts.append(self._compactions[turn])
+        return transcripts
 
     @property
     def mark(self) -> int:
+        """The last execution of a cell that the model has been told of, or 0."""
         turns = self.turns
         return turns[-1].mark if turns else 0
 
     @property
     def earlier(self) -> list[EarlierTurn]:
-        """Those that a recording rests on. Run All has no turn of the panel to bring back."""
+        """The turns that a recording rests on. Run All cannot bring back those of the panel."""
         return [each.as_earlier for each in self._of_cells]
 
     @property
     def _of_cells(self) -> list[PastTurn]:
-        return [each for each in self.turns if not self._is_in_panel(each)]
+        origins = self._origins
+        return [each for each in self.turns if not is_in_panel(origins[each].cell)]
 
     def _is_in_panel(self, turn: PastTurn) -> bool:
         return is_in_panel(self._origins[turn].cell)
 
     @property
     def by_cell(self) -> dict[object, list[EarlierTurn]]:
-        """The same. A turn with no cell stands alone."""
+        """The turns of `earlier`, grouped by their cell's id. One with no cell is its own key."""
         found: dict[object, list[EarlierTurn]] = {}
         for turn in self._of_cells:
             found.setdefault(self._origins[turn].cell or turn, []).append(turn.as_earlier)
@@ -117,23 +136,24 @@ class History:
 
     @property
     def news(self) -> list[str]:
-        """Of the turns that were replayed since the last live one."""
+        """For the model: what has changed for the turns replayed since the last live one."""
         replayed = takewhile(lambda each: each.turn.replayed_from, reversed(self.turns))
         return [each.news for each in replayed if each.news][::-1]
 
     @property
     def read_before_a_mend(self) -> set[Input]:
-        """The variables that turns read, where the cells that made them may since have changed."""
-        turns = self.turns
-        mends = [at for at, each in enumerate(turns) if each.shelf and each.shelf.changed_cells]
-        return variables_read_by(each.inputs for each in turns[: mends[-1] + 1]) if mends else set()
+        """The variables read up to the latest mend, which may have changed how they are made."""
+        up_to_it = dropwhile(lambda turn: not turn.is_a_mend, reversed(self.turns))
+        return variables_read_by(turn.inputs for turn in up_to_it)
 
     @property
     def ends_in_a_mend(self) -> bool:
-        return any(each.shelf and each.shelf.changed_cells for each in self.turns[-1:])
+        turns = self.turns
+        return bool(turns) and turns[-1].is_a_mend
 
     @property
     def changed_below(self) -> set[str]:
+        """The variables that the turns below the asking cell have changed."""
         return {name for each in self._below for name in each.variables}
 
     @property
@@ -144,12 +164,15 @@ class History:
     def origin_of(self, turn: PastTurn) -> Origin:
         return self._origins[turn]
 
+    def turns_of(self, cell: str | None) -> list[PastTurn]:
+        return [turn for turn, origin in self._origins.items() if origin.cell == cell]
+
     def add(self, turn: PastTurn, origin: Origin | None = None) -> None:
-        below = {
-            each: self._origins.pop(each) for each in list(self._origins) if each in self._below
-        }
+        """Put a turn after those that the model remembers, and before those below its cell."""
+        below = [each for each in self._origins if each in self._below]
         self._origins[turn] = origin or Origin()
-        self._origins |= below
+        for each in below:
+            self._origins[each] = self._origins.pop(each)  # That moves it to the end.
 
     def add_compaction(self, compaction: Transcript) -> None:
         self._compactions[self.turns[-1]] = compaction
@@ -162,30 +185,36 @@ class History:
         self._told = told
 
     def forget_told(self) -> None:
+        """The model may no longer know the notebook, so the next briefing starts from nothing."""
         self._told = {}
 
     def before(self, origin: Origin) -> Past:
         """What the conversation holds when the execution `origin` asks."""
-        past = Past(mark=self.mark, told=self._told)
-        for turn in self.turns:
-            place = self._origins[turn]
-            past.cells.add(place.cell or f"run {place.execution}")
-            if origin.cell and place.execution == origin.execution and place == origin:
-                past.occurrence += 1
-            if turn.proposed:
-                past.proposed |= turn.proposed
-            for cell in turn.seen.cells if turn.seen else ():
-                past.seen[cell.id] = cell
-        return past
+        turns = self.turns
+        origins = [self._origins[turn] for turn in turns]
+        of_this_execution = [each for each in origins if each.execution == origin.execution]
+        return Past(
+            cells={each.cell or f"run {each.execution}" for each in origins},
+            seen={cell.id: cell for turn in turns if turn.seen for cell in turn.seen.cells},
+            proposed={source for turn in turns for source in turn.proposed},
+            mark=self.mark,
+            occurrence=of_this_execution.count(origin) if origin.cell else 0,
+            told=self._told,
+        )
 
     def relocate(self, origins: Sequence[Origin | None]) -> list[PastTurn]:
-        """Take each turn's present place, and set aside those that have none."""
+        """Take each turn's present origin. Drops and returns the turns that have none."""
+        if origins == self.origins:
+            return []
         places = dict(zip(self._origins, origins, strict=True))
         self._origins |= {turn: origin for turn, origin in places.items() if origin}
         return self.drop([turn for turn, origin in places.items() if not origin])
 
     def arrange(self, position_of: Callable[[str | None], int | None], here: int | None) -> None:
-        """Follow the page. A turn with no place there stays after the one that it followed."""
+        """Sort the turns as their cells stand on the page, and note those below position `here`.
+
+        A turn with no place there stays after the one that it followed.
+        """
         remembered = self.turns
         positions = {}
         position = 0
@@ -200,17 +229,23 @@ class History:
             self.forget_told()
 
     def rewind(self, origin: Origin, *, in_place: bool) -> list[PastTurn]:
-        """Set aside what earlier executions of a cell asked, and what came after."""
-        own = [turn for turn, each in self._origins.items() if each.cell == origin.cell]
-        if not own or any(self._origins[turn].execution == origin.execution for turn in own):
+        """Set aside and return what a cell asked when it last ran, and the later cells' turns.
+
+        With `in_place`, the turns below the cell stay.
+        """
+        of_the_cell = self.turns_of(origin.cell)
+        executions = {self._origins[turn].execution for turn in of_the_cell}
+        if not of_the_cell or origin.execution in executions:  # A cell may ask several times.
             return []
         every = list(self._origins)
-        later = [each for each in every[every.index(own[0]) :] if not self._is_in_panel(each)]
+        from_there = every[every.index(of_the_cell[0]) :]
+        staying = self._below - set(of_the_cell) if in_place else set()
         return self.drop(
-            [each for each in later if not in_place or each not in self._below or each in own]
+            [turn for turn in from_there if turn not in staying and not self._is_in_panel(turn)]
         )
 
     def drop(self, turns: list[PastTurn]) -> list[PastTurn]:
+        """Forget these turns, and return them."""
         for each in turns:
             del self._origins[each]
             self._below.discard(each)

@@ -40,12 +40,15 @@ CUT_OFF = (
 class Repeats:
     """The calls that a replay runs again, by their places in the turn."""
 
-    results: dict[int, str] = field(default_factory=dict)  # A digest of each.
+    results: dict[int, str] = field(default_factory=dict)  # A digest of each one's result.
     acted: list[int] = field(default_factory=list)  # Those that must not be run twice.
-    _cells_run: dict[int, str] = field(default_factory=dict)
+    _cells_run: dict[int, str] = field(default_factory=dict)  # They count once a call follows.
 
     def note(self, place: int, outcome: Outcome) -> None:
-        """Run All runs a cell by itself, so a replay does only for the sake of a later call."""
+        """Take in a finished call.
+
+        Run All runs each cell anyway, so a cell's run is repeated only if a repeated call follows.
+        """
         if outcome.acted:
             self.acted.append(place)
         if outcome.needed_later:
@@ -55,7 +58,10 @@ class Repeats:
 
 
 class LiveTurn:
-    """The agent's Host, on the job's thread."""
+    """Our side of a turn that the agent answers: the `Host` of agents/interface.py.
+
+    It lives on its job's thread.
+    """
 
     def __init__(self, attempt: Attempt, abilities: Abilities) -> None:
         self.repeats = Repeats()
@@ -65,53 +71,56 @@ class LiveTurn:
         self._job = attempt.job
         self._question = attempt.question
         self._tool_set = self._question.tools
-        self._check(abilities)
+        self._check_limits_can_be_kept(abilities)
+        self._get_consent_to_caveat(abilities)
         if abilities.gated and not abilities.tools and self._tool_set != "none":
             self._tool_set = "none"
             self._job.turn.footnotes.append("No tools: the server says that this model has none.")
         self._has_tools = abilities.tools and self._tool_set != "none"
 
     def prompt(self, news: Sequence[str]) -> Prompt:
+        """All that the agent is sent. `news` says what has changed behind the model's back."""
         attempt = self._attempt
         question = self._question
-        collector = self._attempt.collector
-        wanted = collector.instructions(with_tool=self._has_tools) if collector else ""
-        body = "\n\n".join(
-            filter(
-                None,
-                [
-                    *map(attempt.workspace.mask, news),
-                    attempt.briefing.text,
-                    question.attached.text,
-                    wanted,
-                ],
-            )
-        )
-        body = body.replace(f"</{CONTEXT_TAG}", f"</ {CONTEXT_TAG}")
-        bare = self._tool_set == "none"
+        collector = attempt.collector
+        is_bare = self._tool_set == "none"
         return Prompt(
             question.prompt,
             question.attached.images,
-            f"<{CONTEXT_TAG}>\n{body}\n</{CONTEXT_TAG}>" if body else "",
+            self._context(news),
             attempt.workspace.pictures(),
-            BARE_PROMPT if bare else attempt.workspace.system_prompt,
+            BARE_PROMPT if is_bare else attempt.workspace.system_prompt,
             self._tool_set,
-            [] if bare else [tool.to_wire() for tool in attempt.tools.values()],
-            collector.wanted.format if collector and bare else None,
+            [] if is_bare else [tool.to_wire() for tool in attempt.tools.values()],
+            collector.wanted.format if collector and is_bare else None,
             question.max_cost,
             question.silence_limit,
         )
+
+    def _context(self, news: Sequence[str]) -> str:
+        """The text that goes with the user's words, in a tag that tells it apart from them."""
+        attempt = self._attempt
+        parts = [attempt.workspace.mask(each) for each in news]
+        parts += [attempt.briefing.text, self._question.attached.text]
+        if attempt.collector:
+            parts.append(attempt.collector.instructions(with_tool=self._has_tools))
+        body = "\n\n".join(filter(None, parts))
+        body = body.replace(f"</{CONTEXT_TAG}", f"</ {CONTEXT_TAG}")  # No cell may end the tag.
+        return f"<{CONTEXT_TAG}>\n{body}\n</{CONTEXT_TAG}>" if body else ""
 
     def permit(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         self._gate.permit(call, later, reply)
 
     def run(self, call: ToolCall, reply: Callable[[bool], None]) -> None:
+        """Run one of our tools, and then reply whether it was `answer`, which may end the turn."""
+
         def report(done: Future[Outcome]) -> None:
             if isinstance(done.exception(), Cancelled):
                 return
             outcome = done.result()
             blocks = self._job.turn.blocks
-            self.repeats.note(next(at for at, b in enumerate(blocks) if b is call), outcome)
+            place = next(at for at, block in enumerate(blocks) if block is call)
+            self.repeats.note(place, outcome)
             if outcome.proposal:
                 blocks.append(outcome.proposal)
             collector = self._attempt.collector if isinstance(call.action, Answers) else None
@@ -122,7 +131,7 @@ class LiveTurn:
         self._job.then(self._attempt.start(call), report)
 
     def offer_to_delete_leftovers(self) -> None:
-        """The cells that an earlier run added, where this one has added others. A no keeps them."""
+        """Offer to delete the cells that an earlier run added, if this one has added others."""
         attempt = self._attempt
         previews = {}
         calls = {call.id: call for call in attempt.workspace.leftovers()}
@@ -137,6 +146,7 @@ class LiveTurn:
                     self._job.wait(attempt.start(calls[call_id]))
 
     def _allowed_of(self, previews: list[Preview]) -> set[int]:
+        """The indexes of those that the policy or the user allows."""
         decisions = {self._attempt.decide(each) for each in previews}
         every = set(range(len(previews)))
         if decisions == {"allow"}:
@@ -162,6 +172,7 @@ class LiveTurn:
         return self._attempt.workspace.mask.data(data)
 
     def follow_up(self) -> str | None:
+        """What to tell a model that stopped without a usable answer. None lets the turn end."""
         collector = self._attempt.collector
         job = self._job
         if collector and collector.delivered:
@@ -170,12 +181,16 @@ class LiveTurn:
             check_whole(job.turn)
         if self._has_tools and (correction := self._correct_a_written_call()):
             return correction
-        if not collector or job.wait(job.on_main(lambda: collector.take_text(job.turn.text))):
+        if not collector:
+            return None
+        is_value_in_text = job.wait(job.on_main(lambda: collector.take_text(job.turn.text)))
+        if is_value_in_text:
             return None
         collector.check_attempts()
         return f"{collector.failures[-1]}\n{collector.instructions(with_tool=self._has_tools)}"
 
     def _correct_a_written_call(self) -> str | None:
+        """If the answer is a tool call written as text, drop it, and return a correction."""
         turn = self._job.turn
         tool = written_call(turn.text, [*self._attempt.tools, *_AGENTS_OWN_TOOLS])
         if not tool:
@@ -193,9 +208,9 @@ class LiveTurn:
             "Make a real tool call, or answer without one."
         )
 
-    def _check(self, abilities: Abilities) -> None:
+    def _check_limits_can_be_kept(self, abilities: Abilities) -> None:
+        """Refuse a turn whose limit on cost or tools this agent and model could not hold to."""
         question = self._question
-        consents = self._attempt.consents
         if question.max_cost is not None and abilities.model and not abilities.model.priced:
             raise UsageError(
                 f"{abilities.model.full_name} has no price, so a cost limit cannot be kept. "
@@ -204,8 +219,12 @@ class LiveTurn:
         if not abilities.gated and (question.approve == "read-only" or question.tools != "all"):
             limit = "read-only" if question.tools == "all" else "--tools"
             raise SetupError(f"This agent cannot be made to ask, so {limit} cannot be enforced.")
+
+    def _get_consent_to_caveat(self, abilities: Abilities) -> None:
+        """An agent that does some things without asking runs only once the user has agreed."""
+        consents = self._attempt.consents
         caveat = abilities.caveat or ("" if abilities.gated else _NO_BRIDGE)
-        if not caveat or question.approve == "auto" or caveat in consents.caveats:
+        if not caveat or self._question.approve == "auto" or caveat in consents.caveats:
             return
         if not self._job.view.attended:
             raise TurnFailed(f"{caveat} {NOBODY_TO_APPROVE.format(what='That')}")
@@ -217,5 +236,6 @@ class LiveTurn:
 
 
 def check_whole(turn: Turn) -> None:
+    """Raise if the model's limit on output cut the answer short."""
     if turn.cut_off:
         raise TurnFailed(CUT_OFF)

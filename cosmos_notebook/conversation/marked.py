@@ -13,20 +13,27 @@ from .history import History, PastTurn
 
 @dataclass(frozen=True, eq=False)
 class MarkedTurn:
+    """A replayed turn that was kept under "May be out of date"."""
+
     past: PastTurn
     attempt: Attempt
     candidate: Candidate
-    as_replayed: Recording
-    earlier: dict[object, list[EarlierTurn]]  # As `History.by_cell` had them.
+    as_replayed: Recording  # Its recording as if made now, to be stored if it is accepted.
+    earlier: dict[object, list[EarlierTurn]]  # The turns above it when it replayed, by cell.
 
     @property
     def cell(self) -> str | None:
         return self.attempt.question.origin.cell
 
     def accept(self, history: History) -> None:
-        """Along with whatever the turns above it have answered since."""
+        """Store the answer as current, and take the mark off its output.
+
+        It then rests on what the cells above it say now, even if they have been asked again.
+        """
         now = history.by_cell
-        tags = [turn.tag for cell, then in self.earlier.items() for turn in now.get(cell, then)]
+        tags = []
+        for cell, turns_then in self.earlier.items():
+            tags += [turn.tag for turn in now.get(cell, turns_then)]
         accepted = self.as_replayed.model_copy(update={"history": tags})
         recorder.accept(self.attempt, self.candidate, accepted)
         turn = self.past.turn

@@ -1,4 +1,4 @@
-"""What a turn that was kept says of itself."""
+"""The notices above a replayed turn: why it was kept, and what became of its Python."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,24 +7,26 @@ from ..text import count, some_of
 from ..tools.workspace import Difference
 from ..turns.turn import Mark, Notice
 
+_MAX_LISTED = 20
 _TO_ASK = "To ask again, run this cell alone once more, or add --fresh."
 _TO_ACCEPT = "To keep it as current, run %auggie accept."
 
 
 @dataclass
 class Account:
-    """Of a replay's Python."""
+    """What became of a recorded turn's Python when it was replayed."""
 
-    skipped: int = 0  # The calls that changed files or ran programs.
+    skipped: int = 0  # How many calls were left out because they changed files or ran programs.
     refused: str = ""  # Why none of it ran.
     failed: bool = False
     is_early: bool = False  # It failed for want of a cell or a call that a replay does not run.
-    unset: Sequence[str] = field(default_factory=list)
-    written: Sequence[str] = field(default_factory=list)
-    trash: str = ""
+    unset: Sequence[str] = field(default_factory=list)  # Variables that it set then, but not now.
+    written: Sequence[str] = field(default_factory=list)  # The files that it wrote again.
+    trash: str = ""  # The folder that has what those files held.
 
 
 def notice_of(mark: Mark, differences: Sequence[Difference], deeds: str | None) -> Notice:
+    """The notice for one mark. `deeds` says what the turn did that is not repeated."""
     match mark:
         case Mark.OUT_OF_DATE:
             return out_of_date(differences, f"{_TO_ASK} {_TO_ACCEPT}")
@@ -45,6 +47,7 @@ def notice_of(mark: Mark, differences: Sequence[Difference], deeds: str | None) 
 
 
 def out_of_date(differences: Sequence[Difference], advice: str) -> Notice:
+    """A warning that names the differences with no excuse, and opens to show them all."""
     in_order = sorted(differences, key=lambda each: each.excuse is not None)
     why = some_of((each.what for each in in_order if not each.excuse), 2)
     mark = Mark.OUT_OF_DATE
@@ -54,7 +57,7 @@ def out_of_date(differences: Sequence[Difference], advice: str) -> Notice:
 
 
 def notice_of_python(account: Account) -> Notice | None:
-    """For anything but a run that did in the kernel just what it did before."""
+    """How the replayed Python departed from the recorded run, or None if it did not."""
     lines = []
     if account.refused:
         lines.append(f"Its Python was not run: {account.refused}.")
@@ -78,9 +81,13 @@ def notice_of_python(account: Account) -> Notice | None:
 
 
 def in_detail(differences: Sequence[Difference]) -> str:
-    parts = (f"{d.what[0].upper()}{d.what[1:]}.\n{d.detail}".strip() for d in differences[:20])
-    return "\n\n".join(parts)
+    """A paragraph for each of the first differences: a sentence, and then its detail."""
+    paragraphs = []
+    for difference in differences[:_MAX_LISTED]:
+        sentence = difference.what[0].upper() + difference.what[1:]
+        paragraphs.append(f"{sentence}.\n{difference.detail}".strip())
+    return "\n\n".join(paragraphs)
 
 
 def _listed(names: Sequence[str]) -> str:
-    return some_of((f"`{name}`" for name in names), 20)
+    return some_of((f"`{name}`" for name in names), _MAX_LISTED)

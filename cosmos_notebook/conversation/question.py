@@ -26,14 +26,14 @@ class Rerun:
     by_hand: bool = False  # The user has run it alone.
     in_place: bool = False  # The later turns stand, as when a button asks for it.
     adopts: Stored | None = None  # A turn of the panel, which the cell is to keep.
-    taken_back: TakenBack = field(default_factory=TakenBack)
+    taken_back: TakenBack = field(default_factory=TakenBack)  # Its last run's variables.
 
 
 @dataclass(frozen=True)
 class Question:
     prompt: str
     profile: Profile = field(default_factory=Profile)
-    returns: Any = None
+    returns: Any = None  # The type of its answer, or None for words.
     attached: Attached = field(default_factory=Attached)
     options: Mapping[str, Any] = field(default_factory=dict)  # Those that make it another question.
 
@@ -46,15 +46,15 @@ class Question:
 
     # Whether it may replay.
     replay: str = "auto"
-    store: RecordingStore | None = None
-    fresh: bool = False
+    store: RecordingStore | None = None  # None when recording is off.
+    fresh: bool = False  # Ask the model even if a recording fits.
     binds: bool = True  # Its answer flows into code.
     with_deeds: bool = False  # A replay also runs the Python that changed files or ran programs.
     rerun: Rerun = field(default_factory=Rerun)
 
     # Where it is asked.
     origin: Origin = field(default_factory=Origin)
-    append: bool = False
+    append: bool = False  # Keep the turns that this cell took when it last ran.
     output: str | None = None  # The variable for its answer.
 
     @cached_property
@@ -69,4 +69,5 @@ class Question:
 
     @property
     def key(self) -> str:
+        """The digest under which its recordings are stored."""
         return digest(None, *self.identity)

@@ -19,6 +19,7 @@ from ..recordings.store import Stored, remove, write_recording
 from ..text import well_formed
 from ..tools.inputs import Input, InputKind
 from ..tools.noise import essence
+from ..tools.workspace import Seen
 from ..turns.masked import masked_turn
 from ..turns.turn import ToolCall, Turn
 from .attempt import Attempt
@@ -29,14 +30,14 @@ from .live import Repeats
 def recording_of(
     attempt: Attempt, report: TurnReport, repeats: Repeats, history: Sequence[EarlierTurn]
 ) -> Recording:
+    """A completed live turn in the form that is stored, with its secrets masked."""
     mask = attempt.workspace.mask
     original = attempt.job.turn
     turn = masked_turn(original, mask)
     changes = attempt.effects.changes
     inputs = _inputs_of(attempt)
     seen = attempt.workspace.seen()
-    outputs = [each.output.partition("/")[0] for each in seen.cells if each.output] if seen else []
-    learnt = [sorted(inputs.items()), [*map(essence, [*outputs, *repeats.results.values()])]]
+    learnt = [sorted(inputs.items()), _results_shown(seen, repeats)]
     return Recording(
         recorded=datetime.now(UTC).isoformat(timespec="milliseconds"),
         agent=report.transcript.agent,
@@ -69,9 +70,17 @@ def recording_of(
     )
 
 
+def _results_shown(seen: Seen | None, repeats: Repeats) -> list[str]:
+    """Digests of the cells' outputs and the calls' results that the model saw, less their noise."""
+    cells = seen.cells if seen else []
+    outputs = [cell.output.partition("/")[0] for cell in cells if cell.output]
+    return [essence(each) for each in [*outputs, *repeats.results.values()]]
+
+
 def save(
     attempt: Attempt, recording: Recording, replaced: Set[Path], *, signed: bool = True
 ) -> Path | None:
+    """Write a recording, and remove those that it replaces. Returns None if it was not written."""
     store = attempt.question.store
     if not store:
         return None
@@ -86,7 +95,7 @@ def save(
 def shelve(
     attempt: Attempt, recording: Recording, path: Path | None, *, signed: bool = True
 ) -> Shelf:
-    """Bring the prompt's cell up to date too, unless nothing is to be recorded."""
+    """Return where a recording is kept, having updated its copy in the prompt's cell."""
     carry = attempt.workspace.carrier() if attempt.question.store else lambda _: None
     shelf = Shelf(recording, path, signed, carry)
     shelf.update_cell()
@@ -96,7 +105,7 @@ def shelve(
 def adopt(
     attempt: Attempt, stored: Stored, history: Sequence[EarlierTurn]
 ) -> tuple[Recording, Shelf]:
-    """Make a turn of the panel that of the asking cell."""
+    """Store a turn of the panel anew, as if the asking cell had taken it here."""
     now = {"history": [each.tag for each in history], "seen": attempt.workspace.seen()}
     recording = stored.recording.model_copy(update=now | asdict(attempt.owner))
     path = save(attempt, recording, {stored.path}, signed=stored.signed)
@@ -104,7 +113,10 @@ def adopt(
 
 
 def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | None) -> Shelf:
-    """After a replay. `as_current` is the recording in today's terms, if nothing differed."""
+    """After a replay, keep the recording from being pruned, and return where it is kept.
+
+    `as_current` is the recording as if made now. It is None if anything differed.
+    """
     stored = candidate.stored
     path: Path | None = stored.path
     if candidate.is_carried:
@@ -115,6 +127,7 @@ def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | Non
         # A copied notebook takes a copy, so that each keeps its own answers from then on.
         path = save(attempt, as_current, set())
     elif as_current and not stored.is_of_today and attempt.question.replay != "only":
+        # One of an earlier format is upgraded.
         path = save(attempt, as_current, {stored.path}, signed=stored.signed) or stored.path
     else:
         with suppress(OSError):
@@ -123,6 +136,7 @@ def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | Non
 
 
 def _inputs_of(attempt: Attempt) -> dict[Input, str]:
+    """The fingerprints of all that the turn read or was given."""
     effects = attempt.effects
     inputs = {**effects.inputs.fingerprints, **attempt.question.attached.inputs}
     if effects.unrepeatable:  # It is judged on the files as it left them.
@@ -135,6 +149,7 @@ def _inputs_of(attempt: Attempt) -> dict[Input, str]:
 
 
 def _masked_parts(original: Turn, masked: Turn, repeats: Repeats) -> Iterator[str]:
+    """The parts that lost a secret, and so cannot be replayed as they are stored."""
     if masked.text != original.text:
         yield "answer"
     if any(_what_runs(masked, at) != _what_runs(original, at) for at in repeats.results):
@@ -147,12 +162,13 @@ def _what_runs(turn: Turn, place: int) -> object:
 
 
 def accept(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> None:
-    """Make the present what a recording is judged against."""
+    """Store a recording as if made now, so that what has changed no longer marks it."""
     stored = candidate.stored
     try:
-        if candidate.kinship == Kinship.COPIED or not stored.is_of_today:
-            replaced = set() if candidate.kinship == Kinship.COPIED else {stored.path}
-            save(attempt, as_replayed, replaced, signed=stored.signed)
+        if candidate.kinship == Kinship.COPIED:  # The other notebook keeps its own.
+            save(attempt, as_replayed, set(), signed=stored.signed)
+        elif not stored.is_of_today:
+            save(attempt, as_replayed, {stored.path}, signed=stored.signed)
         elif stored.path.exists():
             write_recording(stored.path, as_replayed, signed=stored.signed)
     except OSError as error:

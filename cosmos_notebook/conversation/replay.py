@@ -1,4 +1,8 @@
-"""Answers a question from its recording, as far as the replay rule lets it."""
+"""Answers a question from its recording, as far as the replay rule lets it.
+
+A turn's deeds are what it did outside the kernel, such as running a program. A mend is a later
+turn's change to the cells.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -35,6 +39,7 @@ from .attempt import Attempt
 from .candidates import Candidate
 from .notices import Account, in_detail, notice_of, notice_of_python
 
+_OPENED_FILE = re.compile(r"\bopen\(.*\) as (\w+)\b")
 _MAX_NEWS = 4000
 _NEWS = (
     "The notebook has been run again since you answered “{prompt}”. The results in that turn are "
@@ -49,6 +54,7 @@ class NoReplay(Exception):
 
     @property
     def refusal(self) -> str:
+        """The error to show where the model may not be asked either."""
         why = str(self) or "it has no recording"
         return (
             f"COSMOS_REPLAY=only, and this turn cannot replay: {why}. "
@@ -57,7 +63,7 @@ class NoReplay(Exception):
 
 
 class Replay:
-    """It lives on its job's thread."""
+    """Shows a recorded turn, and runs its Python again. It lives on its job's thread."""
 
     def __init__(self, attempt: Attempt, candidate: Candidate, mends: Callable[[], Mends]) -> None:
         question = attempt.question
@@ -70,20 +76,24 @@ class Replay:
         self._calls = calls_to_repeat(
             self._recording, binds=question.binds, with_deeds=question.with_deeds
         )
-        self._found = list(candidate.found.differences)
-        self._results: dict[int, str] = {}
-        self._revised: dict[int, ToolCall] = {}
+        self._found = list(candidate.found.differences)  # Results that differ are added to it.
+        self._results: dict[int, str] = {}  # Today's digests, by each call's place in the turn.
+        self._revised: dict[int, ToolCall] = {}  # The calls whose results differ, likewise.
         self._account = Account()
 
     @property
     def differences(self) -> list[Difference]:
-        if self._recording.undone:  # Nothing rests on it.
+        """How the present differs from the recording, as far as the replay has come."""
+        if self._recording.undone:  # Nothing rests on it, so only a changed question counts.
             return [each for each in self._excused() if each.in_question]
         return self._excused()
 
     @property
     def mended(self) -> str:
-        """As an EarlierTurn has it."""
+        """When the latest mend was made that may explain the differences.
+
+        It is empty if nothing differs, or if what the turn read cannot be checked.
+        """
         can_be_checked = not any(map(is_opaque, self._recording.inputs.values()))
         return self._mends().latest if self._found and can_be_checked else ""
 
@@ -94,7 +104,7 @@ class Replay:
     def run(self) -> None:
         """Fill the job's turn, or raise NoReplay."""
         turn = self._job.turn
-        self._get_leave(self._rule())
+        self._get_permission(self._rule())
         before = dict(vars(turn))
         try:
             self._recording.fill(turn)
@@ -111,12 +121,12 @@ class Replay:
         turn.status = "completed"
 
     def report(self) -> None:
-        """Once the attempt has concluded, and so knows what was changed."""
+        """Put the marks and notices on the turn. Call it once the attempt has concluded."""
         turn = self._job.turn
         recording = self._recording
         marks = self._rule().marks
         notices = [notice_of(mark, self.differences, recording.unrepeatable) for mark in marks]
-        if not recording.undone and (of_python := notice_of_python(self._settled_account())):
+        if not recording.undone and (of_python := notice_of_python(self._finished_account())):
             notices.append(of_python)
         turn.blocks = [*notices, *turn.blocks]
         if not self._candidate.stored.signed:
@@ -143,17 +153,20 @@ class Replay:
         return recording.model_copy(update=now | asdict(self._attempt.owner))
 
     def _excused(self) -> list[Difference]:
+        """The differences, with an excuse on those that mends explain. A value accepts none."""
         if not self._found or self._question.binds:
             return self._found
         return self._mends().excused(self._found)
 
     def _news(self) -> str:
+        """What to tell the model later of how this turn's results have changed, if they have."""
         if not (changes := in_detail([each for each in self.differences if each.now])):
             return ""
         prompt = one_line(self._recording.prompt, 80)
         return _NEWS.format(prompt=prompt, changes=cut_middle(changes, _MAX_NEWS))
 
     def _rule(self) -> Keep:
+        """Apply the replay rule to the differences so far. Raises NoReplay to ask again."""
         now = Circumstances(
             self._question.replay,
             self._question.binds,
@@ -169,6 +182,7 @@ class Replay:
 
     @cached_property
     def _deeds_stand(self) -> bool:
+        """Whether the user ran the turn in this very folder, and its files are still there."""
         folder = self._attempt.folder
         return (
             self._candidate.stored.signed
@@ -176,8 +190,11 @@ class Replay:
             and all((folder / name).exists() for name in self._recording.written)
         )
 
-    def _get_leave(self, ruling: Keep) -> None:
-        """A turn that is already done stays so, even where its Python may not run."""
+    def _get_permission(self, ruling: Keep) -> None:
+        """Make sure that the calls may run again, or raise.
+
+        A turn that is already done is kept without them, since asking would repeat its instruction.
+        """
         try:
             if self._calls and "calls" in self._recording.masked:
                 raise NoReplay(MASKED_CODE)
@@ -189,7 +206,7 @@ class Replay:
             self._account.refused = str(why) if isinstance(why, NoReplay) else _NOBODY
 
     def _approve(self) -> None:
-        """Ask about every call before the first one runs."""
+        """Check every call before the first one runs. Only an unsigned recording needs a yes."""
         attempt = self._attempt
         if missing := {call.name for call in self._calls.values()} - attempt.tools.keys():
             raise NoReplay(f"the tool {min(missing)} is not available")
@@ -214,12 +231,15 @@ class Replay:
             raise TurnFailed(NOBODY_TO_APPROVE.format(what=what) + advice)
 
     def _learn_secrets(self) -> None:
-        """Those in the files that the turn read, since its code may print them again."""
-        for read in self._recording.inputs if self._calls else ():
+        """Learn the secrets in the files that the turn read, since its code may print them."""
+        if not self._calls:
+            return
+        for read in self._recording.inputs:
             if read.kind == InputKind.FILE:
                 learn_from_file(self._attempt.folder / read.name, self._attempt.workspace.mask)
 
     def _repeat(self, place: int, recorded: ToolCall) -> None:
+        """Run one call again. A different result is a difference, and may end the replay."""
         job = self._job
         shown = job.turn.blocks[place]
         assert isinstance(shown, ToolCall)
@@ -227,9 +247,8 @@ class Replay:
         call = replace(recorded) if shown.code else shown  # A cell's run goes on showing as that.
         outcome = job.wait(self._attempt.start(call))
         self._results[place] = outcome.digest
-        alike = job.wait(
-            job.on_main(partial(self._candidate.translated.likeness_at, place, outcome))
-        )
+        compare = partial(self._candidate.translated.likeness_at, place, outcome)
+        alike = job.wait(job.on_main(compare))
         if alike == Likeness.SAME:
             return
         has_failed = outcome.failed and then.status == "done"
@@ -244,36 +263,51 @@ class Replay:
         self._rule()
 
     def _follows_what_was_skipped(self, place: int) -> bool:
-        """Then its result says nothing of whether the data have changed. A value needs that."""
+        """Whether an earlier call was left out, so that a changed result here proves nothing.
+
+        For a turn that binds a value, every changed result counts.
+        """
         skipped = self._recording.calls.keys() - self._calls.keys()
         return not self._question.binds and any(each < place for each in skipped)
 
     def _take_answer(self) -> None:
+        """Read the typed value from the recorded words, as the type is defined today."""
         job = self._job
         collector = self._attempt.collector
         if collector and not job.wait(job.on_main(partial(collector.take_text, job.turn.text))):
             raise NoReplay(f"the recorded answer is no longer a valid {collector.wanted.name}")
 
-    def _settled_account(self) -> Account:
+    def _finished_account(self) -> Account:
+        """Add to the account what was skipped, what was left unset and what was written."""
         recording = self._recording
-        changes = self._attempt.effects.changes
         account = self._account
-        own = {at: call for at, call in recording.calls.items() if at not in recording.cell_runs}
+        cell_runs = recording.cell_runs
+        not_of_cells = {at: call for at, call in recording.calls.items() if at not in cell_runs}
         if not account.refused:
-            account.skipped = len(own.keys() - self._calls.keys())
-        unset = {*recording.bound, *recording.mutated} - changes.bound - changes.mutated
-        if recording.cell_runs:  # The cells set their own.
-            words = set(re.findall(r"\w+", str([call.arguments for call in own.values()])))
-            unset = set() if account.is_early and not account.skipped else unset & words
-        code = "\n".join(c.action.code for c in own.values() if isinstance(c.action, RunsPython))
-        unset -= set(re.findall(r"\bopen\(.*\) as (\w+)\b", code))  # A closed file is no loss.
-        account.unset = sorted(name for name in unset if not name.startswith("_"))
+            account.skipped = len(not_of_cells.keys() - self._calls.keys())
+        account.unset = self._variables_left_unset(list(not_of_cells.values()))
         account.written = sorted(self._attempt.effects.written)
-        if changes.written and (store := self._question.store):
+        store = self._question.store
+        if store and self._attempt.effects.changes.written:
             account.trash = self._keep_replaced(Bin(store.folder))
         return account
 
+    def _variables_left_unset(self, calls: Sequence[ToolCall]) -> list[str]:
+        """The variables that these calls changed when they were recorded, and did not now."""
+        recording = self._recording
+        changes = self._attempt.effects.changes
+        unset = {*recording.bound, *recording.mutated} - changes.bound - changes.mutated
+        if recording.cell_runs:  # Run All runs those cells, which set their own variables.
+            if self._account.is_early and not self._account.skipped:
+                return []
+            words_in_calls = re.findall(r"\w+", str([call.arguments for call in calls]))
+            unset &= set(words_in_calls)
+        code = "\n".join(call.action.code for call in calls if isinstance(call.action, RunsPython))
+        unset -= set(_OPENED_FILE.findall(code))  # A closed file is no loss.
+        return sorted(name for name in unset if not name.startswith("_"))
+
     def _keep_replaced(self, trash: Bin) -> str:
+        """Put in the trash what the replay overwrote, and return the name of its folder."""
         try:
             self._attempt.effects.changes.trash_replaced_files(trash)
         except OSError as error:

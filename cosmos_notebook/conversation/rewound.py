@@ -17,7 +17,7 @@ class RewoundEffects:
 
     @property
     def variables(self) -> Set[str]:
-        """Those that such turns set."""
+        """The variables that such turns set, and that no later turn has set anew."""
         return self._variables
 
     @property
@@ -26,17 +26,21 @@ class RewoundEffects:
         return [each for each in self._news.values() if each]
 
     def tell_agent(self, news: str, about: object = None) -> None:
-        """It takes the place of earlier news `about` the same thing. Empty news says nothing."""
+        """Keep news for the next live turn, in place of earlier news `about` the same thing."""
         self._news[about or news] = news
 
     def drop_news(self) -> None:
         self._news = {}
 
     def set_anew(self, names: Iterable[str]) -> None:
+        """A turn that stands has set these variables, so they are no longer left behind."""
         self._variables.difference_update(names)
 
     def from_set_aside(self, turns: list[PastTurn], taken_back: Set[str]) -> list[str]:
-        """Take note of rewound turns, and return a line for the user."""
+        """Note what set-aside turns leave behind, and return a footnote if they leave anything.
+
+        `taken_back` are the variables that have already been restored.
+        """
         variables = {name for each in turns for name in each.variables} - taken_back
         files = {name for each in turns for name in each.files}
         self._variables |= variables | {each.output for each in turns if each.output}
@@ -48,7 +52,7 @@ class RewoundEffects:
         return [f"Changed by earlier runs, and not undone: {changed}."]
 
     def from_abandoned_replay(self, changes: TurnChanges, taken_back: Set[str]) -> list[str]:
-        """Take note of calls that ran before a replay was given up, and return a line likewise."""
+        """Note what a replay changed before it was given up, and return a footnote if anything."""
         self._variables |= changes.bound - taken_back
         variables = sorted((changes.bound | changes.mutated) - taken_back)
         if not (changed := _listed([*variables, *changes.written])):

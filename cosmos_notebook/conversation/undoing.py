@@ -16,6 +16,8 @@ from .rewound import RewoundEffects
 
 @dataclass(eq=False)
 class TakenTurn:
+    """A turn on the undo stack, with the cell that asked it and the view that shows it."""
+
     past: PastTurn
     origin: Origin
     view: View
@@ -29,9 +31,10 @@ class Undoing:
 
     def __init__(self, keeper: Keeper) -> None:
         self._stack: UndoStack[TakenTurn] = UndoStack(keeper)
-        self._undone: set[TakenTurn] = set()
+        self._undone: set[TakenTurn] = set()  # A step that fails is tried again, but counts once.
 
     def push(self, past: PastTurn, origin: Origin, view: View, changes: TurnChanges) -> None:
+        """Make a finished turn the next to be undone. What was undone can no longer be redone."""
         self._undone.clear()
         was_undone = Mark.UNDONE in past.turn.marks
         self._stack.push(TakenTurn(past, origin, view, was_undone_before=was_undone), changes)
@@ -41,6 +44,7 @@ class Undoing:
         self._stack.clear()
 
     def next_to_move(self, to: Side) -> TakenTurn | None:
+        """The turn that an undo (BEFORE) or a redo (AFTER) would move, if there is one."""
         step = self._stack.top(to)
         return step.turn if step else None
 
@@ -55,6 +59,7 @@ class Undoing:
     def move(
         self, job: Job, to: Side, history: History, rewound: RewoundEffects
     ) -> tuple[PastTurn, Moved]:
+        """Undo or redo one turn's changes, and bring the history and its output into line."""
         taken, moved = job.wait(job.on_main(partial(self._stack.move, to)), firm=True)
         if to == Side.BEFORE and taken not in self._undone:
             self._undone.add(taken)
@@ -68,6 +73,7 @@ class Undoing:
 
 
 def _news_of(taken: TakenTurn, moved: Moved) -> str:
+    """What the model must be told. After an exact move that is nothing."""
     if moved.is_exact:
         return ""
     verb = "undid" if moved.to == Side.BEFORE else "undid and then redid"
@@ -75,6 +81,7 @@ def _news_of(taken: TakenTurn, moved: Moved) -> str:
 
 
 def _forget(taken: TakenTurn, history: History) -> None:
+    """Take an undone turn out of the history, noting its place for a redo."""
     taken.was_remembered = history.has(taken.past)
     if taken.was_remembered:
         taken.origin = history.origin_of(taken.past)
@@ -84,6 +91,7 @@ def _forget(taken: TakenTurn, history: History) -> None:
 
 
 def _recall(taken: TakenTurn, history: History) -> None:
+    """Put a redone turn back in the history."""
     if taken.was_remembered:
         history.add(taken.past, taken.origin)
     history.forget_told()
@@ -91,6 +99,7 @@ def _recall(taken: TakenTurn, history: History) -> None:
 
 
 def _record(taken: TakenTurn, *, undone: bool) -> None:
+    """Note in the turn's recording whether it is undone, so that Run All keeps it so."""
     if not taken.past.shelf or taken.was_undone_before:
         return
     try:
@@ -101,6 +110,7 @@ def _record(taken: TakenTurn, *, undone: bool) -> None:
 
 
 def _show(taken: TakenTurn, moved: Moved) -> None:
+    """Redraw the turn's output under a notice of this undo or redo, in place of the last."""
     turn = taken.past.turn
     turn.blocks = [each for each in turn.blocks if each is not taken.notice]
     has_moved_all = all(each.fate == Fate.MOVED for each in moved.moves.values())

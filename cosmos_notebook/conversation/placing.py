@@ -1,0 +1,44 @@
+"""Before a question is answered, makes the conversation's history agree with the notebook."""
+
+from dataclasses import dataclass
+
+from ..text import count
+from ..tools.workspace import Workspace
+from .history import History, PastTurn
+from .question import Question
+from .rewound import RewoundEffects
+
+
+@dataclass(frozen=True)
+class Placed:
+    departed: list[PastTurn]  # The turns whose cells have left the notebook.
+    footnotes: list[str]  # They tell the user what was forgotten.
+
+
+def place(
+    question: Question, workspace: Workspace, history: History, rewound: RewoundEffects
+) -> Placed:
+    """Forget the turns whose cells are gone, and put the rest in the order of the page.
+
+    If the asking cell has asked before, its turns and the later ones are set aside too.
+    """
+    origin = question.origin
+    footnotes = []
+
+    departed = history.relocate(workspace.locate(history.origins))
+    if departed:
+        footnotes.append(f"Forgot {count(len(departed), 'turn')} that left the notebook.")
+
+    here = None if question.append else workspace.position_of(origin.cell)
+    history.arrange(workspace.position_of, here)
+
+    set_aside = []
+    if origin.cell and not question.append:
+        of_this_cell = history.turns_of(origin.cell)
+        set_aside = history.rewind(origin, in_place=question.rerun.in_place)
+        of_later_cells = len(set_aside) - len(of_this_cell)
+        if of_later_cells > 0:
+            footnotes.append(f"Set aside {count(of_later_cells, 'later turn')}.")
+
+    footnotes += rewound.from_set_aside([*departed, *set_aside], question.rerun.taken_back.names)
+    return Placed(departed, footnotes)
