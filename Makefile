@@ -37,7 +37,8 @@ bench: $(VENV)/has-dev $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
 stress: $(VENV)/has-dev
-	$(BIN)/python -m tests.support.stress
+	$(BIN)/python -m tests.support.tools
+	$(BIN)/python -m tests.support.acp_agents $(BIN)/python -m tests.support.stress
 
 real-model: $(VENV)/has-dev
 	$(BIN)/python -m benchmarks real_model

@@ -20,26 +20,13 @@ NAMES = ["claude", "codex", "gemini", "opencode", "pi"]
 KNOWN = {each.name: each for each in known_agents()}
 
 
-class PiWorld(World):
-    name = "pi"
-
-    def writes(self, path, text):
-        return calls("write", path=path, content=text)
-
-    def reads(self, path):
-        return calls("read", path=path)
-
-    def shell(self, command):
-        return calls("bash", command=command)
-
-
 @pytest.fixture(
     scope="module", params=[pytest.param(n, marks=pytest.mark.xdist_group(n)) for n in NAMES]
 )
 def started(request, tmp_path_factory):
     root = tmp_path_factory.mktemp("a")
     is_pi = request.param == "pi"
-    with PiWorld(root, newest_pi()) if is_pi else AcpWorld(root, request.param) as world:
+    with World(root, newest_pi()) if is_pi else AcpWorld(root, request.param) as world:
         kernel = world.kernel()
         kernel.drop_double_click_guard()
         first = kernel.start("%%auggie\nHello")

@@ -45,13 +45,13 @@ class Round:
 
     def script(self, request):
         self.asked.set()
+        step = sum(f"Step {each} of {self.number}." in request.text for each in (0, 1))
         tools = [
             [("edit_cell", {"cell": "id1", "source": self.edited, "run": True})],
             [("add_cell", {"code": self.added, "after": "id1" if self.in_panel else "#3"})],
             [],
         ]
-        words = f"Step {request.step} of {self.number}."
-        return Reply(words, tools[request.step], delay=0.05, chunk=4)
+        return Reply(f"Step {step} of {self.number}.", tools[step], delay=0.05, chunk=4)
 
     def play(self, fault, milliseconds):
         tab = self.tab

@@ -1,13 +1,13 @@
-"""Seeded faults at random moments of real turns: python -m tests.support.stress [FAULTS] [SEED]
+"""Seeded faults at random moments of real turns: python -m tests.support.stress --help
 
 Each round queues a turn and two plain cells, and strikes once. Then it checks that nothing hung,
 no queued cell was lost, no tool ran without a click, no finished turn was forgotten and no process
 was left behind. Then `page_stress` does its part.
 """
 
+import argparse
 import random
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -20,6 +20,7 @@ import psutil
 
 from cosmos_notebook.testing import Reply
 
+from .acp_agents import AcpWorld
 from .browser import Jupyter
 from .kernel import is_running
 from .page_stress import stress_page
@@ -27,6 +28,7 @@ from .tools import CUMULATIVE, DELTA, Pi
 from .waiting import until
 from .world import World, forget_the_users_keys
 
+ON_ACP = "claude"
 FAULTS = [
     "kill the agent",
     "freeze the agent",
@@ -57,24 +59,22 @@ class Round:
         self.may_end = threading.Event() if fault.startswith("interrupt") else None
 
     def script(self, request):
-        if self.fault.startswith("provider") and request.step == self.bad_step:
+        # Some agents put messages of their own among the model's, so those cannot be counted.
+        step = sum(f"Step {each} of {self.name}." in request.text for each in (0, 1))
+        if self.fault.startswith("provider") and step == self.bad_step:
+            if self.fault == "provider fails":  # For good, since an agent may try again.
+                return Reply(self.fault, status=400)
             self.bad_step = None
             if self.fault == "provider stalls":
                 return Reply("Stalling", hold=threading.Event())
-            return Reply(self.fault, status=401 if self.fault == "provider fails" else 529)
+            return Reply(self.fault, status=529)
         tools = [
-            [("bash", {"command": f"touch {self.name}.sh; sleep 0.1"})],
+            self.kernel.world.shell(f"touch {self.name}.sh; sleep 0.1").tools,
             [("python", {"code": f"open('{self.name}.py', 'w').close()"})],
             [],
         ]
-        hold = None if tools[request.step] else self.may_end
-        return Reply(
-            f"Step {request.step} of {self.name}.",
-            tools[request.step],
-            delay=0.03,
-            chunk=8,
-            hold=hold,
-        )
+        hold = None if tools[step] else self.may_end
+        return Reply(f"Step {step} of {self.name}.", tools[step], delay=0.03, chunk=8, hold=hold)
 
     def play(self):
         """Returns whether the turn finished."""
@@ -189,7 +189,7 @@ def stress(world, faults, seed, *, patient=True):
             check_recovery(kernel, remembered, number, fault, patient)
             until(lambda family=this.family: set(filter(is_running, family)) <= set(kernel.agents))
         except AssertionError as error:
-            error.add_note(f"Seed {seed}, round {number}: {fault}")
+            error.add_note(f"{world.name}, seed {seed}, round {number}: {fault}")
             raise
     family = kernel.process.children(recursive=True)
     kernel.client.shutdown()
@@ -225,18 +225,36 @@ def check_recovery(kernel, remembered, name, fault, patient):
     assert fault != "undo" or f"Step 2 of r{name}x" not in sent
 
 
-def report(release, faults, seed):
+def report(agent, faults, seed):
+    """`agent` is a release of pi, or the name of an agent that speaks ACP."""
     began = time.monotonic()
-    with tempfile.TemporaryDirectory() as root, World(Path(root), Pi(release)) as world:
+    with tempfile.TemporaryDirectory() as root, world_of(agent, Path(root)) as world:
         struck = stress(world, faults, seed).total()
         in_a_page = stress_page(world.keep(Jupyter(world)), faults // 8, seed)
     seconds = time.monotonic() - began
-    return f"pi {release}: {struck} + {in_a_page} faults in {seconds:.0f} s, every check held"
+    name = agent if agent == ON_ACP else f"pi {agent}"
+    return f"{name}: {struck} + {in_a_page} faults in {seconds:.0f} s, every check held"
+
+
+def world_of(agent, root):
+    return AcpWorld(root, agent) if agent == ON_ACP else World(root, Pi(agent))
 
 
 if __name__ == "__main__":
     forget_the_users_keys()
-    count, seed = [*map(int, sys.argv[1:]), *(330, 0)[len(sys.argv) - 1 :]]
-    with ProcessPoolExecutor(2) as both:
-        for line in both.map(report, (CUMULATIVE, DELTA), [count // 2] * 2, (seed, seed + 1)):
-            print(line, flush=True)
+    parser = argparse.ArgumentParser(description="Strikes seeded faults in real turns.")
+    parser.add_argument("agents", nargs="*", default=[ON_ACP, CUMULATIVE, DELTA])
+    parser.add_argument("--faults", type=int, default=165, help="For each agent.")
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    with ProcessPoolExecutor(len(given.agents)) as pool:
+        runs = [
+            pool.submit(report, agent, given.faults, seed)
+            for seed, agent in enumerate(given.agents, given.seed)
+        ]
+        failures = [run.exception() for run in runs if run.exception()]
+    for run in runs:
+        if not run.exception():
+            print(run.result())
+    if failures:
+        raise ExceptionGroup("A check did not hold", failures)

@@ -26,6 +26,8 @@ def calls(name, /, **arguments):
 
 
 class World:
+    name = "pi"
+
     def __init__(self, root, pi):
         self.root, self.pi = root, pi
         self.model = ScriptedModel(strict=True)
@@ -50,6 +52,16 @@ class World:
     def keep(self, resource):
         self._open.append(resource)
         return resource
+
+    def writes(self, path, text):
+        """The model's reply that calls this agent's own tool, as in `reads` and `shell`."""
+        return calls("write", path=path, content=text)
+
+    def reads(self, path):
+        return calls("read", path=path)
+
+    def shell(self, command):
+        return calls("bash", command=command)
 
     def with_extensions(self, *files):
         """The setting that loads these files, or pi's own examples of these names."""
