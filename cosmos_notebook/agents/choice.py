@@ -19,46 +19,67 @@ AGENT_NAMES = ("pi", *DIALECTS)
 
 @dataclass(frozen=True)
 class KnownAgent:
+    """What the list of agents says of one that we can install."""
+
     name: str
     is_installed: bool
-    asks: bool
-    guards_secrets: bool
-    has_cost: bool
-    steers: bool
+    asks: bool  # It can be made to ask before it changes anything.
+    guards_secrets: bool  # We can keep files of secrets from its model.
+    has_cost: bool  # It reports what a turn cost.
+    steers: bool  # It takes messages in the middle of a turn.
     # It compacts, keeps conversations that we can read, and makes plain requests for a map.
     does_the_rest: bool
 
 
 def new_agent(permits: Permits = lambda *_: False, choice: str = "") -> Agent:
-    """`permits` rules the calls that it makes outside any turn of ours."""
+    """Make the ACP agent that `choice` names, or pi if it is empty.
+
+    `permits` decides the calls that pi makes outside any turn of ours.
+    """
     return AcpAgent(dialect_of(choice)) if choice else PiAgent(permits)
 
 
 def known_agents() -> Iterator[KnownAgent]:
-    yield KnownAgent("pi", _is_there(lambda: find_agent("pi")), True, True, True, True, True)
-    for each in DIALECTS.values():
-        abilities = (each.asks, each.guards_secrets, each.has_cost, each.steers, False)
-        yield KnownAgent(each.name, _is_there(each.command), *abilities)
+    yield KnownAgent(
+        "pi",
+        is_installed=_is_installed(lambda: find_agent("pi")),
+        asks=True,
+        guards_secrets=True,
+        has_cost=True,
+        steers=True,
+        does_the_rest=True,
+    )
+    for dialect in DIALECTS.values():
+        yield KnownAgent(
+            dialect.name,
+            is_installed=_is_installed(dialect.command),
+            asks=dialect.asks,
+            guards_secrets=dialect.guards_secrets,
+            has_cost=dialect.has_cost,
+            steers=dialect.steers,
+            does_the_rest=False,
+        )
 
 
 def install_agent(name: str = "pi") -> str:
-    """Returns a sentence on where it now is."""
+    """Install our managed copy of an agent, and return a sentence that says where it is."""
     if name == "pi":
         return managed_pi.install()
-    if not (package := name in DIALECTS and DIALECTS[name].package):
+    package = DIALECTS[name].package if name in DIALECTS else None
+    if not package:
         names = ", ".join(AGENT_NAMES)
         raise UsageError(f"The agents that we install are {names}.{suggest(name, AGENT_NAMES)}")
     return f"{name} {package.version} is installed in {install_package(package)}"
 
 
-def _is_there(find: Callable[[], object]) -> bool:
+def _is_installed(find_command: Callable[[], object]) -> bool:
     with suppress(SetupError):
-        return bool(find())
+        return bool(find_command())
     return False
 
 
 def describe_node() -> str:
-    """Raises SetupError where there is none that runs an agent."""
+    """Return Node's version and path. Raises SetupError if it is missing or too old for pi."""
     node = find_node()
-    fitting_releases(node)
+    fitting_releases(node)  # Called only to raise.
     return f"{'.'.join(map(str, node_version(node)))} at {node}"

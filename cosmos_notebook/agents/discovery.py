@@ -17,91 +17,128 @@ _TIMEOUT = 10
 _LISTING_TIMEOUT = 5
 _LOADING_TIMEOUT = 300
 _MAX_REPLY_BYTES = 2**24
+_OLLAMAS_DEFAULT_WINDOW = 4096
+_KEY_REFUSED = (401, 403)
+# What a failed request raises, or a reply of another shape than we expect.
 _UNREADABLE = (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError)
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|\b(?:bge|e5|gte|minilm|tts)\b", re.IGNORECASE)
 
 
 def discover(url: str, key: str = "", wanted: str = "", *, in_use: str = "") -> Server:
-    """The server's chat models, with the one to use first.
+    """Ask the server at `url` for its chat models, and return it with the one to use first.
 
     That is `wanted`, or else the model whose full name is `in_use`, if the server still has it.
     """
-    server = Server(re.sub(r"\W+", "-", urlsplit(url).netloc).strip("-"), url, (), key)
+    server_name = re.sub(r"\W+", "-", urlsplit(url).netloc).strip("-")
+    server = Server(server_name, url, (), key)
     try:
         listed = _listed_by(server)
         server = replace(server, listed=frozenset(listed))
     except _UNREADABLE as error:
         # A server may chat and have no list, but one that is down or locked will not.
-        if not wanted or not isinstance(error, HTTPError) or error.code in (401, 403):
-            raise SetupError(_no_list(server, error)) from None
+        may_chat = isinstance(error, HTTPError) and error.code not in _KEY_REFUSED
+        if not (wanted and may_chat):
+            raise SetupError(_why_no_list(server, error)) from None
         listed = {wanted: {}}
     if not listed and not wanted:
         raise SetupError(f"{url} has no models. Load one there, as with `ollama pull NAME`.")
-    wanted = wanted or next((name for name in listed if f"{server.name}/{name}" == in_use), "")
+    if not wanted:
+        wanted = next((name for name in listed if f"{server.name}/{name}" == in_use), "")
     if wanted:
-        wanted = next((n for n in listed if n.lower() == f"{wanted.lower()}:latest"), wanted)
-        listed = {wanted: listed.get(wanted, {})} | listed
+        tagged = f"{wanted.lower()}:latest"  # Ollama lists NAME in this way.
+        wanted = next((name for name in listed if name.lower() == tagged), wanted)
+        listed = {wanted: listed.get(wanted, {})} | listed  # This puts it first.
     server = _from_ollama(server, list(listed), wanted) or _from_others(server, listed, wanted)
-    if wanted and wanted not in (names := [model.id for model in server.models]):
-        raise SetupError(f"{url} has no chat model {wanted!r}.{suggest(wanted, names)}")
+    chat_names = [model.id for model in server.models]
+    if wanted and wanted not in chat_names:
+        raise SetupError(f"{url} has no chat model {wanted!r}.{suggest(wanted, chat_names)}")
     if not server.models:
         raise SetupError(f"{url} has no models that chat, only {', '.join(listed)}. Load one.")
     return server
 
 
 def refreshed(server: Server, in_use: str) -> Server:
-    """With the models that it has now. One that gives no list keeps those that it had."""
+    """Return the server with the models that it has now, or unchanged if it gives no list.
+
+    The model whose full name is `in_use` stays first.
+    """
     try:
         if _listed_by(server).keys() == server.listed:
             return server
     except _UNREADABLE:
         return server
-    found = discover(server.url, server.key, in_use=in_use)
-    return found.as_told(server.given_window, server.given_images, server.max_tokens)
+    rediscovered = discover(server.url, server.key, in_use=in_use)
+    return rediscovered.as_told(server.given_window, server.given_images, server.max_tokens)
 
 
 def _listed_by(server: Server) -> dict[str, Any]:
+    """Return the entries of the server's `/models` list, by model id."""
     entries = _get(server, "/models", timeout=_LISTING_TIMEOUT)["data"]
     return {str(each["id"]): each for each in entries or ()}
 
 
 def _from_ollama(server: Server, names: list[str], wanted: str) -> Server | None:
+    """Return the server with its chat models as Ollama describes them. None if it is not Ollama."""
     try:
         _get(server, "/api/version")["version"]
     except _UNREADABLE:
         return None
+    models, with_own_window = _ollamas_chat_models(server, names)
+    models.sort(key=lambda model: (model.id != wanted, not model.tools))
+    server_window = _ollamas_window(server, models, with_own_window)
+    sized = (
+        model
+        if model.id in with_own_window
+        else replace(model, window=min(model.window, server_window))
+        for model in models
+    )
+    advice = f"Restart Ollama with OLLAMA_CONTEXT_LENGTH={ASSUMED_WINDOW}"
+    return replace(server, models=tuple(sized), more_context=advice)
+
+
+def _ollamas_chat_models(server: Server, names: list[str]) -> tuple[list[ServedModel], set[str]]:
+    """Return the named models that chat, and the names of the models that set their own context."""
     models: list[ServedModel] = []
-    fixed: set[str] = set()  # These set their own context.
+    with_own_window: set[str] = set()
     for name in names:
         with suppress(*_UNREADABLE):
             shown = _get(server, "/api/show", {"model": name})
-            can = shown.get("capabilities", ["completion", "tools"])
-            facts = shown["model_info"]
-            window = facts.get(f"{facts.get('general.architecture')}.context_length")
-            if own := re.search(r"num_ctx\s+(\d+)", shown.get("parameters", "")):
-                window = int(own[1])
-                fixed = fixed | {name}
-            if "completion" in can:
-                sees = "vision" in can
-                models.append(ServedModel(name, window or ASSUMED_WINDOW, "tools" in can, sees))
-    models.sort(key=lambda model: (model.id != wanted, not model.tools))
-    # It says what context it runs only once a model is loaded.
-    in_use = 4096
+            capabilities = shown.get("capabilities", ["completion", "tools"])
+            info = shown["model_info"]
+            window = info.get(f"{info.get('general.architecture')}.context_length")
+            if num_ctx := re.search(r"num_ctx\s+(\d+)", shown.get("parameters", "")):
+                window = int(num_ctx[1])
+                with_own_window.add(name)
+            if "completion" in capabilities:
+                tools = "tools" in capabilities
+                images = "vision" in capabilities
+                models.append(ServedModel(name, window or ASSUMED_WINDOW, tools, images))
+    return models, with_own_window
+
+
+def _ollamas_window(server: Server, models: list[ServedModel], with_own_window: set[str]) -> int:
+    """Return the context that Ollama gives to a model which does not set its own.
+
+    Ollama tells that only of a loaded model, so this loads the first.
+    """
     with suppress(*_UNREADABLE):
-        _get(server, "/api/generate", {"model": models[0].id}, _LOADING_TIMEOUT)
-        loaded = {
-            each["name"]: each["context_length"] for each in _get(server, "/api/ps")["models"]
-        }
-        in_use = in_use if models[0].id in fixed else loaded[models[0].id]
-    sized = (m if m.id in fixed else replace(m, window=min(m.window, in_use)) for m in models)
-    fix = f"Restart Ollama with OLLAMA_CONTEXT_LENGTH={ASSUMED_WINDOW}"
-    return replace(server, models=tuple(sized), more_context=fix)
+        first = models[0].id
+        _get(server, "/api/generate", {"model": first}, _LOADING_TIMEOUT)
+        loaded = _get(server, "/api/ps")["models"]
+        windows: dict[str, int] = {model["name"]: model["context_length"] for model in loaded}
+        if first not in with_own_window:
+            return windows[first]
+    return _OLLAMAS_DEFAULT_WINDOW
 
 
 def _from_others(server: Server, listed: dict[str, Any], wanted: str) -> Server:
+    """Return a server that is not Ollama with its chat models, which are told by their names.
+
+    vLLM gives each model's context in the list, and llama-server gives one for all at `/props`.
+    """
     window = ASSUMED_WINDOW
     images = False
-    if any("max_model_len" in each for each in listed.values()):
+    if any("max_model_len" in entry for entry in listed.values()):
         server = replace(server, more_context=f"Restart vLLM with --max-model-len {window}")
     with suppress(*_UNREADABLE):
         properties = _get(server, "/props")
@@ -109,31 +146,35 @@ def _from_others(server: Server, listed: dict[str, Any], wanted: str) -> Server:
         images = bool(properties.get("modalities", {}).get("vision"))
         server = replace(server, more_context=f"Restart llama-server with -c {ASSUMED_WINDOW}")
     models = (
-        ServedModel(name, _window_in(each) or window, images=images)
-        for name, each in listed.items()
+        ServedModel(name, _window_in(entry) or window, images=images)
+        for name, entry in listed.items()
         if name == wanted or not _NOT_FOR_CHAT.search(name)
     )
     return replace(server, models=tuple(models))
 
 
 def _window_in(entry: dict[str, Any]) -> int | None:
+    """Return the context size in a `/models` entry, under any of its usual names, or None."""
     sizes = map(entry.get, ("max_model_len", "context_length", "context_window"))
     return next((size for size in sizes if isinstance(size, int) and size > 0), None)
 
 
 def _get(server: Server, path: str, body: Any = None, timeout: float = _TIMEOUT) -> Any:
+    """Return the JSON at a path of the server. With a `body`, the request is a POST."""
     root = server.url if path == "/models" else server.url.removesuffix("/v1")
-    request = Request(root + path, body and json.dumps(body).encode())
+    data = json.dumps(body).encode() if body else None
+    request = Request(root + path, data)
     if server.key:
         request.add_unredirected_header("Authorization", f"Bearer {server.key}")
-    opener = build_opener(ProxyHandler({} if is_loopback(server.url) else None))
+    proxies: dict[str, str] | None = {} if is_loopback(server.url) else None  # None: the system's.
+    opener = build_opener(ProxyHandler(proxies))
     with opener.open(request, timeout=timeout) as reply:
         return json.loads(reply.read(_MAX_REPLY_BYTES))
 
 
-def _no_list(server: Server, error: Exception) -> str:
+def _why_no_list(server: Server, error: Exception) -> str:
     url = server.url
-    if isinstance(error, HTTPError) and error.code in (401, 403):
+    if isinstance(error, HTTPError) and error.code in _KEY_REFUSED:
         if server.key:
             return f"{url} refused that key. Check it, then run this again and type it anew."
         return f"{url} wants a key. Add --key, and type it when asked."

@@ -64,15 +64,18 @@ _OTHER = "{provider} refused the request{words}. `%auggie doctor` checks the mod
 
 @dataclass(frozen=True)
 class Failure:
-    """`said` is all that the provider said."""
+    """A provider's error, classified and explained."""
 
     kind: FailureKind
-    sentence: str
-    said: str
+    sentence: str  # For the user: the cause and the next step.
+    said: str  # All that the provider said, with secrets masked.
     retry_after: float | None = None  # The seconds that its words ask us to wait.
 
     def error(self, retry_after: float | None = None) -> TurnFailed:
-        """`retry_after` is from a header."""
+        """Return the exception to raise, which asks for the longer of the two waits.
+
+        `retry_after` is the wait from the response's header, if it had one.
+        """
         wait = max(retry_after or 0, self.retry_after or 0)
         return TurnFailed(self.sentence, kind=self.kind, retry_after=wait or None)
 
@@ -85,20 +88,14 @@ def explain_failure(
     connected: bool = False,
     hint: FailureKind | None = None,
 ) -> Failure:
-    """`connected` is for a server from `%auggie connect`.
+    """Classify the error that a provider `said` of a request to `model`, and explain it.
 
-    `hint` is what the agent takes the error for. It decides where we know no better.
+    `address` is the provider's URL, and `connected` is true if it came from `%auggie connect`.
+    `hint` is what the agent takes the error for.
     """
     said = mask_secrets(said.strip())
-    (provider, _, model_id) = model.partition("/")
-    status = _STATUS.search(said)
-    clues = f"{status[1] or status[2] if status else ''} {said}"
-    kinds = (kind for kind, pattern in _KINDS if re.search(pattern, clues, re.I))
-    kind = next(kinds, FailureKind.OTHER)
-    if hint and (
-        kind == FailureKind.OTHER or (kind, hint) == (FailureKind.REQUEST, FailureKind.LENGTH)
-    ):
-        kind = hint
+    provider, _, model_id = model.partition("/")
+    kind = _kind_of(said, hint)
     words = providers_words(said)
     quoted = len(words) <= _QUOTED_UP_TO or kind not in _SENTENCES
     sentence = _SENTENCES.get(kind, _OTHER).format(
@@ -112,8 +109,23 @@ def explain_failure(
     return Failure(kind, sentence, said, _wait_in(said))
 
 
+def _kind_of(said: str, hint: FailureKind | None) -> FailureKind:
+    """Classify an error by its status and its words. `hint` decides where we know no better."""
+    status = ""
+    if match := _STATUS.search(said):
+        status = match[1] or match[2]
+    clues = f"{status} {said}"  # The patterns look for the status at the start.
+    fitting = (kind for kind, pattern in _KINDS if re.search(pattern, clues, re.I))
+    kind = next(fitting, FailureKind.OTHER)
+    if hint and kind == FailureKind.OTHER:
+        return hint
+    if kind == FailureKind.REQUEST and hint == FailureKind.LENGTH:
+        return FailureKind.LENGTH
+    return kind
+
+
 def _wait_in(said: str) -> float | None:
-    """From such words as "try again in 1m2.5s"."""
+    """Return the seconds that words such as "try again in 1m2.5s" ask us to wait, or None."""
     found = re.search(_WAIT, said, re.I)
     if not found:
         return None
@@ -122,7 +134,7 @@ def _wait_in(said: str) -> float | None:
 
 
 def providers_words(said: str) -> str:
-    """The message inside an error's status and JSON."""
+    """Return an error's message on one line, without the status and the JSON around it."""
     inner: Any = None
     with suppress(ValueError, RecursionError):
         inner = json.JSONDecoder().raw_decode(said, said.index("{"))[0]

@@ -13,7 +13,7 @@ from ..turns.turn import Image, ToolCall
 from .models import ModelInfo
 from .profile import Profile
 
-Permits = Callable[[ToolCall, Path], bool]
+Permits = Callable[[ToolCall, Path], bool]  # Whether a call may run unasked, in this folder.
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Abilities:
 @dataclass(frozen=True)
 class AgentCommand:
     name: str
-    source: str
+    source: str  # Where it comes from, such as an extension or a skill.
     description: str
 
 
@@ -39,30 +39,34 @@ class Description:
 
     state: Literal["not running", "starting", "running"] = "not running"
     process_id: int | None = None
-    command: Sequence[str] = ()
+    command: Sequence[str] = ()  # The command line that started it.
     abilities: Abilities = Abilities()
     model_problem: CosmosError | None = None  # Why it has no model.
     models: Sequence[ModelInfo] = ()
-    commands: Sequence[AgentCommand] = ()
+    commands: Sequence[AgentCommand] = ()  # Its /commands.
     log: str = ""
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """All that an agent is given for one turn."""
+
     text: str
     images: Sequence[Image]
-    context: str
+    context: str  # What we tell the model along with the user's text.
     context_images: Sequence[Image]
-    system: str
-    tool_set: str  # Limits the agent's own tools.
-    tools: list[dict[str, Any]]  # Describes ours.
+    system: str  # The system prompt.
+    tool_set: str  # Limits the agent's own tools: "all", "kernel" (only reading) or "none".
+    tools: list[dict[str, Any]]  # The name, description and parameters of each of our tools.
     schema: dict[str, Any] | None  # Asks the server for structured output.
-    max_cost: float | None
-    silence_limit: float
+    max_cost: float | None  # In dollars.
+    silence_limit: float  # The seconds of silence after which the turn fails.
 
 
 @dataclass(frozen=True)
 class Permission:
+    """The host's decision on one tool call."""
+
     allowed: bool
     words: str | None = None  # The reason for a refusal, or a note to add to the call's result.
     result: str | None = None  # To be sent in place of that result.
@@ -71,6 +75,8 @@ class Permission:
 
 @dataclass(frozen=True)
 class TurnReport:
+    """What an agent tells of a turn that has ended, beyond the Turn itself."""
+
     transcript: Transcript
     failure: CosmosError | None = None
     briefed: bool = True  # False if the context did not reach the model.
@@ -84,28 +90,29 @@ class Host(Protocol):
     def permit(
         self, call: ToolCall, later: Sequence[ToolCall], reply: Callable[[Permission], None]
     ) -> None:
-        """The adapter has set the `action` of each call of the agent's own tools.
+        """Decide whether a call may run, and give the decision to `reply`, now or later.
 
-        `later` are the calls that follow this one in the same message of the model.
+        The adapter has set the `action` of each call of the agent's own tools. `later` are the
+        calls that follow this one in the same message of the model.
         """
 
     def run(self, call: ToolCall, reply: Callable[[bool], None]) -> None:
         """Run one of our tools, fill in the call, and reply whether that ends the turn."""
 
     def expect(self, call: ToolCall) -> None:
-        """One of the agent's own calls has begun, and it may not ask."""
+        """Prepare for a call of the agent's own that has begun, and that might never ask."""
 
     def note_unasked(self, call: ToolCall) -> None:
-        """Such a call has ended."""
+        """Take note that a call of the agent's own has ended without having asked."""
 
     def here(self) -> Path:
-        """Where relative paths start. After a %cd in the turn, that is not the agent's folder."""
+        """Return where relative paths start. After a %cd, that is not the agent's folder."""
 
     def mask(self, data: Any) -> Any:
-        """JSON data that the agent has gathered for the model, without its secrets."""
+        """Return JSON data that the agent has gathered for the model, without its secrets."""
 
     def follow_up(self) -> str | None:
-        """What to tell a model that has finished too soon."""
+        """Return what to tell a model that has finished too soon, or None if it is done."""
 
 
 class Agent(Protocol):
@@ -116,12 +123,14 @@ class Agent(Protocol):
     def prepare(self, profile: Profile) -> None:
         """Begin to start, and return at once. Raises SetupError where there is nothing to start."""
 
-    def start(self, job: Job, profile: Profile) -> Abilities: ...
+    def start(self, job: Job, profile: Profile) -> Abilities:
+        """Wait until the agent runs with this profile, starting it if need be."""
 
     def describe(self) -> Description:
-        """Any thread may ask, and it never waits."""
+        """Return the agent's present state. Any thread may ask, and it never waits."""
 
-    def begin_conversation(self, title: str | None) -> None: ...
+    def begin_conversation(self, title: str | None) -> None:
+        """Leave the present conversation for an empty one."""
 
     def set_history(self, job: Job, transcripts: Sequence[Transcript]) -> None:
         """Make the model remember these turns and no others."""
@@ -130,13 +139,16 @@ class Agent(Protocol):
         """Fill the job's turn to its end. `job.cancel` stops it, and `job.steer` steers it."""
 
     def take_unseen(self) -> Sequence[Transcript | None]:
-        """The turns that it has taken since the last call, outside any conversation's job.
+        """Return the turns that the agent took outside any job of ours since the last call.
 
         None stands where it left its conversation for another.
         """
 
     def messages_in(self, transcript: Transcript) -> list[Any]:
-        """As `Turn.messages` had them. Raises ValueError if they are damaged."""
+        """Return a transcript's messages as `Turn.messages` had them.
+
+        Raises ValueError if they are damaged.
+        """
 
     def abort(self) -> None:
         """Stop a turn that no job started."""

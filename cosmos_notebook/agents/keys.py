@@ -32,14 +32,16 @@ class Logins:
 
     # By provider, or by the name of a variable.
     keys: dict[str, str] = field(default_factory=dict, repr=False)
-    chosen: str = ""  # The latest provider.
+    chosen: str = ""  # The provider of the latest login.
 
     @property
     def by_provider(self) -> dict[str, str]:
+        """The keys that were saved for a provider. A name in capitals is a variable's."""
         return {name: key for name, key in self.keys.items() if not name.isupper()}
 
     @property
     def by_variable(self) -> dict[str, str]:
+        """The keys by environment variable, leaving out providers whose variable we do not know."""
         named = {KEY_VARIABLES.get(name, name): key for name, key in self.keys.items()}
         return {name: key for name, key in named.items() if name.isupper()}
 
@@ -49,7 +51,7 @@ def keys_file() -> Path:
 
 
 def provider_for(name: str) -> str:
-    """The provider that reads this variable, if we know one. Else the name itself."""
+    """Return the provider that reads this variable if we know one, or else the name itself."""
     return _PROVIDERS.get(name, name)
 
 
@@ -71,7 +73,9 @@ def saved_logins() -> Logins:
 def save_login(name: str, key: str) -> None:
     """Save a key and choose its provider, or with an empty key forget it."""
     logins = saved_logins()
-    keys = {each: kept for each, kept in (logins.keys | {name: key}).items() if kept}
-    chosen = name if key and not name.isupper() else logins.chosen
+    updated = logins.keys | {name: key}
+    keys = {saved_name: saved_key for saved_name, saved_key in updated.items() if saved_key}
+    is_provider = not name.isupper()
+    chosen = name if key and is_provider else logins.chosen
     content = {"format": _FORMAT, "keys": keys, "chosen": chosen if chosen in keys else ""}
     write_atomically(keys_file(), json.dumps(content, indent=2))

@@ -17,14 +17,17 @@ _LONGEST_PAUSE = 0.1
 
 
 class Lock:
-    """Any thread may release it. It is free again once its holder has died."""
+    """A lock between processes. Any thread may release it, and its holder's death frees it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._held: FileLock | _Claim | None = None
 
     def acquire(self, timeout: float) -> None:
-        """Raises TimeoutError if another still holds it by then, or another OSError."""
+        """Take the lock, unless this object has it already.
+
+        Raises TimeoutError if another still holds it after `timeout` seconds, or another OSError.
+        """
         if self._held:
             return
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -65,6 +68,7 @@ class _Claim:
         self._file.unlink(missing_ok=True)
 
     def _rival(self) -> Path | None:
+        """Return another's claim, or None. Dead processes' claims are removed on the way."""
         for claim in self._folder.glob("*@*@*"):
             if _is_abandoned(claim):
                 claim.unlink(missing_ok=True)
@@ -74,13 +78,16 @@ class _Claim:
 
 
 def _is_abandoned(claim: Path) -> bool:
-    """Of a process on another machine we cannot tell, so its claim stands."""
+    """Whether a claim's process has died. We cannot tell on another machine, so that says no."""
     _, process, host = claim.name.split("@", 2)
     return host == socket.gethostname() and not psutil.pid_exists(int(process))
 
 
 def _has_flock(folder: Path) -> bool:
-    """We try it ourselves, since filelock takes some refusals to mean that the lock is held."""
+    """Whether `flock` works in this folder.
+
+    We try it ourselves, since filelock takes some refusals to mean that the lock is held.
+    """
     if sys.platform == "win32":
         return True
     import fcntl

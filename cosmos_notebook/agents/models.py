@@ -15,7 +15,7 @@ NO_MODEL = (
 class ModelInfo:
     provider: str
     id: str
-    priced: bool = True
+    priced: bool = True  # False if its price is not known.
     sees_images: bool = True
 
     @property
@@ -24,17 +24,17 @@ class ModelInfo:
 
 
 def find_model(models: Sequence[ModelInfo], typed: str) -> ModelInfo:
-    """The model with this name or id, or the only one whose name holds this text."""
+    """Return the model with this name or id, or the only one whose name holds this text."""
     if not models:
         raise SetupError(NO_MODEL)
     wanted = typed.lower()
-    found = [m for m in models if m.full_name.lower() == wanted]
-    found = found or [m for m in models if m.id.lower() == wanted]
-    found = found or [m for m in models if wanted in m.full_name.lower()]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        names = ", ".join(model.full_name for model in found[:8])
+    matches = [model for model in models if model.full_name.lower() == wanted]
+    matches = matches or [model for model in models if model.id.lower() == wanted]
+    matches = matches or [model for model in models if wanted in model.full_name.lower()]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        names = ", ".join(model.full_name for model in matches[:8])
         raise UsageError(f"{typed!r} fits several models: {names}. Give the full name.")
-    hint = suggest(typed, [name for m in models for name in (m.full_name, m.id)])
+    hint = suggest(typed, [name for model in models for name in (model.full_name, model.id)])
     raise UsageError(f"No model {typed!r} has a key.{hint} `%auggie model` lists them.")

@@ -15,7 +15,10 @@ def speaks_acp(named: str) -> bool:
 
 
 def acp_choice(setting: str) -> str:
-    """Empty for an RPC agent, which follows its own settings."""
+    """Return the ACP agent that the setting, or else COSMOS_AGENT, names.
+
+    It is empty for pi and other agents that speak its RPC, whose command is looked up at launch.
+    """
     named = (setting or os.environ.get("COSMOS_AGENT", "")).strip()
     if not speaks_acp(named):
         return ""

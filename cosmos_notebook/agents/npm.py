@@ -23,21 +23,25 @@ _TIMEOUT = 900
 
 @dataclass(frozen=True)
 class Package:
-    name: str
-    on_npm: str
+    """A pinned npm package that holds an agent."""
+
+    name: str  # Our name for the agent.
+    on_npm: str  # The package's name in the registry.
     version: str
-    program: str
+    program: str  # The entry of its `bin` table that starts the agent.
 
     def folder(self, home: Path | None = None) -> Path:
         return (home or cosmos_home()) / "agent" / f"{self.name}-{self.version}"
 
     def entry_point(self, folder: Path) -> Path:
+        """Return the program's script in the copy that is installed in `folder`."""
         package = folder / "node_modules" / self.on_npm
         programs = json.loads((package / "package.json").read_bytes())["bin"]
         return package / str(programs[self.program])
 
 
 def install_package(package: Package, home: Path | None = None) -> Path:
+    """Install a package unless it is there already, and return its folder."""
     folder = package.folder(home)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -65,22 +69,28 @@ def _build(package: Package, folder: Path) -> None:
     side.mkdir()
     try:
         _run_npm(package, side)
-        package.entry_point(side).stat()
+        package.entry_point(side).stat()  # Raises if the program is missing.
         side.rename(folder)
     finally:
         shutil.rmtree(side, ignore_errors=True)
 
 
-def _run_npm(package: Package, folder: Path) -> None:
+def _install_command(package: Package, folder: Path) -> list[str]:
     npm = shutil.which("npm")
     if not npm:
         raise SetupError("There is no `npm` on PATH. Install it with Node, then try again.")
     command = [npm, "install", "--prefix", str(folder), "--loglevel=http"]
-    quiet = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+    no_extras = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+    return [*command, *no_extras, f"{package.on_npm}@{package.version}"]
+
+
+def _run_npm(package: Package, folder: Path) -> None:
+    """Install into `folder`, showing a count of downloads. A failure quotes npm's last lines."""
+    command = _install_command(package, folder)
     last_lines: deque[str] = deque(maxlen=8)
     with (
         subprocess.Popen(
-            [*command, *quiet, f"{package.on_npm}@{package.version}"],
+            command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -20,7 +20,10 @@ from .saved import SavedConversation
 @runtime_checkable
 class Compacts(Protocol):
     def compact(self, job: Job, instructions: str) -> tuple[Transcript, Usage | None]:
-        """Returns what stands for it in a history, and what it used if the agent says."""
+        """Have the agent summarise the conversation.
+
+        Returns the transcript that stands for the compaction in a history, and its usage if known.
+        """
 
 
 @runtime_checkable
@@ -28,9 +31,10 @@ class LogsIn(Protocol):
     """It uses the keys that `%auggie login` saves, and the servers of `%auggie connect`."""
 
     def providers(self) -> Sequence[str]:
-        """Those that take a key. Empty until it has started."""
+        """Return the providers that take a key. There are none until the agent has started."""
 
-    def key_in_use(self) -> str: ...
+    def key_in_use(self) -> str:
+        """Say in words which key the model uses, and where it comes from."""
 
     def ping(self, job: Job) -> None:
         """Make the cheapest request there is. Raises TurnFailed."""
@@ -38,32 +42,37 @@ class LogsIn(Protocol):
 
 @dataclass(frozen=True)
 class SessionPlace:
-    """`paths` has the conversation's earlier files too."""
+    """Where a conversation is saved."""
 
     title: str | None
-    path: Path | None
-    paths: Set[Path]
+    path: Path | None  # None until it has a file.
+    paths: Set[Path]  # That file, and the conversation's earlier ones.
 
 
 @runtime_checkable
 class KeepsSessions(Protocol):
+    """An agent that saves its conversations in session files which we can read."""
+
     def place(self) -> SessionPlace:
-        """Of the present conversation. The agent need not have started."""
+        """Return where the present conversation is saved. The agent need not have started."""
 
     def rename(self, job: Job, title: str) -> None:
-        """The agent need not have started."""
+        """Give the present conversation a title. The agent need not have started."""
 
     def save(self, transcripts: Sequence[Transcript]) -> None:
         """Make its saved file, if it has one, end in these turns. The agent need not be running."""
 
     def saved(self) -> list[SavedConversation]:
-        """Those of its working folder, newest first."""
+        """Return the saved conversations of the agent's working folder, newest first."""
 
     def resume(self, saved: SavedConversation, *, copy: bool) -> Transcript | None:
-        """Go on in that conversation, and return what was said. None if it is in use."""
+        """Go on in a saved conversation, or in a copy of it, and return what was said there.
+
+        Returns None if another conversation has it open.
+        """
 
     def delete(self, path: Path) -> bool:
-        """Returns False if it is in use."""
+        """Delete a saved conversation. Returns False if it is in use."""
 
     def turns_in(self, session: Session) -> list[Turn]: ...
 
@@ -72,16 +81,17 @@ class KeepsSessions(Protocol):
 class OpensSessions(Protocol):
     """It tells of its models, its commands and its sign-in only once it has a session."""
 
-    def look_around(self, job: Job) -> None: ...
+    def look_around(self, job: Job) -> None:
+        """Open a session if there is none, so that `describe` has these things to tell."""
 
     def check_tools(self, job: Job) -> None:
-        """Raises SetupError unless it takes ours."""
+        """Raise SetupError unless the agent takes our tools."""
 
 
 @runtime_checkable
 class HasClient(Protocol):
     def client(self) -> Any:
-        """The typed client of its protocol."""
+        """Return the typed client of the agent's protocol."""
 
 
 @dataclass(frozen=True)
@@ -89,17 +99,17 @@ class PlainRequest:
     """One request to a model, with no tools."""
 
     system: str
-    turns: tuple[str, ...]  # The user's and the model's, by turns.
+    turns: tuple[str, ...]  # The user's and the model's messages, alternating.
     images: list[Image]  # They go with the first turn.
-    schema: dict[str, Any] | None
-    seconds: float
+    schema: dict[str, Any] | None  # Asks the server for structured output.
+    seconds: float  # How long to wait for the reply.
     max_tokens: int  # For the answer. Thinking gets more, and the model's own limit holds.
 
 
 @dataclass(frozen=True)
 class PlainReply:
     text: str = ""
-    cut_off: bool = False
+    cut_off: bool = False  # The answer ended at a limit on tokens.
     usage: Usage = field(default_factory=Usage)
     failure: CosmosError | None = None
     could_be_longer: bool = False  # It was cut off by the request's limit, not the model's.
@@ -109,14 +119,18 @@ class PlainSender(Protocol):
     """Requests with no tools and no agent loop, many at once. One thread sends."""
 
     def start(self) -> ModelInfo:
-        """Raises SetupError or UsageError where there is no agent or no such model."""
+        """Start the agent, and return the model that will answer.
+
+        Raises SetupError or UsageError where there is no agent or no such model.
+        """
 
     def send(self, request: PlainRequest) -> Future[PlainReply]: ...
 
-    def cancel(self) -> None: ...
+    def cancel(self) -> None:
+        """Abort every request that is under way."""
 
 
 @runtime_checkable
 class SendsPlainRequests(Protocol):
     def plain_sender(self, profile: Profile) -> PlainSender:
-        """The agent need not have started."""
+        """Return a sender that uses this profile. The agent need not have started."""

@@ -24,19 +24,25 @@ class SavedConversation:
 
     @property
     def date(self) -> str:
+        """When it began, to the minute."""
         return (self.session.header.timestamp or "")[:16].replace("T", " ")
 
     @property
     def model(self) -> str | None:
-        """The one that gave the last answer."""
+        """The model that gave the last answer, or None if no answer names one."""
         spends = filter(None, map(spend_of, reversed(self.session.branch())))
-        return next((each.model for each in spends if each.provider != UNKNOWN), None)
+        return next((spend.model for spend in spends if spend.provider != UNKNOWN), None)
 
 
 def find_saved(saved: list[SavedConversation], typed: str) -> list[SavedConversation]:
-    """Several may have one name."""
+    """Return the conversations with this name or id. Raises UsageError if there is none."""
     wanted = typed.lower()
-    if found := [s for s in saved if wanted in (s.name.lower(), s.short_id, s.session.header.id)]:
-        return found
+    matches = [
+        each
+        for each in saved
+        if wanted in (each.name.lower(), each.short_id, each.session.header.id)
+    ]
+    if matches:
+        return matches
     hint = suggest(typed, [each.name for each in saved])
     raise UsageError(f"No saved conversation is called {typed!r}.{hint} See `%auggie sessions`.")

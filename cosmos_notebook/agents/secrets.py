@@ -15,7 +15,7 @@ def masker_for(profile: Profile) -> Masker:
 
 
 def secrets_around(profile: Profile) -> list[str]:
-    """Those of the environment, of the working folder, and our own keys."""
+    """Return the secrets in the environment and the working folder, and our own keys."""
     secrets = [*secrets_among(os.environ.items()), *secrets_kept_in(profile.folder)]
     secrets += [server.key for server in profile.servers]
     with suppress(SetupError):  # Starting the agent says what is wrong, and a replay needs none.

@@ -16,12 +16,12 @@ _NEVER_FULL = 10_000_000
 
 @dataclass(frozen=True)
 class ServedModel:
-    """`window` is the context that the server runs it with, in tokens."""
+    """A chat model on a server."""
 
     id: str
-    window: int = ASSUMED_WINDOW
-    tools: bool = True
-    images: bool = False
+    window: int = ASSUMED_WINDOW  # The context that the server runs it with, in tokens.
+    tools: bool = True  # It can call tools.
+    images: bool = False  # It can see images.
 
     @property
     def slides(self) -> bool:
@@ -31,29 +31,34 @@ class ServedModel:
 
 @dataclass(frozen=True)
 class Server:
-    """`more_context` tells the user how to make this server's context larger."""
+    """A server from `%auggie connect`. The first of its `models` is the one to use."""
 
-    name: str
+    name: str  # Its name as a provider, made from its host and port.
     url: str
     models: tuple[ServedModel, ...]
     key: str = field(default="", repr=False)
-    max_tokens: int = 4096
-    more_context: str = "Give the server a larger context"
-    listed: frozenset[str] = frozenset()  # All that it named when asked, chat models or not.
+    max_tokens: int = 4096  # The limit on one answer.
+    more_context: str = "Give the server a larger context"  # Advice for the user.
+    listed: frozenset[str] = frozenset()  # Every model that it listed, chat model or not.
     given_window: int | None = None  # What the user said of every model, which beats the server.
-    given_images: bool = False
+    given_images: bool = False  # The user said that every model sees images.
 
     def as_told(self, window: int | None, images: bool, max_tokens: int) -> "Server":
-        """With what the user said at `connect`."""
+        """Return a copy in which the user's flags to `%auggie connect` beat the server's word."""
         models = tuple(
-            replace(each, window=window or each.window, images=images or each.images)
-            for each in self.models
+            replace(model, window=window or model.window, images=images or model.images)
+            for model in self.models
         )
         return replace(
             self, models=models, max_tokens=max_tokens, given_window=window, given_images=images
         )
 
     def provider_config(self) -> dict[str, Any]:
+        """Return the server as the bridge registers it with pi.
+
+        A model whose old turns the bridge leaves out claims a huge context, so that pi never
+        compacts.
+        """
         models = [
             {
                 "id": model.id,
@@ -78,7 +83,7 @@ class Server:
 
 
 def api_root(typed: str) -> str:
-    """`localhost:11434` to `http://localhost:11434/v1`."""
+    """Complete a typed address: `localhost:11434` becomes `http://localhost:11434/v1`."""
     try:
         parts = urlsplit(typed if "://" in typed else f"http://{typed}")
     except ValueError as error:

@@ -23,17 +23,17 @@ def interrupts_held() -> Iterator[None]:
 def interrupts_not_swallowed() -> Iterator[None]:
     """Raise again an interrupt that the block has caught, as `!sleep` and training loops do."""
     handler = signal.getsignal(signal.SIGINT)
-    came = False
+    was_interrupted = False
 
     def note(number: int) -> None:
-        nonlocal came
-        came = True
+        nonlocal was_interrupted
+        was_interrupted = True
         if callable(handler):
             handler(number, None)
 
     with _handled_by(note):
         yield
-    if came and callable(handler):
+    if was_interrupted and callable(handler):
         raise KeyboardInterrupt
 
 
@@ -42,16 +42,17 @@ def one_interrupt_at_a_time(*, in_a_kernel: bool) -> Iterator[None]:
     """Take a double click on the stop button for one. This also works in a cell that awaits,
     where ipykernel's own handler would wait for the event loop.
     """
-    last = float("-inf")
+    last_raised_at = float("-inf")
 
     def interrupt(*_: object) -> None:
-        nonlocal last
-        if time.monotonic() - last > _SAME_INTERRUPT_SECONDS:
-            last = time.monotonic()
+        nonlocal last_raised_at
+        if time.monotonic() - last_raised_at > _SAME_INTERRUPT_SECONDS:
+            last_raised_at = time.monotonic()
             raise KeyboardInterrupt
 
-    # ipykernel loses its reply to a second interrupt, and resets the handler after each cell.
-    with _handled_by(interrupt, keep=lambda: in_a_kernel and last > 0):
+    # ipykernel loses its reply to a second interrupt, so after a first the handler is kept.
+    # That is safe, since ipykernel resets the handler after each cell.
+    with _handled_by(interrupt, keep=lambda: in_a_kernel and last_raised_at > 0):
         yield
 
 
@@ -59,6 +60,10 @@ def one_interrupt_at_a_time(*, in_a_kernel: bool) -> Iterator[None]:
 def _handled_by(
     handler: Callable[[int], None], keep: Callable[[], bool] = lambda: False
 ) -> Iterator[None]:
+    """Give interrupts to `handler` during the block. Off the main thread, this does nothing.
+
+    If `keep()` is true when the block ends, the handler stays in place.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -28,22 +28,26 @@ class Cancelled(Exception):
 
 
 class View:
-    """Whoever watches a job: here, nobody. `show` and `open` are called on the job's thread."""
+    """Shows a job to the user. This base class shows nothing, and cancels every dialog.
 
-    attended = outlives_its_cell = False
+    `show` and `open` are called on the job's thread.
+    """
+
+    attended = False  # Somebody is there to answer a dialog.
+    outlives_its_cell = False  # It can go on showing the job after the cell has ended.
     job: Job
     # Told of the turn when it has ended, and whenever it is undone or redone.
     on_settled: Callable[[Turn], None] = staticmethod(lambda _: None)
 
     def show(self, turn: Turn) -> None:
-        """There is nowhere to show it."""
+        """Draw the running turn as it is now."""
 
     def open(self, dialog: Dialog) -> None:
         """Show a dialog until its answer settles."""
         dialog.drop("cancelled")
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
-        """Called once, with the turn as it ended."""
+        """Show the turn as it ended. This is called once."""
 
     def amend(self, turn: Turn) -> None:
         """Show a turn again that has changed since it ended."""
@@ -62,29 +66,33 @@ class Job:
         self.view = view or View()
         self.view.job = self
         self.done: Future[Any] = Future()
+        # Done once the turn is to be asked, and not replayed.
         self.gone_live: Future[None] = Future()
         self.cancelled = False
         self.ends_quietly = False  # It was stopped, and its cell is not to raise for that.
         self.in_background = False
-        self.holds_main_thread = False
+        self.holds_main_thread = False  # One of its steps is running there now.
         self.cell: str | None = None  # Where it shows, if it goes on in the background.
         self.dialogs: list[Dialog] = []
-        self.on_tick: Callable[[], None] = lambda: None
-        self.on_steer: Callable[[], None] = lambda: None
+        self.on_tick: Callable[[], None] = lambda: None  # Called once a second while it waits.
+        self.on_steer: Callable[[], None] = lambda: None  # Called when `unsent_steers` has grown.
         self.unsent_steers: deque[str] = deque()
         self._main_thread = main_thread  # Takes work that touches the user's objects.
         self._inbox: Inbox[Callable[[], object]] = Inbox()
-        self._painted = self._ticked = time.monotonic()
-        self._stale = True
+        self._painted_at = self._ticked_at = time.monotonic()
+        self._needs_paint = True
 
     def post(self, step: Callable[[], object]) -> None:
+        """Have the job's thread run a step when it next waits. Any thread may call this."""
         self._inbox.put(step)
 
     def cancel(self) -> None:
+        """Make the job's present or next wait raise Cancelled."""
         self.cancelled = True
-        self.post(lambda: None)
+        self.post(lambda: None)  # Wakes the wait.
 
     def stop(self, quietly: bool) -> None:
+        """Cancel the job. With `quietly`, its cell does not raise for that."""
         self.ends_quietly = quietly
         self.cancel()
 
@@ -96,23 +104,32 @@ class Job:
             self.turn.error = None if stopped else str(why)
 
     def steer(self, text: str) -> None:
+        """Queue a message from the user for the running turn. Any thread may call this."""
         self.unsent_steers.append(well_formed(text))
         self.post(lambda: self.on_steer())
 
     def paint_soon(self) -> None:
         """Show the next change without waiting for the frame to end."""
-        self._painted = 0
+        self._painted_at = 0
 
     def then(self, future: Future[T], step: Callable[[Future[T]], object]) -> None:
+        """Run `step` on the job's thread once `future` is done."""
         future.add_done_callback(lambda _: self.post(lambda: step(future)))
 
     def on_main(self, work: Callable[[], T]) -> Future[T]:
+        """Hand `work` to the main thread, and return the future of its result.
+
+        The future fails with Cancelled if the job ends or is cancelled first, or on an interrupt.
+        """
         future: Future[T] = Future()
 
         def run() -> None:
             try:
                 self.holds_main_thread = True
-                settle(future, Cancelled() if self.cancelled or self.done.done() else work())
+                if self.cancelled or self.done.done():
+                    settle(future, Cancelled())
+                else:
+                    settle(future, work())
             except KeyboardInterrupt:
                 self.cancel()
                 settle(future, Cancelled())
@@ -126,6 +143,7 @@ class Job:
         return future
 
     def open(self, dialog: Dialog) -> None:
+        """Show a dialog without waiting, or drop it if nobody could answer it in time."""
         if not self.view.attended:
             dialog.drop("cancelled, because nobody is here to answer")
         elif dialog.seconds_left == 0:
@@ -149,7 +167,7 @@ class Job:
 
         Time spent on a dialog does not count towards `timeout`.
         """
-        arrived: list[object] = []
+        arrived: list[object] = []  # Filled by a posted step, so that earlier steps run first.
         self.then(future, arrived.append)
         since = time.monotonic()
         while not arrived:
@@ -165,25 +183,30 @@ class Job:
         return future.result()
 
     def _step(self) -> None:
-        due = [self._ticked + _TICK_SECONDS]
-        due += [self._painted + _FRAME_SECONDS] if self._stale else []
-        due += [each.deadline for each in self.dialogs if each.deadline]
+        """Run one posted step, or sleep until something is due.
+
+        Then expire dialogs, tick and paint.
+        """
+        due = [self._ticked_at + _TICK_SECONDS]
+        if self._needs_paint:
+            due.append(self._painted_at + _FRAME_SECONDS)
+        due += [dialog.deadline for dialog in self.dialogs if dialog.deadline]
         if self._inbox.wait(min(due) - time.monotonic()):
             step = self._inbox.take()
-            self._stale = True
+            self._needs_paint = True
             step()
         now = time.monotonic()
         for dialog in self.dialogs:
             if dialog.seconds_left == 0:
                 dialog.drop("expired")
-        if now >= self._ticked + _TICK_SECONDS:
-            self._ticked = now
-            self._stale = True
+        if now >= self._ticked_at + _TICK_SECONDS:
+            self._ticked_at = now
+            self._needs_paint = True
             self.on_tick()
-        if self._stale and now >= self._painted + _FRAME_SECONDS:
+        if self._needs_paint and now >= self._painted_at + _FRAME_SECONDS:
             self._paint()
 
     def _paint(self) -> None:
         self.view.show(self.turn)
-        self._painted = time.monotonic()
-        self._stale = False
+        self._painted_at = time.monotonic()
+        self._needs_paint = False

@@ -17,7 +17,8 @@ _PUMP_SECONDS = 0.02
 class MainThreadExecutor:
     """Any thread may add a step, and the main thread runs it.
 
-    `cell_is_running` keeps steps out of a user's cell that awaits, and so lets the loop run.
+    The kernel's event loop also runs while a user's cell awaits. `cell_is_running` keeps our steps
+    from running in the middle of such a cell.
     """
 
     def __init__(
@@ -29,22 +30,25 @@ class MainThreadExecutor:
         self._kernel = kernel
         self._pump = pump
         self._cell_is_running = cell_is_running
-        self._waiting: Inbox[Callable[[], None]] = Inbox()
+        self._steps: Inbox[Callable[[], None]] = Inbox()
 
     def add(self, step: Callable[[], None]) -> None:
-        self._waiting.put(step)
+        self._steps.put(step)
         if not self._cell_is_running():
             self.run_between_cells()
 
     def run_between_cells(self) -> None:
-        if self._waiting and (loop := getattr(self._kernel, "io_loop", None)):
+        """If steps are waiting, ask the kernel's event loop to run them."""
+        if not self._steps:
+            return
+        if loop := getattr(self._kernel, "io_loop", None):
             loop.add_callback(self._run_while_idle)
 
     def serve_until(self, future: Future[Any], timeout: float | None = None) -> None:
-        """Block the cell, but keep its widgets and the agent's kernel calls working."""
+        """Block until `future` is done or `timeout` passes, running steps and widget messages."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         pump = self._usable_pump()
-        future.add_done_callback(lambda _: self._waiting.put(lambda: None))
+        future.add_done_callback(lambda _: self._steps.put(lambda: None))  # Wakes the loop below.
         with _running(pump):
             while not future.done() and time.monotonic() < deadline:
                 self._run_one(_PUMP_SECONDS)
@@ -52,23 +56,25 @@ class MainThreadExecutor:
                     pump.step()
 
     async def serve_async(self, future: Future[Any]) -> None:
+        """Do as `serve_until` for a cell that awaits, and let the event loop run meanwhile."""
         pump = self._usable_pump()
         with _running(pump):
             while not future.done():
                 self._run_one(0)
                 if pump:
                     pump.step()
-                await asyncio.sleep(0 if self._waiting else _PUMP_SECONDS)
+                await asyncio.sleep(0 if self._steps else _PUMP_SECONDS)
 
     def _usable_pump(self) -> Pump | None:
         return self._pump if self._pump and self._pump.works_here else None
 
     def _run_one(self, timeout: float) -> None:
-        if self._waiting.wait(timeout):
-            step = self._waiting.take()
+        if self._steps.wait(timeout):
+            step = self._steps.take()
             step()
 
     def _run_while_idle(self) -> None:
+        """Run one step and schedule the next, unless a cell has begun in the meantime."""
         if self._cell_is_running():
             return
         # An idle kernel ignores interrupts, and the agent's Python may never end by itself.

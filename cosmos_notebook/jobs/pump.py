@@ -21,18 +21,24 @@ _POLLIN = 1
 
 
 class Pump:
-    """The main thread owns it."""
+    """Takes widget messages off the kernel's shell stream and handles them.
+
+    The main thread owns it.
+    """
 
     def __init__(self, kernel: Any, cell_is_running: Callable[[], bool]) -> None:
         self._kernel = kernel
         self._cell_is_running = cell_is_running
         self._stream = _main_stream(kernel)
-        self._taken: deque[Any] = deque()
-        self._users = 0
+        self._set_aside: deque[Any] = deque()
+        self._depth = 0  # How many `running` blocks are open.
 
     @property
     def works_here(self) -> bool:
-        """Not inside a second event loop, where pumping loses the cells that are queued."""
+        """Whether the caller is on the main thread, in the event loop of a kernel that we can pump.
+
+        In a second event loop, pumping would lose the cells that are queued.
+        """
         if self._stream is None or threading.current_thread() is not threading.main_thread():
             return False
         try:
@@ -44,56 +50,64 @@ class Pump:
     def running(self) -> Iterator[None]:
         """Set widget messages aside for `step`, whether it or the event loop reads them."""
         with interrupts_held():
-            if not self._users:
-                self._enqueue = self._stream._recv_callback
-                self._stream.on_recv(self._sort, copy=False)
-            self._users += 1
+            if not self._depth:
+                self._kernels_receiver = self._stream._recv_callback
+                self._stream.on_recv(self._set_aside_or_pass_on, copy=False)
+            self._depth += 1
         try:
             yield
         finally:
             with interrupts_held():
-                self._users -= 1
-                if not self._users:
-                    self._stream.on_recv(self._enqueue, copy=False)
-                self._serve_taken()
+                self._depth -= 1
+                if not self._depth:
+                    self._stream.on_recv(self._kernels_receiver, copy=False)
+                self._serve_set_aside()
 
     def step(self, wait: float = 0) -> None:
-        if self._taken or self._stream.socket.poll(wait * 1000):
+        """Handle the widget messages that have come, waiting up to `wait` seconds for a message."""
+        if self._set_aside or self._stream.socket.poll(wait * 1000):
             with interrupts_held():
                 self._stream.flush(_POLLIN)
-                self._serve_taken()
+                self._serve_set_aside()
 
-    def _sort(self, frames: Any) -> Any:
+    def _set_aside_or_pass_on(self, frames: Any) -> Any:
+        """Keep a raw message if we serve its type, and give any other to the kernel's queue."""
         session = self._kernel.session
         with suppress(Exception):  # ipykernel 7 also sends itself markers that are no messages.
             _, parts = session.feed_identities(frames, copy=False)
-            if session.unpack(parts[1].bytes)["msg_type"] in _SERVED:
-                return self._taken.append(frames)
-        return self._enqueue(frames)
+            header = session.unpack(parts[1].bytes)  # The signature comes first.
+            if header["msg_type"] in _SERVED:
+                return self._set_aside.append(frames)
+        return self._kernels_receiver(frames)
 
-    def _serve_taken(self) -> None:
+    def _serve_set_aside(self) -> None:
+        """Run the kernel's handler for each message that was set aside, as the kernel would."""
         kernel = self._kernel
-        cell = kernel.get_parent("shell")
-        while self._taken:
+        cell_request = kernel.get_parent("shell")
+        while self._set_aside:
             try:
-                idents, parts = kernel.session.feed_identities(self._taken.popleft(), copy=False)
+                idents, parts = kernel.session.feed_identities(
+                    self._set_aside.popleft(), copy=False
+                )
                 message = kernel.session.deserialize(parts, content=True, copy=False)
             except ValueError:  # Its signature is wrong.
                 continue
             kernel._publish_status("busy", "shell", parent=message)
             try:
                 handler = kernel.shell_handlers[message["header"]["msg_type"]]
-                if inspect.iscoroutine(reply := handler(self._reply_stream, idents, message)):
+                reply = handler(self._reply_stream, idents, message)
+                if inspect.iscoroutine(reply):
                     with suppress(StopIteration):
                         reply.send(None)  # These never wait for anything.
             finally:
                 # ipywidgets sends its next update only after this idle.
                 kernel._publish_status("idle", "shell", parent=message)
                 if self._cell_is_running():
-                    kernel._publish_status("busy", "shell", parent=cell)
+                    kernel._publish_status("busy", "shell", parent=cell_request)
 
     @property
     def _reply_stream(self) -> Any:
+        """The socket on which handlers reply. ipykernel 7 has a thread for the shell channel."""
         thread = getattr(self._kernel, "shell_channel_thread", None)
         if thread:
             return thread.manager.get_subshell_to_shell_channel_socket(None)
@@ -101,6 +115,7 @@ class Pump:
 
 
 def _main_stream(kernel: Any) -> Any:
+    """Return the stream on which the main thread gets requests, or None if we cannot pump it."""
     with suppress(AttributeError):
         if thread := getattr(kernel, "shell_channel_thread", None):  # ipykernel 7
             stream = thread.manager.get_shell_channel_to_subshell_pair(None).to_stream

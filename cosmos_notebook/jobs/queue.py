@@ -11,10 +11,10 @@ from .job import Job
 
 
 class JobQueue:
-    """Any thread may submit. `jobs` changes under its lock."""
+    """The running job and those that wait for it. Any thread may submit one."""
 
     def __init__(self) -> None:
-        self.jobs: list[Job] = []
+        self.jobs: list[Job] = []  # In order. It changes only under `_queueing`.
         self.last_used = time.monotonic()
         self._queueing = threading.Lock()
 
@@ -43,6 +43,7 @@ class JobQueue:
 
 
 def _when_over(job: Job) -> Future[None]:
+    """Return a future that succeeds when the job ends, even if the job fails."""
     over: Future[None] = Future()
     job.done.add_done_callback(lambda _: over.set_result(None))
     return over

@@ -1,7 +1,10 @@
-"""What a tool call does. Policy, previews, undo, display and freeze go by this, and never by a
-tool's name. Our tools each say it of their calls, and an agent's adapter says it of its own.
+"""What a tool call does.
 
-A `path` starts at the working folder, unless it is absolute.
+Policy, previews, undo, display and freeze go by this, and never by a tool's name. Our tools each
+set the action of their calls, and an agent's adapter sets that of the agent's own.
+
+A `path` starts at the working folder, unless it is absolute. It is not `certain` if the agent might
+open another file by that name.
 """
 
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from typing import Literal
 class Reads:
     path: str
     first_line: int = 1
-    certain: bool = True  # False if the agent might open another file by this name.
+    certain: bool = True
     kind: Literal["reads"] = "reads"
 
 
@@ -62,7 +65,7 @@ class RunsPython:
 
 @dataclass(frozen=True)
 class Inspects:
-    """With no name, it lists the variables."""
+    """The call describes the variable `name`, or with no name lists the variables."""
 
     name: str = ""
     kind: Literal["inspects"] = "inspects"
@@ -75,7 +78,7 @@ class ReadsCells:
 
 @dataclass(frozen=True)
 class ChangesCell:
-    """It adds or edits one, or with no `source` deletes one."""
+    """The call adds or edits a cell, or with no `source` deletes one."""
 
     source: str = ""
     language: str = "python"
@@ -89,14 +92,14 @@ class RunsCell:
 
 @dataclass(frozen=True)
 class ChecksNotebook:
-    """It runs every cell in a new kernel."""
+    """The call runs every cell in a new kernel."""
 
     kind: Literal["checks notebook"] = "checks notebook"
 
 
 @dataclass(frozen=True)
 class Answers:
-    """It delivers a typed answer: as JSON, or as the name of a `variable`."""
+    """The call delivers a typed answer: as JSON, or as the name of a `variable`."""
 
     variable: str = ""
     kind: Literal["answers"] = "answers"
@@ -104,7 +107,7 @@ class Answers:
 
 @dataclass(frozen=True)
 class Other:
-    """Nothing is known of it, so it may do anything."""
+    """Nothing is known of the call, so it may do anything."""
 
     kind: Literal["other"] = "other"
 

@@ -14,17 +14,19 @@ from ..threads import settle
 
 @dataclass(frozen=True)
 class Verdict:
-    """The answer to an approval. With `for_turn`, the turn asks no more."""
+    """The user's answer to an approval."""
 
     allowed: bool
-    always: bool = False
-    reason: str = ""
-    for_turn: bool = False
-    left_out: frozenset[int] = frozenset()  # The previews that a yes does not cover.
+    always: bool = False  # Grant the call's rights to later calls too.
+    reason: str = ""  # The user's words for the model.
+    for_turn: bool = False  # The turn asks no more.
+    left_out: frozenset[int] = frozenset()  # The positions of previews that a yes does not cover.
 
 
 @dataclass(frozen=True)
 class CellChange:
+    """A cell's source before and after a call, for a preview."""
+
     heading: str
     before: str
     after: str
@@ -34,9 +36,9 @@ class CellChange:
 class Preview:
     """What a call would do. A yes holds for an equal preview."""
 
-    rights: frozenset[str]  # Those that the call needs.
+    rights: frozenset[str]  # The rights that the call needs.
     title: str = field(compare=False)  # Not compared, since it gives a cell's position.
-    text: str
+    text: str  # The command, code or diff to show, which is in `language`.
     language: str
     message: str = ""
     target: str = ""  # What the call would act on.
@@ -50,15 +52,15 @@ DialogReply = str | bool | Verdict | None
 
 @dataclass(eq=False)
 class Dialog:
-    """`answer` settles once: with the user's reply, or with None where there is none."""
+    """A question whose `answer` settles once: with the user's reply, or with None for no reply."""
 
     kind: Literal["approval", "confirm", "select", "input", "editor"]
     title: str
     message: str = ""
     options: Sequence[str] = ()
-    text: str = ""
+    text: str = ""  # What an editor starts with, or an input's placeholder.
     previews: Sequence[Preview] = ()
-    deadline: float | None = None
+    deadline: float | None = None  # By `time.monotonic`.
     answer: Future[DialogReply] = field(default_factory=Future)
     why_unanswered: str = "cancelled"
 
@@ -70,12 +72,13 @@ class Dialog:
         settle(self.answer, reply)
 
     def drop(self, why: str) -> None:
+        """End the dialog with no reply, unless it has one. `why` goes into its summary."""
         if not self.answer.done():
             self.why_unanswered = why
             self.reply(None)
 
     def summary(self) -> str:
-        """One line for the transcript. Typed text stays out of it: it may be a password."""
+        """Return one line for the transcript. Typed text stays out of it: it may be a password."""
         reply = self.answer.result()
         if reply is None:
             outcome = self.why_unanswered

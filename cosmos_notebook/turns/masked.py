@@ -17,21 +17,24 @@ from .turn import Block, Notice, Proposal, ShownValue, Text, ToolCall, Turn
 
 
 def masked_turn(turn: Turn, mask: Masker) -> Turn:
-    """A copy, with no secret in what is shown of it."""
+    """Return a copy of a turn with no secret in what is shown of it."""
     return replace(
         turn,
         prompt=mask(turn.prompt),
         text=mask(turn.text),
-        error=turn.error and mask(turn.error),
+        error=_masked_if_any(turn.error, mask),
         blocks=[masked_block(block, mask) for block in turn.blocks],
         panels={slot: mask(text) for slot, text in turn.panels.items()},
-        footnotes=[type(note)(mask(note)) for note in turn.footnotes],
-        shown_value=turn.shown_value and masked_value(turn.shown_value, mask),
+        footnotes=[type(note)(mask(note)) for note in turn.footnotes],  # An Aside stays an Aside.
+        shown_value=masked_value(turn.shown_value, mask) if turn.shown_value else None,
     )
 
 
 def masked_value(value: ShownValue, mask: Masker) -> ShownValue:
-    """Tags can part a secret from the name that gives it away, so one with any is shown as text."""
+    """Return the value as it is if it holds no secret, or else as masked text with no HTML.
+
+    Tags can part a secret from the name that gives it away, so masked HTML could still leak.
+    """
     text = mask(value.text)
     has_secret = text != value.text or mask(value.html) != value.html
     return ShownValue(text) if has_secret else value
@@ -51,10 +54,14 @@ def masked_block(block: Block, mask: Masker) -> Block:
                 arguments=mask.data(block.arguments),
                 action=_masked_action(block.action, mask),
                 output=mask(block.output),
-                diff=block.diff and mask(block.diff),
-                decision=block.decision and mask(block.decision),
-                code=block.code and mask(block.code),
+                diff=_masked_if_any(block.diff, mask),
+                decision=_masked_if_any(block.decision, mask),
+                code=_masked_if_any(block.code, mask),
             )
+
+
+def _masked_if_any(text: str | None, mask: Masker) -> str | None:
+    return mask(text) if text else text
 
 
 def _masked_action(action: Action, mask: Masker) -> Action:

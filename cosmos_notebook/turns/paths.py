@@ -6,7 +6,10 @@ from urllib.parse import unquote, urlsplit
 
 
 def read_path(typed: str, folder: Path) -> Path:
-    """`~` and `file://` are expanded, and `..` is taken out before any link is followed."""
+    """Return the file that a typed path means, starting at `folder`.
+
+    `~` and `file://` are expanded, and `..` is taken out before any link is followed.
+    """
     if typed.startswith("file://"):
         typed = unquote(urlsplit(typed).path)
     expanded = os.path.expanduser(typed)  # noqa: PTH111 (Path would raise for an unknown user)
@@ -14,13 +17,17 @@ def read_path(typed: str, folder: Path) -> Path:
 
 
 def name_of(path: PurePath, folder: PurePath) -> str:
-    """Relative where possible, so that a recording survives a move."""
+    """Return a path as text, relative to `folder` if inside it, so a recording survives a move."""
     inside = path.is_relative_to(folder)
     return (path.relative_to(folder) if inside else path).as_posix()
 
 
 def is_of_another_system(typed: str, folder: PurePath) -> bool:
-    """A drive where there are none, or /c/x where there are, which some programs take for C:/x."""
+    """Whether a path is written for another operating system than that of `folder`.
+
+    That is `C:/x` where there are no drives. Where there are, it is `/c/x`, which some programs
+    take for `C:/x`.
+    """
     windows = PureWindowsPath(typed)
     if folder.drive:
         return bool(windows.root) and not windows.drive

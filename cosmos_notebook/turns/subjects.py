@@ -24,6 +24,7 @@ def call_subject(call: ToolCall) -> str:
 
 
 def _words_for(call: ToolCall) -> str:
+    """Return the text that best tells a call from others: its code, command, path or the like."""
     if call.code:
         return call.code
     match action := call.action:
@@ -42,6 +43,7 @@ def _words_for(call: ToolCall) -> str:
         case ChangesCell() if action.source:
             return action.source
         case ChangesCell() | RunsCell() | ReadsCells():
+            # The first line of the result says which cell it was.
             return call.output.removeprefix("--- ").partition("\n")[0]
         case _:
             return json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ""

@@ -22,13 +22,13 @@ class Transcript:
     """What was said and done in a turn."""
 
     entries: Sequence[Speech | ToolCall] = ()
-    agent: str = ""  # The kind that took the turn.
+    agent: str = ""  # The kind of agent that took the turn.
     messages: Sequence[dict[str, Any]] = ()  # The entries, in that agent's own form.
     revised: Sequence[ToolCall] = ()  # Calls whose results are newer than those in `messages`.
 
     def retold(self) -> list[Speech]:
-        """In words alone, for an agent that cannot take its messages."""
-        return [each if isinstance(each, Speech) else _in_words(each) for each in self.entries]
+        """Return the entries as words alone, for an agent that cannot take `messages`."""
+        return [entry if isinstance(entry, Speech) else _in_words(entry) for entry in self.entries]
 
 
 def entries_of(turns: Iterable[Turn]) -> list[Speech | ToolCall]:

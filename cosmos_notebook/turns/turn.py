@@ -38,9 +38,9 @@ class ToolCall:
     status: Literal["running", "waiting", "done", "failed", "denied", "stopped"] = "running"
     output: str = ""
     images: list[Image] = field(default_factory=list)
-    html: list[str] = field(default_factory=list)
+    html: list[str] = field(default_factory=list)  # Rich results, for the user's eyes.
     diff: str | None = None
-    decision: str | None = None
+    decision: str | None = None  # A few words on its approval, such as "always allowed".
     kind: Literal["tool"] = "tool"
     # What its code showed, by MIME type.
     displays: list[dict[str, Any]] = field(default_factory=list)
@@ -119,12 +119,12 @@ class Turn:
     model: str | None = None
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0
-    activity: str = "Working"
-    panels: dict[str, str] = field(default_factory=dict)
-    context: str = ""
+    activity: str = "Working"  # What it is doing now, for the live view.
+    panels: dict[str, str] = field(default_factory=dict)  # Passing texts, such as a plan, by slot.
+    context: str = ""  # What we told the model along with the prompt.
     footnotes: list[str] = field(default_factory=list)
-    replayed_from: str | None = None
-    recorded: str | None = None  # Tells which recording holds it: that one's own `recorded`.
+    replayed_from: str | None = None  # When its recording was made, if it is a replay.
+    recorded: str | None = None  # The `recorded` time of the recording that holds it.
     context_images: list[Image] = field(default_factory=list)
     cut_off: bool = False  # The model's last message ended at its limit on output tokens.
     gone_quiet: bool = False  # The agent has sent nothing for a while.

@@ -16,17 +16,25 @@ _MAX_HTML = 60_000
 
 
 def shown_value(value: Any, mask: Masker) -> ShownValue:
-    """Masked before it is cut, since half a secret would not be recognised."""
+    """Return a value as text and HTML, with no secret in either.
+
+    It is masked before it is cut, since half a secret would not be recognised.
+    """
     mask.learn(_secrets_in_columns(value))
     whole = masked_value(ShownValue(_text_of(value, mask), _html_of(value)), mask)
     return ShownValue(cut_middle(whole.text, _MAX_TEXT), whole.html)
 
 
 def _secrets_in_columns(frame: Any) -> list[str]:
-    """Those of a frame that no variable has held are not known yet."""
+    """Return the secrets that a data frame could show, in columns with names such as `password`.
+
+    The masker does not know them yet if no variable has held the frame.
+    """
     try:
         names = [name for name in frame.columns if isinstance(name, str) and is_secret_name(name)]
-        ends = [frame.head(_MAX_ITEMS), frame.tail(_MAX_ITEMS)] if names else []
+        if not names:
+            return []
+        ends = [frame.head(_MAX_ITEMS), frame.tail(_MAX_ITEMS)]
         cells = ((name, cell) for rows in ends for name in names for cell in rows[name])
         return list(secrets_among(cells))
     except Exception:  # It is no frame.
@@ -34,6 +42,7 @@ def _secrets_in_columns(frame: Any) -> list[str]:
 
 
 def _text_of(value: Any, mask: Masker) -> str:
+    """Pretty-print a value, with only the first items of a long collection. Nothing is masked."""
     kind = type(value)
     rest = ""
     if kind in (list, tuple, set, dict) and len(value) > _MAX_ITEMS:
@@ -49,6 +58,7 @@ def _text_of(value: Any, mask: Masker) -> str:
 
 
 def _html_of(value: Any) -> str:
+    """Return a value's own HTML, or an empty string if it has none or too much."""
     try:
         page = value._repr_html_()
     except Exception:  # Most values have none, and a broken one must not cost the answer.

@@ -1,4 +1,8 @@
-"""An agent that speaks ACP, as an Agent."""
+"""An agent that speaks ACP, as an Agent.
+
+`agents/interface.py` and `agents/optional.py` say what each public method promises. ACP cannot
+rewind a session or add to its history, so we open a new one and tell it the earlier turns as text.
+"""
 
 import os
 from collections.abc import Sequence
@@ -51,27 +55,33 @@ class AcpAgent:
         self._running: tuple[Job, AcpDriver] | None = None
 
     def prepare(self, profile: Profile) -> None:
-        """It takes seconds and hundreds of megabytes to start, which a replay must not pay."""
+        """Only check that the agent is installed, and start nothing.
+
+        It takes seconds and hundreds of megabytes to start, which a replay must not pay.
+        """
         self._dialect.command()
 
     def start(self, job: Job, profile: Profile) -> Abilities:
-        is_elsewhere = _place_of(profile) != _place_of(self._profile)
+        """Launch the agent, unless it is running in this folder with the same trust."""
+        has_changed = _launch_settings(profile) != _launch_settings(self._profile)
         self._profile = profile
-        if is_elsewhere or not (self._connection and self._connection.is_alive):
+        if has_changed or not (self._connection and self._connection.is_alive):
             job.turn.activity = f"Starting {self._dialect.title}"
             self._launch(job)
         job.turn.activity = "Working"
         return self._abilities
 
     def look_around(self, job: Job) -> None:
+        """Open a session if there is none, since only that shows models, commands and sign-in."""
         if not self._session:
             self._open_session(job, None)
 
     def check_tools(self, job: Job) -> None:
+        """Raise SetupError unless the agent asks our server for its tools in time."""
         self.look_around(job)
         assert self._server
         if not self._server.listed.wait(_TOOLS_DEADLINE):
-            raise SetupError(self._without_tools)
+            raise SetupError(self._no_tools_warning)
 
     def describe(self) -> Description:
         connection = self._connection
@@ -103,21 +113,23 @@ class AcpAgent:
             report = driver.finish()
         finally:
             self._running = None
-        session.told.append(report.transcript)
+        session.known_turns.append(report.transcript)
         if report.failure:  # We cannot tell how much of the prompt it has kept.
-            session.made_for = None
+            session.made_for = None  # So the next turn opens another session.
         elif prompt.tools and self._server and not self._server.listed.is_set():
-            job.turn.blocks.append(Notice(self._without_tools, "warning"))
+            job.turn.blocks.append(Notice(self._no_tools_warning, "warning"))
         return report
 
     def take_unseen(self) -> list[Transcript | None]:
+        """Return nothing, since this agent takes no turn that a job has not started."""
         return []
 
     def messages_in(self, transcript: Transcript) -> list[Any]:
+        """Return nothing, since ACP gives us no messages in the agent's own form."""
         return []
 
     def abort(self) -> None:
-        """It takes no turn that a job has not started."""
+        """Do nothing, since this agent takes no turn that a job has not started."""
 
     def close(self) -> None:
         if self._connection:
@@ -130,14 +142,16 @@ class AcpAgent:
     @property
     def _abilities(self) -> Abilities:
         dialect = self._dialect
-        chosen = self._session and self._session.model
+        chosen = self._session.model if self._session else ""
         model = ModelInfo(dialect.name, chosen or "default", dialect.has_cost)
-        caveat = _READS_SECRETS if dialect.asks else _NEVER_ASKS
-        said = "" if dialect.guards_secrets else caveat.format(dialect.title)
-        return Abilities(model, gated=dialect.asks, caveat=said)
+        caveat = ""
+        if not dialect.guards_secrets:
+            template = _READS_SECRETS if dialect.asks else _NEVER_ASKS
+            caveat = template.format(dialect.title)
+        return Abilities(model, gated=dialect.asks, caveat=caveat)
 
     @property
-    def _without_tools(self) -> str:
+    def _no_tools_warning(self) -> str:
         lack = (
             f"{self._dialect.title} has not taken our tools, so it cannot use the kernel or cells."
         )
@@ -147,6 +161,7 @@ class AcpAgent:
         return (self._greeting.get("agentCapabilities") or {}).get(name) or {}
 
     def _launch(self, job: Job) -> None:
+        """Start our tool server and the agent's process, and agree on the protocol's version."""
         self.close()
         dialect = self._dialect
         command = [*dialect.command(), *dialect.flags(self._profile)]
@@ -159,7 +174,8 @@ class AcpAgent:
                 "initialize", protocolVersion=_VERSION, clientCapabilities={}, clientInfo=about
             )
             self._greeting = job.wait(greeting, DEADLINE)
-            if (version := self._greeting.get("protocolVersion")) != _VERSION:
+            version = self._greeting.get("protocolVersion")
+            if version != _VERSION:
                 raise SetupError(
                     f"{dialect.title} speaks version {version} of ACP, and we speak 1."
                 )
@@ -171,10 +187,12 @@ class AcpAgent:
             raise
 
     def _session_for(self, job: Job, prompt: Prompt) -> Session:
-        """It goes on while the history only grows, and the tools stay the same."""
+        """Return the session for this prompt, with the user's model and thinking chosen.
+
+        The present one goes on while the history only grows and its settings stay the same.
+        """
         session = self._session
-        goes_on = session and list(self._history[: len(session.told)]) == session.told
-        if not (session and goes_on and session.made_for == _setting_of(prompt)):
+        if not (session and session.can_go_on(self._history, _session_settings(prompt))):
             session = self._open_session(job, prompt)
         try:
             session.choose(job, self._profile.model, self._profile.thinking)
@@ -183,6 +201,7 @@ class AcpAgent:
         return session
 
     def _open_session(self, job: Job, prompt: Prompt | None) -> Session:
+        """Replace the session with a new one for this prompt, or with None for `look_around`."""
         assert self._connection
         assert self._server
         dialect = self._dialect
@@ -196,24 +215,28 @@ class AcpAgent:
         )
         try:
             opened = job.wait(opening, DEADLINE)
-            session = Session(dialect, self._connection, opened, prompt and _setting_of(prompt))
+            made_for = _session_settings(prompt) if prompt else None
+            session = Session(dialect, self._connection, opened, made_for)
             session.make_it_ask(job)
         except (Refused, AgentExited) as error:
             raise explained(error, dialect) from None
         if prompt:
             rules = f"{prompt.system}\n{_OUR_TOOLS}" if prompt.tools else prompt.system
-            session.unsaid.append(f"<instructions>\n{rules}\n</instructions>")
+            session.preamble.append(f"<instructions>\n{rules}\n</instructions>")
         self._session = session
         return session
 
     def _end_session(self) -> None:
-        """An agent may keep a process for each."""
+        """Drop the session, and close it if the agent can, since it may keep a process for each."""
         if self._session and "close" in self._capability("sessionCapabilities"):
             self._session.connection.request("session/close", sessionId=self._session.id)
         self._session = None
 
     def _hear(self, connection: Connection, message: Message) -> None:
-        """On the reader's thread."""
+        """Take a request or notification from the agent, on the reader's thread.
+
+        The running turn gets most of them. With no turn running, permission is refused.
+        """
         is_a_question = message["method"] == "session/request_permission"
         update = (message.get("params") or {}).get("update") or {}
         if "id" in message and not is_a_question:
@@ -221,9 +244,9 @@ class AcpAgent:
         elif update.get("sessionUpdate") == "available_commands_update":
             self._commands = [
                 AgentCommand(
-                    str(each.get("name")), self._dialect.title, str(each.get("description"))
+                    str(command.get("name")), self._dialect.title, str(command.get("description"))
                 )
-                for each in update.get("availableCommands") or []
+                for command in update.get("availableCommands") or []
             ]
         elif running := self._running:
             job, driver = running
@@ -232,7 +255,7 @@ class AcpAgent:
             answer_question(connection, message, False)
 
     def _take_request(self, request: Request) -> None:
-        """On a thread of the server's."""
+        """Pass a call of one of our tools to the running turn. This runs on a server thread."""
         if running := self._running:
             job, driver = running
             job.post(partial(driver.gating.take_request, request))
@@ -240,9 +263,11 @@ class AcpAgent:
             request.refuse(NOT_NOW)
 
 
-def _place_of(profile: Profile) -> object:
+def _launch_settings(profile: Profile) -> object:
+    """Return the choices that a running process cannot change, for comparison."""
     return profile.cwd, profile.trust_folder
 
 
-def _setting_of(prompt: Prompt) -> object:
+def _session_settings(prompt: Prompt) -> object:
+    """Return the parts of a prompt that an open session cannot change, for comparison."""
     return prompt.system, prompt.tool_set, prompt.tools

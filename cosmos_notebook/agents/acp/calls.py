@@ -21,71 +21,83 @@ _INDEXING = re.compile(r"(?i)(?=.*(?:workspace|codebase|folder))(?=.*(?:index|up
 class AgentCall:
     """One call, as its updates and its request for permission have described it."""
 
-    said: Message = field(default_factory=dict)
-    shown: list[ToolCall] = field(default_factory=list)  # One for each file that it changes.
-    was_asked: bool = False
+    fields: Message = field(default_factory=dict)  # ACP's fields for the call, the latest of each.
+    # How the turn shows it: once for each file that it changes, or else just once.
+    shown: list[ToolCall] = field(default_factory=list)
+    was_asked: bool = False  # The agent has asked permission for it.
 
     def merge(self, update: Message) -> None:
-        meta = {**_dict(self.said.get("_meta")), **_dict(update.get("_meta"))}
-        self.said |= {key: value for key, value in update.items() if value not in (None, [], {})}
-        self.said["_meta"] = meta
+        """Take in an update. An empty value never replaces what we know."""
+        meta = {**_dict(self.fields.get("_meta")), **_dict(update.get("_meta"))}
+        self.fields |= {key: value for key, value in update.items() if value not in (None, [], {})}
+        self.fields["_meta"] = meta
 
     @property
     def kind(self) -> str:
-        return str(self.said.get("kind") or "other")
+        return str(self.fields.get("kind") or "other")
 
     @property
     def title(self) -> str:
-        return str(self.said.get("title") or "")
+        return str(self.fields.get("title") or "")
 
     @property
-    def given(self) -> Message:
-        return _dict(self.said.get("rawInput"))
+    def arguments(self) -> Message:
+        return _dict(self.fields.get("rawInput"))
 
     @property
     def asks_to_upload(self) -> bool:
-        is_of_a_tool = self.kind not in ("other", "fetch")
-        return not is_of_a_tool and bool(
-            _INDEXING.match(f"{self.said.get('toolCallId')} {self.title}")
-        )
+        """Whether this is no ordinary tool call, but a request to index or upload the folder."""
+        if self.kind not in ("other", "fetch"):
+            return False
+        return bool(_INDEXING.match(f"{self.fields.get('toolCallId')} {self.title}"))
 
     def is_ours(self, tools: Sequence[str]) -> bool:
-        """A command's title is the model's own text, so that proves nothing."""
-        meta = _dict(self.said.get("_meta"))
+        """Whether this is a call of one of our `tools`, which each agent marks in its own way.
+
+        The title counts only as a last resort, since a command's title is the model's own text.
+        """
+        meta = _dict(self.fields.get("_meta"))
         server = _dict(_dict(meta.get("gemini-cli")).get("mcp")).get("server_name")
-        is_a_wrapper = self.given.keys() == {"server", "tool", "arguments"}
-        if server == NAME or (is_a_wrapper and self.given["server"] == NAME):
+        is_a_wrapper = self.arguments.keys() == {"server", "tool", "arguments"}
+        if server == NAME or (is_a_wrapper and self.arguments["server"] == NAME):
             return True
-        names = [self.said.get("name"), meta.get("toolName")]
+        names = [self.fields.get("name"), meta.get("toolName")]
         names.append(_dict(meta.get("claudeCode")).get("toolName"))
         if not any(names) and self.kind == "other":
             names = [self.title]
-        forms = (f"mcp__{NAME}__{{}}", f"{NAME}_{{}}", f"{NAME}-{{}}", f"{{}}_{NAME}")
-        return any(form.format(tool) in names for form in forms for tool in tools)
+        spellings = (f"mcp__{NAME}__{{}}", f"{NAME}_{{}}", f"{NAME}-{{}}", f"{{}}_{NAME}")
+        return any(spelling.format(tool) in names for spelling in spellings for tool in tools)
 
     def as_calls(self, folder: Path) -> list[ToolCall]:
-        number = str(self.said.get("toolCallId"))
+        """Return a ToolCall for each file that this changes, or a single one if it changes none."""
+        call_id = str(self.fields.get("toolCallId"))
         actions = list(self._changes(folder)) or [self._action(folder)]
-        arguments = self.given or {"what": self.title}
+        arguments = self.arguments or {"what": self.title}
         return [
-            ToolCall(f"{number}:{at}", self._name_for(action), arguments, action=action)
-            for at, action in enumerate(actions)
+            ToolCall(f"{call_id}:{index}", self._name_for(action), arguments, action=action)
+            for index, action in enumerate(actions)
         ]
 
     def output(self) -> str:
-        parts = [_dict(each.get("content")).get("text") for each in self._content]
-        raw = self.said.get("rawOutput")
+        """Return the text of the call's content, or else of its raw output."""
+        texts = [_dict(item.get("content")).get("text") for item in self._content]
+        if any(texts):
+            return "\n".join(str(text) for text in texts if text)
+        raw = self.fields.get("rawOutput")
         if isinstance(raw, dict):
             raw = raw.get("formatted_output") or raw.get("aggregated_output") or raw.get("output")
-        return "\n".join(map(str, filter(None, parts))) or (raw if isinstance(raw, str) else "")
+        return raw if isinstance(raw, str) else ""
 
     @property
     def _content(self) -> list[Message]:
-        content = self.said.get("content")
+        content = self.fields.get("content")
         return [*map(_dict, content)] if isinstance(content, list) else []
 
     def _name_for(self, action: Action) -> str:
-        """Rights go by this, so the same deed has the same name on every agent."""
+        """Return the tool name to show.
+
+        Rights go by it, so one action has one name on every agent.
+        """
         names = {
             Reads: "read",
             Searches: "search",
@@ -93,31 +105,38 @@ class AgentCall:
             Edits: "edit",
             RunsCommand: "bash",
         }
-        name = self.said.get("name") or self.title.partition("(")[0][:40] or self.kind
+        name = self.fields.get("name") or self.title.partition("(")[0][:40] or self.kind
         return names.get(type(action)) or f"the agent's {name}"
 
     def _changes(self, folder: Path) -> Iterator[Action]:
-        for each in self._content:
-            if each.get("type") == "diff" and each.get("path"):
-                path = _named(each["path"], folder)
-                old, new = (str(each.get(key) or "") for key in ("oldText", "newText"))
+        for item in self._content:
+            if item.get("type") == "diff" and item.get("path"):
+                path = _named(item["path"], folder)
+                old = str(item.get("oldText") or "")
+                new = str(item.get("newText") or "")
                 yield Edits(path, (Replacement(old, new),)) if old else Writes(path, new)
 
     def _action(self, folder: Path) -> Action:
-        locations = self.said.get("locations")
-        paths = (
-            [_dict(each).get("path") for each in locations] if isinstance(locations, list) else []
-        )
-        path = next(filter(None, [*paths, *map(self.given.get, _PATH_KEYS)]), None)
-        command = self.given.get("command") or self.given.get("cmd")
+        """Return what a call with no diff does, going by its kind, command and path."""
+        path = self._first_path()
+        command = self.arguments.get("command") or self.arguments.get("cmd")
         if self.kind == "execute" or (command and self.kind in ("read", "search")):
             words = shlex.join(map(str, command)) if isinstance(command, list) else command
             return RunsCommand(str(words or self.title))
         if self.kind == "read" and path:
             return Reads(_named(path, folder))
         if self.kind == "search" and path:
-            return Searches(_named(path, folder), str(self.given.get("pattern") or ""))
+            return Searches(_named(path, folder), str(self.arguments.get("pattern") or ""))
         return Other()
+
+    def _first_path(self) -> object:
+        """Return the first path in the call's locations, or else in its arguments, or None."""
+        locations = self.fields.get("locations")
+        paths = []
+        if isinstance(locations, list):
+            paths += [_dict(location).get("path") for location in locations]
+        paths += [self.arguments.get(key) for key in _PATH_KEYS]
+        return next(filter(None, paths), None)
 
 
 def _named(path: object, folder: Path) -> str:

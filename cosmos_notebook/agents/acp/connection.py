@@ -39,7 +39,10 @@ class Refused(CosmosError):
 
 
 class Connection:
-    """`hear` gets the agent's requests and notifications, on the reader's thread."""
+    """Starts an agent's process, and exchanges messages with it.
+
+    `hear` gets the agent's requests and notifications, on the reader's thread.
+    """
 
     def __init__(
         self,
@@ -51,8 +54,8 @@ class Connection:
         self.command = command
         self._hear = hear
         self._numbers = itertools.count(1)
-        self._waiting: dict[int, Future[Message]] = {}
-        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._waiting: dict[int, Future[Message]] = {}  # Requests that await a reply, by id.
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()  # None ends the writer.
         self._log: deque[str] = deque(maxlen=_LOG_LINES)
         self._death: AgentExited | None = None
         try:
@@ -67,7 +70,7 @@ class Connection:
             )
         except OSError as error:
             raise SetupError(f"Cannot start {command[0]!r}: {error}. Check the command.") from None
-        self._guard = guard(self._process.pid)
+        self._guard = guard(self._process.pid)  # Ends the agent if our process dies.
         self._readers = [spawn(self._read, "acp-reader"), spawn(self._keep_log, "acp-log")]
         spawn(self._write, "acp-writer")
         spawn(self._watch, "acp-watcher")
@@ -85,8 +88,10 @@ class Connection:
         return "".join(list(self._log))
 
     def request(self, method: str, **params: Any) -> Future[Message]:
+        """Send a request. Its future fails with Refused for an error, or with AgentExited."""
         number = next(self._numbers)
-        reply = self._waiting[number] = Future[Message]()
+        reply = Future[Message]()
+        self._waiting[number] = reply
         self._send({"id": number, "method": method, "params": params})
         if self._death:
             settle(reply, self._death)
@@ -99,18 +104,17 @@ class Connection:
         self._send({"id": request["id"], "result": result})
 
     def decline(self, request: Message) -> None:
+        """Answer a request of the agent's by saying that we have no such method."""
         error = {"code": NO_SUCH_METHOD, "message": "Method not found"}
         self._send({"id": request["id"], "error": error})
 
     def close(self) -> None:
-        """With the commands that it is running, which have groups of their own."""
-        with suppress(psutil.Error):
-            family = (
-                psutil.Process(self.process_id).children(recursive=True) if self.is_alive else []
-            )
-            for each in family:
-                with suppress(psutil.Error):
-                    each.kill()
+        """Kill the agent and the commands that it runs, which have process groups of their own."""
+        if self.is_alive:
+            with suppress(psutil.Error):
+                for child in psutil.Process(self.process_id).children(recursive=True):
+                    with suppress(psutil.Error):
+                        child.kill()
         self._process.kill()
         self._process.wait()
 
@@ -132,15 +136,21 @@ class Connection:
                     self._take(_message_in(line))
 
     def _take(self, message: Message) -> None:
+        """Pass on a request or notification, or settle the request that a reply answers."""
         if "method" in message:
             self._hear(self, message)
-        elif type(message.get("id")) is int and (reply := self._waiting.pop(message["id"], None)):
-            error = message.get("error")
-            result = message.get("result")
-            if isinstance(error, dict):
-                settle(reply, Refused(error))
-            else:
-                settle(reply, result if isinstance(result, dict) else {})
+            return
+        if type(message.get("id")) is not int:
+            return
+        reply = self._waiting.pop(message["id"], None)
+        if not reply:
+            return
+        error = message.get("error")
+        result = message.get("result")
+        if isinstance(error, dict):
+            settle(reply, Refused(error))
+        else:
+            settle(reply, result if isinstance(result, dict) else {})
 
     def _keep_log(self) -> None:
         assert self._process.stderr
@@ -149,18 +159,21 @@ class Connection:
                 self._log.append(line.decode(errors="replace"))
 
     def _watch(self) -> None:
+        """Wait for the process to end, then fail each open request with the end of its log."""
         code = self._process.wait()
         self._guard.communicate()
         self._outbox.put(None)
         for reader in self._readers:
-            reader.join(0.5)
+            reader.join(0.5)  # Let it read the last lines.
         self._death = AgentExited(code, self.log[-2000:].strip())
         for reply in list(self._waiting.values()):
             settle(reply, self._death)
 
 
 def _message_in(line: bytes) -> Message:
+    """Parse a line. One that is no JSON object becomes a GARBLED message that quotes its start."""
     with suppress(ValueError, RecursionError):
-        if isinstance(message := json.loads(line), dict):
+        message = json.loads(line)
+        if isinstance(message, dict):
             return message
     return {"method": GARBLED, "params": {"line": line[:200].decode(errors="replace").strip()}}

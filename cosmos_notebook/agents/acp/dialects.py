@@ -41,24 +41,30 @@ priority = 900
 
 @dataclass(frozen=True)
 class Dialect:
-    name: str
-    title: str
-    package: Package | None = None
-    arguments: tuple[str, ...] = ()
+    """How one ACP agent is installed, started and made to ask."""
+
+    name: str  # What the user types.
+    title: str  # What messages call it.
+    package: Package | None = None  # None for a command line of the user's own.
+    arguments: tuple[str, ...] = ()  # With no package, the whole command line.
+    # Advice for a user who is not signed in.
     signing_in: str = "Sign in with its own command, in a terminal."
     asks: bool = False  # We have seen that it can be made to ask before it changes anything.
-    asking_mode: str = ""
+    asking_mode: str = ""  # The session mode in which it asks, if it needs one.
     guards_secrets: bool = False  # It asks before it reads a file of secrets.
-    has_cost: bool = False
-    steers: bool = False
-    takes_server_at_start: bool = False  # In its `environment`, and not with each session.
+    has_cost: bool = False  # It reports what a session has cost.
+    steers: bool = False  # It takes messages in the middle of a turn.
+    # It learns of our tool server from `environment`, and not with each session.
+    takes_server_at_start: bool = False
     environment: Callable[[Profile, ToolServer], dict[str, str]] = lambda *_: {}
     flags: Callable[[Profile], list[str]] = lambda _: []
-    session_options: Callable[[Profile, str], Message] = lambda *_: {}  # Takes the set of tools.
+    # More parameters for `session/new`, given the profile and the tool set.
+    session_options: Callable[[Profile, str], Message] = lambda *_: {}
+    # Advice for when it has not taken our tools.
     without_tools: str = "`%auggie logs` may say why."
 
     def command(self) -> tuple[str, ...]:
-        """The user's own copy, or else ours."""
+        """Return the command line of the user's own copy on PATH, or else of our managed one."""
         if not self.package:
             return self.arguments
         if found := shutil.which(self.package.program):
@@ -68,10 +74,11 @@ class Dialect:
                 f"{self.title} is not installed. Run `%auggie install {self.name}` "
                 f"(in a shell: `cosmos-notebook install {self.name}`)."
             )
-        return (*_managed(self.package), *self.arguments)
+        return (*_managed_command(self.package), *self.arguments)
 
 
-def _managed(package: Package) -> tuple[str, ...]:
+def _managed_command(package: Package) -> tuple[str, ...]:
+    """Return the command for our copy: its native program if it has one, or else Node's script."""
     folder = package.folder()
     machine = "arm64" if platform.machine().lower() in ("arm64", "aarch64") else "x64"
     system = "windows" if sys.platform == "win32" else sys.platform
@@ -88,7 +95,8 @@ def _managed(package: Package) -> tuple[str, ...]:
 
 
 def _claudes_options(profile: Profile, tool_set: str) -> Message:
-    asked = ["Bash", "Edit", "Write", *(f"Read(//**/{each})" for each in _SECRET_FILES)]
+    """Return session options that make Claude Code ask before it acts or reads secret files."""
+    asked = ["Bash", "Edit", "Write", *(f"Read(//**/{pattern})" for pattern in _SECRET_FILES)]
     options: Message = {
         "allowedTools": [f"mcp__{NAME}"],
         "allowDangerouslySkipPermissions": False,
@@ -110,7 +118,10 @@ def _claudes_environment(_profile: Profile, _server: ToolServer) -> dict[str, st
 
 
 def _codexs_environment(profile: Profile, server: ToolServer) -> dict[str, str]:
-    """Only a server in its configuration can be given longer than five minutes for a call."""
+    """Add to the user's CODEX_CONFIG our tool server, and a ban on reading files of secrets.
+
+    Only a server in its configuration can be given longer than five minutes for a call.
+    """
     headers = {"Authorization": server.authorization}
     ours = {"url": server.url, "http_headers": headers, "tool_timeout_sec": _A_DAY}
     config = _json_in("CODEX_CONFIG")
@@ -126,8 +137,11 @@ def _codexs_environment(profile: Profile, server: ToolServer) -> dict[str, str]:
 
 
 def _geminis_flags(profile: Profile) -> list[str]:
-    """It drops our tools in a folder that it does not trust. With --skip-trust it takes them, and
-    of the folder's own settings only .env. That could send its key to another server.
+    """Write a policy that makes Gemini CLI ask before it reads secrets, and return its flags.
+
+    It drops our tools in a folder that it does not trust. With --skip-trust it takes them, but also
+    obeys a .env in or above the folder, which could send its key to another server. So that flag is
+    given only if there is no such file, or the user trusts the folder.
     """
     names = "|".join(re.escape(each).replace(r"\*", '[^/"]*') for each in _SECRET_FILES)
     policy = cosmos_home() / "gemini-policy.toml"
@@ -142,14 +156,13 @@ def _geminis_flags(profile: Profile) -> list[str]:
 
 
 def _opencodes_environment(profile: Profile, _server: ToolServer) -> dict[str, str]:
+    """Return variables that make opencode ask, and ignore an untrusted folder's settings."""
     reading = {"*": "allow"} | {f"*{each.lstrip('*')}": "ask" for each in _SECRET_FILES}
     asked = dict.fromkeys(["bash", "edit", "webfetch", "external_directory"], "ask")
     environment = {"OPENCODE_PERMISSION": json.dumps(asked | {"read": reading})}
-    return (
-        environment
-        if profile.trust_folder
-        else environment | {"OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
-    )
+    if not profile.trust_folder:
+        environment["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+    return environment
 
 
 def _json_in(variable: str) -> Message:
@@ -219,8 +232,10 @@ DIALECTS = {each.name: each for each in _KNOWN}
 
 
 def dialect_of(choice: str) -> Dialect:
+    """Return the known agent of this name, or a plain dialect for `acp:` and a command line."""
     if choice in DIALECTS:
         return DIALECTS[choice]
-    if not (command := split_command(choice[len(ACP_PREFIX) :].strip())):
+    command = split_command(choice[len(ACP_PREFIX) :].strip())
+    if not command:
         raise UsageError("Give a command line after `acp:`, as in `acp:qwen --acp`.")
     return Dialect("acp", Path(command[0]).name, arguments=command)

@@ -27,7 +27,7 @@ _MENTION_SILENCE = 10
 
 
 class AcpDriver:
-    """It lives on its job's thread, where `take` hears the agent."""
+    """One turn on the wire. It lives on its job's thread, where `take` hears the agent."""
 
     def __init__(
         self,
@@ -46,13 +46,15 @@ class AcpDriver:
         self._prompt = prompt
         self._host = host
         self._sees_images = sees_images
+        # A /command is sent alone, with no context.
         self._is_a_command = bool(_COMMAND.match(prompt.text))
         self._unrepeatable = "ran one of the agent's /commands" if self._is_a_command else None
-        self._sent: Future[Message] | None = None
-        self._heard = time.monotonic()
+        self._sent: Future[Message] | None = None  # The reply to the latest prompt.
+        self._heard_at = time.monotonic()
         self._is_stopping = False
 
     def finish(self) -> TurnReport:
+        """Run the turn, and return once it has an outcome and the agent has stopped."""
         turn = self._turn
         dialect = self._session.dialect
         began = time.monotonic()
@@ -72,10 +74,13 @@ class AcpDriver:
             turn.context = self._prompt.context
             turn.context_images = list(self._prompt.context_images)
         transcript = Transcript(entries_of([turn]), dialect.name)
-        return TurnReport(transcript, failure, not self._is_a_command, False, self._unrepeatable)
+        return TurnReport(
+            transcript, failure, briefed=not self._is_a_command, unrepeatable=self._unrepeatable
+        )
 
     def take(self, connection: Connection, message: Message) -> None:
-        self._heard = time.monotonic()
+        """Handle a request or notification from the agent. Other sessions' updates are ignored."""
+        self._heard_at = time.monotonic()
         self._turn.gone_quiet = False
         params = message.get("params") or {}
         if message["method"] == "session/request_permission":
@@ -101,9 +106,10 @@ class AcpDriver:
             case "usage_update" if (update.get("cost") or {}).get("currency") == "USD":
                 self._note_cost(float(update["cost"]["amount"]))
 
-    def _note_cost(self, of_the_session: float) -> None:
-        self._turn.usage += Usage(cost=max(0.0, of_the_session - self._session.cost))
-        self._session.cost = of_the_session
+    def _note_cost(self, session_total: float) -> None:
+        """Add the growth of the session's cost to the turn, and fail a turn past its limit."""
+        self._turn.usage += Usage(cost=max(0.0, session_total - self._session.cost))
+        self._session.cost = session_total
         limit = self._prompt.max_cost
         cost = self._turn.cost or 0
         if limit is not None and cost > limit and not self._is_stopping:
@@ -113,6 +119,7 @@ class AcpDriver:
             )
 
     def _converse(self) -> None:
+        """Send the prompt and any follow-ups. Whatever is raised, the agent is stopped first."""
         job = self._job
         prompt = self._prompt
         job.on_tick = self._check_silence
@@ -123,12 +130,12 @@ class AcpDriver:
                     self._warn("This command does not see the earlier turns until the next prompt.")
                 self._send([prompt.text], [])
             else:
-                before = self._host.mask(self._session.unsaid)
-                self._session.unsaid = []
+                preamble = self._host.mask(self._session.preamble)
+                self._session.preamble = []
                 images = [*prompt.images, *prompt.context_images]
-                self._send([*before, prompt.context, prompt.text], images)
-            while more := self._host.follow_up():
-                self._send([more], [])
+                self._send([*preamble, prompt.context, prompt.text], images)
+            while follow_up := self._host.follow_up():
+                self._send([follow_up], [])
             if not (self._turn.blocks or self._is_a_command):
                 raise TurnFailed("The agent gave an empty answer. `%auggie logs` may say why.")
         except BaseException:
@@ -140,6 +147,7 @@ class AcpDriver:
             job.on_steer = lambda: None
 
     def _send(self, texts: Sequence[str], images: Sequence[Image]) -> None:
+        """Send the texts as one prompt, and wait until the agent has finished with it."""
         session = self._session
         content = [{"type": "text", "text": well_formed("\n\n".join(filter(None, texts)))}]
         if self._sees_images:
@@ -154,7 +162,7 @@ class AcpDriver:
         self._steer()
         reply = self._job.wait(self._sent)
         self._turn.usage += tokens_in(reply)
-        self.gating.check_nothing_waits()
+        self.gating.fail_if_calls_abandoned()
         reason = reply.get("stopReason")
         self._turn.cut_off = reason in ("max_tokens", "max_turn_requests")
         if self._turn.cut_off:
@@ -163,7 +171,7 @@ class AcpDriver:
             raise TurnFailed("The model refused to go on. Put it in other words.")
 
     def _stop(self) -> None:
-        """And end an agent that will not."""
+        """Cancel the prompt that is under way, and end an agent that will not stop."""
         connection = self._session.connection
         self._is_stopping = True
         self._job.on_tick = lambda: None
@@ -174,6 +182,7 @@ class AcpDriver:
         self.gating.end()
         with suppress(Refused, AgentExited):
             try:
+                # The reply to a cancelled prompt still says what it used.
                 self._turn.usage += tokens_in(
                     self._job.wait(self._sent, _CANCEL_DEADLINE, firm=True)
                 )
@@ -181,6 +190,7 @@ class AcpDriver:
                 connection.close()
 
     def _steer(self) -> None:
+        """Send the user's waiting messages into the turn, or warn that this agent takes none."""
         session = self._session
         while self._job.unsent_steers:
             text = self._job.unsent_steers.popleft()
@@ -201,10 +211,14 @@ class AcpDriver:
             self._turn.blocks.append(Notice(f"You steered: {text}"))
 
     def _check_silence(self) -> None:
+        """Show a long silence, and raise past the limit.
+
+        Time on dialogs and calls does not count.
+        """
         now = time.monotonic()
         if self._job.dialogs or self.gating.is_waiting:
-            self._heard = now
-        silence = now - self._heard
+            self._heard_at = now
+        silence = now - self._heard_at
         if silence > self._prompt.silence_limit:
             raise AgentTimeout(
                 f"{self._session.dialect.title} was silent for {silence:.0f} s. Run it again, "
@@ -219,6 +233,7 @@ class AcpDriver:
 
 
 def explained(error: CosmosError, dialect: Dialect) -> CosmosError:
+    """Return a refusal or an exit as an error with the next step, and any other error as it is."""
     if isinstance(error, Refused) and error.code == NOT_SIGNED_IN:
         words = (
             f"{dialect.title} is not signed in. {dialect.signing_in} Then run `%auggie restart`."

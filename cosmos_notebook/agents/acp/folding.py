@@ -11,6 +11,7 @@ _SIGNS = {"completed": "✓", "in_progress": "◌"}
 
 
 def add_words(turn: Turn, kind: Literal["text", "thinking"], content: Any) -> None:
+    """Append a chunk's text to the turn's last block, or to a new block if the kind differs."""
     words = content.get("text") if isinstance(content, dict) else None
     if not words:
         return
@@ -26,13 +27,13 @@ def add_words(turn: Turn, kind: Literal["text", "thinking"], content: Any) -> No
 
 def show_plan(turn: Turn, entries: list[Message]) -> None:
     lines = (
-        f"{_SIGNS.get(str(each.get('status')), '·')} {each.get('content')}" for each in entries
+        f"{_SIGNS.get(str(entry.get('status')), '·')} {entry.get('content')}" for entry in entries
     )
     turn.panels["plan"] = "\n".join(lines)
 
 
 def tokens_in(reply: Message) -> Usage:
-    """Of a prompt."""
+    """Return the tokens that a prompt used, from the agent's reply to it."""
     used = reply.get("usage") or {}
     return Usage(
         input=used.get("inputTokens") or 0,

@@ -1,4 +1,9 @@
-"""Takes a turn's calls through our gate one at a time: those of our tools, and the agent's own."""
+"""Takes a turn's calls through our gate one at a time: those of our tools, and the agent's own.
+
+A request is a call of one of our tools, which comes through the tool server. A question is the
+agent asking permission for a call. An update is its news of a call. A step takes one request or
+question through the gate, and ends by calling `_finish_step`.
+"""
 
 import json
 import time
@@ -18,75 +23,85 @@ from .connection import Connection, Message
 from .tool_server import Request
 
 NOT_NOW = "Denied: no turn is running."
-_ENDED = {"completed": "done", "failed": "failed"}
 
 
 class Gating:
-    """It lives on its job's thread."""
+    """The calls of one turn. It lives on its job's thread."""
 
-    def __init__(self, job: Job, host: Host, prompt: Prompt, folder: Path, title: str) -> None:
+    def __init__(
+        self, job: Job, host: Host, prompt: Prompt, folder: Path, agent_title: str
+    ) -> None:
         self._job = job
         self._host = host
         self._prompt = prompt
         self._folder = folder
-        self._title = title
+        self._agent_title = agent_title
         self._tools = [each["name"] for each in prompt.tools]
         self._calls: dict[str, AgentCall] = {}
-        self._requests: dict[Request, ToolCall] = {}  # Those that have no result yet.
-        self._questions: list[Callable[[], None]] = []  # Each takes back a question of the agent's.
+        self._requests: dict[Request, ToolCall] = {}  # The requests that have no result yet.
+        # For each open question, a function that answers it as cancelled.
+        self._withdrawals: list[Callable[[], None]] = []
         self._steps: deque[Callable[[], None]] = deque()  # The first is under way.
         self._has_ended = False
 
     @property
     def is_waiting(self) -> bool:
-        """For us, or for a call that is running."""
+        """Whether the agent is waiting for us, or for a call that is running."""
         return bool(self._steps) or any(c.status == "running" for c in self._job.turn.tool_calls)
 
-    def check_nothing_waits(self) -> None:
+    def fail_if_calls_abandoned(self) -> None:
+        """Fail the turn if the agent has finished its prompt with a request still unanswered."""
         for request in self._requests:
-            self._give_up(request)
+            self._fail_if_unanswered(request)
 
     def end(self) -> None:
-        """Nothing runs from now on."""
+        """Drop all that is waiting and mark unfinished calls as stopped.
+
+        Nothing runs from now on.
+        """
         self._has_ended = True
         self._steps.clear()
         for request in self._requests:
             settle(request.result, None)
-        for withdraw in self._questions:
+        for withdraw in self._withdrawals:
             withdraw()
-        self._questions = []
+        self._withdrawals = []
         for call in self._job.turn.tool_calls:
             if call.status in ("running", "waiting"):
                 call.status = "stopped"
 
     def take_request(self, request: Request) -> None:
-        """A call of one of our tools."""
+        """Queue a call of one of our tools, or refuse it if we have no such tool or have ended."""
         if self._has_ended or request.name not in self._tools:
             request.refuse(NOT_NOW if self._has_ended else f"There is no tool {request.name}.")
             return
         call = ToolCall(f"ours:{id(request)}:{request.began}", request.name, request.arguments)
         self._requests[request] = call
-        self._job.then(request.given_up, lambda _: self._give_up(request))
-        self._in_turn(partial(self._permit_ours, request, call))
+        self._job.then(request.given_up, lambda _: self._fail_if_unanswered(request))
+        self._queue_step(partial(self._permit_and_run_ours, request, call))
 
     def take_update(self, update: Message) -> None:
+        """Show the progress of an agent's own call, and tell the host if it did not ask."""
         call = self._merged(update)
         if call.is_ours(self._tools) or call.kind == "think":
             return
-        status = _ENDED.get(str(call.said.get("status")))
-        if not call.was_asked and (status or call.said.get("status") == "in_progress"):
+        status = call.fields.get("status")
+        has_ended = status in ("completed", "failed")
+        if not call.was_asked and (has_ended or status == "in_progress"):
             self._show(call)
-            for each in call.shown:
-                self._host.expect(each)
-        for each in (each for each in call.shown if each.status == "running"):
-            each.output = self._host.mask(call.output())
-            if status:
-                each.status = "done" if status == "done" else "failed"
-            if status and not call.was_asked:
-                self._host.note_unasked(each)
+            for shown in call.shown:
+                self._host.expect(shown)
+        for shown in call.shown:
+            if shown.status != "running":
+                continue
+            shown.output = self._host.mask(call.output())
+            if has_ended:
+                shown.status = "done" if status == "completed" else "failed"
+                if not call.was_asked:
+                    self._host.note_unasked(shown)
 
     def take_question(self, connection: Connection, question: Message) -> None:
-        """The agent asks for permission."""
+        """Answer a question at once if the user has no say in it, or else queue it for the gate."""
         call = self._merged(question["params"].get("toolCall") or {})
         answer = partial(answer_question, connection, question)
         if self._has_ended:
@@ -94,64 +109,74 @@ class Gating:
         elif call.is_ours(self._tools):
             answer(True)  # Our server gates it.
         elif call.asks_to_upload:
-            self._warn(f"{self._title} asked to index or upload this folder, and was told no.")
+            self._warn(
+                f"{self._agent_title} asked to index or upload this folder, and was told no."
+            )
             answer(False)
         else:
             call.was_asked = True
             self._show(call)
             withdraw = partial(answer, None)
-            self._questions.append(withdraw)
+            self._withdrawals.append(withdraw)
 
             def reply(allowed: bool) -> None:
-                self._questions.remove(withdraw)
+                self._withdrawals.remove(withdraw)
                 answer(allowed)
-                self._next()
+                self._finish_step()
 
-            self._in_turn(partial(self._permit_own, call.shown, reply))
+            self._queue_step(partial(self._permit_agents_calls, call.shown, reply))
 
     def _merged(self, update: Message) -> AgentCall:
+        """Merge an update into the call that it is about, and return that call."""
         call = self._calls.setdefault(str(update.get("toolCallId")), AgentCall())
         call.merge(update)
         return call
 
     def _show(self, call: AgentCall) -> None:
-        """Later updates may say more of it."""
-        blocks = self._job.turn.blocks
-        for at, new in enumerate(call.as_calls(self._folder)):
-            if at == len(call.shown):
-                call.shown.append(new)
-                blocks.append(new)
-            elif call.shown[at].status == "running":
-                vars(call.shown[at]).update(
-                    name=new.name, arguments=new.arguments, action=new.action
-                )
+        """Add a call to the turn, or refresh what is shown of it while it is still running."""
+        for index, latest in enumerate(call.as_calls(self._folder)):
+            if index == len(call.shown):
+                call.shown.append(latest)
+                self._job.turn.blocks.append(latest)
+            elif call.shown[index].status == "running":
+                shown = call.shown[index]
+                shown.name = latest.name
+                shown.arguments = latest.arguments
+                shown.action = latest.action
 
-    def _permit_own(
-        self, calls: list[ToolCall], reply: Callable[[bool], None], at: int = 0
+    def _permit_agents_calls(
+        self, calls: list[ToolCall], reply: Callable[[bool], None], index: int = 0
     ) -> None:
+        """Have the host decide on each call from `index` on, and reply whether all may run.
+
+        They are the parts of one call of the agent's, so one refusal denies them all.
+        """
+        call = calls[index]
+        later = calls[index + 1 :]
+
         def take(permission: Permission) -> None:
             if self._has_ended:
                 return
             if not permission.allowed or permission.change:  # We cannot alter what it writes.
-                for each in calls:
-                    each.status = "denied" if each.status in ("running", "waiting") else each.status
-                calls[at].output = permission.words or ""
+                for part in calls:
+                    if part.status in ("running", "waiting"):
+                        part.status = "denied"
+                call.output = permission.words or ""
                 reply(False)
-            elif at + 1 < len(calls):
-                self._permit_own(calls, reply, at + 1)
+            elif index + 1 < len(calls):
+                self._permit_agents_calls(calls, reply, index + 1)
             else:
                 reply(True)
 
-        tool_set = self._prompt.tool_set
-        if tool_set == "none" or (
-            tool_set == "kernel" and not isinstance(calls[at].action, Harmless)
-        ):
-            calls[at].decision = f"--tools {tool_set}"
+        if _is_ruled_out(call, self._prompt.tool_set):
+            call.decision = f"--tools {self._prompt.tool_set}"
             take(Permission(False))
         else:
-            self._host.permit(calls[at], calls[at + 1 :], take)
+            self._host.permit(call, later, take)
 
-    def _permit_ours(self, request: Request, call: ToolCall) -> None:
+    def _permit_and_run_ours(self, request: Request, call: ToolCall) -> None:
+        """Have the host decide on a call of our tool, run it if allowed, and answer the request."""
+
         def take(permission: Permission) -> None:
             if self._has_ended:
                 return
@@ -168,27 +193,30 @@ class Gating:
             ]
             request.answer(content, failed=call.status != "done")
             del self._requests[request]
-            self._next()
+            self._finish_step()
 
         self._job.turn.blocks.append(call)
         self._job.turn.activity = "Running tools"
         later = [each for each in self._requests.values() if each is not call]
         self._host.permit(call, later, take)
 
-    def _give_up(self, request: Request) -> None:
+    def _fail_if_unanswered(self, request: Request) -> None:
+        """Fail the turn if a request that the agent no longer waits for still has no result."""
         if request in self._requests and not self._has_ended:
             raise TurnFailed(
-                f"{self._title} stopped waiting for {request.name} after "
+                f"{self._agent_title} stopped waiting for {request.name} after "
                 f"{time.monotonic() - request.began:.0f} s, which is its own limit. Nothing more "
                 "of this turn was run. Ask again, and answer sooner or give it less to do."
             )
 
-    def _in_turn(self, step: Callable[[], None]) -> None:
+    def _queue_step(self, step: Callable[[], None]) -> None:
+        """Run a step now, or after those that are ahead of it."""
         self._steps.append(step)
         if len(self._steps) == 1:
             step()
 
-    def _next(self) -> None:
+    def _finish_step(self) -> None:
+        """Drop the step that was under way, and begin the next."""
         if self._steps:
             self._steps.popleft()
         if self._steps:
@@ -198,8 +226,18 @@ class Gating:
         self._job.turn.blocks.append(Notice(text, "warning"))
 
 
+def _is_ruled_out(call: ToolCall, tool_set: str) -> bool:
+    """Whether the turn's `--tools` forbids this call of one of the agent's own tools."""
+    if tool_set == "kernel":
+        return not isinstance(call.action, Harmless)
+    return tool_set == "none"
+
+
 def _as_prose(result: str) -> str:
-    """Gemini CLI parses a result that is JSON, and then fails the call unless it is an object."""
+    """Return a result so that it does not parse as JSON.
+
+    Gemini CLI parses a result that is JSON, and then fails the call unless it is an object.
+    """
     try:
         json.loads(result)
     except (ValueError, RecursionError):
@@ -208,7 +246,10 @@ def _as_prose(result: str) -> str:
 
 
 def answer_question(connection: Connection, question: Message, allowed: bool | None) -> None:
-    """Never with "always", which the agent would keep in its own settings."""
+    """Allow or reject a call once, or with None cancel the question.
+
+    We never choose "always", which the agent would keep in its own settings.
+    """
     wanted = {True: "allow_once", False: "reject_once", None: ""}[allowed]
     options = question["params"].get("options") or []
     chosen = next((each["optionId"] for each in options if each.get("kind") == wanted), None)

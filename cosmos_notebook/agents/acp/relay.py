@@ -13,6 +13,7 @@ _writing = threading.Lock()
 
 
 def _pass_on(message: bytes) -> None:
+    """Post one message to the URL in our arguments, and print each JSON message of the reply."""
     url = urlsplit(sys.argv[1])
     connection = HTTPConnection(url.netloc)
     headers = {"Authorization": os.environ["COSMOS_AUTHORIZATION"]}
@@ -26,5 +27,5 @@ def _pass_on(message: bytes) -> None:
 
 
 if __name__ == "__main__":
-    for each in filter(bytes.strip, sys.stdin.buffer):
-        threading.Thread(target=_pass_on, args=[each], daemon=True).start()
+    for message_line in filter(bytes.strip, sys.stdin.buffer):
+        threading.Thread(target=_pass_on, args=[message_line], daemon=True).start()

@@ -19,15 +19,17 @@ _RETOLD = (
 
 @dataclass(eq=False)
 class Session:
-    """Its agent's running job owns it."""
+    """A session that an agent has opened. The agent's running job owns it."""
 
     dialect: Dialect
     connection: Connection
     opened: Message  # The reply to `session/new`.
-    made_for: object  # If this changes, another is opened.
-    told: list[Transcript] = field(default_factory=list)
-    unsaid: list[str] = field(default_factory=list)  # What goes before its first prompt.
-    cost: float = 0.0
+    made_for: object  # The settings that it was opened with. If they change, another is opened.
+    # The turns that it has taken, or that were put in `preamble`.
+    known_turns: list[Transcript] = field(default_factory=list)
+    # Texts still to be sent, before the next prompt.
+    preamble: list[str] = field(default_factory=list)
+    cost: float = 0.0  # The dollars that it has reported so far.
     model: str = ""
 
     def __post_init__(self) -> None:
@@ -49,18 +51,25 @@ class Session:
 
     @property
     def is_behind(self) -> bool:
-        """It has yet to be told some earlier turns."""
-        return bool(self.unsaid and self.told)
+        """Whether it has yet to be told some earlier turns."""
+        return bool(self.preamble and self.known_turns)
+
+    def can_go_on(self, history: Sequence[Transcript], settings: object) -> bool:
+        """Whether `history` begins with the turns that it knows, and it has these settings."""
+        history_start = list(history[: len(self.known_turns)])
+        return history_start == self.known_turns and self.made_for == settings
 
     def retell(self, transcripts: Sequence[Transcript]) -> None:
-        """The protocol has no way to add turns to a history."""
-        said = [each for one in transcripts[len(self.told) :] for each in one.retold()]
-        if said:
-            turns = "\n\n".join(f"[{each.speaker}]\n{each.text}" for each in said)
-            self.unsaid.append(f"<earlier-turns>\n{_RETOLD}\n\n{turns}\n</earlier-turns>")
-        self.told = list(transcripts)
+        """Put the turns that it has missed in the preamble, since ACP cannot add to a history."""
+        missed = transcripts[len(self.known_turns) :]
+        speeches = [speech for transcript in missed for speech in transcript.retold()]
+        if speeches:
+            turns = "\n\n".join(f"[{speech.speaker}]\n{speech.text}" for speech in speeches)
+            self.preamble.append(f"<earlier-turns>\n{_RETOLD}\n\n{turns}\n</earlier-turns>")
+        self.known_turns = list(transcripts)
 
     def make_it_ask(self, job: Job) -> None:
+        """Switch to the mode in which the agent asks for permission, if it has such a mode."""
         if mode := self.dialect.asking_mode:
             try:
                 self._request(job, "session/set_mode", modeId=mode)
@@ -71,6 +80,10 @@ class Session:
                 ) from None
 
     def choose(self, job: Job, model: str, thinking: str) -> None:
+        """Set the model and the level of thinking, where they differ from the session's.
+
+        An empty `model` means the agent's usual one, and an empty `thinking` changes nothing.
+        """
         wanted = find_model(self.models, model).id if model else self._usual_model
         if wanted != self.model:
             if option := self._option("model"):
@@ -80,18 +93,21 @@ class Session:
             self.model = wanted
         if thinking and thinking != self._thinking:
             option = self._option("thought_level")
-            if thinking not in (levels := list(_values_of(option))):
+            levels = list(_values_of(option))
+            if thinking not in levels:
                 has = f"only {', '.join(levels)}" if levels else "none that we can set"
                 raise UsageError(f"Of thinking levels, {self.dialect.title} has {has}.")
             self._set(job, option, thinking)
             self._thinking = thinking
 
     def _set(self, job: Job, option: Message, value: str) -> None:
+        """Set an option, and keep the options that the agent offers after that."""
         reply = self._request(job, "session/set_config_option", configId=option["id"], value=value)
         if "configOptions" in reply:
             self.opened["configOptions"] = reply["configOptions"]
 
     def _option(self, category: str) -> Message:
+        """Return the session's option of this category, or an empty one if it has none."""
         options = self.opened.get("configOptions") or []
         return next((each for each in options if each.get("category") == category), {})
 
@@ -100,6 +116,9 @@ class Session:
 
 
 def _values_of(option: Message) -> Iterator[str]:
-    """They may come in groups."""
-    for each in option.get("options") or []:
-        yield from _values_of(each) if "options" in each else [str(each["value"])]
+    """Yield the values that an option can take, including those inside groups."""
+    for choice in option.get("options") or []:
+        if "options" in choice:
+            yield from _values_of(choice)
+        else:
+            yield str(choice["value"])

@@ -30,7 +30,8 @@ class Request:
     name: str
     arguments: dict[str, Any]
     result: Future[Message | None] = field(default_factory=Future)
-    given_up: Future[None] = field(default_factory=Future)  # By the agent.
+    # Done once the agent has stopped waiting for it.
+    given_up: Future[None] = field(default_factory=Future)
     began: float = field(default_factory=time.monotonic)
 
     def answer(self, content: list[Message], *, failed: bool) -> None:
@@ -41,7 +42,7 @@ class Request:
 
 
 class ToolServer(ThreadingHTTPServer):
-    """`take` gets each call, on a thread of the server's."""
+    """An MCP server over HTTP. `take` gets each call, on a thread of the server's."""
 
     def __init__(self, take: Callable[[Request], None]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -49,24 +50,25 @@ class ToolServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/mcp"
         self.authorization = f"Bearer {secrets.token_urlsafe(32)}"
         self.tools: list[Message] = []
-        self.listed = threading.Event()
+        self.listed = threading.Event()  # Set once the agent has asked for the tools on offer.
         self.under_way: dict[str, Request] = {}  # By the agent's id for each.
         spawn(self.serve_forever, "tool-server")
 
     def offer(self, tools: list[dict[str, Any]]) -> None:
+        """Replace the tools that the agent gets when it next lists them."""
         self.listed.clear()
         self.tools = [
             {
-                "name": each["name"],
-                "description": each["description"],
-                "inputSchema": each["parameters"],
+                "name": tool["name"],
+                "description": tool["description"],
+                "inputSchema": tool["parameters"],
                 "_meta": {"anthropic/alwaysLoad": True},  # Or Claude has to search for it.
             }
-            for each in tools
+            for tool in tools
         ]
 
     def described(self, *, by_http: bool) -> Message:
-        """For `session/new`."""
+        """Return this server's entry for `session/new`: its URL, or a command that relays to it."""
         if by_http:
             headers = [{"name": "Authorization", "value": self.authorization}]
             return {"type": "http", "name": NAME, "url": self.url, "headers": headers}
@@ -75,12 +77,14 @@ class ToolServer(ThreadingHTTPServer):
         return {"name": NAME, "command": sys.executable, "args": arguments, "env": environment}
 
     def close(self) -> None:
+        """Leave open calls unanswered, and shut down on another thread, since that is slow."""
+
         def end() -> None:
             self.shutdown()
             self.server_close()
 
-        for each in list(self.under_way.values()):
-            settle(each.result, None)
+        for request in list(self.under_way.values()):
+            settle(request.result, None)
         spawn(end, "tool-server-end")
 
 
@@ -101,6 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_DELETE = do_GET
 
     def do_POST(self) -> None:
+        """Check the token, then handle one JSON-RPC notification, tool call or other request."""
         given = self.headers.get("Authorization", "").encode(errors="replace")
         if not hmac.compare_digest(given, self.server.authorization.encode()):
             self._reply(HTTPStatus.UNAUTHORIZED)
@@ -113,19 +118,21 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply(HTTPStatus.BAD_REQUEST)
             return
         if "id" not in message:
-            self._hear(message.get("method"), params)
+            self._take_notification(message.get("method"), params)
         elif message.get("method") == "tools/call":
             self._call(message["id"], params)
         else:
             self._reply(HTTPStatus.OK, {"id": message["id"], **self._answer(message, params)})
 
-    def _hear(self, method: object, params: Message) -> None:
+    def _take_notification(self, method: object, params: Message) -> None:
+        """Accept a notification. The only one that matters cancels a call that is under way."""
         request = self.server.under_way.get(str(params.get("requestId")))
         if method == "notifications/cancelled" and request and not request.result.done():
             settle(request.given_up, None)
         self._reply(HTTPStatus.ACCEPTED)
 
     def _answer(self, message: Message, params: Message) -> Message:
+        """Return the `result` or `error` field for any request but a tool call."""
         match message.get("method"):
             case "initialize":
                 version = params.get("protocolVersion")
@@ -145,10 +152,11 @@ class _Handler(BaseHTTPRequestHandler):
             case _:
                 return {"error": {"code": NO_SUCH_METHOD, "message": "Method not found"}}
 
-    def _call(self, number: object, params: Message) -> None:
+    def _call(self, request_id: object, params: Message) -> None:
+        """Hand a tool call to the server's `take`, and stream its result when that comes."""
         arguments = params.get("arguments")
         request = Request(str(params.get("name")), arguments if isinstance(arguments, dict) else {})
-        self.server.under_way[str(number)] = request
+        self.server.under_way[str(request_id)] = request
         try:
             self.send_response(HTTPStatus.OK)
             self.send_header("Content-Type", "text/event-stream")
@@ -156,26 +164,29 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.take(request)
             result = self._wait(request, (params.get("_meta") or {}).get("progressToken"))
             if result is not None:  # An agent may drop all our tools if a cancelled call answers.
-                self._event({"id": number, "result": result})
+                self._send_event({"id": request_id, "result": result})
         except OSError:
             settle(request.given_up, None)
         finally:
-            self.server.under_way.pop(str(number), None)
+            self.server.under_way.pop(str(request_id), None)
 
-    def _wait(self, request: Request, token: object) -> Message | None:
-        """Most agents give up on a call that is silent for minutes."""
+    def _wait(self, request: Request, progress_token: object) -> Message | None:
+        """Wait for a call's result, sending signs of life meanwhile.
+
+        Most agents give up on a call that is silent for minutes.
+        """
         beats = 0
         while True:
             with suppress(TimeoutError):
                 return request.result.result(PROGRESS_SECONDS)
             beats += 1
-            if token is None:
+            if progress_token is None:
                 self.wfile.write(b": waiting\n\n")
             else:
-                progress = {"progressToken": token, "progress": beats}
-                self._event({"method": "notifications/progress", "params": progress})
+                progress = {"progressToken": progress_token, "progress": beats}
+                self._send_event({"method": "notifications/progress", "params": progress})
 
-    def _event(self, message: Message) -> None:
+    def _send_event(self, message: Message) -> None:
         self.wfile.write(f"data: {json.dumps({'jsonrpc': '2.0', **message})}\n\n".encode())
 
     def _reply(self, status: HTTPStatus, message: Message | None = None) -> None:

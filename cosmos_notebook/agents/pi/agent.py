@@ -1,4 +1,8 @@
-"""pi as an Agent, with all that is optional."""
+"""pi as an Agent, with the abilities of `agents/optional.py`.
+
+`agents/interface.py` and that file say what each public method promises. An unseen turn is one that
+pi took while no job of ours was running, as when an extension or its client prompted it.
+"""
 
 from collections import deque
 from collections.abc import Sequence
@@ -49,11 +53,14 @@ class PiAgent:
 
     def __init__(self, permits: Permits) -> None:
         self._file = SessionFile()
+        # The file and offset at which each unseen turn began.
         self._unseen: deque[tuple[SessionFile, int]] = deque()
         self._router = EventRouter(permits, self._note_unseen_turn)
         self._supervisor = AgentSupervisor(self._router.route)
+        # Which process has read which file. None if it must read the file again.
         self._loaded: tuple[AgentProcess, SessionFile] | None = None
-        self._warned: AgentProcess | None = None
+        # The process whose untrusted folder we have warned about.
+        self._warned_about: AgentProcess | None = None
 
     def prepare(self, profile: Profile) -> None:
         self._supervisor.start(profile)
@@ -74,6 +81,7 @@ class PiAgent:
         self._continue_in(SessionFile(title))
 
     def set_history(self, job: Job, transcripts: Sequence[Transcript]) -> None:
+        """Make pi remember these turns and no others, unless it does already."""
         if self._loaded == (self._process, self._file) and self._file.holds(transcripts):
             return
         try:
@@ -86,17 +94,17 @@ class PiAgent:
             raise SetupError(f"Cannot write the agent's session file: {error}.") from None
 
     def run(self, job: Job, prompt: Prompt, host: Host) -> TurnReport:
+        """Drive pi through one turn, and note where that turn begins in the session file."""
         agent = self._process
         if not agent.model and not prompt.text.startswith("/"):
             raise agent.model_problem
-        if self._warned is not agent and (unused := agent.unused_from_folder()):
-            job.turn.blocks.append(Notice(_DISTRUSTED.format(" and ".join(unused)), "warning"))
-        self._warned = agent
+        self._warn_once_of_distrust(job, agent)
         start = self._file.size
         driver = TurnDriver(job, agent, prompt, host)
         with self._router.heard_by(job, driver.take):
             report = driver.finish()
-        if report.forgot and (compaction := self._file.compaction_since(start)):
+        compaction = self._file.compaction_since(start) if report.forgot else []
+        if compaction:  # It goes into the transcript, so that a replay compacts too.
             messages = [*report.transcript.messages, *compaction]
             report = replace(report, transcript=replace(report.transcript, messages=messages))
         self._file.note_start(report.transcript, start)
@@ -105,8 +113,21 @@ class PiAgent:
             self._loaded = None  # Or the agent would add them to the next prompt.
         return report
 
+    def _warn_once_of_distrust(self, job: Job, agent: AgentProcess) -> None:
+        """On a process's first turn, say what of an untrusted folder it has not loaded."""
+        if self._warned_about is agent:
+            return
+        if unused := agent.unused_from_folder():
+            job.turn.blocks.append(Notice(_DISTRUSTED.format(" and ".join(unused)), "warning"))
+        self._warned_about = agent
+
     def take_unseen(self) -> list[Transcript | None]:
-        if (followed := self._follow_agent()) is not None:
+        """Return an empty transcript for each unseen turn, which holds its place in the file.
+
+        If pi has moved to another session, return None and then what that session holds.
+        """
+        followed = self._follow_agent()
+        if followed is not None:
             self._unseen.clear()
             return [None, *followed]
         taken = [self._unseen.popleft() for _ in range(len(self._unseen))]
@@ -115,9 +136,9 @@ class PiAgent:
 
     def messages_in(self, transcript: Transcript) -> list[Message]:
         return [
-            Message.model_validate(each)
-            for each in messages_for(transcript)
-            if each.get("role") != COMPACTION
+            Message.model_validate(message)
+            for message in messages_for(transcript)
+            if message.get("role") != COMPACTION
         ]
 
     def close(self) -> None:
@@ -130,23 +151,25 @@ class PiAgent:
 
     def compact(self, job: Job, instructions: str) -> tuple[Transcript, Usage | None]:
         start = self._file.size
-        wire = {"type": "compact"} | ({"customInstructions": instructions} if instructions else {})
+        command = {"type": "compact"}
+        if instructions:
+            command["customInstructions"] = instructions
         job.turn.activity = "Compacting the conversation"
         try:
             with self._router.attended_by(job):
-                done = job.wait(self._process.connection.request(wire), _COMPACTION_DEADLINE)
+                reply = job.wait(self._process.connection.request(command), _COMPACTION_DEADLINE)
         finally:
             if job.cancelled:
                 self._process.close()  # pi 0.74.2 cannot abort a compaction.
-        usage = done.data.get("usage") if isinstance(done.data, dict) else None
+        usage = reply.data.get("usage") if isinstance(reply.data, dict) else None
         compaction = Transcript((), KIND, self._file.compaction_since(start))
-        used = Usage.model_validate(usage) if usage else None
-        return self._file.note_start(compaction, start), used
+        spent = Usage.model_validate(usage) if usage else None
+        return self._file.note_start(compaction, start), spent
 
     def providers(self) -> list[str]:
         if not (agent := self._supervisor.agent):
             return []
-        return sorted(agent.providers.keys() - {each.name for each in agent.launch.servers})
+        return sorted(agent.providers.keys() - {server.name for server in agent.launch.servers})
 
     def key_in_use(self) -> str:
         return self._process.key_in_use()
@@ -166,11 +189,16 @@ class PiAgent:
         return SessionPlace(self._file.title, self._file.path, self._file.paths)
 
     def rename(self, job: Job, title: str) -> None:
+        """Set the title, and tell pi now if it has this file open. Otherwise `_load` tells it."""
         self._file.title = title
         if self._loaded == (self._supervisor.ready, self._file):
             self._command(job, "set_session_name", name=title)
 
     def save(self, transcripts: Sequence[Transcript]) -> None:
+        """Make the session file, if there is one, end in these turns.
+
+        pi must then read it again.
+        """
         self._loaded = None
         with suppress(OSError):  # The next turn tries again, and says so.
             self._file.rewrite(transcripts)
@@ -179,19 +207,24 @@ class PiAgent:
         return saved_in(sessions_folder(self._process.get_state().data), self._process.launch.cwd)
 
     def resume(self, saved: SavedConversation, *, copy: bool) -> Transcript | None:
+        """Go on in a saved conversation or a copy, and return what was said.
+
+        None if it is in use.
+        """
         title = saved.session.name
         file = SessionFile(f"{title} (copy)" if copy and title else title)
         self._file.release()
-        if not file.continue_at(copy_of(saved) if copy else saved.path, folder_of(saved.session)):
+        path = copy_of(saved) if copy else saved.path
+        if not file.continue_at(path, folder_of(saved.session)):
             return None
         self._continue_in(file)
-        return self._all_said_in(saved.session)
+        return self._adopt_as_transcript(saved.session)
 
     def delete(self, path: Path) -> bool:
         return delete_session(path)
 
     def turns_in(self, session: Session) -> list[Turn]:
-        said = [each.message for each in session.entries if isinstance(each, MessageEntry)]
+        said = [entry.message for entry in session.entries if isinstance(entry, MessageEntry)]
         return turns_in(said, folder_of(session))
 
     def _note_unseen_turn(self) -> None:
@@ -201,12 +234,17 @@ class PiAgent:
         self._file.release()
         self._file = file
 
-    def _all_said_in(self, session: Session) -> Transcript:
-        said = messages_seen(session)
-        return self._file.note_start(transcript_of(turns_in(said, folder_of(session)), said), 0)
+    def _adopt_as_transcript(self, session: Session) -> Transcript:
+        """Return all that the model sees of a session as one transcript, which starts our file."""
+        messages = messages_seen(session)
+        turns = turns_in(messages, folder_of(session))
+        return self._file.note_start(transcript_of(turns, messages), 0)
 
     def _follow_agent(self) -> list[Transcript] | None:
-        """Its client or an extension can move it to another session. Returns what that holds."""
+        """If its client or an extension has moved pi to another session, go on in that one.
+
+        Returns what that session holds, or None if pi has not moved or we cannot tell.
+        """
         if not (self._loaded and self._loaded == (self._supervisor.ready, self._file)):
             return None
         try:
@@ -216,39 +254,36 @@ class PiAgent:
         state = typed(reply, Response[State]).data
         if not (isinstance(state, State) and state.session_file):
             return None
-        if (path := Path(state.session_file)) == self._file.path:
+        path = Path(state.session_file)
+        if path == self._file.path:
             return None
         file = SessionFile(state.session_name)
         self._continue_in(file)
         file.continue_at(path, self._process.launch.cwd)
         self._loaded = (self._process, file)
         with suppress(SessionError):  # A new session has no file yet.
-            said = self._all_said_in(read_session(path))
-            return [said]
+            return [self._adopt_as_transcript(read_session(path))]
         return []
 
     def _load(self, job: Job, transcripts: Sequence[Transcript]) -> None:
+        """Write these turns to the session file, and have pi read it or begin an empty session."""
         agent = self._process
         file = self._file
         state = self._state(job)
-        settings: list[dict[str, Any]] = []
-        if agent.model:
-            model = {"provider": agent.model.provider, "modelId": agent.model.id}
-            settings += [{"type": "model_change", **model}]
-        if state.thinking_level:
-            settings += [{"type": "thinking_level_change", "thinkingLevel": state.thinking_level}]
+        settings = _setting_entries(agent, state)
         self._loaded = None
         switched = None
         if path := file.write(transcripts, agent.launch.cwd, sessions_folder(state), settings):
             if file.mended:
                 job.turn.blocks.append(Notice(_MENDED, "warning"))
             switched = self._command(job, "switch_session", sessionPath=str(path))
-        elif agent.used:
+        elif agent.has_had_session:
             switched = self._command(job, "new_session")
-        agent.used = True
+        agent.has_had_session = True
         if switched and isinstance(switched.data, dict) and switched.data.get("cancelled"):
             raise TurnFailed("An extension of the agent refused to change the conversation.")
-        state = self._state(job) if switched else state
+        if switched:
+            state = self._state(job)
         if file.title and file.title != state.session_name:
             self._command(job, "set_session_name", name=file.title)
         if state.session_file:
@@ -264,3 +299,14 @@ class PiAgent:
     def _state(self, job: Job) -> State:
         state = typed(self._command(job, "get_state"), Response[State]).data
         return state if isinstance(state, State) else State()
+
+
+def _setting_entries(agent: AgentProcess, state: State) -> list[dict[str, Any]]:
+    """Return the session entries that keep pi on its present model and level of thinking."""
+    entries: list[dict[str, Any]] = []
+    if agent.model:
+        model = {"provider": agent.model.provider, "modelId": agent.model.id}
+        entries.append({"type": "model_change", **model})
+    if state.thinking_level:
+        entries.append({"type": "thinking_level_change", "thinkingLevel": state.thinking_level})
+    return entries

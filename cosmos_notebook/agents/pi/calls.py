@@ -32,7 +32,11 @@ def action_of(
     opens: str | None = None,
     here: Path | None = None,
 ) -> Action:
-    """`opens` is the file that pi says it would open. `here` is where a relative path starts."""
+    """Return what a call of one of pi's own tools does, or Other if we cannot tell.
+
+    `folder` is where pi runs, and `opens` is the file that pi says it would open. A relative path
+    starts at `here`, which differs from `folder` after a %cd.
+    """
     if name == "bash" and isinstance(arguments.get("command"), str):
         return RunsCommand(arguments["command"])
     typed = arguments.get("path") or "."
@@ -45,11 +49,13 @@ def action_of(
     if name == "read":
         offset = arguments.get("offset")
         may_be_respelt = _RESPELT.search(str(file)) and not _exists(file)
-        return Reads(path, offset if isinstance(offset, int) else 1, certain and not may_be_respelt)
+        first_line = offset if isinstance(offset, int) else 1
+        return Reads(path, first_line, certain and not may_be_respelt)
     if name in ("grep", "find", "ls"):
         pattern = str(arguments.get("pattern") or "")
         globs = [arguments.get("glob"), pattern if name == "find" else None]
-        return Searches(path, pattern, certain and ".." not in str(globs))
+        may_climb_out = ".." in str(globs)
+        return Searches(path, pattern, certain and not may_climb_out)
     if name == "write" and isinstance(arguments.get("content"), str):
         return Writes(path, arguments["content"], certain)
     if name == "edit" and (replacements := _replacements_in(arguments)):
@@ -58,7 +64,7 @@ def action_of(
 
 
 def moved_to(here: Path, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """The arguments that make a call start from another folder than the one that pi runs in."""
+    """Return the arguments to change so that a call starts from `here`, not from pi's folder."""
     if name == "bash":
         return {"command": f"cd {shlex.quote(str(here))} || exit\n{arguments.get('command')}"}
     if name in ("read", "write", "edit") and isinstance(arguments.get("path"), str):
@@ -67,13 +73,17 @@ def moved_to(here: Path, name: str, arguments: dict[str, Any]) -> dict[str, Any]
 
 
 def arguments_for(change: FileChange) -> dict[str, Any]:
-    """Those that make a call write this instead."""
+    """Return the arguments that make pi's `write` or `edit` call apply this change."""
     if isinstance(change, Writes):
         return {"content": change.content}
     return {"edits": [{"oldText": each.old, "newText": each.new} for each in change.replacements]}
 
 
 def _replacements_in(arguments: dict[str, Any]) -> tuple[Replacement, ...]:
+    """Return an `edit` call's replacements, in any form that pi takes.
+
+    Empty if they are malformed.
+    """
     try:
         listed = arguments.get("edits", [])
         if isinstance(listed, str):

@@ -1,4 +1,8 @@
-"""Drives pi through one turn."""
+"""Drives pi through one turn.
+
+A run is pi's work on one prompt. A turn takes several if it retries or follows up. Before each run
+the bridge asks to be briefed, that is, given the turn's tools, settings and context.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -20,6 +24,7 @@ from ...errors import (
 )
 from ...jobs.job import Cancelled, Job
 from ...protocol.events import AutoRetryStart, Event, MessageEnd, MessageUpdate, ToolExecutionStart
+from ...protocol.messages import Model
 from ...protocol.ui import DialogRequest
 from ...text import count, dollars, well_formed
 from ...turns.actions import Other
@@ -38,6 +43,7 @@ _START_DEADLINE = 5
 _COMMAND_GRACE = 0.3
 _MAX_QUOTA_WAITS = 3
 _LONGEST_QUOTA_WAIT = 90
+# pi's own tools in each tool set. None is all.
 _AGENT_TOOLS = {"all": None, "kernel": ["read"], "none": []}
 _ReplyToBridge = Callable[[dict[str, Any]], None]
 
@@ -47,9 +53,9 @@ class TurnDriver:
 
     def __init__(self, job: Job, agent: AgentProcess, prompt: Prompt, host: Host) -> None:
         self._briefed = False  # The agent has been given this turn's settings and context.
-        self._forgot = False
-        self._unrepeatable: str | None = None
-        self.left_steers_behind = False
+        self._forgot = False  # The model no longer sees all earlier turns.
+        self._unrepeatable: str | None = None  # What happened that a replay could not do.
+        self.left_steers_behind = False  # pi may still hold a steer that it did not read.
         self._job = job
         self._agent = agent
         self._prompt = prompt
@@ -57,16 +63,16 @@ class TurnDriver:
         self._fold = TurnFold(job.turn)
         self._steering = Steering(job, self._fold)
         self._watchdog = Watchdog(job, agent, prompt.silence_limit)
-        self._context = prompt.context
+        self._context = prompt.context  # Emptied once sent, so that later runs do not repeat it.
         self._context_images = prompt.context_images
-        self._approved: dict[str, ToolCall] = {}
-        self._sent: runs.Run | None = None
+        self._approved: dict[str, ToolCall] = {}  # Calls that may run, by id.
+        self._latest_run: runs.Run | None = None
         self._run_to_come: Future[None] | None = None  # Done when the briefed run starts.
-        self._streamed = False
+        self._has_streamed = False
         self._stopping = False
 
     def finish(self) -> TurnReport:
-        """Returns once the turn has an outcome and the agent has stopped."""
+        """Run the turn, and return once it has an outcome and the agent has stopped."""
         failure: CosmosError | None = None
         try:
             self._converse()
@@ -95,6 +101,7 @@ class TurnDriver:
         return "was steered" if self._steering.was_used else self._unrepeatable
 
     def take(self, agent: AgentProcess, event: Event, received: float) -> None:
+        """Handle one event from pi, which came at the monotonic time `received`."""
         self._watchdog.hear(event)
         if isinstance(event, AutoRetryStart) and not self._stopping:
             self._give_up_on_a_dead_server(event)
@@ -108,63 +115,56 @@ class TurnDriver:
             call = self._fold.call(event.tool_call_id, event.tool_name)
             if call.action == Other():
                 call.action = action_of(call.name, call.arguments, agent.launch.cwd)
-        limit = self._prompt.max_cost
-        cost = self._job.turn.cost or 0
+        self._note_progress(event)
+
+    def _note_progress(self, event: Event) -> None:
+        """Act on the first words, a compaction, the start of a run, or the end of a message."""
         if isinstance(event, MessageUpdate):
-            if not self._streamed and event.assistant_message_event.delta:
-                self._streamed = True
+            if not self._has_streamed and event.assistant_message_event.delta:
+                self._has_streamed = True
                 self._job.paint_soon()
         elif event.type == "compaction_end":
             self._forgot = True
         elif event.type == "agent_start" and self._run_to_come:
             self._run_to_come.set_result(None)
             self._run_to_come = None
-        elif (
-            isinstance(event, MessageEnd)
-            and not self._stopping
-            and limit is not None
-            and cost > limit
-        ):
+        elif isinstance(event, MessageEnd) and not self._stopping:
+            self._check_cost()
+
+    def _check_cost(self) -> None:
+        limit = self._prompt.max_cost
+        cost = self._job.turn.cost or 0
+        if limit is not None and cost > limit:
             raise TurnFailed(
                 f"The turn was stopped at {dollars(cost)}, past its limit of {dollars(limit)}. "
                 "Raise --max-cost, or the max_cost setting, to go on."
             )
 
     def _give_up_on_a_dead_server(self, retry: AutoRetryStart) -> None:
-        """pi would wait 14 seconds. That suits a network, but not a server that is not running."""
+        """Fail the turn at pi's second retry if the user's own server does not answer.
+
+        pi would wait 14 seconds. That suits a network, but not a server that is not running.
+        """
         if retry.attempt > 1 and self._agent.has_own_server:
             failure = self._agent.explain(retry.error_message)
             if failure.kind == FailureKind.CONNECTION:
                 raise failure.error()
 
     def _converse(self) -> None:
-        agent = self._agent
-        fold = self._fold
-        text = self._prompt.text
-        first, *rest = text.split(None, 1)
-        images = self._prompt.images
-        if any(first == f"/{command.name}" for command in agent.slash_commands):
-            # pi ends a command's name only at a space, and people also end it with a line.
-            text = " ".join([first, *rest])
-            self._unrepeatable = "ran one of the agent's /commands"
-        elif self._context and not agent.bridged:
-            text = f"{self._context}\n\n{text}"
-            self._briefed = True
-            images = [*images, *self._context_images]
+        """Send the prompt and any follow-ups. Whatever is raised, the agent is stopped first."""
+        text, images = self._first_message()
         self._job.on_tick = self._watchdog.check
         try:
             self._send_patiently(text, images)
-            if (
-                self._schema
-                and fold.error
-                and agent.explain(fold.error).kind == FailureKind.REQUEST
-            ):
-                agent.refuses_schemas = True
+            if self._may_have_refused_schema():
+                self._agent.refuses_schemas = True
                 self._send_patiently("Answer that.", [])
-            while not fold.error and (more := self._host.follow_up()):
-                self._context = ""
-                self._context_images = []
-                self._send_patiently(more, [])
+            while not self._fold.error:
+                follow_up = self._host.follow_up()
+                if not follow_up:
+                    break
+                self._drop_context()
+                self._send_patiently(follow_up, [])
             self._check_outcome()
         except BaseException:
             self._stop()
@@ -173,8 +173,39 @@ class TurnDriver:
             self._job.on_tick = lambda: None
             self.left_steers_behind = self._steering.end()
 
+    def _first_message(self) -> tuple[str, Sequence[Image]]:
+        """Return the text and images to send. With no bridge to carry it, they hold the context."""
+        text = self._prompt.text
+        images = self._prompt.images
+        first_word, *rest = text.split(None, 1)
+        if any(first_word == f"/{command.name}" for command in self._agent.slash_commands):
+            # pi ends a command's name only at a space, and people also end it with a line.
+            text = " ".join([first_word, *rest])
+            self._unrepeatable = "ran one of the agent's /commands"
+        elif self._context and not self._agent.bridged:
+            text = f"{self._context}\n\n{text}"
+            self._briefed = True
+            images = [*images, *self._context_images]
+        return text, images
+
+    def _may_have_refused_schema(self) -> bool:
+        """Whether the server rejected, as a bad request, one that asked for structured output."""
+        error = self._fold.error
+        if not (self._schema and error):
+            return False
+        return self._agent.explain(error).kind == FailureKind.REQUEST
+
+    def _drop_context(self) -> None:
+        """Keep the context out of this turn's later runs, since the model has it already."""
+        self._context = ""
+        self._context_images = []
+
     def _send_patiently(self, text: str, images: Sequence[Image]) -> None:
-        """pi gives up on a quota that speaks of billing, or that outlasts its own retries."""
+        """Send a prompt.
+
+        If it ends at a rate limit that names a short wait, wait and go on. pi itself gives up on a
+        limit that speaks of billing, or that outlasts its own retries.
+        """
         self._send(text, images)
         for _ in range(_MAX_QUOTA_WAITS):
             failure = self._agent.explain(self._fold.error or "")
@@ -183,30 +214,37 @@ class TurnDriver:
                 return
             self._fold.await_retry(f"Retry in {seconds:.3g} s", failure.said)
             self._job.on_tick = lambda: None  # This silence is ours.
-            with suppress(AgentTimeout):
-                self._job.wait(Future[None](), seconds)
+            self._pause(seconds)
             self._watchdog = Watchdog(self._job, self._agent, self._prompt.silence_limit)
             self._job.on_tick = self._watchdog.check
-            self._context = ""
-            self._context_images = []
+            self._drop_context()
             self._send("Go on.", [])
 
+    def _pause(self, seconds: float) -> None:
+        """Let time pass, while the job still hears events and can be cancelled."""
+        with suppress(AgentTimeout):
+            self._job.wait(Future[None](), seconds)
+
     def _send(self, text: str, images: Sequence[Image]) -> None:
+        """Send one prompt, and wait until pi has finished all that follows from it."""
+        command = {"type": "prompt", **message_fields(well_formed(text), images)}
+        self._latest_run = self._agent.runs.submit(runs.Run(command, folds=False))
+        try:
+            self._job.wait(self._latest_run.accepted)
+        except CommandRefused as refusal:
+            if not self._agent.model:
+                raise self._agent.model_problem from None
+            raise TurnFailed(refusal.reason) from None
+        self._steering.begin(self._agent.connection)
+        self._job.wait(self._latest_run.done)
+        self._wait_for_extensions(is_command=text.startswith("/"))
+
+    def _wait_for_extensions(self, *, is_command: bool) -> None:
+        """Wait for a run or a dialog that an extension starts after the prompt seems done."""
         job = self._job
         connection = self._agent.connection
-        command = {"type": "prompt", **message_fields(well_formed(text), images)}
-        self._sent = self._agent.runs.submit(runs.Run(command, folds=False))
-        try:
-            job.wait(self._sent.accepted)
-        except CommandRefused as refusal:
-            raise (
-                TurnFailed(refusal.reason) if self._agent.model else self._agent.model_problem
-            ) from None
-        self._steering.begin(connection)
-        job.wait(self._sent.done)
-        if text.startswith("/") and not (self._run_to_come or job.turn.messages):
-            with suppress(AgentTimeout):  # Nothing on the wire says that a run is about to start.
-                job.wait(Future[None](), _COMMAND_GRACE)
+        if is_command and not (self._run_to_come or job.turn.messages):
+            self._pause(_COMMAND_GRACE)  # Nothing on the wire says that a run is about to start.
             job.wait(connection.idle())
         if self._run_to_come:  # One that a /command starts looks idle while we prepare it.
             with suppress(AgentTimeout):
@@ -224,7 +262,7 @@ class TurnDriver:
         job.on_tick = lambda: None
         job.drop_dialogs()
         self._fold.stop_calls()
-        if self._sent and not agent.runs.abandon(self._sent):
+        if self._latest_run and not agent.runs.abandon(self._latest_run):
             agent.connection.request({"type": "abort"})  # A /command may have started another.
         with suppress(AgentExited):
             try:
@@ -237,21 +275,14 @@ class TurnDriver:
         return None if self._agent.refuses_schemas else self._prompt.schema
 
     def _check_outcome(self) -> None:
+        """Raise if the turn had no model, ended in a provider's error, or gave an empty answer."""
         turn = self._job.turn
         model = self._agent.model
         if not model and self._briefed:
             raise self._agent.model_problem
         if not model or not turn.model:
             return
-        shown = len(self._prompt.images) + len(self._prompt.context_images)
-        shown += sum(len(call.images) for call in turn.tool_calls)
-        if shown and not info_of(model).sees_images:
-            blind = (
-                f"{model.full_name} cannot see images, so it went without {count(shown, 'image')}."
-            )
-            if self._agent.server:
-                blind += " If it can, connect again with `--images`."
-            turn.blocks.append(Notice(blind, "warning"))
+        self._warn_of_unseen_images(model)
         if self._fold.error:
             failure = self._agent.explain(self._fold.error)
             turn.blocks.append(Notice("What the provider said", detail=failure.said))
@@ -262,7 +293,19 @@ class TurnDriver:
                 "small model, or choose another with `%auggie model`."
             )
 
+    def _warn_of_unseen_images(self, model: Model) -> None:
+        turn = self._job.turn
+        images = len(self._prompt.images) + len(self._prompt.context_images)
+        images += sum(len(call.images) for call in turn.tool_calls)
+        if not images or info_of(model).sees_images:
+            return
+        text = f"{model.full_name} cannot see images, so it went without {count(images, 'image')}."
+        if self._agent.server:
+            text += " If it can, connect again with `--images`."
+        turn.blocks.append(Notice(text, "warning"))
+
     def _take_window_news(self, news: dict[str, Any]) -> None:
+        """Show what the bridge left out to fit a small context, or fail if nothing would fit."""
         server = self._agent.server
         served = self._agent.served
         if not server or not served or self._stopping:
@@ -275,13 +318,13 @@ class TurnDriver:
                 f"{size}. {server.more_context} and connect again, or send less, as with "
                 "`--tools none`."
             )
-        self._forgot |= left_out > 0
-        done = []
+        measures = []
         if left_out:
-            done.append(f"left out {count(left_out, 'earlier turn')}")
+            self._forgot = True
+            measures.append(f"left out {count(left_out, 'earlier turn')}")
         if news["cut"]:
-            done.append("cut tool results")
-        self._job.turn.panels["window"] = f"To fit {size}, the request {' and '.join(done)}."
+            measures.append("cut tool results")
+        self._job.turn.panels["window"] = f"To fit {size}, the request {' and '.join(measures)}."
 
     def _take_dialog(self, agent: AgentProcess, request: DialogRequest, received: float) -> None:
         if request.title == BRIDGE:
@@ -293,6 +336,8 @@ class TurnDriver:
             relay_dialog(self._job, agent, request, received)
 
     def _take_bridge_request(self, agent: AgentProcess, request: DialogRequest) -> None:
+        """Answer a request to brief the bridge, to mask a value, or to gate or run a call."""
+
         def reply(fields: dict[str, Any]) -> None:
             agent.connection.answer(request.id, bridge_json(fields))
 
@@ -313,30 +358,32 @@ class TurnDriver:
         """Have the host decide whether a call may run."""
         call_id = str(message.get("id"))
         call = self._fold.call(call_id, str(message.get("name")), arguments_in(message))
-        moved = self._moved(call)
-        opens = None if moved else message.get("opens")
+        after_cd = self._arguments_after_cd(call)
+        opens = None if after_cd else message.get("opens")
         call.action = action_of(call.name, call.arguments, folder, opens, self._host.here())
 
         def pass_on(permission: Permission) -> None:
             if permission.allowed:
                 self._approved[call_id] = call
+            edited = arguments_for(permission.change) if permission.change else {}
             decision = {
                 "allow": permission.allowed,
                 "reason": permission.words,
                 "note": permission.words,
                 "result": permission.result,
-                "changes": moved | (arguments_for(permission.change) if permission.change else {}),
+                "changes": after_cd | edited,
             }
             reply(decision)
 
         self._host.permit(call, self._calls_after(call_id), pass_on)
 
-    def _moved(self, call: ToolCall) -> dict[str, Any]:
+    def _arguments_after_cd(self, call: ToolCall) -> dict[str, Any]:
+        """Return the arguments to change if a %cd has left pi in another folder than the kernel."""
         here = self._host.here()
         return {} if here == self._agent.launch.cwd else moved_to(here, call.name, call.arguments)
 
     def _run_approved(self, call_id: str, reply: _ReplyToBridge) -> None:
-        """It runs as it was approved, whatever the bridge says of it now."""
+        """Run a call of one of our tools as it was approved, whatever the bridge says of it now."""
         if call_id not in self._approved:
             reply({"error": "Denied: this call was not approved."})
             return
@@ -354,20 +401,25 @@ class TurnDriver:
         self._host.run(call, report)
 
     def _calls_after(self, call_id: str) -> list[ToolCall]:
-        said = next((m for m in reversed(self._job.turn.messages) if m.role == "assistant"), None)
-        calls = [
-            ToolCall(str(part.get("id")), str(part.get("name")), arguments)
-            for part in (said.parts if said else ())
-            if part.type == "toolCall" and isinstance(arguments := part.get("arguments"), dict)
-        ]
-        for call in calls:
-            call.action = action_of(
-                call.name, call.arguments, self._agent.launch.cwd, here=self._host.here()
-            )
-        return list(dropwhile(lambda call: call.id != call_id, calls))[1:]
+        """Return the calls that follow this one in the model's latest message."""
+        newest_first = reversed(self._job.turn.messages)
+        latest = next((message for message in newest_first if message.role == "assistant"), None)
+        if not latest:
+            return []
+        calls = []
+        for part in latest.parts:
+            arguments = part.get("arguments")
+            if part.type == "toolCall" and isinstance(arguments, dict):
+                call = ToolCall(str(part.get("id")), str(part.get("name")), arguments)
+                call.action = action_of(
+                    call.name, arguments, self._agent.launch.cwd, here=self._host.here()
+                )
+                calls.append(call)
+        from_this_call = list(dropwhile(lambda call: call.id != call_id, calls))
+        return from_this_call[1:]
 
     def _brief_bridge(self) -> dict[str, Any]:
-        """This turn's settings. The bridge asks for them just before the agent starts a run."""
+        """Return this turn's settings, which the bridge asks for just before pi starts a run."""
         prompt = self._prompt
         served = self._agent.served
         self._run_to_come = self._run_to_come or Future()

@@ -23,16 +23,16 @@ class Launch:
     command: tuple[str, ...]
     cwd: Path
     env: dict[str, str] = field(repr=False)
-    bridge_config: str = field(repr=False)
+    bridge_config: str = field(repr=False)  # JSON for the bridge. It holds keys.
     logins: Logins
     servers: tuple[Server, ...]
-    distrusted: tuple[str, ...]
+    distrusted: tuple[str, ...]  # What the folder has that pi must not use, from `_runnable_in`.
 
     @classmethod
     def of(cls, profile: Profile) -> Launch:
         logins = saved_logins()
         servers = profile.servers
-        distrusted = () if profile.trust_folder else _brought_by(profile.folder)
+        distrusted = () if profile.trust_folder else _runnable_in(profile.folder)
         env = dict(os.environ)
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env.get("PATH", "")])
         config = json.dumps(
@@ -46,31 +46,46 @@ class Launch:
         )
         if "extensions" in distrusted:
             env["PI_OFFLINE"] = "1"  # Or pi installs the packages that the folder lists.
-        if local := [urlsplit(each.url).hostname for each in servers if is_loopback(each.url)]:
-            direct = env.get("no_proxy") or env.get("NO_PROXY")
-            env["no_proxy"] = env["NO_PROXY"] = ",".join(filter(None, [direct, *local]))
+        env |= _proxy_exemptions(env, servers)
         command = find_agent(profile.agent)
         return cls(command, profile.folder, env, config, logins, servers, distrusted)
 
     def environment(self, *, bridged: bool) -> dict[str, str]:
-        """The bridge takes the keys out of its commands' sight. Without it, only variables work."""
-        return self.env | (
-            {"COSMOS_BRIDGE": self.bridge_config} if bridged else self.logins.by_variable
-        )
+        """Return the process's environment, with the saved keys in it.
+
+        The bridge hides them from pi's commands. Without it, only plain variables work.
+        """
+        if bridged:
+            return self.env | {"COSMOS_BRIDGE": self.bridge_config}
+        return self.env | self.logins.by_variable
 
 
-def _brought_by(folder: Path) -> tuple[str, ...]:
-    """What a folder would have the agent run. pi 0.74.2 does so without asking."""
-    own = folder / ".pi"
+def _proxy_exemptions(env: dict[str, str], servers: tuple[Server, ...]) -> dict[str, str]:
+    """Return the variables that make pi reach servers on this machine without a proxy."""
+    local_hosts = [urlsplit(server.url).hostname for server in servers if is_loopback(server.url)]
+    if not local_hosts:
+        return {}
+    already_exempt = env.get("no_proxy") or env.get("NO_PROXY")
+    exempt = ",".join(filter(None, [already_exempt, *local_hosts]))
+    return {"NO_PROXY": exempt, "no_proxy": exempt}
+
+
+def _runnable_in(folder: Path) -> tuple[str, ...]:
+    """Return which of "extensions" and "shell settings" a folder would have pi run.
+
+    pi 0.74.2 runs them without asking. Settings that we cannot read count as both.
+    """
+    pi_folder = folder / ".pi"
     try:
-        settings: dict[str, Any] = dict(json.loads((own / "settings.json").read_bytes()))
+        settings: dict[str, Any] = dict(json.loads((pi_folder / "settings.json").read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         settings = {}
     except (OSError, ValueError, TypeError):
         return ("extensions", "shell settings")
-    found = {
-        "extensions": any(own.glob("extensions/*"))
-        or any(map(settings.get, ("extensions", "packages"))),
-        "shell settings": any(map(settings.get, ("shellCommandPrefix", "shellPath"))),
-    }
-    return tuple(name for name, present in found.items() if present)
+    runnable = []
+    has_extension_files = any(pi_folder.glob("extensions/*"))
+    if has_extension_files or settings.get("extensions") or settings.get("packages"):
+        runnable.append("extensions")
+    if settings.get("shellCommandPrefix") or settings.get("shellPath"):
+        runnable.append("shell settings")
+    return tuple(runnable)

@@ -15,7 +15,8 @@ def find_agent(configured: str = "") -> tuple[str, ...]:
     configured = (configured or os.environ.get("COSMOS_AGENT", "")).strip()
     if configured and configured != "pi" and not speaks_acp(configured):
         return split_command(configured)
-    for name in ("pi",) if configured else ("auggie-v2", "pi"):
+    programs = ("pi",) if configured else ("auggie-v2", "pi")
+    for name in programs:
         if found := shutil.which(name):
             return (found,)
     node = find_node()
@@ -33,7 +34,10 @@ def find_agent(configured: str = "") -> tuple[str, ...]:
 
 
 def _managed_copy(node: str) -> Path | None:
-    """The pinned release, or else one of its major version that an earlier install left."""
+    """Return the folder of a pinned release that this Node runs, or None if none is installed.
+
+    Another release of the same major version, which an earlier install left, will also do.
+    """
     for release in fitting_releases(node):
         pinned = release_folder(release)
         major = release.partition(".")[0]

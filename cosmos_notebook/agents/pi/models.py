@@ -12,18 +12,28 @@ _SERVES_MORE_THAN_MODELS = re.compile("amazon-bedrock|google-vertex|huggingface|
 
 
 def is_incidental(provider: str, key: Mapping[str, Any]) -> bool:
-    """Whether a provider is open only through credentials that were set for something else."""
+    """Whether a provider is open only through credentials that were set for something else.
+
+    `key` is pi's report of where the provider's key comes from.
+    """
     from_environment = key.get("source") in (None, "environment")
     return from_environment and _SERVES_MORE_THAN_MODELS.match(provider) is not None
 
 
 def usual_model(models: Sequence[Model], defaults: Mapping[str, str]) -> Model | None:
-    """The one among these that pi would take."""
-    usual = (m for pair in defaults.items() for m in models if (m.provider, m.id) == pair)
-    return next(usual, models[0] if models else None)
+    """Return the model that pi would take: the first of its `defaults`, or else the first of all.
+
+    `defaults` has a model id for each provider, in pi's order of preference.
+    """
+    for provider, model_id in defaults.items():
+        for model in models:
+            if model.provider == provider and model.id == model_id:
+                return model
+    return models[0] if models else None
 
 
 def describe_key(key: Mapping[str, Any]) -> str:
+    """Say in words where a key comes from, given pi's report on its provider."""
     source = key.get("source") or "environment"
     if source == "environment":
         return f"the environment's {key.get('label') or 'credentials'}"

@@ -39,6 +39,7 @@ def fitting_releases(node: str) -> list[str]:
 
 @lru_cache(maxsize=8)
 def _ask_version(node: str, _modified: float) -> tuple[int, ...]:
+    """Run Node for its version. `_modified` is only for the cache, so that it sees an upgrade."""
     try:
         printed = subprocess.check_output([node, "--version"], text=True, timeout=20)
     except (OSError, subprocess.SubprocessError) as error:

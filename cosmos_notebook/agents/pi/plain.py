@@ -27,12 +27,13 @@ class PlainRequests:
         self._agent: AgentProcess | None = None
 
     def start(self) -> ModelInfo:
-        agent = self._started()
+        agent = self._running_agent()
         if not agent.model:
             raise agent.model_problem
         return info_of(agent.model)
 
-    def _started(self) -> AgentProcess:
+    def _running_agent(self) -> AgentProcess:
+        """Return a running agent that has the bridge, starting one if the last has died."""
         if not (self._agent and self._agent.alive):
             self._agent = self._supervisor.start(self._profile).result()
         if not self._agent.bridged:
@@ -40,26 +41,25 @@ class PlainRequests:
         return self._agent
 
     def send(self, request: PlainRequest) -> Future[PlainReply]:
-        def take(done: Future[Any]) -> None:
-            settle(reply, done.exception() or _reply_of(done.result(), agent, request.seconds))
-
-        agent = self._started()
+        """Send a request through the bridge. A provider's error comes as the reply's `failure`."""
+        agent = self._running_agent()
         reply = Future[PlainReply]()
+
+        def settle_reply(sent: Future[Any]) -> None:
+            settle(reply, sent.exception() or _reply_of(sent.result(), agent, request.seconds))
+
+        fields = {
+            "system": request.system,
+            "messages": _messages_of(request),
+            "format": request.schema,
+        }
         thinking = self._profile.thinking
-        messages: list[dict[str, Any]] = [
-            {"role": "assistant" if at % 2 else "user", "content": text}
-            for at, text in enumerate(request.turns)
-        ]
-        if request.images:
-            words = {"type": "text", "text": messages[0]["content"]}
-            messages[0]["content"] = [words, *map(Image.to_wire, request.images)]
-        fields = {"system": request.system, "messages": messages, "format": request.schema}
         if thinking not in ("", "off"):
             fields["reasoning"] = "xhigh" if thinking == "max" else thinking
         sent = agent.ask_bridge(
             "answer", answerTokens=request.max_tokens, timeoutMs=request.seconds * 1000, **fields
         )
-        sent.add_done_callback(take)
+        sent.add_done_callback(settle_reply)
         return reply
 
     def cancel(self) -> None:
@@ -67,19 +67,33 @@ class PlainRequests:
             self._agent.ask_bridge("cancel")
 
 
-def _reply_of(said: dict[str, Any], agent: AgentProcess, seconds: float) -> PlainReply:
-    reason = said.get("stopReason")
+def _messages_of(request: PlainRequest) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = [
+        {"role": "assistant" if index % 2 else "user", "content": text}
+        for index, text in enumerate(request.turns)
+    ]
+    if request.images:
+        words = {"type": "text", "text": messages[0]["content"]}
+        messages[0]["content"] = [words, *map(Image.to_wire, request.images)]
+    return messages
+
+
+def _reply_of(result: dict[str, Any], agent: AgentProcess, seconds: float) -> PlainReply:
+    """Read the bridge's result for a request that was given `seconds` to answer."""
+    reason = result.get("stopReason")
     failure = None
     if reason == "aborted":
         silence = f"The provider gave no answer in {seconds:g} s, the silence_limit setting."
         failure = TurnFailed(silence, kind=FailureKind.SILENCE)
     elif reason == "error":
-        wait = (said.get("retryAfterMs") or 0) / 1000
-        hint = _PIS_VERDICTS.get(said.get("verdict", ""))
-        failure = agent.explain(str(said.get("errorMessage")), hint).error(
-            wait if wait > 0 else None
-        )
-    usage = Usage.model_validate(said.get("usage") or {})
+        wait = (result.get("retryAfterMs") or 0) / 1000
+        hint = _PIS_VERDICTS.get(result.get("verdict", ""))
+        explained = agent.explain(str(result.get("errorMessage")), hint)
+        failure = explained.error(wait if wait > 0 else None)
     return PlainReply(
-        str(said.get("text")), reason == "length", usage, failure, bool(said.get("couldBeLonger"))
+        text=str(result.get("text")),
+        cut_off=reason == "length",
+        usage=Usage.model_validate(result.get("usage") or {}),
+        failure=failure,
+        could_be_longer=bool(result.get("couldBeLonger")),
     )

@@ -33,6 +33,9 @@ BRIDGE = "cosmos-notebook:bridge"
 _BRIDGE_COMMAND = "cosmos-notebook"
 _BRIDGE_ARGS = ("-e", str(Path(__file__).with_name("bridge") / "main.js"))
 _BRIDGE_DEADLINE = 60
+_MODEL_FLAGS = {"--model", "--provider", "--models"}
+_SHORTEST_HINTED_KEY = 20  # The last characters of a shorter key would give away too much.
+_COMMAND_NOT_FOUND = 127
 
 
 class AgentProcess(AgentClient):
@@ -64,9 +67,12 @@ class AgentProcess(AgentClient):
         self.model: Model | None = None
         self.model_problem: CosmosError = SetupError(NO_MODEL)
         self.models: list[Model] = []
-        self.providers: dict[str, dict[str, Any]] = {}
+        self.providers: dict[str, dict[str, Any]] = {}  # Where each provider's key comes from.
         self.slash_commands: list[SlashCommand] = []
-        self.bridged = self.is_ready = self.used = self.refuses_schemas = False
+        self.bridged = False  # It has loaded the bridge.
+        self.is_ready = False  # `get_ready` has finished.
+        self.has_had_session = False  # So its session may no longer be empty.
+        self.refuses_schemas = False  # Its server has rejected a request for structured output.
         self._listener = listener
         self._bridge_ids = itertools.count(1)
         self._bridge_requests: dict[int, Future[Any]] = {}
@@ -78,7 +84,7 @@ class AgentProcess(AgentClient):
     @property
     def server(self) -> Server | None:
         """The model's server, if it came from `%auggie connect`."""
-        provider = self.model and self.model.provider
+        provider = self.model.provider if self.model else None
         return next((each for each in self.launch.servers if each.name == provider), None)
 
     @property
@@ -89,8 +95,11 @@ class AgentProcess(AgentClient):
 
     @property
     def served(self) -> ServedModel | None:
-        models = self.server.models if self.server else ()
-        return next((each for each in models if self.model and each.id == self.model.id), None)
+        """The model as its server describes it, if that came from `%auggie connect`."""
+        server = self.server
+        if not server or not self.model:
+            return None
+        return next((served for served in server.models if served.id == self.model.id), None)
 
     @property
     def abilities(self) -> Abilities:
@@ -105,8 +114,8 @@ class AgentProcess(AgentClient):
             commands = self.get_commands().data.commands
         except CommandRefused:
             commands = []
-        self.bridged = any(each.name == _BRIDGE_COMMAND for each in commands)
-        self.slash_commands = [each for each in commands if each.name != _BRIDGE_COMMAND]
+        self.bridged = any(command.name == _BRIDGE_COMMAND for command in commands)
+        self.slash_commands = [command for command in commands if command.name != _BRIDGE_COMMAND]
         self.providers = self._look_up("providers") or {}
         self.models = self.get_available_models().data.models
         model = self.get_state().data.model
@@ -115,54 +124,83 @@ class AgentProcess(AgentClient):
         self.is_ready = True
 
     def choose_model(self, typed: str) -> Model:
-        """The named model; else the latest login's; else one that the user meant for models."""
+        """Return the model that the user typed, or with none typed the best default.
+
+        That is pi's present model if its command line chose it or its provider is one that the user
+        meant. Otherwise it is pi's usual model among such providers.
+        """
         if typed:
-            models = {info_of(each): each for each in self.models}
+            models = {info_of(model): model for model in self.models}
             return models[find_model(list(models), typed)]
-        if self.model and {"--model", "--provider", "--models"} & set(self.launch.command):
+        if self.model and _MODEL_FLAGS.intersection(self.launch.command):
             return self.model
-        usable = [each for each in self.models if each.provider == self.launch.logins.chosen]
-        if not usable:
-            incidental = {p for p in {m.provider for m in self.models} if self._is_incidental(p)}
-            if incidental:
-                incidental.discard(self._look_up("configuredProvider"))
-            usable = [each for each in self.models if each.provider not in incidental]
-            if not usable and incidental:
-                raise SetupError(
-                    f"{NO_MODEL} The credentials here would also open {min(incidental)}: to send "
-                    "your notebook there, choose it with `%auggie model`."
-                )
-        if self.model and (not self.models or self.model.provider in {m.provider for m in usable}):
+        usable = self._models_the_user_meant()
+        usable_providers = {model.provider for model in usable}
+        if self.model and (not self.models or self.model.provider in usable_providers):
             return self.model
-        if chosen := usable and usual_model(usable, self._look_up("defaultModels") or {}):
-            return chosen
-        raise SetupError(NO_MODEL)
+        chosen = usual_model(usable, self._look_up("defaultModels") or {}) if usable else None
+        if not chosen:
+            raise SetupError(NO_MODEL)
+        return chosen
+
+    def _models_the_user_meant(self) -> list[Model]:
+        """Return the latest login's models, or else those of all providers that are not incidental.
+
+        Raises SetupError if only incidental providers have any.
+        """
+        latest_login = self.launch.logins.chosen
+        if usable := [model for model in self.models if model.provider == latest_login]:
+            return usable
+        providers = {model.provider for model in self.models}
+        incidental = set(filter(self._is_incidental, providers))
+        if incidental:  # The provider that pi's own settings name was chosen on purpose.
+            incidental.discard(self._look_up("configuredProvider"))
+        usable = [model for model in self.models if model.provider not in incidental]
+        if not usable and incidental:
+            raise SetupError(
+                f"{NO_MODEL} The credentials here would also open {min(incidental)}: to send "
+                "your notebook there, choose it with `%auggie model`."
+            )
+        return usable
 
     def nearest_thinking(self, level: str) -> str:
-        """pi 0.74.2 ignores `max`, and has no command that lists its levels."""
+        """Return the level of thinking to ask pi for, which differs from `level` only for `max`.
+
+        pi 0.74.2 ignores `max`. We know it by its having no command that lists its levels.
+        """
+        if level != "max":
+            return level
         try:
-            return level if level != "max" or self.get_available_thinking_levels() else ""
+            return level if self.get_available_thinking_levels() else ""
         except CommandRefused:
             return "xhigh"
 
     def unused_from_folder(self) -> list[str]:
-        """What was passed over because the folder is not trusted. pi 1.11 does that to skills."""
+        """Name the kinds of thing in the folder that pi passed over because it is not trusted.
+
+        We hold back extensions and shell settings. pi 1.11 holds back skills by itself.
+        """
+        unused = list(self.launch.distrusted)
         folder = self.launch.cwd
-        skills = [file for own in (".pi", ".agents") for file in folder.glob(f"{own}/skills/*")]
-        loaded = [c.get("sourceInfo", {}).get("path", "") for c in self.slash_commands]
-        skipped = skills and not any(path.startswith(str(s)) for s in skills for path in loaded)
-        return [*self.launch.distrusted, *(["skills"] if skipped else [])]
+        skills = [*folder.glob(".pi/skills/*"), *folder.glob(".agents/skills/*")]
+        loaded = [command.get("sourceInfo", {}).get("path", "") for command in self.slash_commands]
+        has_loaded_one = any(path.startswith(str(skill)) for skill in skills for path in loaded)
+        if skills and not has_loaded_one:
+            unused.append("skills")
+        return unused
 
     def key_in_use(self) -> str:
+        """Say in words which key the model uses, and where it comes from."""
         provider = self.model.provider if self.model else ""
         if self.server:
             return "the key typed at `%auggie connect`" if self.server.key else "no key"
         if key := self.launch.logins.by_provider.get(provider):
-            ending = f" ending in {key[-4:]}" if len(key) >= 20 else ""
+            ending = f" ending in {key[-4:]}" if len(key) >= _SHORTEST_HINTED_KEY else ""
             return f"the key{ending} that `%auggie login` saved in {keys_file()}"
         return f"the key from {describe_key(self.providers.get(provider, {}))}"
 
     def explain(self, error: str, hint: FailureKind | None = None) -> Failure:
+        """Classify and explain an error from the present model's provider."""
         model = self.model or Model(id="", provider="The provider")
         address = str(model.get("baseUrl", ""))
         return explain_failure(
@@ -170,7 +208,7 @@ class AgentProcess(AgentClient):
         )
 
     def ping(self, seconds: float) -> Future[Any]:
-        """The cheapest request there is."""
+        """Send the model the cheapest request there is, and return the future of its reply."""
         hello = [{"role": "user", "content": "Hi"}]
         return self.ask_bridge("complete", messages=hello, maxTokens=16, timeoutMs=seconds * 1000)
 
@@ -191,22 +229,29 @@ class AgentProcess(AgentClient):
         return future
 
     def _look_up(self, operation: str) -> Any:
-        """None where this agent cannot tell."""
+        """Run a bridge operation and wait for its result.
+
+        Returns None if this agent cannot tell.
+        """
         with suppress(CommandRefused, TimeoutError):
             return self.ask_bridge(operation).result(_BRIDGE_DEADLINE) if self.bridged else None
         return None
 
     def _is_incidental(self, provider: str) -> bool:
+        """Whether a provider has no login, only credentials that were set for something else."""
         saved = provider in self.launch.logins.keys
         return not saved and is_incidental(provider, self.providers.get(provider, {}))
 
     def _take_event(self, event: Event) -> None:
+        """Settle the `ask_bridge` request that an event answers, or else tell the listener."""
         news = bridge_news(event)
         if news is None or "id" not in news:
             self._listener(event)
         elif future := self._bridge_requests.get(news["id"]):
-            failed = "error" in news and CommandRefused("a request", str(news["error"]))
-            settle(future, failed or news.get("result"))
+            if "error" in news:
+                settle(future, CommandRefused("a request", str(news["error"])))
+            else:
+                settle(future, news.get("result"))
 
     def _fail_bridge_requests(self, ended: Future[AgentExited]) -> None:
         for future in list(self._bridge_requests.values()):
@@ -214,11 +259,12 @@ class AgentProcess(AgentClient):
 
 
 def bridge_json(fields: dict[str, Any]) -> str:
-    """For the bridge, which passes the user's text to a provider that may refuse half a pair."""
+    """Return JSON for the bridge, with no half of a surrogate pair, which a provider may refuse."""
     return well_formed(json.dumps(fields, ensure_ascii=False))
 
 
 def bridge_message(text: object) -> dict[str, Any]:
+    """Parse a JSON object from the bridge. Anything else gives an empty one."""
     try:
         message = json.loads(repair(str(text).encode()))
     except (ValueError, RecursionError):
@@ -227,6 +273,7 @@ def bridge_message(text: object) -> dict[str, Any]:
 
 
 def bridge_news(event: Event) -> dict[str, Any] | None:
+    """Return the message that the bridge has sent as a status, or None for any other event."""
     is_news = isinstance(event, SetStatus) and event.status_key == BRIDGE
     return bridge_message(event.get("statusText")) if is_news else None
 
@@ -236,12 +283,13 @@ def sessions_folder(state: State) -> Path:
 
 
 def start_failure(error: AgentExited) -> SetupError:
+    """Return the error for an agent that exited as it started, with advice on the likely cause."""
     advice = "Run `%auggie doctor`."
     if "SyntaxError" in error.stderr:
-        found = ".".join(map(str, node_version(find_node())))
-        advice = f"Node {found} may be too old for it: pi 1.11 needs Node 22.19 or later."
-    elif error.exit_code == 127:
-        find_node()
+        version = ".".join(map(str, node_version(find_node())))
+        advice = f"Node {version} may be too old for it: pi 1.11 needs Node 22.19 or later."
+    elif error.exit_code == _COMMAND_NOT_FOUND:
+        find_node()  # Raises a clearer error if Node is what is missing.
     was_killed = error.exit_code is not None and error.exit_code < 0
     kind = FailureKind.DIED if was_killed else FailureKind.SETUP
     return SetupError(f"The agent did not start. {error}\n{advice}", kind=kind)

@@ -30,14 +30,15 @@ from ..secrets import masker_for
 from .calls import action_of
 from .process import BRIDGE, AgentProcess, bridge_message
 
-Hearer = Callable[[AgentProcess, Event, float], None]
+Hearer = Callable[[AgentProcess, Event, float], None]  # Takes the monotonic time of arrival last.
 _MAX_HELD = 200
 
 
 class EventRouter:
-    """The reader thread and the running job share this, under its lock.
+    """Passes each event to the running job, or with none answers it or holds it for the next.
 
-    `permits` rules the tool calls between turns, and `on_run` hears of the runs that make them.
+    The reader thread and the running job share this, under its lock. `permits` decides the tool
+    calls between turns, and `on_run` is called when pi starts a run between turns.
     """
 
     def __init__(self, permits: Permits, on_run: Callable[[], None]) -> None:
@@ -49,36 +50,45 @@ class EventRouter:
 
     def route(self, agent: AgentProcess, event: Event) -> None:
         with self._lock:
-            (self._hearer or self._take_between_turns)(agent, event, time.monotonic())
+            hear = self._hearer or self._take_between_turns
+            hear(agent, event, time.monotonic())
 
     @contextmanager
     def heard_by(self, job: Job, take: Hearer) -> Iterator[None]:
         """Hand a job the requests that came between turns, and every event from now on."""
         unheard: deque[tuple[AgentProcess, Event, float]] = deque()
 
+        def take_next() -> None:
+            if unheard:
+                take(*unheard.popleft())
+
         def post(agent: AgentProcess, event: Event, received: float) -> None:
             unheard.append((agent, event, received))
-            job.post(lambda: take(*unheard.popleft()) if unheard else None)
+            job.post(take_next)
 
         with self._lock:
             self._hearer = post
             while self._held:
-                if (held := self._held.popleft())[0].alive:
-                    post(*held)
+                agent, event, received = self._held.popleft()
+                if agent.alive:
+                    post(agent, event, received)
         try:
             yield
         finally:
             with self._lock:
                 self._hearer = None
-                while unheard:  # These came as the job ended, and belong to the next.
-                    agent, event, received = unheard.popleft()
-                    if isinstance(event, UIRequest) and event.get("title") == BRIDGE:
-                        agent.connection.answer(event.id, None)
-                    elif isinstance(event, UIRequest):
-                        self._held.append((agent, event, received))
+                while unheard:
+                    self._take_leftover(*unheard.popleft())
+
+    def _take_leftover(self, agent: AgentProcess, event: Event, received: float) -> None:
+        """Of what came as a job ended, refuse the bridge's requests and hold an extension's."""
+        if isinstance(event, UIRequest) and event.get("title") == BRIDGE:
+            agent.connection.answer(event.id, None)
+        elif isinstance(event, UIRequest):
+            self._held.append((agent, event, received))
 
     def attended_by(self, job: Job) -> AbstractContextManager[None]:
-        """For work that is no turn: the job shows what extensions ask, and nothing else."""
+        """Have a job that is no turn, such as a start, show only what extensions ask or say."""
         fold = TurnFold(job.turn)
 
         def take(agent: AgentProcess, event: Event, received: float) -> None:
@@ -92,6 +102,10 @@ class EventRouter:
         return self.heard_by(job, take)
 
     def _take_between_turns(self, agent: AgentProcess, event: Event, received: float) -> None:
+        """Handle an event that no turn hears: answer the bridge, and hold what extensions show.
+
+        A dialog that holds up a run or the agent's start is cancelled, since nobody would see it.
+        """
         if event.type == "agent_start":
             self._on_run()
         elif isinstance(event, DialogRequest) and event.title == BRIDGE:
@@ -106,6 +120,7 @@ class EventRouter:
             self._held.append((agent, event, received))
 
     def _reply_between_turns(self, agent: AgentProcess, message: dict[str, Any]) -> dict[str, Any]:
+        """Answer the bridge between turns: we offer no tools, and `permits` gates pi's own."""
         folder = agent.launch.cwd
         if message.get("op") == "mask":
             masker = masker_for(Profile(cwd=str(folder), servers=agent.launch.servers))
@@ -119,12 +134,16 @@ class EventRouter:
 
 
 def masking_reply(value: Any, mask: Callable[[Any], Any]) -> dict[str, Any]:
-    """A value with no secret is not sent back, since pi 0.74.2 reads a long line slowly."""
+    """Return the reply to the bridge's request to mask a value.
+
+    A value with no secret is not sent back, since pi 0.74.2 reads a long line slowly.
+    """
     masked = mask(value)
     return {"unchanged": True} if masked == value else {"value": masked}
 
 
 def arguments_in(message: dict[str, object]) -> dict[str, object]:
+    """Return the arguments of the call that the bridge asks about, always as a dict."""
     given = message.get("input")
     return given if isinstance(given, dict) else {"input": given}
 

@@ -1,11 +1,12 @@
 """The conversations that the agent has saved for a folder."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ...errors import SessionError, UsageError
 from ...protocol.messages import Message
-from ...sessions.entries import MessageEntry
+from ...sessions.entries import Entry, MessageEntry
 from ...sessions.reading import Session, read_session
 from ...text import one_line
 from ..saved import SavedConversation
@@ -13,36 +14,53 @@ from .session_file import SessionFile, begin_session
 
 
 def saved_in(sessions: Path, folder: Path) -> list[SavedConversation]:
-    """Those of a working folder, newest first."""
-    found = []
+    """Return the conversations in `sessions` that were held in `folder`, newest first."""
+    conversations = []
     for path in sorted(sessions.glob("*.jsonl"), reverse=True):
         with suppress(SessionError):
             session = read_session(path)
             if session.header.cwd in (None, str(folder)):
-                prompts = (each.text for each in messages_seen(session) if each.role == "user")
-                found.append(SavedConversation(path, session, one_line(next(prompts, ""), 60)))
-    return found
+                prompts = (
+                    message.text for message in messages_seen(session) if message.role == "user"
+                )
+                first_prompt = one_line(next(prompts, ""), 60)
+                conversations.append(SavedConversation(path, session, first_prompt))
+    return conversations
 
 
 def messages_seen(session: Session) -> list[Message]:
-    """The branch that the model sees, going on across entries that a full disk has lost."""
+    """Return the messages that the model sees, without results whose calls have been lost."""
+    branch = _branch_across_gaps(session)
+    messages = [entry.message for entry in branch if isinstance(entry, MessageEntry)]
+    call_ids = {part.get("id") for message in messages for part in message.parts}
+    return [
+        message
+        for message in messages
+        if message.role != "toolResult" or message.get("toolCallId") in call_ids
+    ]
+
+
+def _branch_across_gaps(session: Session) -> Sequence[Entry]:
+    """Return the present branch, going on back across entries that a full disk has lost.
+
+    Where an entry's parent is missing, the entry before it in the file stands in.
+    """
     branch = session.branch()
     while branch and branch[0].parent_id:
-        at = session.entries.index(branch[0])
-        if at == 0:
+        position = session.entries.index(branch[0])
+        if position == 0:
             break
-        earlier = session.branch(session.entries[at - 1].id)
+        earlier = session.branch(session.entries[position - 1].id)
         if not earlier or earlier[0] in branch:
             break
         branch = earlier + branch
-    said = [each.message for each in branch if isinstance(each, MessageEntry)]
-    calls = {part.get("id") for each in said for part in each.parts}
-    return [each for each in said if each.role != "toolResult" or each.get("toolCallId") in calls]
+    return branch
 
 
 def copy_of(saved: SavedConversation) -> Path:
-    body = saved.session.to_jsonl().partition("\n")[2].encode()
-    return begin_session(folder_of(saved.session), saved.path.parent, body)
+    """Write a conversation's entries to a new session file beside it, and return that."""
+    _header, _, entries = saved.session.to_jsonl().partition("\n")
+    return begin_session(folder_of(saved.session), saved.path.parent, entries.encode())
 
 
 def folder_of(session: Session) -> Path:
@@ -50,7 +68,7 @@ def folder_of(session: Session) -> Path:
 
 
 def delete_session(path: Path) -> bool:
-    """Returns False if another conversation has it open."""
+    """Delete a session file. Returns False, and leaves it, if another conversation has it open."""
     file = SessionFile()
     try:
         if not file.continue_at(path, path.parent):

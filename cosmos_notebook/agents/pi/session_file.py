@@ -26,13 +26,8 @@ from ..locks import Lock
 from .transcripts import COMPACTION, messages_for
 
 _ANSWER = b'"assistant"'  # In each entry that the model wrote.
-_OF_ITS_COST = (
-    "usage",
-    "provider",
-    "model",
-    "modelId",
-    COPY_OF,
-)  # A compaction's copy keeps these.
+# A copy of a compaction keeps these fields, which say what it cost.
+_COST_FIELDS = ("usage", "provider", "model", "modelId", COPY_OF)
 
 
 class SessionFile:
@@ -46,7 +41,7 @@ class SessionFile:
         self.path: Path | None = None
         self.paths: set[Path] = set()  # This file, and the conversation's earlier ones.
         self.mended = False  # The last `write` found entries missing.
-        self._folder: Path | None = None
+        self._folder: Path | None = None  # The working folder that the file's header names.
         self._starts: dict[Transcript, int] = {}  # The offset of each turn, in order.
         self._checked = 0  # The file is known to be sound up to this offset.
         self._lock: Lock | None = None
@@ -56,7 +51,10 @@ class SessionFile:
         return self.path.stat().st_size if self.path and self.path.exists() else 0
 
     def continue_at(self, path: Path, folder: Path) -> bool:
-        """Returns False if another conversation has the file."""
+        """Take up the file at `path`, whose working folder is `folder`, and lock it.
+
+        Returns False if another conversation has the lock.
+        """
         if path != self.path:
             self.release()
             self._lock = Lock(cosmos_home() / "locks" / path.name)
@@ -71,6 +69,10 @@ class SessionFile:
         return True
 
     def is_free(self, path: Path) -> bool:
+        """Whether no other conversation has a file.
+
+        Ask a spare SessionFile, since this moves it there.
+        """
         try:
             return self.continue_at(path, path.parent)
         finally:
@@ -81,9 +83,10 @@ class SessionFile:
             self._lock.release()
 
     def keep_private(self) -> None:
-        """pi makes the file when it first answers, for all to read, so we close its folder too.
+        """Let only the user read the file and, if it is pi's own, the folder that holds it.
 
-        That is only pi's own folder, which it names after the working one, between two dashes.
+        pi makes the file when it first answers, for all to read, so only a closed folder hides it
+        from the start. pi names its folder after the working one, between double dashes.
         """
         if not self.path:
             return
@@ -93,16 +96,22 @@ class SessionFile:
             self.path.chmod(0o600)
 
     def note_start(self, transcript: Transcript, offset: int) -> Transcript:
+        """Remember the offset at which a turn begins in the file, and return its transcript."""
         self._starts[transcript] = offset
         return transcript
 
     def holds(self, transcripts: Sequence[Transcript]) -> bool:
+        """Whether the file's conversation is exactly these turns."""
         return list(self._starts) == list(transcripts)
 
     def write(
         self, transcripts: Sequence[Transcript], folder: Path, sessions: Path, settings: list[Any]
     ) -> Path | None:
-        """Make the file end in these turns, and return it. With None, an empty session will do."""
+        """Make the file end in these turns, and return its path.
+
+        Returns None if an empty session will do. `folder` is the working folder, and a new file
+        goes into `sessions`. `settings` are entries to add after the turns.
+        """
         self.mended = False
         content = self._content()
         # pi 0.74.2 writes a file that has no answer in it all over again.
@@ -119,34 +128,46 @@ class SessionFile:
         return self.path
 
     def rewrite(self, transcripts: Sequence[Transcript]) -> None:
-        """As `write`, but only where there is a file already."""
+        """Make the file end in these turns, but only if it exists and holds an answer."""
         if _ANSWER in (content := self._content()):
             self._append(content, transcripts, [])
 
     def compaction_since(self, offset: int) -> list[dict[str, Any]]:
-        """The latest, as a message for the end of a transcript. Empty if there has been none."""
+        """Return the latest compaction past `offset` as one message for a transcript, in a list.
+
+        The list is empty if there has been none.
+        """
         content = self._content()
         if b'"compaction"' not in content[offset:]:
             return []
         branch = parse_session(content).branch()
-        last = next((each for each in reversed(branch) if isinstance(each, Compaction)), None)
+        last = next((entry for entry in reversed(branch) if isinstance(entry, Compaction)), None)
         if not last or last.id.encode() not in content[offset:]:
             return []
-        kept = dropwhile(lambda each: each.id not in (last.first_kept_entry_id, last.id), branch)
+        kept = dropwhile(lambda entry: entry.id not in (last.first_kept_entry_id, last.id), branch)
+        kept_count = len(_message_entries(list(kept)))
         summary = {"summary": last.summary, "tokensBefore": last.tokens_before or 0}
-        paid = {COPY_OF: [last.id, last.timestamp]} | _cost_fields(last.to_wire())
-        return [{"role": COMPACTION, "kept": len(_said_on(list(kept)))} | summary | paid]
+        cost = {COPY_OF: [last.id, last.timestamp]} | _cost_fields(last.to_wire())
+        return [{"role": COMPACTION, "kept": kept_count} | summary | cost]
 
     def _take_up_namesake(
         self, transcripts: Sequence[Transcript], folder: Path, sessions: Path
     ) -> bytes:
-        """A named conversation that is replayed goes on in the file that it had. Returns that."""
-        first = next((m for each in transcripts for m in messages_for(each)), {})
-        for path in sorted(sessions.glob("*.jsonl"), reverse=True) if self.title else ():
+        """Have a named conversation that is replayed go on in the file that it had before.
+
+        That is a free file with the same title, which holds the first of these messages. Returns
+        its content, which is empty if there is no such file.
+        """
+        messages = (message for transcript in transcripts for message in messages_for(transcript))
+        began = next(messages, {}).get("timestamp")
+        candidates = sorted(sessions.glob("*.jsonl"), reverse=True) if self.title else []
+        for path in candidates:
             with suppress(SessionError):
                 session = read_session(path)
-                said = [each.message for each in session.entries if isinstance(each, MessageEntry)]
-                is_ours = any(each.get("timestamp") == first.get("timestamp") for each in said)
+                stored = [
+                    entry.message for entry in session.entries if isinstance(entry, MessageEntry)
+                ]
+                is_ours = any(message.get("timestamp") == began for message in stored)
                 if session.name != self.title or not is_ours:
                     continue
                 if SessionFile().is_free(path) and self.continue_at(path, folder):
@@ -191,31 +212,40 @@ class SessionFile:
         self._checked = appendix.size
 
     def _move(self, content: bytes, folder: Path, sessions: Path) -> bytes:
-        """The agent works in the folder that a file's header names. Returns the new content."""
+        """Copy the entries to a new file whose header names `folder`, and return its content.
+
+        pi works in the folder that a file's header names.
+        """
         _header, _, entries = content.partition(b"\n")
         begun = begin_session(folder, sessions, entries)
         self.continue_at(begun, folder)
         moved = begun.read_bytes()
         shift = len(moved) - len(content)
-        self._starts = {each: at + shift if at else 0 for each, at in self._starts.items()}
+        # The new header has another length. A turn that starts at 0 still does.
+        self._starts = {
+            transcript: start + shift if start else 0 for transcript, start in self._starts.items()
+        }
         self._checked += shift
         return moved
 
     def _whole_turns(self, content: bytes) -> list[Transcript]:
-        """Those before the first whose entries did not all reach the disk."""
+        """Return the file's turns, up to the first whose entries did not all reach the disk."""
         damage = _first_damage(content, self._checked)
         whole = []
-        ends = [*self._starts.values(), len(content)][1:]
+        ends = [*self._starts.values(), len(content)][1:]  # Each ends where the next starts.
         for (transcript, start), end in zip(self._starts.items(), ends, strict=True):
-            is_new = end >= self._checked
-            is_short = is_new and content.count(_ANSWER, start, end) < _answers_in(transcript)
-            if is_short or end >= damage:
+            is_unchecked = end >= self._checked
+            lacks_answers = is_unchecked and content.count(_ANSWER, start, end) < _answers_in(
+                transcript
+            )
+            if lacks_answers or end >= damage:
                 break
             whole.append(transcript)
         return whole
 
 
 def begin_session(folder: Path, sessions: Path, body: bytes = b"") -> Path:
+    """Write a new session file in `sessions`, with a header for `folder` and then `body`."""
     began = now()
     session_id = str(uuid.uuid4())
     header = {"type": "session", "version": 3, "id": session_id, "timestamp": began}
@@ -239,7 +269,10 @@ def _answers_in(transcript: Transcript) -> int:
 
 
 def _first_damage(content: bytes, checked: int) -> float:
-    """The offset of the first line past `checked` that is cut, or whose parent is missing."""
+    """Return the offset of the first line past `checked` that is cut, or whose parent is missing.
+
+    It is infinity if there is no such line.
+    """
     known: set[object] = {None}
     offset = 0
     for line in content.split(b"\n"):
@@ -256,7 +289,10 @@ def _first_damage(content: bytes, checked: int) -> float:
 
 
 class _Appendix:
-    """Entries chained on to a file's last one, or to the last before an offset."""
+    """The bytes to append to a session file, as a chain of entries.
+
+    The chain starts at the file's last entry, or at the last before the offset `rewound_to`.
+    """
 
     def __init__(self, content: bytes, rewound_to: int | None) -> None:
         self.data = bytearray(b"" if content.endswith(b"\n") else b"\n")
@@ -270,15 +306,19 @@ class _Appendix:
         return len(self._before) + len(self.data)
 
     def add_message(self, message: dict[str, Any]) -> None:
+        """Add a transcript's message.
+
+        One that stands for a compaction becomes a compaction entry.
+        """
         if message.get("role") != COMPACTION:
             self.add({"type": "message", "message": message})
             return
-        said = _said_on(parse_session(self._before + self.data).branch(self._parent))
-        kept = said[max(0, len(said) - int(message["kept"])) :]
+        earlier = _message_entries(parse_session(self._before + self.data).branch(self._parent))
+        kept = earlier[max(0, len(earlier) - int(message["kept"])) :]
         summary = {"summary": message["summary"], "tokensBefore": message["tokensBefore"]}
-        paid: dict[str, Any] = {COPY_OF: []} | _cost_fields(message)
+        cost: dict[str, Any] = {COPY_OF: []} | _cost_fields(message)
         first_kept = kept[0].id if kept else ""
-        self.add({"type": "compaction", "firstKeptEntryId": first_kept} | summary | paid)
+        self.add({"type": "compaction", "firstKeptEntryId": first_kept} | summary | cost)
 
     def add(self, fields: dict[str, Any]) -> None:
         links = {"id": uuid.uuid4().hex[:12], "parentId": self._parent, "timestamp": now()}
@@ -287,15 +327,20 @@ class _Appendix:
 
 
 def _cost_fields(compaction: dict[str, Any]) -> dict[str, Any]:
-    return {name: compaction[name] for name in _OF_ITS_COST if compaction.get(name)}
+    return {name: compaction[name] for name in _COST_FIELDS if compaction.get(name)}
 
 
-def _said_on(branch: Sequence[Entry]) -> list[Entry]:
-    """The entries that a transcript has too."""
-    return [e for e in branch if isinstance(e, MessageEntry) and e.message.role != "system"]
+def _message_entries(branch: Sequence[Entry]) -> list[Entry]:
+    """Return the entries that a transcript has too: the messages, but for system messages."""
+    return [
+        entry
+        for entry in branch
+        if isinstance(entry, MessageEntry) and entry.message.role != "system"
+    ]
 
 
 def _last_id(content: bytes) -> str | None:
+    """Return the id of the last entry that can be read, or None if there is none."""
     header, *lines = content.split(b"\n")
     for line in reversed(lines):
         try:

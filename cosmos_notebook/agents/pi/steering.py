@@ -27,11 +27,15 @@ class Steering:
         self._on_the_pipe: list[str] = []
 
     def begin(self, connection: Connection) -> None:
+        """Send the steers that are waiting, and from now on each one as it comes."""
         self._job.on_steer = partial(self._send, connection)
         self._send(connection)
 
     def end(self) -> bool:
-        """Quote each message that was not read, and say whether there was one."""
+        """Stop sending, and warn of each message that was not read.
+
+        Returns whether there was one.
+        """
         job = self._job
         job.on_steer = lambda: None
         job.turn.panels.pop("sending", None)
@@ -51,6 +55,7 @@ class Steering:
             job.turn.panels["sending"] = listed("Sending", self._on_the_pipe)
 
     def _take_reply(self, text: str, reply: Future[Any]) -> None:
+        """Note that pi has queued or refused a message, so that it is no longer on the pipe."""
         error = reply.exception()
         if isinstance(error, CommandRefused):
             self._warn(f"Not sent: {text} ({error.reason})")

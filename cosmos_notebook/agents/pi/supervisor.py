@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import Literal
 
 from ...errors import AgentExited, SetupError, UsageError
 from ...protocol.events import Event
@@ -15,19 +16,25 @@ from .process import AgentProcess, start_failure
 
 
 class AgentSupervisor:
-    """Any thread may ask. One start at a time changes it, on a thread of its own."""
+    """Keeps one process that fits the profile. Any thread may ask for it.
+
+    Starts run one at a time, each on a thread of its own. A start carries `closings`, the number of
+    times that `close` had been called when it was asked for. If that number has grown, it gives up.
+    """
 
     def __init__(self, listener: Callable[[AgentProcess, Event], None]) -> None:
         self.agent: AgentProcess | None = None
-        self.bridge_problem = ""
+        self.bridge_problem = ""  # The error with which the agent refused the bridge, for the log.
         self._listener = listener
-        self._flags: list[str] = []
+        self._flags: list[str] = []  # The flags for model and thinking that the process has.
+        # The launch, model and level of thinking that the process was made ready for.
         self._ready_for: tuple[Launch, str, str] | None = None
         self._changing = threading.Lock()
         self._closings = 0
 
     @property
     def ready(self) -> AgentProcess | None:
+        """The process, if it is alive and has finished starting."""
         agent = self.agent
         return agent if agent and agent.alive and self._ready_for else None
 
@@ -40,21 +47,29 @@ class AgentSupervisor:
         if not agent:
             return Description("starting" if self.starting else "not running")
         return Description(
-            "running" if self.ready else "starting" if self.starting else "not running",
-            agent.process.pid,
-            agent.launch.command,
-            agent.abilities,
-            None if agent.model else agent.model_problem,
-            [info_of(each) for each in agent.models],
-            [
-                AgentCommand(c.name, c.source or "", c.description or "")
-                for c in agent.slash_commands
+            state=self._state(),
+            process_id=agent.process.pid,
+            command=agent.launch.command,
+            abilities=agent.abilities,
+            model_problem=None if agent.model else agent.model_problem,
+            models=[info_of(model) for model in agent.models],
+            commands=[
+                AgentCommand(command.name, command.source or "", command.description or "")
+                for command in agent.slash_commands
             ],
-            "\n".join(filter(None, [self.bridge_problem, agent.process.stderr])),
+            log="\n".join(filter(None, [self.bridge_problem, agent.process.stderr])),
         )
 
+    def _state(self) -> Literal["not running", "starting", "running"]:
+        if self.ready:
+            return "running"
+        return "starting" if self.starting else "not running"
+
     def start(self, profile: Profile) -> Future[AgentProcess]:
-        """The agent for this profile. Raises SetupError where there is none to run."""
+        """Return the future of a process for this profile, which is the present one if that fits.
+
+        Raises SetupError where there is no agent to run.
+        """
         wanted = (Launch.of(profile), profile.model, profile.thinking)
         future: Future[AgentProcess] = Future()
         closings = self._closings
@@ -81,41 +96,54 @@ class AgentSupervisor:
             self.agent.close()
 
     def _provide(self, launch: Launch, model: str, thinking: str, closings: int) -> AgentProcess:
+        """Return a process that runs with this launch, model and thinking, restarting as needed.
+
+        Only a running pi can list its models, so one may be started to choose a model and another
+        to use it.
+        """
         agent = self.ready
-        same = self._ready_for == (launch, model, thinking)
-        if agent is None or agent.launch != launch or (not model and "--model" in self._flags):
-            agent = self._launch(launch, self._flags if same else [], closings)
-        # Flags, not set_model: pi 0.74.2 would save that in the user's own settings.
+        is_unchanged = self._ready_for == (launch, model, thinking)
+        needs_default_again = not model and "--model" in self._flags
+        if agent is None or agent.launch != launch or needs_default_again:
+            agent = self._launch(launch, self._flags if is_unchanged else [], closings)
+        flags = self._choose_flags(agent, model, thinking)
+        if flags != self._flags:
+            agent = self._launch(launch, flags, closings)
+        self._ready_for = (launch, model, thinking)
+        return agent
+
+    def _choose_flags(self, agent: AgentProcess, model: str, thinking: str) -> list[str]:
+        """Set `agent.model`, and return the flags that make pi use it with this thinking.
+
+        We use flags since pi 0.74.2 would save a `set_model` in the user's own settings. With no
+        such model, `agent.model_problem` says why, and the flags stay as they are.
+        """
         flags = ["--thinking", agent.nearest_thinking(thinking)] if thinking else []
         try:
             chosen = agent.choose_model(model)
         except (SetupError, UsageError) as problem:
             agent.model = None
             agent.model_problem = problem
-            flags = self._flags
-        else:
-            running = agent.model and agent.model.full_name
-            if "--model" in self._flags or running != chosen.full_name:
-                flags += ["--provider", chosen.provider, "--model", chosen.id]
-            agent.model = chosen
-        if flags != self._flags:
-            agent = self._launch(launch, flags, closings)
-        self._ready_for = (launch, model, thinking)
-        return agent
+            return self._flags
+        running = agent.model.full_name if agent.model else None
+        if "--model" in self._flags or running != chosen.full_name:
+            flags += ["--provider", chosen.provider, "--model", chosen.id]
+        agent.model = chosen
+        return flags
 
     def _launch(self, launch: Launch, flags: list[str], closings: int) -> AgentProcess:
+        """Start a new process with the bridge, or without it if the agent will not load it."""
         self._ready_for = None
         self._flags = flags
         self.bridge_problem = ""
         try:
-            return self._run_bridged(launch, flags, closings) or self._run(
-                launch, flags, closings, with_bridge=False
-            )
+            bridged = self._run_bridged(launch, flags, closings)
+            return bridged or self._run(launch, flags, closings, with_bridge=False)
         except AgentExited as error:
             raise start_failure(error) from None
 
     def _run_bridged(self, launch: Launch, flags: list[str], closings: int) -> AgentProcess | None:
-        """None for an agent that refuses the bridge, or passes over it."""
+        """Start a process with the bridge. Returns None if it refuses the bridge, or ignores it."""
         try:
             agent = self._run(launch, flags, closings, with_bridge=True)
         except AgentExited as error:
@@ -128,6 +156,10 @@ class AgentSupervisor:
     def _run(
         self, launch: Launch, flags: list[str], closings: int, *, with_bridge: bool
     ) -> AgentProcess:
+        """Replace the process with a new one that is ready.
+
+        Raises AgentExited if `close` intervenes.
+        """
         if self.agent:
             self.agent.close()
         agent = AgentProcess(

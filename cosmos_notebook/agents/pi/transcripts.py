@@ -12,7 +12,8 @@ from ...turns.turn import Image, ToolCall, Turn
 from .calls import action_of
 
 KIND = "pi"
-# The role of a message of ours that stands for a compaction. It keeps the `kept` before it.
+# The role of a message of ours that stands for a compaction. Its `kept` field is the number of
+# messages before it that the model still sees in full.
 COMPACTION = "compaction"
 _NO_TOKENS = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
 _NO_USAGE = _NO_TOKENS | {"totalTokens": 0, "cost": _NO_TOKENS | {"total": 0}}
@@ -20,21 +21,23 @@ _NO_USAGE = _NO_TOKENS | {"totalTokens": 0, "cost": _NO_TOKENS | {"total": 0}}
 
 def transcript_of(turns: Sequence[Turn], messages: Sequence[Message]) -> Transcript:
     # A system message describes the machine on which it was made.
-    kept = [each.to_wire() for each in messages if each.role != "system"]
+    kept = [message.to_wire() for message in messages if message.role != "system"]
     return Transcript(entries_of(turns), KIND, kept)
 
 
 def messages_for(transcript: Transcript) -> list[dict[str, Any]]:
-    """Another kind of agent's turn is retold."""
+    """Return a turn as pi's messages. A turn that another kind of agent took becomes plain text."""
     if transcript.agent != KIND:
-        return [_message_of(each) for each in transcript.retold()]
+        return [_message_of(speech) for speech in transcript.retold()]
     revised = {call.id: call for call in transcript.revised}
     return [
-        _with_result(each, revised.get(each.get("toolCallId", ""))) for each in transcript.messages
+        _with_result(message, revised.get(message.get("toolCallId", "")))
+        for message in transcript.messages
     ]
 
 
 def _with_result(message: dict[str, Any], call: ToolCall | None) -> dict[str, Any]:
+    """Return a tool's result message with the newer result of `call`, if there is such a call."""
     if not call:
         return message
     content = [{"type": "text", "text": call.output}, *map(Image.to_wire, call.images)]
@@ -49,20 +52,21 @@ def _message_of(speech: Speech) -> dict[str, Any]:
 
 
 def turns_in(messages: Iterable[Message], folder: Path) -> list[Turn]:
-    """Each message of the user's begins one."""
+    """Rebuild turns from saved messages. Each message of the user's begins a turn."""
     folds: list[TurnFold] = []
     for message in messages:
         if message.role == "user":
             folds.append(TurnFold(Turn(message.text)))
         if folds:
-            _take(folds[-1], message, folder)
+            _fold_in(folds[-1], message, folder)
     turns = [fold.finish() for fold in folds]
     for turn in turns:
         turn.seconds = 0  # The fold has timed its own work.
     return turns
 
 
-def _take(fold: TurnFold, message: Message, folder: Path) -> None:
+def _fold_in(fold: TurnFold, message: Message, folder: Path) -> None:
+    """Give the fold the events that a saved message would have caused in a live turn."""
     fold.apply(MessageEnd(type="message_end", message=message))
     for part in message.parts:
         if part.type == "toolCall":

@@ -21,7 +21,7 @@ if (!globalThis[NAME]) {
   useVariables(globalThis[NAME].config.variables ?? {});
   wrapFetch();
 }
-const kept = globalThis[NAME];
+const acrossSessions = globalThis[NAME];
 
 async function ask(ctx, signal, message) {
   const reply = await ctx.ui.input(NAME, JSON.stringify(message), { signal });
@@ -29,6 +29,7 @@ async function ask(ctx, signal, message) {
   return JSON.parse(reply);
 }
 
+// Has Python hide the secrets in a value.
 async function masked(ctx, signal, value) {
   const reply = await ask(ctx, signal, { op: "mask", value });
   return reply.unchanged ? value : reply.value;
@@ -38,6 +39,7 @@ function tell(ctx, message) {
   ctx.ui.setStatus(NAME, JSON.stringify(message));
 }
 
+// Replaces pi's bash tool with one that follows only the user's global settings.
 // pi 0.74.2 gives its shell the folder's own prefix and program, which no approval shows.
 async function useTheUsersShell(pi) {
   const agent = await import("@earendil-works/pi-coding-agent");
@@ -47,12 +49,13 @@ async function useTheUsersShell(pi) {
 }
 
 export default async function bridge(pi) {
-  const { config } = kept;
-  const registered = new Map();
-  const amendments = new Map();
-  let withheld = [];
-  let turn = {};
+  const { config } = acrossSessions;
+  const registered = new Map(); // The definition of each of Python's tools, by name.
+  const amendments = new Map(); // By call: a note to add to its result, or a result to use instead.
+  let withheld = []; // pi's own tools that are switched off for now.
+  let turn = {}; // Python's settings for the present turn.
 
+  // Gives pi a tool that Python runs, unless pi has this definition already.
   function register(tool) {
     const definition = JSON.stringify(tool);
     if (registered.get(tool.name) === definition) return;
@@ -71,7 +74,8 @@ export default async function bridge(pi) {
     });
   }
 
-  // Always in one order, because a provider's cache starts with the tools.
+  // Makes active Python's `tools`, and those of pi's own that `agentTools` names (all, if it is null).
+  // They are always in one order, because a provider's cache starts with the tools.
   function offer({ tools, agentTools }) {
     const available = new Set([...pi.getActiveTools(), ...withheld]);
     tools.forEach(register);
@@ -88,7 +92,8 @@ export default async function bridge(pi) {
 
   pi.on("session_start", async (_event, ctx) => {
     // pi 1.11 takes the active tools from the session, whose last turn may have had none.
-    withheld = kept.agentTools ??= pi.getActiveTools();
+    acrossSessions.agentTools ??= pi.getActiveTools();
+    withheld = acrossSessions.agentTools;
     await useKeys(ctx, config.keys ?? {}, config.variables ?? {});
   });
 
@@ -120,6 +125,7 @@ export default async function bridge(pi) {
     };
   });
 
+  // Before each request: tidy the messages, and fit them into the model's window if that is small.
   pi.on("context", (event, ctx) => {
     const messages = forTheModel(event.messages, CONTEXT, ctx.model, turn.bare);
     if (turn.refused) ctx.abort();
@@ -135,6 +141,7 @@ export default async function bridge(pi) {
 
   pi.on("before_provider_request", (event, ctx) => patched(event.payload, ctx.model, turn));
 
+  // The gate: Python decides on every call, and may change its arguments.
   pi.on("tool_call", async (event, ctx) => {
     const { toolCallId: id, toolName: name, input } = event;
     const opens = registered.has(name) ? undefined : await fileOpenedFor(input?.path, ctx.cwd);
@@ -144,6 +151,7 @@ export default async function bridge(pi) {
     amendments.set(id, amendment);
   });
 
+  // Amends and masks the results of pi's own tools.
   pi.on("tool_result", async ({ toolCallId, toolName, content, details, isError }, ctx) => {
     const { note, result } = amendments.get(toolCallId) ?? {};
     amendments.delete(toolCallId);

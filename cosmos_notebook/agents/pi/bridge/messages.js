@@ -7,7 +7,8 @@ const text = (words) => ({ type: "text", text: words });
 const partsOf = ({ content }) => (typeof content === "string" ? [text(content)] : (content ?? []));
 const callsTools = (message) => partsOf(message).some((part) => part.type === "toolCall");
 
-// Roles alternate: Mistral and strict chat templates refuse a user after a user or a tool.
+// Returns the stored messages to send, joined or padded so that roles alternate.
+// Mistral and strict chat templates refuse a user after a user or a tool.
 export function forTheModel(stored, contextType, model, withoutTools) {
   const lastPrompt = stored.findLastIndex((message) => message.role === "user");
   const messages = [];
@@ -32,6 +33,8 @@ export function forTheModel(stored, contextType, model, withoutTools) {
   return messages;
 }
 
+// Returns a message without the parts that a provider would refuse, or null to leave it out.
+// `isPast` is true for a message from before the latest prompt.
 function cleaned(message, isPast, withoutTools) {
   if (message.excludeFromContext || (withoutTools && message.role === "toolResult")) return null;
   if (message.content === undefined) return message;
@@ -56,24 +59,28 @@ function wellFormed(value) {
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key.toWellFormed(), wellFormed(each)]));
 }
 
+// For a request with no tools: a typed answer becomes text, and any other call is dropped.
 function asWords(call) {
   return call.name === "answer" ? [text(JSON.stringify(call.arguments?.value ?? call.arguments))] : [];
 }
 
-// One text part, because some servers turn each part into a message of its own.
+// Returns the messages' content with all text in one part,
+// because some servers turn each part into a message of its own.
 function joined(messages) {
   const parts = messages.flatMap(partsOf);
   const words = parts.filter((part) => part.type === "text").map((part) => part.text);
   return [text(words.join("\n\n")), ...parts.filter((part) => part.type !== "text")];
 }
 
-// New images are scaled in Python. This is for those in an older conversation.
+// Whether a part is a PNG too large to send, going by the width and height in its header.
+// New images are scaled in Python, so this is for those in an older conversation.
 function isHuge(part) {
   if (part.type !== "image" || part.mimeType !== "image/png") return false;
   const header = Buffer.from(part.data.slice(0, 32), "base64");
   return header.length === 24 && Math.max(header.readUInt32BE(16), header.readUInt32BE(20)) > MAX_PIXELS;
 }
 
+// Makes up an assistant's message that says these words and cost nothing.
 export function fromTheModel(words, { api, provider, id } = {}) {
   const nothing = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
   const usage = { ...nothing, totalTokens: 0, cost: { ...nothing, total: 0 } };

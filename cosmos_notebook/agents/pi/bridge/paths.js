@@ -2,7 +2,7 @@
 
 const PLAIN = /^(?![@~]|file:)(?!.*\.\.)[\S ]*$/;
 
-// Undefined for a plain path, and where this agent cannot tell.
+// Returns the file that pi would open. It is undefined for a plain path, and where this agent cannot tell.
 export async function fileOpenedFor(path, cwd) {
   if (typeof path !== "string" || PLAIN.test(path)) return undefined;
   let opened;

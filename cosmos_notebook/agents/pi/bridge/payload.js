@@ -11,6 +11,8 @@ function gemini(body, { format }) {
   if (format) body.config = { ...body.config, responseMimeType: "application/json", responseJsonSchema: format };
 }
 
+// By API. Each changes a request's body in place. `format` is the schema of a typed answer,
+// and `room` the tokens that a small context has left for the answer.
 const PATCHES = {
   "openai-completions"(body, { format, room }) {
     // pi sends a tool's images as the user's, straight after the result.

@@ -1,5 +1,7 @@
 // The system prompt: ours in place of pi's, with all that the user has added to pi's.
 
+// The first argument is Python's settings for the turn, and the second is pi's event.
+// A `bare` turn has no tools, so it is told of no files, skills or folder.
 export function systemPrompt({ system, bare }, { systemPrompt: pis, systemPromptOptions: given }) {
   if (!given) return `${pis}\n\n${system}`;
   const parts = [system, given.customPrompt, given.appendSystemPrompt];
@@ -18,6 +20,7 @@ function skills(all) {
   return lines.length ? [heading, ...lines].join("\n") : "";
 }
 
+// Returns what other extensions have appended to pi's prompt.
 // pi's own prompt ends with the folder, in one of these two ways.
 function addedByExtensions(prompt, cwd) {
   const folder = cwd.replaceAll("\\", "/");

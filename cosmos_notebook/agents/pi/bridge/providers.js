@@ -23,7 +23,7 @@ export function useVariables(saved) {
   });
 }
 
-// What the next plain request that fails is told of a 429. pi 0.74.2 passes on no such header.
+// When the latest 429 said that we may retry. We read its header here, since pi 0.74.2 drops it.
 const limit = { liftsAt: 0 };
 const underWay = new Set();
 
@@ -55,7 +55,8 @@ const library = () => (loading ??= import("@earendil-works/pi-ai"));
 const THINKING_TOKENS = { off: 0, minimal: 1024, low: 2048, medium: 8192, high: 16384 };
 const MOST_THINKING_TOKENS = 32768;
 
-// What pi takes an error for. pi 0.74.2 does not say which ones pass.
+// Returns what pi takes an error for: "overflow" of the context, "passing" if a retry may help, or
+// undefined. pi 0.74.2 does not say which ones pass.
 async function verdictOn(reply) {
   if (reply.stopReason !== "error") return undefined;
   const { isContextOverflow, isRetryableAssistantError } = await library();
@@ -81,12 +82,13 @@ export const operations = {
     return SettingsManager.create(cwd).getGlobalSettings().defaultProvider ?? null;
   },
 
-  // pi does not export this table.
+  // Returns each provider's default model. pi does not export this table, so we find its file.
   async defaultModels() {
     const resolver = realpathSync(process.argv[1]).replace(/(.*[\\/]dist)[\\/].*/, "$1/core/model-resolver.js");
     return (await import(pathToFileURL(resolver).href)).defaultModelPerProvider;
   },
 
+  // Sends a plain request with room for thinking on top of `answerTokens`.
   // With no level, a model that must think would do so at its own default, which is high.
   async answer(ctx, { answerTokens, reasoning = "off", ...request }) {
     const { model } = ctx;
@@ -99,6 +101,7 @@ export const operations = {
     return { ...reply, couldBeLonger, verdict: await verdictOn(reply) };
   },
 
+  // Sends one request, with no retry, and aborts it after `timeoutMs`.
   async complete(ctx, { system, messages, format, maxTokens, reasoning, timeoutMs }) {
     const { model } = ctx;
     const said = messages.map(({ role, content }) =>

@@ -7,7 +7,8 @@ const TYPED = ["type", "$ref", "enum", "const", ...LISTS];
 
 class Inexpressible extends Error {}
 
-// Undefined for a schema with an open object or an untyped value. Closing those would empty them.
+// Returns the narrowed schema, or undefined if it has an open object or an untyped value.
+// Closing those would empty them.
 export function forClaude(schema) {
   try {
     return narrowed(schema);
@@ -17,6 +18,7 @@ export function forClaude(schema) {
   }
 }
 
+// Keeps the keywords that Claude takes, and moves the others into the description.
 function narrowed(node) {
   const isOpen = node.type === "object" && node.additionalProperties !== false;
   if (isOpen || node.prefixItems || !TYPED.some((key) => node[key] !== undefined)) throw new Inexpressible();

@@ -17,17 +17,25 @@ function tokensIn(value) {
 export function fitted(messages, system, tools, window) {
   const offered = tools.map(({ name, description, parameters }) => [name, description, parameters]);
   const fixed = tokensIn(system) + tokensIn(JSON.stringify(offered));
-  const limit = window - Math.min(4096, window / 5);
+  const roomToAnswer = Math.min(4096, window / 5);
+  const limit = window - roomToAnswer;
   const starts = [...messages.keys()].filter((at) => at === 0 || messages[at].role === "user");
-  let [fit, leftOut, cut] = [messages, 0, false];
+  let fit = messages;
+  let leftOut = 0;
+  let cut = false;
   const tooLong = () => fixed + tokensIn(fit) > limit;
-  while (tooLong() && leftOut < starts.length - 1) fit = messages.slice(starts[++leftOut]);
+  while (tooLong() && leftOut < starts.length - 1) {
+    leftOut += 1;
+    fit = messages.slice(starts[leftOut]);
+  }
   for (let length = 2 * window; tooLong() && length >= SHORTEST_RESULT; length = Math.floor(length * 0.7)) {
-    [fit, cut] = [messages.slice(starts[leftOut]).map((each) => shortened(each, length)), true];
+    fit = messages.slice(starts[leftOut]).map((message) => shortened(message, length));
+    cut = true;
   }
   return { fit: tooLong() ? undefined : fit, tokens: fixed + tokensIn(fit), leftOut, cut };
 }
 
+// Cuts the middle out of each text of a tool's result that is over `length` characters.
 function shortened(message, length) {
   if (message.role !== "toolResult") return message;
   const cut = (text) => `${text.slice(0, length / 2)}\n… cut to fit …\n${text.slice(-length / 2)}`.toWellFormed();
