@@ -59,6 +59,7 @@ def test_a_command_cannot_pose_as_our_tool(agreed):
     [
         ("index", "I was told reject_once."),
         ("garble", "was skipped: Loading plugins..."),
+        ("misshape", "Still in shape."),
         ("write", "changed `made.txt` without asking"),
         ("plan", "✓ Load the data"),
     ],

@@ -66,6 +66,10 @@ def act(word, server):
     elif word == "garble":
         print("Loading plugins...", flush=True)
         say("Still here.")
+    elif word == "misshape":
+        send(method="session/update", params=["a list"])
+        update("available_commands_update", availableCommands=["a name alone"])
+        say("Still in shape.")
     elif word == "silence":
         sys.stdin.readline()
     elif word == "index":

@@ -219,7 +219,7 @@ def check_recovery(kernel, remembered, name, fault, patient):
     cell = kernel.start(f"%%auggie --fresh\nCheck {name}", f"check{name}")
     kernel.wait_for(lambda: cell.done, 90)
     assert cell.status == "ok", cell.error
-    assert len(kernel.agents) == 1
+    assert len(kernel.agents) == (1 if kernel.world.name == "pi" else 2)  # One is its guard.
     sent = kernel.model.requests[-1].text
     assert all(f"Step 2 of {each}" in sent for each in remembered)
     assert fault != "undo" or f"Step 2 of r{name}x" not in sent

@@ -21,7 +21,7 @@ from ...threads import settle, spawn
 Message = dict[str, Any]
 NOT_SIGNED_IN = -32000
 NO_SUCH_METHOD = -32601
-GARBLED = "garbled"  # The method of a message that stands for a line which was not JSON.
+GARBLED = "garbled"  # The method of a message that stands for a line which was not understood.
 _MAX_LINE = 2**28
 _LOG_LINES = 200
 
@@ -133,7 +133,15 @@ class Connection:
         with self._process.stdout as pipe:
             while line := pipe.readline(_MAX_LINE):
                 if line.strip():
-                    self._take(_message_in(line))
+                    self._take_line(line)
+
+    def _take_line(self, line: bytes) -> None:
+        """A line that is no message, or has parts of the wrong kind, is passed on as GARBLED."""
+        try:
+            self._take({"params": {}} | json.loads(line))
+        except (ValueError, RecursionError, TypeError, AttributeError):
+            start = line[:200].decode(errors="replace").strip()
+            self._hear(self, {"method": GARBLED, "params": {"line": start}})
 
     def _take(self, message: Message) -> None:
         """Pass on a request or notification, or settle the request that a reply answers."""
@@ -168,12 +176,3 @@ class Connection:
         self._death = AgentExited(code, self.log[-2000:].strip())
         for reply in list(self._waiting.values()):
             settle(reply, self._death)
-
-
-def _message_in(line: bytes) -> Message:
-    """Parse a line. One that is no JSON object becomes a GARBLED message that quotes its start."""
-    with suppress(ValueError, RecursionError):
-        message = json.loads(line)
-        if isinstance(message, dict):
-            return message
-    return {"method": GARBLED, "params": {"line": line[:200].decode(errors="replace").strip()}}

@@ -37,7 +37,8 @@ class Session:
         listed = self.opened.get("models") or {}
         self._usual_model = str(option.get("currentValue") or listed.get("currentModelId") or "")
         self.model = self._usual_model
-        self._thinking = ""
+        self._thinking = ""  # The level that the user has chosen, if any.
+        self._usual_thinking = ""  # The one that it had before that.
 
     @property
     def id(self) -> str:
@@ -82,7 +83,7 @@ class Session:
     def choose(self, job: Job, model: str, thinking: str) -> None:
         """Set the model and the level of thinking, where they differ from the session's.
 
-        An empty `model` means the agent's usual one, and an empty `thinking` changes nothing.
+        Where one is empty, the agent's usual choice is meant.
         """
         wanted = find_model(self.models, model).id if model else self._usual_model
         if wanted != self.model:
@@ -91,14 +92,21 @@ class Session:
             else:
                 self._request(job, "session/set_model", modelId=wanted)
             self.model = wanted
-        if thinking and thinking != self._thinking:
-            option = self._option("thought_level")
-            levels = list(_values_of(option))
-            if thinking not in levels:
-                has = f"only {', '.join(levels)}" if levels else "none that we can set"
-                raise UsageError(f"Of thinking levels, {self.dialect.title} has {has}.")
-            self._set(job, option, thinking)
-            self._thinking = thinking
+        if thinking != self._thinking:
+            self._choose_thinking(job, thinking)
+
+    def _choose_thinking(self, job: Job, thinking: str) -> None:
+        option = self._option("thought_level")
+        levels = list(_values_of(option))
+        if thinking and thinking not in levels:
+            has = f"only {', '.join(levels)}" if levels else "none that we can set"
+            raise UsageError(f"Of thinking levels, {self.dialect.title} has {has}.")
+        if not self._thinking:
+            self._usual_thinking = str(option.get("currentValue"))
+        level = thinking or self._usual_thinking
+        if level in levels:  # Another model may since have been chosen, with other levels.
+            self._set(job, option, level)
+        self._thinking = thinking
 
     def _set(self, job: Job, option: Message, value: str) -> None:
         """Set an option, and keep the options that the agent offers after that."""
