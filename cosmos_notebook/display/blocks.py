@@ -26,11 +26,16 @@ _NOTICES = {
 
 
 def saved_forms(turn: Turn, *, show_error: bool = False) -> dict[str, str]:
-    """`show_error` is for a turn whose error no cell will raise."""
-    blocks = [*turn.blocks, *([Notice(turn.error, "error")] if show_error and turn.error else [])]
+    """Return a finished turn as HTML, Markdown and plain text, by MIME type.
+
+    With `show_error` its error is shown too, which is for an error that no cell will raise.
+    """
+    blocks = list(turn.blocks)
+    if show_error and turn.error:
+        blocks.append(Notice(turn.error, "error"))
     notes = [*filter(None, turn.panels.values()), *turn.footnotes, footer(turn)]
     value = turn.shown_value.text if turn.shown_value else ""
-    markdown = [*map(_block_markdown, blocks), value and fenced(value), *notes]
+    markdown = [*map(_block_markdown, blocks), fenced(value) if value else "", *notes]
     plain = [*map(block_text, blocks), value, *notes]
     return {
         "text/html": _BLANK_LINE.sub("&#10;", markup.frame(_finished_html(turn, blocks))),
@@ -40,6 +45,7 @@ def saved_forms(turn: Turn, *, show_error: bool = False) -> dict[str, str]:
 
 
 def _finished_html(turn: Turn, blocks: list[Block]) -> str:
+    """Show warnings, the answer, what calls drew, the folded work and the footer, in that order."""
     layout = layout_of(blocks)
     warnings = "".join(map(block_html, layout.warnings))
     page = [*map(block_html, layout.answer)]
@@ -53,13 +59,14 @@ def _finished_html(turn: Turn, blocks: list[Block]) -> str:
 
 
 def _value_html(value: ShownValue) -> str:
-    """HTML that is all script or style has nothing left to show."""
-    has_words = value.html and html_as_text(value.html)
-    return markup.rich(value.html) if has_words else markup.code(value.text)
+    """Show a value as HTML, or as text if it has no HTML or that is all script and style."""
+    if value.html and html_as_text(value.html):
+        return markup.rich(value.html)
+    return markup.code(value.text)
 
 
 def _work_html(work: list[Text | ToolCall]) -> str:
-    """One line, which opens to every step."""
+    """Fold a turn's calls, thinking and passing remarks into one line, which opens to them all."""
     calls = [block for block in work if isinstance(block, ToolCall)]
     if not calls:
         thoughts = "".join(thinking_html(block) for block in work if isinstance(block, Text))
@@ -80,16 +87,20 @@ def block_html(block: Block) -> str:
         case ToolCall():
             return step_html(block) + drawn_html(block)
         case Proposal():
-            return markup.line(_offer(block)) + markup.code(block.code, block.language)
+            return markup.line(_proposal_heading(block)) + markup.code(block.code, block.language)
         case _:
-            sign, style = _NOTICES[block.level]
-            words = sign + cut_middle(block.text, MAX_SHOWN_OUTPUT)
-            if not block.detail:
-                return markup.note(words, style)
-            summary = f'<span style="{style}">{markup.words(words)}</span>'
-            detail = cut_middle(block.detail, MAX_SHOWN_OUTPUT)
-            language = "diff" if block.mark else ""
-            return markup.folded(summary, markup.code(detail, language))
+            return _notice_html(block)
+
+
+def _notice_html(notice: Notice) -> str:
+    sign, style = _NOTICES[notice.level]
+    words = sign + cut_middle(notice.text, MAX_SHOWN_OUTPUT)
+    if not notice.detail:
+        return markup.note(words, style)
+    summary = f'<span style="{style}">{markup.words(words)}</span>'
+    detail = cut_middle(notice.detail, MAX_SHOWN_OUTPUT)
+    language = "diff" if notice.mark else ""  # A replay's mark says what has changed.
+    return markup.folded(summary, markup.code(detail, language))
 
 
 def thinking_html(block: Text, limit: int = MAX_SHOWN_CODE) -> str:
@@ -97,22 +108,24 @@ def thinking_html(block: Text, limit: int = MAX_SHOWN_CODE) -> str:
 
 
 def step_html(call: ToolCall, above_arguments: str = "") -> str:
-    """A call's line, without what it drew."""
+    """Show a call as a line that opens to its arguments and output, without what it drew."""
     if isinstance(call.action, ReadsCells) and call.status == "done":
         size = f"{len(call.output):,} characters of cells. `%auggie sent` shows them."
         return call_html(call, markup.note(size), above_arguments)
-    if call.code and call.cell:
+    if call.code and call.cell:  # It ran a cell.
         return call_html(call, markup.note("The output is under the cell."), above_arguments)
     return call_html(call, output_html(call), above_arguments)
 
 
 def drawn_html(call: ToolCall) -> str:
-    if isinstance(call.action, ReadsCells) or (call.code and call.cell):  # They are in the cells.
+    """Show a call's figures and other displays, unless a cell of the notebook already has them."""
+    if isinstance(call.action, ReadsCells) or (call.code and call.cell):
         return ""
     return "".join([*map(_display_html, call.displays), *map(markup.image, call.images)])
 
 
 def call_html(call: ToolCall, below_arguments: str, above_arguments: str = "") -> str:
+    """Show a call as a line that opens to its arguments, with the given HTML around those."""
     state = call_state(call)
     summary = (
         f"{sign_html(call.status)} "
@@ -133,7 +146,7 @@ def output_html(call: ToolCall, limit: int = MAX_SHOWN_OUTPUT) -> str:
 
 
 def _display_html(data: dict[str, Any]) -> str:
-    """An interactive chart is an output of its own."""
+    """Show a display in its richest safe form. An interactive chart is left to `charts_of`."""
     if "text/html" in data:
         return markup.rich(str(data["text/html"]))
     if "image/svg+xml" in data:
@@ -144,7 +157,10 @@ def _display_html(data: dict[str, Any]) -> str:
 
 
 def charts_of(turn: Turn) -> list[dict[str, Any]]:
-    """Only their data, which a front end draws with its own code."""
+    """Return the turn's interactive charts, each to be published as an output of its own.
+
+    Only their data is kept, which a front end draws with its own code.
+    """
     return [
         {mime: data[mime], "text/plain": without_controls(str(data.get("text/plain", "")))}
         for call in turn.tool_calls
@@ -154,7 +170,7 @@ def charts_of(turn: Turn) -> list[dict[str, Any]]:
     ]
 
 
-def _offer(proposal: Proposal) -> str:
+def _proposal_heading(proposal: Proposal) -> str:
     kind = "Markdown cell" if proposal.language == "markdown" else "cell"
     return f"Proposed {kind}, {proposal.place}:" if proposal.place else f"Proposed {kind}:"
 
@@ -166,15 +182,16 @@ def block_text(block: Block) -> str:
         case ToolCall():
             return call_line(block)
         case Proposal():
-            return f"{_offer(block)}\n{block.code}"
+            return f"{_proposal_heading(block)}\n{block.code}"
         case _:
             detail = f": {one_line(block.detail, 200)}" if block.detail and not block.mark else ""
-            return _NOTICES[block.level][0] + block.text + detail
+            sign, _style = _NOTICES[block.level]
+            return sign + block.text + detail
 
 
 def _block_markdown(block: Block) -> str:
     if isinstance(block, Proposal):
-        return f"{_offer(block)}\n\n{fenced(block.code, block.language)}"
+        return f"{_proposal_heading(block)}\n\n{fenced(block.code, block.language)}"
     return fenced(call_line(block)) if isinstance(block, ToolCall) else block_text(block)
 
 
@@ -184,7 +201,7 @@ def _arguments_html(call: ToolCall) -> str:
 
 
 def _code_of(call: ToolCall) -> tuple[str, str]:
-    """What the call opens to, and its language."""
+    """Return the diff, code or arguments that a call's line opens to, and their language."""
     if call.diff:
         return call.diff, "diff"
     if call.code:

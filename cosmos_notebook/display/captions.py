@@ -9,7 +9,10 @@ SIGNS = {"running": "◌", "waiting": "?", "done": "✓", "failed": "✗", "deni
 
 
 def call_state(call: ToolCall) -> str:
-    """In words as well as by a sign and a colour."""
+    """Put a call's status into words, so that a sign and a colour are not all that tell it.
+
+    A call that is done shows only the user's decision on it, if there was one.
+    """
     if call.status == "done":
         return call.decision or ""
     if call.status == "failed" and call.diff and isinstance(call.action, ChangesCell):
@@ -25,10 +28,11 @@ def call_line(call: ToolCall) -> str:
 
 
 def footer(turn: Turn) -> str:
-    parts = [{"aborted": "Stopped", "failed": "Failed"}.get(turn.status, ""), turn.model or ""]
+    ending = {"aborted": "Stopped", "failed": "Failed"}.get(turn.status, "")
+    parts = [ending, turn.model or ""]
     if turn.replayed_from:
-        day = turn.replayed_from[:16].replace("T", " ")
-        parts += [f"replayed from {day} UTC, at no cost", "add --fresh to ask again"]
+        minute = turn.replayed_from[:16].replace("T", " ")
+        parts += [f"replayed from {minute} UTC, at no cost", "add --fresh to ask again"]
     else:
         if turn.seconds:
             parts.append(f"{turn.seconds:.1f} s")

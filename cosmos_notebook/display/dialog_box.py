@@ -16,9 +16,10 @@ from .widgets import Kit
 class DialogBox:
     def __init__(self, dialog: Dialog) -> None:
         self._dialog = dialog
-        self._kit = kit = Kit()
+        kit = Kit()
+        self._kit = kit
         self._countdown = kit.html()
-        self._choices: list[tuple[Any, Part]] = []
+        self._choices: list[tuple[Any, Part]] = []  # Each checkbox, with the part that it allows.
         self.tick()
         self.widget = kit.column(
             kit.html(markup.frame(self._heading())),
@@ -33,6 +34,7 @@ class DialogBox:
         self.widget.add_class("auggie-dialog")
 
     def tick(self) -> None:
+        """Update the countdown of a dialog that expires."""
         if (left := self._dialog.seconds_left) is not None:
             self._countdown.value = markup.frame(markup.line(f"Expires in {math.ceil(left)} s"))
 
@@ -45,7 +47,10 @@ class DialogBox:
         return f'<div role="alert" style="font-weight:600;white-space:pre-wrap">{title}</div>'
 
     def _review(self) -> list[Any]:
-        """It scrolls, so that the buttons stay in sight."""
+        """Make the widgets for the previews and the message.
+
+        Several parts get a checkbox each. The previews scroll, so that the buttons stay in sight.
+        """
         kit = self._kit
         dialog = self._dialog
         parts = parts_of(dialog.previews)
@@ -66,6 +71,7 @@ class DialogBox:
         return review
 
     def _controls(self) -> list[Any]:
+        """Make the buttons, and any field, with which the user answers this kind of dialog."""
         kit = self._kit
         dialog = self._dialog
         if dialog.kind == "approval":
@@ -78,28 +84,34 @@ class DialogBox:
             dialog.reply(field.value)
 
         if dialog.kind == "select":
-            labels = [(without_controls(option), option) for option in dialog.options]
-            size = {"width": "auto", "max_width": "560px"}
-            rows = max(2, min(len(labels), 8))
-            field = kit.make(
-                ipywidgets.Select, size, options=labels, rows=rows, description="Choose"
-            )
+            field = self._list_of_options()
         elif dialog.kind == "editor":
-            text = dialog.text
-            field = kit.make(
-                ipywidgets.Textarea,
-                {"width": "auto"},
-                value=text,
-                rows=min(max(4, text.count("\n") + 2), 20),
-                description="Text",
-                continuous_update=False,
-            )
+            field = self._editor()
         else:
             field = kit.text("Answer", without_controls(dialog.text), accept)
         ok = kit.button("OK", accept, button_style="primary")
         cancel = kit.button("Cancel", partial(dialog.reply, None))
-        return (
-            [kit.row(field, ok, cancel)] if dialog.kind == "input" else [field, kit.row(ok, cancel)]
+        if dialog.kind == "input":
+            return [kit.row(field, ok, cancel)]
+        return [field, kit.row(ok, cancel)]
+
+    def _list_of_options(self) -> Any:
+        labels = [(without_controls(option), option) for option in self._dialog.options]
+        size = {"width": "auto", "max_width": "560px"}
+        rows = max(2, min(len(labels), 8))
+        return self._kit.make(
+            ipywidgets.Select, size, options=labels, rows=rows, description="Choose"
+        )
+
+    def _editor(self) -> Any:
+        text = self._dialog.text
+        return self._kit.make(
+            ipywidgets.Textarea,
+            {"width": "auto"},
+            value=text,
+            rows=min(max(4, text.count("\n") + 2), 20),
+            description="Text",
+            continuous_update=False,
         )
 
     def _approval_row(self) -> Any:
@@ -110,8 +122,8 @@ class DialogBox:
             reply(Verdict(allowed=False, reason=reason.value.strip()))
 
         def allow(*, for_turn: bool = False, always: bool = False) -> None:
-            parts = (part for choice, part in self._choices if not choice.value)
-            left_out = frozenset(at for part in parts for at in part.previews)
+            unticked = (part for checkbox, part in self._choices if not checkbox.value)
+            left_out = frozenset(at for part in unticked for at in part.previews)
             reply(Verdict(True, always, reason.value.strip(), for_turn, left_out))
 
         reason = kit.text("Reason", "why you deny it (optional)", deny)

@@ -10,18 +10,19 @@ _LONGEST_REMARK = 240
 
 @dataclass
 class Layout:
-    """Each part keeps the order in which its blocks came."""
+    """A turn's blocks in three groups, each in the order in which they came."""
 
     warnings: list[Notice] = field(default_factory=list)
     answer: list[Block] = field(default_factory=list)
+    # Folded away: calls, thinking and remarks.
     work: list[Text | ToolCall] = field(default_factory=list)
 
 
 def layout_of(blocks: Sequence[Block]) -> Layout:
-    calls = [at for at, block in enumerate(blocks) if isinstance(block, ToolCall)]
-    said = [at for at, block in enumerate(blocks) if _is_speech(block)]
+    last_call = max((at for at, b in enumerate(blocks) if isinstance(b, ToolCall)), default=0)
+    last_speech = max((at for at, b in enumerate(blocks) if _is_speech(b)), default=0)
     # The last words are the answer even if a call follows them.
-    answer_from = min(max(calls, default=0), max(said, default=0))
+    answer_from = min(last_call, last_speech)
     layout = Layout()
     for at, block in enumerate(blocks):
         match block:
@@ -41,5 +42,7 @@ def _is_speech(block: Block) -> bool:
 
 
 def _is_remark(text: str) -> bool:
-    """Such as "Let me look." A model may also give its findings, make a call, and say "Done"."""
+    """Tell whether words before a call are a passing remark, such as "Let me look". Longer ones are
+    not folded away: a model may give its findings, make a call, and say "Done".
+    """
     return len(text) <= _LONGEST_REMARK and "\n" not in text.strip()

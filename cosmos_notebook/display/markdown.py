@@ -1,4 +1,8 @@
-"""A model's markdown, made safe: as HTML, and as markdown for converters."""
+"""A model's Markdown as HTML in which nothing runs or loads.
+
+The functions that take `tokens` and `at` are markdown-it's render rules. Each returns the HTML for
+the token `tokens[at]`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +19,8 @@ from . import markup
 from .math import inline_math, with_math_kept_whole
 
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_CLOSES_MATH = re.compile(r"(?<!\\)(?:\\\\)*+\\[)\]]")  # An unescaped \) or \].
+_LONGEST_SHORT_CELL = 15
 _TABLE_STYLE = "margin:8px 0;border-collapse:collapse"
 
 
@@ -24,19 +30,23 @@ def to_html(text: str) -> str:
 
 
 def _math(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    """Render TeX for MathJax, or as code if it could link, style, define or end the math."""
     tex = tokens[at].content
     inline = tokens[at].type == "math_inline"
-    if ACTIVE_TEX.search(tex) or re.search(r"(?<!\\)(?:\\\\)*+\\[)\]]", tex):
+    if ACTIVE_TEX.search(tex) or _CLOSES_MATH.search(tex):
         return f"<code>{markup.escape(tex)}</code>"
     wrapped = markup.escape(f"\\({tex}\\)" if inline else f"\\[{tex}\\]")
     return f'<span class="mathjax_process tex2jax_process">{wrapped}</span>'
 
 
 def _fence(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    return markup.code(tokens[at].content, (tokens[at].info.split() or [""])[0])
+    info = tokens[at].info.split()
+    language = info[0] if info else ""
+    return markup.code(tokens[at].content, language)
 
 
 def _image_as_text(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    """Name an image and do not show it, since loading it would send a request to its address."""
     return markup.escape(f"[image: {tokens[at].content} {tokens[at].attrs.get('src')}]")
 
 
@@ -46,8 +56,12 @@ def _link(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
 
 
 def _line_break(state: StateInline, silent: bool) -> bool:
-    """The one tag that models need, because a table's cell has no other way."""
-    if not (found := _BREAK.match(state.src, state.pos, state.posMax)):
+    """Parse `<br>`, as an inline rule for markdown-it, and return whether it is there.
+
+    It is the one tag that models need, because a table's cell has no other way to break a line.
+    """
+    found = _BREAK.match(state.src, state.pos, state.posMax)
+    if not found:
         return False
     if not silent:
         state.push("hardbreak", "br", 0)
@@ -56,9 +70,10 @@ def _line_break(state: StateInline, silent: bool) -> bool:
 
 
 def _table_cell(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    """Jupyter would align every cell to the right, and wrap a long one at 150 pixels."""
+    """Open a table's cell, in a style that stops Jupyter's right alignment and narrow wrapping."""
     alignment = tokens[at].attrs.get("style") or "text-align:left"
-    width = ";max-width:none" if len(tokens[at + 1].content) > 15 else ""
+    content = tokens[at + 1].content
+    width = ";max-width:none" if len(content) > _LONGEST_SHORT_CELL else ""
     return f'<{tokens[at].tag} style="{alignment}{width}">'
 
 

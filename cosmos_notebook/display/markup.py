@@ -58,7 +58,7 @@ def escape(text: str) -> str:
 
 
 def frame(content: str) -> str:
-    """The outermost element. MathJax would otherwise run any TeX that it finds in the text."""
+    """Wrap HTML in our outermost element, which keeps MathJax from running any TeX in the text."""
     style = "line-height:1.5;overflow-wrap:break-word"
     return f'<div class="auggie mathjax_ignore tex2jax_ignore" style="{style}">{content}</div>'
 
@@ -72,16 +72,17 @@ def muted(text: str) -> str:
 
 
 def words(text: str) -> str:
-    """A message of ours, whose backticks mark code."""
+    """Escape a message of ours, and show what it has in backticks as code."""
     return _CODE_SPAN.sub(r'<code style="font-size:inherit">\1</code>', escape(text))
 
 
 def note(text: str, style: str = MUTED) -> str:
+    """Show a message of ours as a small line. Unlike `line`, it takes backticks for code."""
     return f'<div style="{_LINE};{style}">{words(text)}</div>'
 
 
 def drawing(svg: str) -> str:
-    """As an image, in which no script runs and nothing loads."""
+    """Show SVG as an image, in which no script runs and nothing loads."""
     data = base64.b64encode(svg.encode(errors="replace")).decode()
     return _image(f"data:image/svg+xml;base64,{data}")
 
@@ -97,12 +98,13 @@ def indented(body_html: str) -> str:
 
 
 def code(source: str, language: str = "") -> str:
+    """Show code in a box, highlighted if its language is known and it is not too long."""
     source = without_controls(source).rstrip("\n")
     lexer = _lexer_for(language.lower()) if len(source) <= MAX_HIGHLIGHTED else None
     tokens = lexer.get_tokens(source + "\n") if lexer else [(Token.Text, source)]
     spans = []
     for colour, run in groupby(tokens, lambda token: _colour_of(token[0])):
-        text = html.escape("".join(token[1] for token in run), quote=False)
+        text = html.escape("".join(piece for _kind, piece in run), quote=False)
         spans.append(f'<span style="color:{colour}">{text}</span>' if colour else text)
     return f'<pre style="{_CODE_BOX}">{"".join(spans)}</pre>'
 
@@ -132,4 +134,5 @@ def _lexer_for(language: str) -> Lexer | None:
 
 @lru_cache(maxsize=512)
 def _colour_of(kind: _TokenType) -> str:
+    """Return the colour for a kind of token or for a kind that it belongs to, or "" for none."""
     return next((colour for parent, colour in _COLOURS.items() if parent in kind.split()), "")

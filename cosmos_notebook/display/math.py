@@ -9,6 +9,8 @@ from ..text import fence_after
 
 _DISPLAYS = r"(?:equation|align|alignat|flalign|gather|multline|eqnarray)\*?"
 _PARTS = r"aligned|gathered|split|cases|array|[pbBvV]?matrix"
+# Each group holds the TeX of one notation: `environment` \begin…\end, `round` \(…\),
+# `square` \[…\], `double` $$…$$ and `single` $…$. A match's `lastgroup` tells which it was.
 _MATH = re.compile(
     rf"(?P<environment>\\begin\{{(?P<name>{_DISPLAYS}|{_PARTS})\}}"
     r"""[^`]{1,4000}?\\end\{(?P=name)\})
@@ -38,7 +40,7 @@ _PROSE = re.compile(
 
 
 def _is_prose(found: re.Match[str]) -> bool:
-    """Two signs of currency, with words between them."""
+    """Tell whether a match of $…$ is really two signs of currency, with words between them."""
     between = found["single"]
     if not between or _SIGN_OF_TEX.search(between):
         return False
@@ -46,7 +48,10 @@ def _is_prose(found: re.Match[str]) -> bool:
 
 
 def inline_math(state: StateInline, silent: bool) -> bool:
-    """A rule for markdown-it."""
+    """Parse math at the present position, as an inline rule for markdown-it.
+
+    Returns whether there is any. With `silent`, markdown-it only asks, and wants no token.
+    """
     if state.src[state.pos] not in "$\\":
         return False
     found = _MATH.match(state.src, state.pos, state.posMax)
@@ -61,7 +66,10 @@ def inline_math(state: StateInline, silent: bool) -> bool:
 
 
 def in_jupyters_markdown(text: str) -> str:
-    """Jupyter takes any two dollar signs for math, and knows no other brackets."""
+    """Rewrite text for a Markdown cell: math goes between dollars, and other dollars are escaped.
+
+    Jupyter takes any two dollar signs for math, and knows no other brackets. Code is left alone.
+    """
 
     def rewritten(found: re.Match[str]) -> str:
         if found["round"]:
@@ -76,26 +84,33 @@ def in_jupyters_markdown(text: str) -> str:
 
 
 def with_math_kept_whole(text: str) -> str:
-    """Blocks and table cells are split before math is found, so guard it against that."""
+    """Rewrite Markdown so that its math survives parsing.
+
+    The parser splits blocks and table cells before it looks for math, and could cut a formula.
+    """
     return "\n".join(_guarded(text.split("\n"))) if "$" in text or "\\" in text else text
 
 
 def _guarded(lines: list[str]) -> Iterator[str]:
-    fence = ""
+    """Yield the lines, with display math as `$$` blocks and the pipes in a table's math escaped."""
+    fence = ""  # That of the code block which is open, if one is.
     in_math = False
-    display_end = -1
+    display_end = -1  # The last line of an environment that has been yielded whole.
     for at, line in enumerate(lines):
         if at <= display_end:
             continue
-        if not (fence or in_math) and (display := _bare_display(lines, at)):
-            dollars = line[: line.index("\\")] + "$$"
+        display = [] if fence or in_math else _bare_display(lines, at)
+        if display:
+            indent = line[: line.index("\\")]
+            dollars = indent + "$$"
             yield from ["", dollars, *filter(str.strip, display), dollars]
             display_end = at + len(display) - 1
         elif not fence and line.strip() in ("\\[", "\\]", "$$"):
-            in_math = not in_math if "$" in line else "[" in line
+            delimiter = line.strip()
+            in_math = delimiter == "\\[" or (delimiter == "$$" and not in_math)
             if in_math:
                 yield ""  # Or it would go on with the paragraph above.
-            yield line.replace(line.strip(), "$$")
+            yield line.replace(delimiter, "$$")
         elif not fence and line.lstrip().startswith("|"):
             yield _MATH.sub(_with_pipes_escaped, line)
         else:
@@ -104,7 +119,10 @@ def _guarded(lines: list[str]) -> Iterator[str]:
 
 
 def _bare_display(lines: list[str], start: int) -> list[str]:
-    """The lines of an environment that begins here with no dollars around it."""
+    """Return the lines of a TeX environment that begins at `start` with no dollars around it.
+
+    The list is empty if there is none, or if more text follows it on its last line.
+    """
     if opening := _OPENS_DISPLAY.match(lines[start]):
         for at, line in enumerate(lines[start : start + _LONGEST_DISPLAY], start):
             _, closing, rest = line.partition(f"\\end{opening[1]}")
@@ -114,6 +132,7 @@ def _bare_display(lines: list[str], start: int) -> list[str]:
 
 
 def _with_pipes_escaped(found: re.Match[str]) -> str:
+    """Escape the pipes in math on a table's row, unless the match is not math but spans cells."""
     tex = found[found.lastgroup or 0]
-    spans_cells = tex.endswith("|") and tex.count("|") % 2
+    spans_cells = tex.endswith("|") and tex.count("|") % 2 == 1
     return found[0] if spans_cells or _is_prose(found) else _BARE_PIPE.sub(r"\\|", found[0])

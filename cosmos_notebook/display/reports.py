@@ -15,6 +15,7 @@ from . import markup
 _MAX_PADDED = 60
 _CELL = "text-align:left;padding:3px 10px;max-width:none"
 _BAR_PIXELS = 200
+_PIXELS_PER_CHARACTER = 10
 # Fixed, so that the charts of one report line up.
 _CHART_COLUMNS = [f"min-width:{pixels}px" for pixels in (240, 80, 90, 90, _BAR_PIXELS + 20)]
 _MAX_ROWS = 200
@@ -22,6 +23,8 @@ _MAX_ROWS = 200
 
 @dataclass
 class Report:
+    """Output that is built in HTML and in text at once. Its methods return it, for chaining."""
+
     html: list[str] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
 
@@ -42,24 +45,17 @@ class Report:
     def table(
         self, header: Sequence[str], rows: Sequence[Sequence[Any]], bars: Sequence[float] = ()
     ) -> Report:
+        """Add a table. `bars` has a number for each row, to draw as a bar in a last column."""
         cells = [[str(cell) for cell in row] for row in [header, *rows[:_MAX_ROWS]]]
-        lengths = [0, *(round(_BAR_PIXELS * bar / (max(bars) or 1)) for bar in bars)]
-        lines = []
-        for at, row in enumerate(cells):
-            tag = "td" if at else "th"
-            content = [*map(markup.words, row), *([_bar(lengths[at])] if bars else [])]
-            styled = zip(content, _CHART_COLUMNS if bars else repeat(""), strict=False)
-            lines.append("".join(f'<{tag} style="{_CELL};{s}">{c}</{tag}>' for c, s in styled))
-        body = "".join(f"<tr>{line}</tr>" for line in lines[1:])
-        head = f"<thead><tr>{lines[0]}</tr></thead>"
-        self.html.append(
-            f'<table style="margin:8px 0;word-break:break-word">{head}<tbody>{body}</tbody></table>'
-        )
-        widths = [min(_MAX_PADDED, max(map(len, column))) for column in zip(*cells, strict=True)]
-        for at, row in enumerate(cells):
-            bar = "█" * (lengths[at] // 10) if bars else ""
-            self.text.append("  ".join([*map(str.ljust, row, widths), bar]).rstrip())
-        return self.say(f"… and {len(rows) - _MAX_ROWS:,} more") if len(rows) > _MAX_ROWS else self
+        bar_pixels = []
+        if bars:
+            longest = max(bars) or 1
+            bar_pixels = [0, *(round(_BAR_PIXELS * bar / longest) for bar in bars)]
+        self.html.append(_table_html(cells, bar_pixels))
+        self.text += _table_lines(cells, bar_pixels)
+        if len(rows) > _MAX_ROWS:
+            self.say(f"… and {len(rows) - _MAX_ROWS:,} more")
+        return self
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {
@@ -68,15 +64,43 @@ class Report:
         }
 
 
+def _table_html(cells: list[list[str]], bar_pixels: list[int]) -> str:
+    """Draw rows, of which the first is the header. `bar_pixels` is empty, or has each row's bar."""
+    lines = []
+    for at, row in enumerate(cells):
+        tag = "th" if at == 0 else "td"
+        content = [markup.words(cell) for cell in row]
+        if bar_pixels:
+            content.append(_bar(bar_pixels[at]))
+        styled = zip(content, _CHART_COLUMNS if bar_pixels else repeat(""), strict=False)
+        lines.append("".join(f'<{tag} style="{_CELL};{s}">{c}</{tag}>' for c, s in styled))
+    head = f"<thead><tr>{lines[0]}</tr></thead>"
+    body = "".join(f"<tr>{line}</tr>" for line in lines[1:])
+    return f'<table style="margin:8px 0;word-break:break-word">{head}<tbody>{body}</tbody></table>'
+
+
+def _table_lines(cells: list[list[str]], bar_pixels: list[int]) -> list[str]:
+    """Draw the same table as `_table_html` in plain text, with its columns padded."""
+    widths = [min(_MAX_PADDED, max(map(len, column))) for column in zip(*cells, strict=True)]
+    lines = []
+    for at, row in enumerate(cells):
+        bar = "█" * (bar_pixels[at] // _PIXELS_PER_CHARACTER) if bar_pixels else ""
+        lines.append("  ".join([*map(str.ljust, row, widths), bar]).rstrip())
+    return lines
+
+
 def cost_tables(spent: CostReport) -> Report:
+    """Report the total that was spent, and then a chart of it by model, by day and by session."""
     report = Report()
     if not spent.rows:
         return report.say("Nothing has been spent.")
     # By name, so that the many sessions of a map are one row.
     spent = CostReport([r | {"session": r["name"] or r["session"][-8:]} for r in spent.rows])
-    totals = spent.by("model")
-    known = spent.cost if any(row["cost"] is not None for row in totals) else None
-    report.say(f"{dollars(known)} · {spent.tokens:,} tokens · {count(len(spent.rows), 'request')}")
+    by_model = spent.by("model")
+    total_cost = spent.cost if any(row["cost"] is not None for row in by_model) else None
+    report.say(
+        f"{dollars(total_cost)} · {spent.tokens:,} tokens · {count(len(spent.rows), 'request')}"
+    )
     groupings: tuple[Grouping, ...] = ("model", "day", "session")
     for grouping in groupings:
         groups = spent.by(grouping)
@@ -87,6 +111,7 @@ def cost_tables(spent: CostReport) -> Report:
 
 
 def _cost_of(group: dict[str, Any]) -> str:
+    """Give a group's cost in dollars, with the number of its requests that have no price."""
     if group["cost"] is None:
         return "unknown"
     return dollars(group["cost"]) + (f" + {group['unpriced']} unknown" if group["unpriced"] else "")

@@ -8,17 +8,18 @@ from ..tools.previews import diff
 from ..turns.dialogs import Preview
 from . import markup
 
-_LONG = 20
+_LINES_IN_SIGHT = 20
 
 
 @dataclass
 class Part:
-    """Previews that are allowed or left out together, by their places in the dialog."""
+    """Previews that are allowed or left out together."""
 
-    previews: dict[int, Preview] = field(default_factory=dict)
+    previews: dict[int, Preview] = field(default_factory=dict)  # By their places in the dialog.
 
     @property
     def heading(self) -> str:
+        """The line that names the part: the cell that it changes, its runs, or its one call."""
         first, *rest = self.previews.values()
         if first.change:
             runs = any("python" in each.rights for each in self.previews.values())
@@ -31,33 +32,48 @@ class Part:
         return reveal_hidden(first.title)
 
     def html(self, *, is_alone: bool) -> str:
+        """Show the part's diff or code, what it runs, and its cautions.
+
+        Runs of cells are folded away, unless the part `is_alone` in its dialog and has a text.
+        """
         previews = list(self.previews.values())
         first = previews[0]
-        changes = [each.change for each in previews if each.change]
         if first.runs_cells and not (is_alone and first.text):
-            return markup.folded(markup.muted("The code"), "".join(map(_run_html, previews)))
-        text = diff(changes[0].before, changes[-1].after) if len(changes) > 1 else first.text
-        parts = [markup.code(reveal_hidden(text), first.language)]
-        if is_alone and (lines := text.count("\n") + 1) > _LONG:
-            parts.insert(0, markup.line(f"{lines:,} lines: scroll to see them all."))
-        runs = [each for each in previews if "python" in each.rights and (each.more or changes[1:])]
+            return _folded_runs("The code", previews)
+        changes = [each.change for each in previews if each.change]
+        is_merged = len(changes) > 1  # Several edits of one cell are shown as one diff.
+        text = diff(changes[0].before, changes[-1].after) if is_merged else first.text
+        sections = []
+        lines = text.count("\n") + 1
+        if is_alone and lines > _LINES_IN_SIGHT:
+            sections.append(markup.line(f"{lines:,} lines: scroll to see them all."))
+        sections.append(markup.code(reveal_hidden(text), first.language))
+        # The diff may not show all the code that runs.
+        runs = [each for each in previews if "python" in each.rights and (each.more or is_merged)]
         if runs:
-            parts.append(
-                markup.folded(markup.muted("All that runs"), "".join(map(_run_html, runs)))
-            )
-        parts += map(markup.line, dict.fromkeys(each.message for each in previews if each.message))
-        return "".join(parts)
+            sections.append(_folded_runs("All that runs", runs))
+        cautions = dict.fromkeys(each.message for each in previews if each.message)
+        sections += map(markup.line, cautions)
+        return "".join(sections)
 
 
 def parts_of(previews: Sequence[Preview]) -> list[Part]:
+    """Group the previews: all changes to one cell are a part, and so are cell runs in a row.
+
+    Any other preview is a part by itself.
+    """
     parts: dict[object, Part] = {}
     key: object = None
     for at, preview in enumerate(previews):
         follows_a_run = at > 0 and previews[at - 1].runs_cells
-        if not (preview.runs_cells and follows_a_run):
+        if not (preview.runs_cells and follows_a_run):  # Otherwise it keeps the last one's key.
             key = preview.target if preview.change and preview.target else at
         parts.setdefault(key, Part()).previews[at] = preview
     return list(parts.values())
+
+
+def _folded_runs(label: str, previews: Sequence[Preview]) -> str:
+    return markup.folded(markup.muted(label), "".join(map(_run_html, previews)))
 
 
 def _run_html(preview: Preview) -> str:

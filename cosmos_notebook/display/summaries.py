@@ -19,18 +19,20 @@ def sign_html(status: str) -> str:
 
 
 def cell_link(cell: str, label: str) -> str:
+    """Return a separating dot, and a link that goes to the cell with this id."""
     target = quote(cell, safe="", errors="replace")
     return f'{_DOT}<a href="#cell-id={target}" style="color:{markup.BLUE}">{label}</a>'
 
 
 def steps_summary(calls: Sequence[ToolCall]) -> str:
+    """Sum up calls in a line: the worst status, the tools, what is not done, and a cell's link."""
     uses = Counter(call.name[:40] for call in calls)
     names = some_of(name if times == 1 else f"{name} \u00d7{times}" for name, times in uses.items())
     statuses: Counter[str] = Counter(call.status for call in calls)
-    amiss = [status for status in _WORST_FIRST if status in statuses]
-    sign = sign_html(amiss[0] if amiss else "done")
+    not_done = [status for status in _WORST_FIRST if status in statuses]
+    sign = sign_html(not_done[0] if not_done else "done")
     summary = f"{sign} <b>{count(len(calls), 'step')}</b>: {markup.escape(names)}"
-    for status in amiss:
+    for status in not_done:
         summary += _DOT + _in_colour_of(status, f"{statuses[status]} {status}")
     cells = list(dict.fromkeys(call.cell for call in calls if call.cell))
     if cells:
@@ -39,7 +41,10 @@ def steps_summary(calls: Sequence[ToolCall]) -> str:
 
 
 def closing_html(turn: Turn) -> str:
-    """A footnote of no special kind may be a warning, so it stays in sight, in the footer."""
+    """Show the turn's panels, what it changed, and its footer, which opens to any asides.
+
+    A footnote of no special kind may be a warning, so it stays in sight, in the footer.
+    """
     lines = [markup.note(text) for text in turn.panels.values() if text]
     in_footer = [footer(turn)]
     behind_footer = [_what_was_sent(turn)] if turn.context else []
@@ -61,7 +66,10 @@ def closing_html(turn: Turn) -> str:
 
 
 def _what_was_sent(turn: Turn) -> str:
-    """Only a summary, because a report that leaves the cells out must not quote them."""
+    """Say how much of the notebook was sent.
+
+    It gives only the size, because a report that leaves the cells out must not quote them.
+    """
     chart = " and a picture" if turn.context_images else ""
     size = f"{len(turn.context):,} characters{chart}"
     return f"Sent from the notebook: {size}. `%auggie sent` shows it."

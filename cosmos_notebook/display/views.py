@@ -1,5 +1,6 @@
 """A turn in a notebook's output area: widgets while it runs, static output afterwards."""
 
+import math
 import sys
 import threading
 import time
@@ -25,17 +26,20 @@ _CHANGES_PER_FRAME = 30  # The server drops messages past 1,000 a second.
 
 
 class Mirror:
-    """Where else a turn's output goes: here, nowhere."""
+    """A second place that shows a turn's output, besides its cell. This base shows nothing."""
 
     def show(self, key: str, output: Output, *, running: bool) -> None:
-        """`key` stays the same for one output as it changes."""
+        """Show an output. `key` stays the same for one output as it changes."""
 
     def wait(self, title: str) -> None:
-        """A dialog is open, or with an empty title none is."""
+        """Say that a dialog is waiting for the user. An empty title says that none is."""
 
 
 class SavedView(View):
-    """For a notebook that runs with nobody there. With `quiet`, an empty turn leaves nothing."""
+    """Shows a turn only once it has ended, for a notebook that runs with nobody there.
+
+    With `quiet`, an empty turn leaves no output.
+    """
 
     def __init__(
         self, shell: Any, mask: Masker, *, quiet: bool = False, mirror: Mirror | None = None
@@ -50,11 +54,12 @@ class SavedView(View):
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
         if forms := self._forms(turn, show_error):
-            self._publish(forms, about=_about(turn))
+            self._publish(forms, metadata=_metadata_of(turn))
         self._publish_charts(turn)
 
     def amend(self, turn: Turn) -> None:
-        self._publish(saved_forms(masked_turn(turn, self._mask)), about=_about(turn))
+        """Replace the output of a turn that has changed since it ended."""
+        self._publish(saved_forms(masked_turn(turn, self._mask)), metadata=_metadata_of(turn))
 
     def _publish_charts(self, turn: Turn) -> None:
         for number, chart in enumerate(charts_of(turn)):
@@ -66,12 +71,15 @@ class SavedView(View):
         part: str = "",
         *,
         running: bool = False,
-        about: dict[str, Any] | None = None,
+        metadata: dict[str, Any] | None = None,
     ) -> None:
-        """To the cell that asked, from any thread and at any time."""
+        """Show or update an output in the cell that asked, from any thread and at any time.
+
+        `part` tells apart the outputs of one turn, and is empty for the main one.
+        """
         key = self._key + part
         kernel = self._kernel
-        output = {"data": data, "metadata": {"auggie": about or {}}}
+        output = {"data": data, "metadata": {"auggie": metadata or {}}}
         kind = "update_display_data" if key in self._published else "display_data"
         if key not in self._published:
             self._published.add(key)
@@ -80,21 +88,26 @@ class SavedView(View):
         kernel.session.send(kernel.iopub_socket, kind, content, parent=self._request)
         self._mirror.show(key, output | {"output_type": "display_data"}, running=running)
 
-    def _show_elsewhere(self, data: dict[str, Any], about: dict[str, Any]) -> None:
-        output = {"output_type": "display_data", "data": data, "metadata": {"auggie": about}}
+    def _show_in_mirror_only(self, data: dict[str, Any], metadata: dict[str, Any]) -> None:
+        output = {"output_type": "display_data", "data": data, "metadata": {"auggie": metadata}}
         self._mirror.show(self._key, output, running=False)
 
     def _forms(self, turn: Turn, show_error: bool) -> dict[str, str]:
-        untouched = not (turn.blocks or turn.messages or show_error)
-        if untouched and (self._quiet or turn.status == "failed"):
+        """Return the masked turn by MIME type, or nothing if it should leave no output."""
+        is_empty = not (turn.blocks or turn.messages or show_error)
+        if is_empty and (self._quiet or turn.status == "failed"):
             return {}
         return saved_forms(masked_turn(turn, self._mask), show_error=show_error)
 
 
 class WidgetView(SavedView):
-    """Its job draws it and the main thread may close it, so its state is under a lock."""
+    """Shows a running turn as widgets, and replaces them with static output when it ends.
 
-    attended = outlives_its_cell = True
+    Its job draws it and the main thread may close it, so its state is under a lock.
+    """
+
+    attended = True
+    outlives_its_cell = True
 
     _last_answered = float("-inf")  # Of any dialog, since the next may appear in its place.
 
@@ -106,11 +119,11 @@ class WidgetView(SavedView):
         self._closed = False
         self._began = time.monotonic()
         self._kit = Kit()
-        self._root: Any = None
+        self._root: Any = None  # The outermost widget, once `_build` has made it.
         self._pieces = Pieces()
-        self._shown: list[Any] = []
-        self._box: DialogBox | None = None
-        self._publish(_working([]), running=True)
+        self._piece_widgets: list[Any] = []
+        self._box: DialogBox | None = None  # The dialog that is on show.
+        self._publish(_placeholder([]), running=True)
 
     def show(self, turn: Turn) -> None:
         with self._lock:
@@ -119,39 +132,49 @@ class WidgetView(SavedView):
             elapsed = time.monotonic() - self._began
             pieces = self._pieces.of(turn)
             if self._root is None and elapsed < _WIDGETS_AFTER:
-                self._publish(_working(pieces), running=True)
+                self._publish(_placeholder(pieces), running=True)
                 self.job.post(lambda: None)  # Brings on the next frame.
                 return
             self._build()
             self._show_pieces(pieces)
-            doing = "Waiting for you" if self._box else turn.activity
-            lines = [*filter(None, turn.panels.values()), *turn.footnotes]
-            self._notes.value = STYLESHEET + markup.frame("".join(map(markup.note, lines)))
-            status = f"◌ {doing}" + ("" if self._box or elapsed < 1 else f" · {elapsed:.0f} s")
-            self._status.value = markup.frame(markup.line(status))
-            self._stop._dom_classes = ("auggie-interrupts",) if self.job.holds_main_thread else ()
-            if self._box:
-                self._box.tick()
+            self._show_status(turn, elapsed)
+
+    def _show_status(self, turn: Turn, elapsed: float) -> None:
+        """Update what lies under the pieces: the notes, the status line, Stop and any countdown."""
+        notes = [*filter(None, turn.panels.values()), *turn.footnotes]
+        self._notes.value = STYLESHEET + markup.frame("".join(map(markup.note, notes)))
+        status = "◌ Waiting for you" if self._box else f"◌ {turn.activity}"
+        if not self._box and elapsed >= 1:
+            status += f" · {elapsed:.0f} s"
+        self._status.value = markup.frame(markup.line(status))
+        # A busy main thread reads no click, so this class has the page interrupt the kernel.
+        self._stop._dom_classes = ("auggie-interrupts",) if self.job.holds_main_thread else ()
+        if self._box:
+            self._box.tick()
 
     def open(self, dialog: Dialog) -> None:
         self._show_next_dialog()
 
     def close(self, turn: Turn, *, show_error: bool = False) -> None:
+        """Replace the widgets with the finished turn, and close them.
+
+        Only the first call counts.
+        """
         with self._lock:
             if self._closed:
                 return
             self._closed = True
-        if self._root is not None and (typed := self._steer.value.strip()):
+        typed = self._steer.value.strip() if self._root is not None else ""
+        if typed:
             turn.blocks.append(Notice(f"You had typed, and not sent: {typed}", "warning"))
-        forms = {"text/plain": self._mask(turn.text)}
+        forms = {"text/plain": self._mask(turn.text)}  # Shown if drawing the turn fails.
         try:
             forms = self._forms(turn, show_error) or {"text/html": "", "text/plain": ""}
         finally:
-            self._publish(forms, about=_about(turn))
-            if (
-                turn.error and not show_error
-            ):  # Only the page that ran the cell gets what it raises.
-                self._show_elsewhere(self._forms(turn, show_error=True), _about(turn))
+            self._publish(forms, metadata=_metadata_of(turn))
+            # The cell will raise the error, but only the page that ran it gets that.
+            if turn.error and not show_error:
+                self._show_in_mirror_only(self._forms(turn, show_error=True), _metadata_of(turn))
             self._publish_charts(turn)
             if self._box:
                 self._mirror.wait("")
@@ -159,6 +182,7 @@ class WidgetView(SavedView):
             self._kit.close()
 
     def _build(self) -> None:
+        """Make the widgets and put them in the placeholder's place, unless that has been done."""
         if self._root is not None:
             return
         kit = self._kit
@@ -172,7 +196,8 @@ class WidgetView(SavedView):
         self._dialogs = kit.column()
         self._notes = kit.html()
         self._status = kit.html(flex="1 1 140px", max_width="240px")
-        box = self._steer = kit.text("Steer", "message, then Enter", steer, as_typed=True)
+        box = kit.text("Steer", "message, then Enter", steer, as_typed=True)
+        self._steer = box
         self._stop = kit.button("Stop", self.job.cancel)
         bar = kit.row(self._status, box, self._stop)
         bar.add_class("auggie-controls")
@@ -181,34 +206,47 @@ class WidgetView(SavedView):
         self._publish(view, running=True)
 
     def _show_pieces(self, pieces: list[str]) -> None:
-        pieces += [""] * (len(self._shown) - len(pieces))
-        allowance = _CHANGES_PER_FRAME
-        known = len(self._shown)
+        """Give each piece a widget. Changes beyond one frame's limit wait for the next frame."""
+        widgets = self._piece_widgets
+        count_before = len(widgets)
+        pieces += [""] * (count_before - len(pieces))  # Empties any widgets that are left over.
+        changes = 0
         for at, piece in enumerate(pieces):
-            if at == len(self._shown):
-                self._shown.append(self._kit.html(piece))
-            elif self._shown[at].value != piece:
-                self._shown[at].value = piece
+            if at == len(widgets):
+                widgets.append(self._kit.html(piece))
+            elif widgets[at].value != piece:
+                widgets[at].value = piece
             else:
                 continue
-            if (allowance := allowance - 1) == 0:
+            changes += 1
+            if changes == _CHANGES_PER_FRAME:
                 break
-        # Pages keep each list of children short, because a list is sent whole.
-        for number in range(known // PAGE, -(-len(self._shown) // PAGE)):
-            children = self._shown[number * PAGE : (number + 1) * PAGE]
+        self._fill_pages(first=count_before // PAGE)
+
+    def _fill_pages(self, first: int) -> None:
+        """Put the pieces' widgets into boxes of PAGE each, from the page `first` on.
+
+        A list of children is sent whole whenever it changes, so each is kept short.
+        """
+        for number in range(first, math.ceil(len(self._piece_widgets) / PAGE)):
+            children = self._piece_widgets[number * PAGE : (number + 1) * PAGE]
             if number == len(self._pages.children):
                 self._pages.children += (self._kit.column(*children),)
             else:
                 self._pages.children[number].children = children
 
     def _show_next_dialog(self) -> None:
-        """One at a time, and a moment after the last, so that a double click cannot reach it."""
+        """Show the first unanswered dialog, unless one is on show.
+
+        It waits a moment after the last answer, so that a double click cannot reach the next
+        dialog.
+        """
         dialog = next((each for each in self.job.dialogs if not each.answer.done()), None)
         if self._box or not dialog:
             return
-        early = WidgetView._last_answered + DOUBLE_CLICK_SECONDS - time.monotonic()
-        if early > 0:
-            threading.Timer(early, self.job.post, [self._show_next_dialog]).start()
+        seconds_to_wait = WidgetView._last_answered + DOUBLE_CLICK_SECONDS - time.monotonic()
+        if seconds_to_wait > 0:
+            threading.Timer(seconds_to_wait, self.job.post, [self._show_next_dialog]).start()
             return
         with self._lock:
             if self._closed:
@@ -234,8 +272,8 @@ class WidgetView(SavedView):
         self._mirror.wait("Auggie is waiting for you" if box else "")
 
 
-def _about(turn: Turn) -> dict[str, Any]:
-    """For whoever reads the saved notebook, as freeze does."""
+def _metadata_of(turn: Turn) -> dict[str, Any]:
+    """Return what an output says of its turn to a reader of the saved notebook, such as freeze."""
     return {"marks": [each.name for each in turn.marks], "recorded": turn.recorded}
 
 
@@ -243,6 +281,7 @@ def _note_answer(_answer: Future[DialogReply]) -> None:
     WidgetView._last_answered = time.monotonic()
 
 
-def _working(pieces: list[str]) -> dict[str, str]:
+def _placeholder(pieces: list[str]) -> dict[str, str]:
+    """Return the static output that shows a running turn until its widgets are made."""
     page = "".join(pieces) + markup.frame(markup.line("◌ Working"))
     return {"text/html": page, "text/plain": "Working"}

@@ -13,13 +13,17 @@ _CLOSING_PAUSE = 0.3
 
 
 class Kit:
-    """Widgets of one kind share a layout and a style, which are widgets too."""
+    """Makes widgets, and remembers them so as to close them together.
+
+    Layouts and styles are widgets too, so equal ones are shared.
+    """
 
     def __init__(self) -> None:
         self._made: list[Any] = []
         self._shared: dict[object, Any] = {}
 
     def make(self, kind: Any, layout: dict[str, str] | None = None, **traits: Any) -> Any:
+        """Make a widget of the ipywidgets class `kind`."""
         traits["layout"] = self._share(ipywidgets.Layout, layout or {})
         if style := kind.class_traits().get("style"):
             traits["style"] = self._share(style.klass, {})
@@ -45,14 +49,14 @@ class Kit:
         return button
 
     def checkbox(self, label: str) -> Any:
-        """It starts ticked."""
+        """Make a checkbox that starts ticked."""
         layout = {"width": "auto", "flex": "none", "margin": "6px 0 0"}
         return self.make(ipywidgets.Checkbox, layout, description=label, value=True, indent=False)
 
     def text(
         self, label: str, hint: str, on_enter: Callable[[], object], *, as_typed: bool = False
     ) -> Any:
-        """With `as_typed`, the kernel has the text before Enter is pressed."""
+        """Make a one-line text box. With `as_typed`, the kernel has the text before Enter."""
         layout = {"flex": "1 1 240px", "width": "auto", "max_width": "560px"}
         box = self.make(
             ipywidgets.Text, layout, description=label, placeholder=hint, continuous_update=as_typed
@@ -68,6 +72,7 @@ class Kit:
         self._shared = {}
 
     def _share(self, kind: Any, traits: dict[str, str]) -> Any:
+        """Return the one layout or style of this class with these traits."""
         key = (kind, *traits.items())
         if key not in self._shared:
             self._shared[key] = kind(**traits)
@@ -75,7 +80,10 @@ class Kit:
 
 
 def _close_gradually(widgets: list[Any]) -> None:
-    """Each close is a message, and past 1,000 unread ones a kernel drops even the cell's end."""
+    """Close widgets in batches, with pauses between.
+
+    Each close is a message, and past 1,000 unread ones a kernel drops even the cell's end.
+    """
     for widget in widgets[:_CLOSED_AT_ONCE]:
         widget.close()
     if rest := widgets[_CLOSED_AT_ONCE:]:
@@ -85,8 +93,12 @@ def _close_gradually(widgets: list[Any]) -> None:
 
 
 def _when_entered(box: Any, action: Callable[[], object], patience: float) -> None:
-    """The browser sends Enter first, and then the text, but only if that has changed."""
-    enters: list[threading.Timer] = []
+    """Call `action` once for each Enter in a text box, when the box's text has arrived.
+
+    The browser sends Enter first, and then the text, but only if that has changed. So we act when
+    the text comes, or else after `patience` seconds.
+    """
+    enters: list[threading.Timer] = []  # The timer of an Enter that is waiting, if one is.
 
     def act(*_: object) -> None:
         try:

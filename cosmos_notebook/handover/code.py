@@ -16,15 +16,15 @@ _SETTING_UP = re.compile(
 _MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w+ *= *)?[%!].*", re.MULTILINE)
 _OUR_MAGIC = re.compile(r"^[^#\n]*%auggie\b", re.MULTILINE)
 _RUNS_ONCE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr)
-_KINDS = {"auggie.ask": "ask", "auggie.map": "map"}
-_MAY_NOT = (ast.Lambda, ast.comprehension, ast.IfExp, ast.BoolOp)
+_KIND_BY_FUNCTION = {"auggie.ask": "ask", "auggie.map": "map"}
+_MAY_NOT_RUN_ONCE = (ast.Lambda, ast.comprehension, ast.IfExp, ast.BoolOp)
 
 
 @dataclass
 class AgentCall:
     """A call of `ask` or `map`, and the statement that holds it."""
 
-    kind: str
+    kind: str  # "ask" or "map".
     node: ast.Call
     statement: ast.stmt
 
@@ -35,9 +35,13 @@ class AgentCall:
         return is_bare and statement.col_offset == self.node.col_offset  # Not in brackets.
 
     def argument(self, *names: str) -> ast.expr | None:
-        """The first of these that is given. "" is the first by position."""
+        """Return the first of these keyword arguments that the call has, or None.
+
+        The name "" stands for the first positional argument.
+        """
         given = {each.arg: each.value for each in self.node.keywords}
-        given |= {"": self.node.args[0]} if self.node.args else {}
+        if self.node.args:
+            given[""] = self.node.args[0]
         return next((given[name] for name in names if name in given), None)
 
 
@@ -49,15 +53,18 @@ class Cutter:
         self._at = 0
 
     def up_to(self, node: ast.stmt | ast.expr) -> str:
+        """Return the source from the last cut to the start of a node."""
         return self._take(self._offset(node.lineno, node.col_offset))
 
     def skip(self, node: ast.expr) -> None:
+        """Drop the source from the last cut to the end of a node."""
         self._take(self._offset(node.end_lineno or 0, node.end_col_offset or 0))
 
     def rest(self) -> str:
         return self._take(len(self._source))
 
     def _offset(self, line: int, column: int) -> int:
+        """Convert a syntax tree's line (from 1) and column to an offset in bytes."""
         return sum(len(each) + 1 for each in self._source.split(b"\n")[: line - 1]) + column
 
     def _take(self, end: int) -> str:
@@ -67,20 +74,29 @@ class Cutter:
 
 
 def showing_no_value(source: str) -> str:
-    """For the first part of a cell that is split, whose last expression was not shown."""
+    """Keep a cell from showing the value of its last expression.
+
+    This is for the first part of a cell that is split, where that expression was not the last.
+    """
     source = source.rstrip()
     tree = tree_of(source)
-    if tree and tree.body and isinstance(tree.body[-1], ast.Expr) and not source.endswith(";"):
-        return f"{source}\npass" if "#" in source.rpartition("\n")[2] else f"{source};"
-    return source
+    ends_in_expression = tree and tree.body and isinstance(tree.body[-1], ast.Expr)
+    if not ends_in_expression or source.endswith(";"):
+        return source
+    last_line = source.rpartition("\n")[2]
+    return f"{source}\npass" if "#" in last_line else f"{source};"  # A comment would swallow ";".
 
 
 def without_set_up(source: str) -> str:
+    """Remove the lines that only load, import or configure us, and the gaps that they leave."""
     return re.sub(r"\n{4,}", "\n\n\n", _SETTING_UP.sub("", source)).strip("\n")
 
 
 def agent_calls(source: str) -> list[AgentCall]:
-    """In their order. Raises NotFrozen unless they are all that needs us, and each runs once."""
+    """Return a cell's calls of `ask` and `map`, in order.
+
+    Raises NotFrozen if the cell needs us for anything else, or if a call may not run exactly once.
+    """
     if not re.search("auggie|cosmos_notebook", source):
         return []
     if _OUR_MAGIC.search(source):
@@ -93,20 +109,23 @@ def agent_calls(source: str) -> list[AgentCall]:
 
 
 def _calls_in(statement: ast.stmt) -> Iterator[AgentCall]:
+    """Yield the call of `ask` or `map` in a top-level statement, if any. Raises NotFrozen."""
     nodes = list(ast.walk(statement))
     modules = [n.name if isinstance(n, ast.alias) else getattr(n, "module", "") for n in nodes]
     if any(str(name).partition(".")[0] == "cosmos_notebook" for name in modules):
         raise NotFrozen("it imports cosmos_notebook")
     uses = sum(isinstance(node, ast.Name) and node.id == "auggie" for node in nodes)
-    calls = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) in _KINDS]
+    calls = [
+        n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) in _KIND_BY_FUNCTION
+    ]
     if uses > len(calls):
         raise NotFrozen("it uses auggie for more than ask and map")
     runs_once = isinstance(statement, _RUNS_ONCE) and not any(
-        isinstance(n, _MAY_NOT) for n in nodes
+        isinstance(n, _MAY_NOT_RUN_ONCE) for n in nodes
     )
     if calls and not (runs_once and len(calls) == 1):
         raise NotFrozen("it asks inside a function, a loop, a condition or another question")
     for call in calls:
         if any(each.arg is None for each in call.keywords):
             raise NotFrozen("its options come through **, which may hide a type. Write them out")
-        yield AgentCall(_KINDS[ast.unparse(call.func)], call, statement)
+        yield AgentCall(_KIND_BY_FUNCTION[ast.unparse(call.func)], call, statement)

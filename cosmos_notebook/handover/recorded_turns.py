@@ -9,19 +9,25 @@ from .values import NotFrozen
 
 
 def check_it_can_be_kept(recording: Recording, *, binds: bool) -> None:
-    """A frozen notebook is one that only ever replays."""
+    """Raise NotFrozen if the replay rule would ask this turn again.
+
+    A frozen notebook only ever replays, so it goes by the rule for that mode. `binds` says that the
+    answer flows into code.
+    """
     ruling = rule(recording, Circumstances("only", binds))
     if isinstance(ruling, AskAgain):
         raise NotFrozen(ruling.reason)
 
 
 def markdown_of(prompt: str, recording: Recording | None) -> str:
-    parts = ["\n".join(f"> {line}" for line in neutralised(prompt).replace("$`", "`").split("\n"))]
-    for block in recording.blocks if recording else ():
-        if isinstance(block, Text) and block.kind == "text":
-            parts.append(neutralised(block.text))
-        elif isinstance(block, Proposal):
-            parts.append(neutralised(fenced(block.code, block.language)))
+    """Return the prompt as a quotation, and then any recorded words, proposed cells and model."""
+    prompt_lines = neutralised(prompt).replace("$`", "`").split("\n")
+    parts = ["\n".join(f"> {line}" for line in prompt_lines)]
     if recording:
+        for block in recording.blocks:
+            if isinstance(block, Text) and block.kind == "text":
+                parts.append(neutralised(block.text))
+            elif isinstance(block, Proposal):
+                parts.append(neutralised(fenced(block.code, block.language)))
         parts.append(neutralised(f"*Answered by {recording.model} on {recording.recorded[:10]}.*"))
     return "\n\n".join(map(in_jupyters_markdown, parts))

@@ -28,13 +28,15 @@ _SHOWN_UNCUT = 2000  # An output leaves out the middle of a long call.
 
 @dataclass
 class Shown:
+    """The recording of the answer that a cell shows."""
+
     stored: Stored
     out_of_date: bool
 
 
 @dataclass
 class Recordings:
-    """Those of one notebook."""
+    """The recordings of one notebook."""
 
     store: RecordingStore
     name: str  # The notebook's.
@@ -43,28 +45,36 @@ class Recordings:
     marked: Set[Path]  # Those of them that may be out of date.
 
     def shown_by(self, cell: Cell, prompt: str | None, occurrence: int = 0) -> Shown:
-        """With no `prompt`, the cell works it out as it runs."""
+        """Return the recording of the answer that a cell shows, or raise NotFrozen.
+
+        `prompt` is None if the cell works it out as it runs. `occurrence` counts the cell's earlier
+        turns.
+        """
         shown = self._find(cell, prompt, occurrence)
         if shown.stored.recording.undone:
             raise NotFrozen(_UNDONE)
         return shown
 
     def _find(self, cell: Cell, prompt: str | None, occurrence: int) -> Shown:
+        """Choose the recording that this kernel last used, or else the one that the outputs name.
+
+        Failing both, choose the one whose words and calls match the outputs.
+        """
         owner = Owner(self.name, cell.lasting_id, occurrence)
-        every = self._read(owner, prompt)
+        candidates = self._read(owner, prompt)
         rivals = {c.id for c in self.cells if c is not cell and prompt and prompt in c.source}
         folder = self.store.folder
-        kin = [s for s in every if owner.kinship(s.recording, folder, rivals) is not None]
-        if used := [each for each in kin if each.path in self.used]:
+        related = [s for s in candidates if owner.kinship(s.recording, folder, rivals) is not None]
+        if used := [each for each in related if each.path in self.used]:
             stored = max(self._closest(used, owner), key=lambda each: self.used.index(each.path))
             return Shown(stored, stored.path in self.marked)
         outputs = cell.outputs or []
-        if stamped := [each for each in outputs if "recorded" in _about(each)]:
-            return _named_by(stamped, every, occurrence)
+        if stamped := [each for each in outputs if "recorded" in _our_metadata(each)]:
+            return _named_in_outputs(stamped, candidates, occurrence)
         _refuse_if_undone(outputs)
-        if not kin:
+        if not related:
             raise NotFrozen("it has no recording: it has not run")
-        fitting = self._closest(_fitting(kin, outputs), owner)
+        fitting = self._closest(_matching_outputs(related, outputs), owner)
         if not fitting:
             raise NotFrozen(f"the answer that it shows has no recording. {_NEXT_STEP}")
         if any(_work_of(each.recording) != _work_of(fitting[0].recording) for each in fitting):
@@ -72,6 +82,7 @@ class Recordings:
         return Shown(fitting[0], any(map(_is_out_of_date, outputs)))
 
     def _read(self, owner: Owner, prompt: str | None) -> list[Stored]:
+        """Read the recordings of a prompt, or of the owner where the prompt is not known."""
         if not prompt and not owner.cell:
             return []
         paths = self.store.of_prompt(prompt) if prompt else self.store.of_owner(owner)
@@ -79,6 +90,7 @@ class Recordings:
         return [each for each in found if each]
 
     def _closest(self, found: list[Stored], owner: Owner) -> list[Stored]:
+        """Narrow recordings to those of the owner's occurrence, then to its own, where any are."""
         found = _preferring(found, lambda each: each.recording.occurrence == owner.occurrence)
         return _preferring(found, lambda each: self.store.is_of(each.path, owner))
 
@@ -87,19 +99,24 @@ def without_turns(outputs: list[Output]) -> list[Output]:
     return [each for each in outputs if "auggie" not in each.get("metadata", {})]
 
 
-def _named_by(outputs: list[Output], found: list[Stored], occurrence: int) -> Shown:
+def _named_in_outputs(outputs: list[Output], found: list[Stored], occurrence: int) -> Shown:
+    """Return the recording whose time is in an output's metadata, or raise NotFrozen."""
     by_stamp = {each.recording.recorded: each for each in found}
     # Its own output is at `occurrence`, or later if a function that the cell called has asked too.
     for output in outputs[occurrence:]:
-        if stored := by_stamp.get(_about(output)["recorded"]):
+        if stored := by_stamp.get(_our_metadata(output)["recorded"]):
             _refuse_if_undone([output])
             return Shown(stored, _is_out_of_date(output))
     _refuse_if_undone(outputs)
     raise NotFrozen(f"the answer that it shows has no recording. {_NEXT_STEP}")
 
 
-def _fitting(found: list[Stored], outputs: list[Output]) -> list[Stored]:
-    """For outputs of earlier releases, which name no recording."""
+def _matching_outputs(found: list[Stored], outputs: list[Output]) -> list[Stored]:
+    """Return the recordings whose words and calls appear in the outputs, or all if none displays.
+
+    This is for outputs of earlier releases, which name no recording. The date in a replay's footer
+    decides between several.
+    """
     forms = [each["data"] for each in outputs if each.get("output_type") == "display_data"]
     if not forms:
         return found
@@ -115,6 +132,7 @@ def _fitting(found: list[Stored], outputs: list[Output]) -> list[Stored]:
 
 
 def _has_the_calls(page: str, recording: Recording) -> bool:
+    """Tell whether an output's text, without spaces, shows a recording's Python and its answer."""
     for call in _calls_of(recording):
         if isinstance(call.action, RunsPython):
             opened = call.action.code
@@ -128,7 +146,7 @@ def _has_the_calls(page: str, recording: Recording) -> bool:
 
 
 def _as_lines(text: str) -> str:
-    """With a break at each end, so that "1" is not found in "12"."""
+    """Strip each line and drop blank ones. A break at each end keeps "1" from matching in "12"."""
     lines = [line.strip() for line in without_controls(text).split("\n")]
     return "\n" + "".join(f"{line}\n" for line in lines if line)
 
@@ -138,6 +156,7 @@ def _unspaced(text: str) -> str:
 
 
 def _work_of(recording: Recording) -> tuple[str, list[Any]]:
+    """Return what two recordings must share to count as the same answer: words and calls."""
     calls = [(call.name, call.arguments, call.status) for call in _calls_of(recording)]
     return recording.text, calls
 
@@ -147,19 +166,20 @@ def _calls_of(recording: Recording) -> list[ToolCall]:
 
 
 def _preferring(found: list[Stored], fits: Callable[[Stored], bool]) -> list[Stored]:
+    """Return the recordings that fit, or all of them if none does."""
     return [each for each in found if fits(each)] or found
 
 
-def _about(output: Output) -> dict[str, Any]:
-    about = output.get("metadata", {}).get("auggie")
-    return about if isinstance(about, dict) else {}
+def _our_metadata(output: Output) -> dict[str, Any]:
+    metadata = output.get("metadata", {}).get("auggie")
+    return metadata if isinstance(metadata, dict) else {}
 
 
 def _refuse_if_undone(outputs: list[Output]) -> None:
-    if any(Mark.UNDONE.name in _about(each).get("marks", ()) for each in outputs):
+    if any(Mark.UNDONE.name in _our_metadata(each).get("marks", ()) for each in outputs):
         raise NotFrozen(_UNDONE)
 
 
 def _is_out_of_date(output: Output) -> bool:
-    marks = _about(output).get("marks")
+    marks = _our_metadata(output).get("marks")
     return shows_out_of_date(output) if marks is None else Mark.OUT_OF_DATE.name in marks

@@ -21,19 +21,22 @@ _AS_IN_JSON = {"str", "int", "bool"}
 
 @dataclass
 class Step:
-    """It becomes a cell, so that its figures and its last value are its own."""
+    """Code that becomes a cell, so that its figures and its last value are its own."""
 
     source: str
-    displays: list[dict[str, Any]] = field(
-        default_factory=list
-    )  # What it showed, each by MIME type.
+    # What it showed, each by MIME type.
+    displays: list[dict[str, Any]] = field(default_factory=list)
     only_looks: bool = False  # It drew nothing and changed nothing.
 
 
 def steps_of(recording: Recording, above: list[Cell], below: list[Cell]) -> list[Step]:
-    """A call that failed is among them, since later ones may rest on what it did first."""
+    """Return a step for each call that the copy repeats.
+
+    `above` and `below` are the cells around the turn. A call that failed is included, unless it
+    cannot compile, since later ones may rest on what it did first.
+    """
     steps = []
-    for call in _repeated(recording, below):
+    for call in _calls_to_repeat(recording, below):
         source = _source_of(call, above)
         tree = tree_of(source)
         displays = [*call.displays, *({image.mime_type: image.data} for image in call.images)]
@@ -47,7 +50,7 @@ def steps_of(recording: Recording, above: list[Cell], below: list[Cell]) -> list
 
 
 def left_out_of(stored: Stored) -> Iterator[str]:
-    """What the turn did that its steps do not do again."""
+    """Yield a note for the user on each thing that the turn did and its steps do not do again."""
     for at, call in enumerate(stored.recording.blocks):
         if not isinstance(call, ToolCall) or isinstance(call.action, Harmless | OnACell):
             continue
@@ -60,11 +63,12 @@ def left_out_of(stored: Stored) -> Iterator[str]:
             yield f"{what}, is not repeated: {call_subject(call)}"
 
 
-def _repeated(recording: Recording, below: list[Cell]) -> list[ToolCall]:
+def _calls_to_repeat(recording: Recording, below: list[Cell]) -> list[ToolCall]:
+    """Return the calls that a replay would run, less harmless ones and last runs of cells below."""
     blocks = [recording.blocks[at] for at in recording.calls]
     calls = [b for b in blocks if isinstance(b, ToolCall) and not isinstance(b.action, Harmless)]
-    given = delivered_by([b for b in recording.blocks if isinstance(b, ToolCall)])
-    if given and given.variable:
+    answer = delivered_by([b for b in recording.blocks if isinstance(b, ToolCall)])
+    if answer and answer.variable:
         return calls
     # A cell below runs in its own place, unless the rest of the turn needs it sooner.
     sources = {cell.source.strip() for cell in below}
@@ -74,6 +78,10 @@ def _repeated(recording: Recording, below: list[Cell]) -> list[ToolCall]:
 
 
 def _source_of(call: ToolCall, above: list[Cell]) -> str:
+    """Return a call as Python: the code that it ran, or a call of the user's tool function.
+
+    pydantic converts that function's arguments, unless they are known to need no conversion.
+    """
     if call.code:
         return call.code.strip("\n")
     if isinstance(call.action, RunsPython):
@@ -83,12 +91,13 @@ def _source_of(call: ToolCall, above: list[Cell]) -> str:
     definition = _definition_of(call.name, above)
     waiting = "await " if isinstance(definition, ast.AsyncFunctionDef) else ""
     arguments = ", ".join(f"{name}={value!r}" for name, value in call.arguments.items())
-    if not call.arguments or (definition and _takes_json(definition)):
+    if not call.arguments or (definition and _takes_json_values(definition)):
         return f"{waiting}{call.name}({arguments})"
     return f"import pydantic\n{waiting}pydantic.validate_call({call.name})({arguments})"
 
 
 def _definition_of(name: str, cells: list[Cell]) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+    """Return the last top-level definition of a function in these cells, or None."""
     trees = [tree_of(cell.source) for cell in cells if cell.kind == "code" and name in cell.source]
     statements = [statement for tree in trees if tree for statement in tree.body]
     for each in reversed(statements):
@@ -97,7 +106,10 @@ def _definition_of(name: str, cells: list[Cell]) -> ast.FunctionDef | ast.AsyncF
     return None
 
 
-def _takes_json(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    """Otherwise its arguments were converted, as from text to a date."""
+def _takes_json_values(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """Tell whether a function can take its arguments just as JSON has them.
+
+    Otherwise they were converted, as from text to a date.
+    """
     parameters = [*function.args.args, *function.args.kwonlyargs]
     return {ast.unparse(each.annotation) for each in parameters if each.annotation} <= _AS_IN_JSON

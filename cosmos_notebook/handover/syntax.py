@@ -12,7 +12,7 @@ _LOOKING_METHODS = {
 
 
 def tree_of(source: str) -> ast.Module | None:
-    """None if it cannot run at all."""
+    """Parse a cell's source, with its magics turned into Python. None if it cannot compile."""
     try:
         tree = ast.parse(TransformerManager().transform_cell(source))
         compile(tree, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
@@ -22,7 +22,11 @@ def tree_of(source: str) -> ast.Module | None:
 
 
 def surviving_its_error(tree: ast.Module) -> str:
-    """From the tree, because indenting the source would change its long strings."""
+    """Return the code inside a `try` that ignores its error.
+
+    It is made from the tree, because indenting the source would change its long strings.
+    """
+    # An import from `__future__` is not allowed inside a block.
     statements = [s for s in tree.body if getattr(s, "module", None) != "__future__"]
     [handler] = ast.parse("try: pass\nexcept (Exception, SystemExit): pass").body
     assert isinstance(handler, ast.Try)
@@ -32,7 +36,10 @@ def surviving_its_error(tree: ast.Module) -> str:
 
 
 def only_looks(source: str) -> bool:
-    """In doubt it does more, since a call may change what later cells get."""
+    """Tell whether code is sure to change nothing, as `df.head()` is.
+
+    In doubt the answer is no, since a call may change what later cells get.
+    """
     tree = tree_of(source)
     if tree is None or not all(isinstance(each, ast.Expr) for each in tree.body):
         return False
@@ -46,5 +53,5 @@ def _may_change_something(node: ast.AST) -> bool:
         case ast.Call(func=ast.Attribute(attr=name)):
             return name not in _LOOKING_METHODS
         case _:
-            using_up = ast.comprehension | ast.Starred
-            return isinstance(node, ast.Call | ast.NamedExpr | ast.Await | using_up)
+            drains_iterators = ast.comprehension | ast.Starred
+            return isinstance(node, ast.Call | ast.NamedExpr | ast.Await | drains_iterators)

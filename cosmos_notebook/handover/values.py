@@ -1,4 +1,8 @@
-"""A recorded answer as a Python expression."""
+"""A recorded answer as a Python expression.
+
+Throughout, `typed` is the source of the answer's type, such as "list[int]", and `rows` is the
+source of the rows that a map was given.
+"""
 
 import ast
 import inspect
@@ -35,7 +39,7 @@ _TYPE_SYNTAX = (ast.Name, ast.Subscript, ast.Tuple, ast.Constant, ast.BinOp, ast
 
 
 class NotFrozen(Exception):
-    """The message says why."""
+    """A cell cannot be frozen. The message tells the user why."""
 
 
 @dataclass
@@ -49,31 +53,39 @@ class Values:
     defined: set[str] = field(default_factory=set)  # The functions that the copy has by now.
 
     def of_turn(self, recording: Recording, typed: str | None) -> str:
+        """Return an expression for a turn's answer: its words, a variable, or its value.
+
+        A value of a plain type is validated now. One of the notebook's own type is validated when
+        the copy runs.
+        """
         if not typed:
-            return self._data(recording.text)
+            return self._expression_for(recording.text)
         calls = [block for block in recording.blocks if isinstance(block, ToolCall)]
-        given = delivered_by(calls)
-        if given and given.variable.isidentifier():
+        delivered = delivered_by(calls)
+        if delivered and delivered.variable.isidentifier():
             if _FRAME.fullmatch(typed):
-                return given.variable
-            return f"{self._validator(variable_as)}({typed}, {given.variable})"
+                return delivered.variable
+            return f"{self._validator(variable_as)}({typed}, {delivered.variable})"
         said = said_in(calls, recording.text)
         if plain := _plain_type(typed):
             value = _read_as(plain, said, typed)
             if _is_literal(value) and len(repr(value)) <= _LONGEST_LITERAL:
                 return pformat(value, width=100, sort_dicts=False)
             if _is_json(value):
-                return self._data(value)
-        answer = said["value"] if given else json_in(said["text"])
+                return self._expression_for(value)
+        answer = said["value"] if delivered else json_in(said["text"])
         if not plain and has_a_wrapped_part(answer):
             raise NotFrozen('a part of its answer is under "value", which only its type can judge')
         if _FRAME.fullmatch(typed) and isinstance(answer, list):
-            return f"{typed}({self._data(answer)})"
-        replied = ", replied=True" if is_wrapped(answer) and not given else ""
-        return f"{self._validator(answers_as)}({typed}, [{self._data(answer)}]{replied})[0]"
+            return f"{typed}({self._expression_for(answer)})"
+        replied = ", replied=True" if is_wrapped(answer) and not delivered else ""
+        return (
+            f"{self._validator(answers_as)}({typed}, [{self._expression_for(answer)}]{replied})[0]"
+        )
 
     def of_map(self, result: MapResult, typed: str | None, rows: str) -> str:
-        data = self._data(result.values)
+        """Return an expression for a map's answers, in the form in which the map returned them."""
+        data = self._expression_for(result.values)
         if not result.plain:
             data = f"{self._validator(answers_as)}({typed}, {data})"
         if result.library == "polars":
@@ -87,52 +99,67 @@ class Values:
             dtype = pandas_dtype(result.values)
             if not result.plain and dtype:
                 dtype = "object"  # Its values are not those of the JSON.
-            last = f", {dtype!r}" if dtype else ""
-            return f"pandas.Series({data}, ({rows}).index{last})"
+            dtype_argument = f", {dtype!r}" if dtype else ""
+            return f"pandas.Series({data}, ({rows}).index{dtype_argument})"
         return data
 
     def checks_of(self, result: MapResult, rows: str) -> Iterator[str]:
-        """The answers go by position, so other rows must not get them."""
-        for name, checksum in result.checksums.items():
+        """Yield assertions that the rows are still those which the map answered.
+
+        The answers go by position, so other rows must not get them.
+        """
+        for column, checksum in result.checksums.items():
             self.imports.add("import zlib")
-            column = (
-                f"({rows})[{name!r}]" if result.library else f"(r.get({name!r}) for r in ({rows}))"
-            )
-            as_text = self._copy_of(value_in_full) if name in result.nested else "str"
-            found = f"zlib.crc32(ascii([*map({as_text}, {column if name else rows})]).encode())"
-            yield f"assert {found} == {checksum}, 'These are not the rows that were answered.'"
+            if not column:  # The checksum is of the items themselves.
+                values = rows
+            elif result.library:
+                values = f"({rows})[{column!r}]"
+            else:
+                values = f"(r.get({column!r}) for r in ({rows}))"
+            as_text = self._copy_of(value_in_full) if column in result.nested else "str"
+            actual = f"zlib.crc32(ascii([*map({as_text}, {values})]).encode())"
+            yield f"assert {actual} == {checksum}, 'These are not the rows that were answered.'"
 
     def finished_future(self, name: str, value: str) -> str:
+        """Return code that binds `name` to a Future with this result, as for a background turn."""
         self.imports.add("from concurrent.futures import Future")
         return f"{name} = Future()\n{name}.set_result({value})"
 
     def take_imports(self) -> list[str]:
-        """And the functions, which go after them."""
+        """Return the imports, and then the new functions, that the latest expressions need.
+
+        They are then forgotten, so that the next cell gets only its own.
+        """
         taken = [*sorted(self.imports), *sorted(self.functions - self.defined)]
         self.defined |= self.functions
         self.drop_imports()
         return taken
 
     def drop_imports(self) -> None:
+        """Forget the imports and functions that the latest expressions need."""
         self.imports.clear()
         self.functions.clear()
 
     def _copy_of(self, function: Callable[..., Any]) -> str:
+        """Have one of our functions defined in the copy, and return its name."""
         self.imports.add("from typing import Any")
         self.functions.add(f"\n\n{inspect.getsource(function)}")
         return function.__name__
 
     def _validator(self, function: Callable[..., Any]) -> str:
+        """Do as `_copy_of` does, for a function that needs pydantic."""
         self.imports.add("import pydantic")
         return self._copy_of(function)
 
-    def _data(self, value: Any) -> str:
+    def _expression_for(self, value: Any) -> str:
+        """Return a short value as a literal.
+
+        Put any other in a file, and return code to read it.
+        """
         if len(repr(value)) <= _LONGEST_LITERAL and _is_literal(value):
-            return (
-                pformat(value, width=100, sort_dicts=False, compact=True)
-                if type(value) is not str
-                else repr(value)
-            )
+            if type(value) is str:
+                return repr(value)
+            return pformat(value, width=100, sort_dicts=False, compact=True)
         name = f"{self.folder}/{len(self.files) + 1}.json"
         self.files[name] = json.dumps(value, indent=1)
         self.imports |= {"import json", "import pathlib"}
@@ -140,7 +167,7 @@ class Values:
 
 
 def _plain_type(typed: str) -> Any:
-    """The type, if it can be had without running the notebook."""
+    """Evaluate a type that is made of built-in names alone. None if it needs the notebook."""
     nodes = list(ast.walk(ast.parse(typed, mode="eval").body))
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
     if names <= _PLAIN_TYPES.keys() and all(isinstance(node, _TYPE_SYNTAX) for node in nodes):
@@ -150,6 +177,7 @@ def _plain_type(typed: str) -> Any:
 
 
 def _read_as(kind: Any, said: dict[str, Any], typed: str) -> Any:
+    """Validate an answer from `said_in` as the type `kind`, or raise NotFrozen."""
     try:
         wanted = AnswerType(kind)
         return wanted.from_text(said["text"]) if "text" in said else wanted.from_json(said["value"])
@@ -158,7 +186,7 @@ def _read_as(kind: Any, said: dict[str, Any], typed: str) -> Any:
 
 
 def _is_json(value: Any) -> bool:
-    """JSON would bring it back as it is: with no tuple, no set, and no key but text."""
+    """Tell whether JSON would bring a value back as it is: no tuple, no set, no key but text."""
     try:
         return repr(json.loads(json.dumps(value))) == repr(value)
     except TypeError:
@@ -166,6 +194,7 @@ def _is_json(value: Any) -> bool:
 
 
 def _is_literal(value: Any) -> bool:
+    """Tell whether a value's `repr` is a Python literal that gives the value back."""
     try:
         return bool(ast.literal_eval(repr(value)) == value)
     except (ValueError, SyntaxError):

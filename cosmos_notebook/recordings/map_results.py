@@ -33,11 +33,19 @@ class MapResult(BaseModel):
 
 
 def result_file(store: RecordingStore, notebook: str, source: str, number: int) -> Path:
-    """For a cell's source, and the `number` of maps that the cell ran before."""
+    """Return the path for the result of a map in the cell with this source.
+
+    `number` counts the maps that the cell ran before it.
+    """
     return store.root / "maps" / f"{PREFIX}{digest(notebook, source.split(), number)[:16]}.jsonl"
 
 
 def keep_result(path: Path, result: MapResult, mask: Callable[[str], str]) -> None:
+    """Save a result if that can be done, and delete the oldest ones.
+
+    Nothing is saved if it holds a secret, if there is no `.auggie` folder, or if a newer release
+    wrote the file.
+    """
     with suppress(OSError, ValueError):
         if not path.parent.parent.is_dir() or _is_newer(path):
             return
@@ -45,20 +53,21 @@ def keep_result(path: Path, result: MapResult, mask: Callable[[str], str]) -> No
         if holds_a_secret(json.loads(text)["values"], mask):
             return
         write_atomically(path, text + "\n")
-        for old in sorted(path.parent.glob(f"{PREFIX}*"), key=lambda p: p.stat().st_mtime)[:-_KEPT]:
+        oldest_first = sorted(path.parent.glob(f"{PREFIX}*"), key=lambda p: p.stat().st_mtime)
+        for old in oldest_first[:-_KEPT]:
             with suppress(NewerFormat):
                 drop_result(old)
 
 
 def drop_result(path: Path) -> None:
-    """Raises NewerFormat."""
+    """Delete a result, if it is there. Raises NewerFormat if a newer release wrote it."""
     _refuse_newer(path)
     with suppress(OSError):
         path.unlink()
 
 
 def read_result(path: Path) -> MapResult | None:
-    """Raises NewerFormat."""
+    """Read a result, or return None if it is missing, damaged or too old. Raises NewerFormat."""
     _refuse_newer(path)
     with suppress(OSError, ValueError):
         result = MapResult.model_validate_json(read_text(path))
@@ -67,15 +76,15 @@ def read_result(path: Path) -> MapResult | None:
 
 
 def holds_a_secret(data: Any, mask: Callable[[str], str]) -> bool:
-    """Whether JSON data has one that `mask` knows, or that its key gives away."""
-    return mask_values(data) != data or _is_masked(data, mask)
+    """Tell whether JSON data has a secret that `mask` knows, or that its key gives away."""
+    return mask_values(data) != data or _would_be_masked(data, mask)
 
 
-def _is_masked(data: Any, mask: Callable[[str], str]) -> bool:
+def _would_be_masked(data: Any, mask: Callable[[str], str]) -> bool:
     if isinstance(data, dict):
-        return _is_masked([*data, *data.values()], mask)
+        return _would_be_masked([*data, *data.values()], mask)
     if isinstance(data, list):
-        return any(_is_masked(each, mask) for each in data)
+        return any(_would_be_masked(each, mask) for each in data)
     text = str(data)
     return mask(text) != text
 
@@ -86,6 +95,7 @@ def _refuse_newer(path: Path) -> None:
 
 
 def _is_newer(path: Path) -> bool:
+    """Tell whether a newer release wrote the file, going by the first JSON value in it."""
     try:
         first, _ = json.JSONDecoder().raw_decode(read_text(path).lstrip())
     except (OSError, ValueError):

@@ -1,4 +1,9 @@
-"""Sets apart the differences that later turns have made, by changing the cells."""
+"""Sets apart the differences that later turns have made, by changing the cells.
+
+A mend is a turn's edit of a cell. When the notebook runs again, an earlier turn finds the mended
+cell and not the one that it saw. Such a difference is excused: it needs no warning. Sources and
+outputs are digests here, and an empty source means that there is no such cell.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +17,7 @@ from .recording import Recording
 
 @dataclass(frozen=True)
 class Mend:
-    when: str
+    when: str  # When its turn was recorded, in ISO form, so that it sorts as text.
     edit: CellEdit
 
 
@@ -22,7 +27,7 @@ class LaterWork:
 
     when: str
     edits: Sequence[CellEdit]
-    standing: Mapping[str, str]
+    standing: Mapping[str, str]  # Fingerprints of variables, as the edits left them.
 
 
 def work_of(recording: Recording) -> LaterWork:
@@ -31,7 +36,7 @@ def work_of(recording: Recording) -> LaterWork:
 
 
 class Mends:
-    """Those made by a recorded turn, and by later ones.
+    """The mends that one recorded turn made, and those that later turns made.
 
     `above` has the digest of each code cell above that turn, in order.
     """
@@ -41,69 +46,88 @@ class Mends:
     ) -> None:
         since = sorted((w for w in work if w.when >= recording.recorded), key=lambda w: w.when)
         self._mends = [Mend(each.when, edit) for each in since for edit in each.edits]
-        self._standing = {value for each in since for value in each.standing.items()}
+        self._mended_values = {value for each in since for value in each.standing.items()}
         self._recording = recording
         self._seen = recording.seen.cells if recording.seen else []
         self._above = above
 
     @property
     def latest(self) -> str:
-        """Of those that can have changed what the turn finds."""
+        """The time of the last mend that can have changed what the turn finds, or "".
+
+        That is a deletion, or a mend whose source is now in a cell above the turn.
+        """
         in_effect = (m for m in self._mends if m.edit.after in self._above or not m.edit.after)
-        return max((each.when for each in in_effect), default="")
+        return max((mend.when for mend in in_effect), default="")
 
     def excused(self, differences: Sequence[Difference]) -> list[Difference]:
-        """What may follow from a mend is put down to it, unless something else has changed too."""
-        found = [_excused(each) if self._explains(each) else each for each in differences]
-        is_mended = any(each.edit.after in self._above for each in self._mends) or any(
-            each.excuse and each.cell and not each.cell.after for each in found
-        )
-        if not is_mended or any(map(self._is_another_cause, found)):
-            return found
-        # A result that differs while all that it read is the same has come from outside.
-        is_moved = any(each.values for each in found)
-        return [
-            _excused(each)
-            if each.derived and not each.cell and (is_moved or not each.is_a_result)
-            else each
-            for each in found
-        ]
+        """Return the differences, with an excuse on each that mends account for.
+
+        Changed cells are judged one by one. What may follow from them, such as a changed variable,
+        is excused too, unless something other than a mend has changed as well.
+        """
+        judged = [_excused(each) if self._explains(each) else each for each in differences]
+        has_a_mend_above = any(mend.edit.after in self._above for mend in self._mends)
+        is_mended = has_a_mend_above or any(map(_is_excused_deletion, judged))
+        if not is_mended or any(map(self._is_another_cause, judged)):
+            return judged
+        has_changed_variables = any(each.values for each in judged)
+
+        def follows_from_mends(difference: Difference) -> bool:
+            # A result that differs while all that it read is the same has come from outside.
+            if difference.is_a_result and not has_changed_variables:
+                return False
+            return difference.derived and not difference.cell
+
+        return [_excused(each) if follows_from_mends(each) else each for each in judged]
 
     def _is_another_cause(self, difference: Difference) -> bool:
+        """Tell whether a difference shows that something other than a mend has changed."""
         if difference.excuse or not difference.decisive:
             return False
         if difference.in_question and difference.derived and self._recording.is_settled:
             return False  # Where we cannot tell, no instruction is repeated.
-        values = {each for each in difference.values.items() if each[1] != ABSENT}
-        return bool(difference.cell or not difference.derived or not values <= self._standing)
+        if difference.cell or not difference.derived:
+            return True
+        values = {(name, now) for name, now in difference.values.items() if now != ABSENT}
+        return not values <= self._mended_values
 
     def _explains(self, difference: Difference) -> bool:
+        """Tell whether mends account for a changed cell: for its source, and for its output."""
         change = difference.cell
         if not change:
             return False
         if change.before != change.after and not self._leads_to(change):
             return False
-        if not change.after:
+        if not change.after:  # A deleted cell has no output to account for.
             return True
-        own = [each for each in self._mends if each.edit.after == change.after]
-        left = own[-1].edit.output if own else None
-        if own and not (left and change.output):
+        mends_of_cell = [mend for mend in self._mends if mend.edit.after == change.after]
+        if not mends_of_cell:
+            return self._is_mended_above(change.after, since="")
+        last = mends_of_cell[-1]
+        if not (last.edit.output and change.output):  # There is nothing to compare.
             return True
-        if left and change.output:
-            shown, _ = likeness_of_outputs(left, change.output)
-            if shown != Likeness.DIFFERENT:
-                return True
-        return self._is_mended_above(change.after, since=own[-1].when if own else "")
+        shown, _stderr = likeness_of_outputs(last.edit.output, change.output)
+        return shown != Likeness.DIFFERENT or self._is_mended_above(change.after, since=last.when)
 
     def _leads_to(self, change: CellEdit) -> bool:
-        """Where a runner gives no ids, an edited cell is one that is gone and one that is new."""
+        """Tell whether a chain of mends leads from a cell's old source to its new one.
+
+        Where a runner gives no ids, an edited cell looks like one that is gone and one that is new.
+        So a new cell may come from any that was seen, and one that is gone may now be any above.
+        """
         reached = self._reached_from(change.before, change.cell)
         if not change.before:
             reached = reached.union(*(self._reached_from(s.source, s.id) for s in self._seen))
-        return change.after in reached or (not change.after and bool(reached & {*self._above}))
+        if change.after in reached:
+            return True
+        return not change.after and not reached.isdisjoint(self._above)
 
     def _reached_from(self, source: str, cell: str | None) -> set[str]:
-        """With no change of the user's between one mend and the next."""
+        """Return each source that mends made out of `source`, with no user's edit in between.
+
+        An edit whose old source is not known is matched by the id `cell`.
+        """
         reached: set[str] = set()
         for edit in (each.edit for each in self._mends):
             if edit.before in (source, *reached) or (edit.cell and edit.cell == cell):
@@ -111,8 +135,13 @@ class Mends:
         return reached
 
     def _is_mended_above(self, source: str, since: str) -> bool:
+        """Tell whether a cell above the one with this source was mended at or after `since`."""
         higher = self._above[: self._above.index(source)] if source in self._above else []
         return any(each.when >= since and each.edit.after in higher for each in self._mends)
+
+
+def _is_excused_deletion(difference: Difference) -> bool:
+    return bool(difference.excuse and difference.cell and not difference.cell.after)
 
 
 def _excused(difference: Difference) -> Difference:

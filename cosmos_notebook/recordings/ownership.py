@@ -12,6 +12,8 @@ from .recording import Recording
 
 
 class Kinship(IntEnum):
+    """How a recording is related to the cell that asks now."""
+
     OWN = 0
     MOVED = 1  # The same notebook, as far as we know, but the cell's id has changed or is unknown.
     COPIED = 2  # The same cell, in the notebook that this one was copied from.
@@ -20,29 +22,33 @@ class Kinship(IntEnum):
 
 @dataclass(frozen=True)
 class Owner:
-    """The `occurrence` counts the turns of one execution of the cell."""
+    """The notebook and the cell that ask a turn. Either may be unknown, and is then empty."""
 
     notebook: str
     cell: str | None
-    occurrence: int
+    occurrence: int  # Counts the turns of one execution of the cell.
 
     def kinship(self, recording: Recording, folder: Path, rivals: Set[str]) -> Kinship | None:
-        """`rivals` are the other cells here that ask the same."""
+        """Return how a recording is related to this owner, or None if it is another's.
+
+        `rivals` are the ids of the other cells here that ask the same.
+        """
         if is_in_panel(recording.cell):  # What was said there is never repeated.
             return None
-        named = bool(self.notebook and recording.notebook)
-        renamed = named and not (folder / recording.notebook).exists()
-        elsewhere = named and self.notebook != recording.notebook and not renamed
-        if self.cell == recording.cell or not (self.cell and recording.cell):
-            if elsewhere:
-                return (
-                    Kinship.COPIED if self.cell == recording.cell and self.cell else Kinship.UNSURE
-                )
-            return Kinship.OWN if self.cell == recording.cell else Kinship.MOVED
-        if elsewhere or recording.cell in rivals:
-            return None
-        return Kinship.MOVED if named else Kinship.UNSURE
+        both_named = bool(self.notebook and recording.notebook)
+        was_renamed = both_named and not (folder / recording.notebook).exists()
+        in_another_notebook = both_named and self.notebook != recording.notebook and not was_renamed
+        both_have_ids = bool(self.cell and recording.cell)
+        same_id = self.cell == recording.cell
+        if both_have_ids and not same_id:
+            if in_another_notebook or recording.cell in rivals:
+                return None
+            return Kinship.MOVED if both_named else Kinship.UNSURE
+        if in_another_notebook:
+            return Kinship.COPIED if both_have_ids else Kinship.UNSURE
+        return Kinship.OWN if same_id else Kinship.MOVED
 
 
 def place_of(folder: Path) -> str:
+    """Return a digest of this machine and folder, to tell whether a turn was recorded here."""
     return digest(platform.node(), str(folder))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..turns.places import is_in_panel
 from .ownership import Owner
+from .recording import Recording
 from .store import RecordingStore, read_recording, remove
 
 KEPT_FOR_A_CELL = 20
@@ -16,8 +17,11 @@ ORPHAN_DAYS = 30
 
 
 def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
-    """A cell keeps its latest answers, to other wordings and inputs too. Turns with no cell are
-    told apart by their prompts, and may be a job that runs on many parameters.
+    """Delete an owner's oldest recordings, and those whose cells are long gone.
+
+    A cell keeps its latest answers, to other wordings and inputs too. Turns with no cell are told
+    apart by their prompts. More of those are kept, since they may be a job that runs on many
+    parameters.
     """
     own = store.of_owner(owner) if owner.cell else store.of_cell(prompt, None)
     kept = KEPT_FOR_A_CELL if owner.cell else KEPT_FOR_A_JOB
@@ -29,27 +33,33 @@ def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
 
 @cache
 def _remove_orphans(folder: Path) -> None:
-    """Those of a notebook that is here, whose cell and prompt are in no notebook here."""
+    """Delete long-unused recordings whose cell and prompt are in no notebook of this folder.
+
+    It is cached so that it runs once for each folder in a process.
+    """
     unused_since = time.time() - ORPHAN_DAYS * 86_400
-    old = [
-        p for p in RecordingStore(folder).root.glob("*.json") if p.stat().st_mtime < unused_since
-    ]
-    stored = [s for p in old if (s := read_recording(p, lambda _: None)) and s.recording.cell]
-    stored = [s for s in stored if not is_in_panel(s.recording.cell)]
-    orphans = [
-        s for s in stored if s.recording.notebook and (folder / s.recording.notebook).exists()
-    ]
-    for notebook in folder.glob("*.ipynb") if orphans else ():
+    paths = RecordingStore(folder).root.glob("*.json")
+    unused = [path for path in paths if path.stat().st_mtime < unused_since]
+    readings = (read_recording(path, lambda _: None) for path in unused)
+    orphans = [each for each in readings if each and _is_of_a_cell_in(folder, each.recording)]
+    if not orphans:
+        return
+    for notebook in folder.glob("*.ipynb"):
         text = notebook.read_text(encoding="utf-8", errors="replace")
-        orphans = [
-            s for s in orphans if not _is_in(text, str(s.recording.cell), s.recording.prompt)
-        ]
+        orphans = [each for each in orphans if not _is_asked_in(text, each.recording)]
     remove(each.path for each in orphans)
 
 
-def _is_in(notebook: str, cell: str, prompt: str) -> bool:
-    start = prompt.strip().partition("\n")[0][:20].partition("***")[0]
-    return (
-        any(json.dumps(start, ensure_ascii=a)[1:-1] in notebook for a in (True, False))
-        or cell in notebook
-    )
+def _is_of_a_cell_in(folder: Path, recording: Recording) -> bool:
+    """Tell whether a cell asked this turn, in a notebook that is still in the folder."""
+    if not recording.cell or is_in_panel(recording.cell):
+        return False
+    return bool(recording.notebook) and (folder / recording.notebook).exists()
+
+
+def _is_asked_in(notebook_json: str, recording: Recording) -> bool:
+    """Tell whether a notebook's file has the recording's cell id, or the start of its prompt."""
+    first_line = recording.prompt.strip().partition("\n")[0]
+    start = first_line[:20].partition("***")[0]  # The notebook has the secret, not its mask.
+    spellings = (json.dumps(start, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+    return any(each in notebook_json for each in spellings) or str(recording.cell) in notebook_json

@@ -20,11 +20,14 @@ FORMAT = 3  # A change to any fingerprint needs a new one.
 
 @dataclass(frozen=True)
 class Drift:
-    """How what a kept turn sees has moved on since it spoke. Each is a digest, or empty."""
+    """How what a kept turn sees has moved on since it answered.
 
-    changed: str = ""
-    in_times: str = ""
-    by_mends: str = ""
+    Each field is a digest of the differences of one kind, or is empty if there have been none.
+    """
+
+    changed: str = ""  # Those that have no excuse.
+    in_times: str = ""  # Those in dates, times, durations or paths alone.
+    by_mends: str = ""  # Those that later turns made, by editing cells.
 
 
 class Recording(BaseModel):
@@ -47,7 +50,7 @@ class Recording(BaseModel):
     # What was said.
     digest: str  # Stands for all that the next turn can have learnt from this one.
     prompt: str
-    context: str
+    context: str  # What it was sent of the notebook.
     context_images: list[Image]
     text: str
     blocks: list[Annotated[Block, Field(discriminator="kind")]]
@@ -60,10 +63,10 @@ class Recording(BaseModel):
     # What it did.
     results: dict[int, str]  # A digest for each call to run again, by its place in `blocks`.
     acted: list[int]  # The calls that ran programs, or did more to a file than write it whole.
-    unrepeatable: str | None
-    bound: list[str]
-    mutated: list[str]
-    written: list[str]
+    unrepeatable: str | None  # The first thing that it did which a replay does not do.
+    bound: list[str]  # The variables that it assigned.
+    mutated: list[str]  # The variables that it changed in place.
+    written: list[str]  # The files that it wrote.
     cell_edits: list[CellEdit] = []
     # Fingerprints of the variables that earlier turns read, as a mend of the cells has left them.
     standing: dict[str, str] = {}
@@ -91,16 +94,20 @@ class Recording(BaseModel):
 
     @property
     def is_settled(self) -> bool:
-        """It was carried out in the cells, or taken back. Only the user has it asked again."""
+        """Whether the turn changed cells or was undone.
+
+        Only the user has such a turn asked again.
+        """
         return self.undone or self.changed_cells
 
     @property
     def cell_runs(self) -> list[int]:
+        """The places in `blocks` of the calls that ran a cell."""
         return [at for at, b in enumerate(self.blocks) if isinstance(b, ToolCall) and b.code]
 
     @property
     def calls(self) -> dict[int, ToolCall]:
-        """The calls that a replay runs again. A cell that was run becomes a call of `python`."""
+        """The calls that a replay runs again, by place. A cell's run becomes a call of `python`."""
         return {
             at: _as_python(block.id, block.code) if block.code else block
             for at, block in enumerate(self.blocks)
@@ -110,14 +117,16 @@ class Recording(BaseModel):
 
     @property
     def transcript(self) -> Transcript:
+        """The turn in the form from which an agent's memory of it is restored."""
         turn = Turn(self.prompt, blocks=self.blocks, context=self.context)
         revised = [call for call in turn.tool_calls if call.id in self.revised]
         return Transcript(entries_of([turn]), self.agent, self.messages, revised)
 
     def fill(self, turn: Turn) -> None:
+        """Copy what was recorded into `turn`, and mark that as a replay."""
         turn.blocks = deepcopy(self.blocks)
         for notice in (each for each in turn.blocks if isinstance(each, Notice)):
-            notice.level = "info"  # What it warned of was then.
+            notice.level = "info"  # What it warned of held then, and may not now.
         turn.text = self.text
         turn.model = self.model
         turn.context = self.context
@@ -127,10 +136,12 @@ class Recording(BaseModel):
         turn.replayed_from = self.recorded
         turn.recorded = self.recorded
         for call in turn.tool_calls:  # Whoever reads a replay has made no such choice.
-            call.decision = call.decision if call.status == "denied" else None
+            if call.status != "denied":
+                call.decision = None
 
 
 def digest_of_turn(question: str, text: str, blocks: Sequence[Block], *learnt: object) -> str:
+    """Digest a turn's question, words and calls, and whatever else it `learnt` by them."""
     calls = [(each.name, each.arguments) for each in blocks if isinstance(each, ToolCall)]
     return digest(question, text, calls, *learnt)
 

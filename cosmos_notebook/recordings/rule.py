@@ -1,6 +1,7 @@
 """The replay rule: what becomes of a recorded turn when its cell runs again.
 
-docs/replay.md has the same table, in words.
+docs/replay.md has the same table, in words. A turn's deeds are what it did outside the kernel, such
+as running programs, which a replay does not do again.
 """
 
 from collections.abc import Sequence
@@ -20,10 +21,10 @@ MASKED_CODE = "a secret in its code was masked when it was recorded"
 
 @dataclass(frozen=True)
 class Circumstances:
-    mode: str
+    mode: str  # The replay mode, such as "auto", "strict" or "only".
     binds: bool  # Its answer flows into code.
     differences: Sequence[Difference] = ()
-    attended: bool = False
+    attended: bool = False  # Somebody is there to read a warning.
     by_hand_again: bool = False  # The user has run this one cell a second time.
     deeds_stand: bool = False  # What it did outside the kernel was done here, and is in place.
 
@@ -35,14 +36,15 @@ class AskAgain:
 
 @dataclass(frozen=True)
 class Keep:
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[Mark, ...] = ()  # The notices to show above the replayed answer.
 
 
 def rule(recording: Recording, now: Circumstances) -> AskAgain | Keep:
-    """The first row that fits decides."""
+    """Decide whether to keep a recorded turn or ask again. The first `if` that fits decides."""
+    # An excuse holds only for an answer in words, not for one that flows into code.
     counted = [each for each in now.differences if now.binds or not each.excuse]
     in_question = [each for each in counted if each.in_question]
-    deeds = (Mark.NOT_REPEATED,) if recording.unrepeatable else ()
+    deed_marks = (Mark.NOT_REPEATED,) if recording.unrepeatable else ()
 
     if in_question:
         return AskAgain(_in_words(in_question))
@@ -51,27 +53,32 @@ def rule(recording: Recording, now: Circumstances) -> AskAgain | Keep:
     if recording.undone:
         return AskAgain("it was undone") if now.binds else Keep((Mark.UNDONE,))
     if recording.changed_cells and not now.binds:
-        return Keep((Mark.ALREADY_DONE, *deeds))
+        return Keep((Mark.ALREADY_DONE, *deed_marks))
 
-    may_mark = not now.binds and now.mode != "strict"
-    is_read = may_mark and now.mode == "auto" and now.attended and not now.by_hand_again
+    may_warn = not now.binds and now.mode != "strict"
+    warning_is_read = may_warn and now.mode == "auto" and now.attended and not now.by_hand_again
     decisive = [each for each in counted if each.decisive]
 
-    if decisive and not is_read:
+    if decisive and not warning_is_read:
         return AskAgain(_in_words(decisive))
-    if deeds and not (now.mode == "only" or (is_read and now.deeds_stand)):
+    may_skip_deeds = now.mode == "only" or (warning_is_read and now.deeds_stand)
+    if recording.unrepeatable and not may_skip_deeds:
         return AskAgain(f"last time it {recording.unrepeatable}")
-    if counted and not may_mark:
+    if counted and not may_warn:
         return AskAgain(_in_words(counted))
     if "calls" in recording.masked:
         return AskAgain(MASKED_CODE)
     if "answer" in recording.masked and now.binds:
         return AskAgain("a secret in its answer was masked when it was recorded")
-    return Keep((*_marks_for(now.differences), *deeds))
+    return Keep((*_marks_for(now.differences), *deed_marks))
 
 
 def calls_to_repeat(recording: Recording, *, binds: bool, with_deeds: bool) -> dict[int, ToolCall]:
-    """Where a turn has changed cells, those that it ran are run in their own places."""
+    """Return the calls that this replay runs again, by their places in the turn.
+
+    Calls with deeds are left out unless `with_deeds`. So are the cell runs of a turn that changed
+    cells, since the notebook runs those cells itself, unless the answer flows into code.
+    """
     if recording.undone:
         return {}
     skipped = set() if with_deeds else set(recording.acted)
@@ -83,13 +90,14 @@ def calls_to_repeat(recording: Recording, *, binds: bool, with_deeds: bool) -> d
 def changed_result(
     then: ToolCall, now: ToolCall, alike: Likeness, result: str, mode: str
 ) -> Difference:
-    """For a call that was run again, and gave something else. `result` is its digest."""
+    """Describe a call that was run again and gave another result, whose digest is `result`."""
     change = "Its figure or its data differ."
     if then.output != now.output:
         change = cut_middle(diff(then.output, now.output), 2000)
     detail = f"{call_subject(now)}\n{change}".strip()
     if now.action == Inspects():
-        return Difference("the list of variables changed", False, detail, derived=True)
+        what = "the list of variables changed"
+        return Difference(what, decisive=False, detail=detail, derived=True)
     has_failed = now.status == "failed" and then.status == "done"
     return Difference(
         f"a replayed {now.name} call {'failed' if has_failed else 'gave a different result'}",
@@ -103,6 +111,7 @@ def changed_result(
 
 
 def _marks_for(differences: Sequence[Difference]) -> list[Mark]:
+    """Return "out of date" if any difference has no excuse, or else the excuses themselves."""
     excuses = {each.excuse for each in differences}
     if None in excuses:
         return [Mark.OUT_OF_DATE]

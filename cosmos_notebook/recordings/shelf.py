@@ -13,10 +13,10 @@ from .store import amend
 
 @dataclass
 class Shelf:
-    """The running job of the turn's conversation owns it."""
+    """Keeps both copies of a recording in step. The running job of its conversation owns it."""
 
     recording: Recording
-    path: Path | None
+    path: Path | None  # None if it has no file.
     signed: bool
     carry: Carry
 
@@ -25,11 +25,12 @@ class Shelf:
         return self.recording.changed_cells
 
     def update_cell(self) -> None:
+        """Put the recording into its cell's metadata if it is settled, or else take it out."""
         with suppress(OSError, ValueError):  # The user has been told that it was not recorded.
             self.carry(to_carry(self.recording, signed=self.signed))
 
     def amend(self, **fields: Any) -> None:
-        """Raises OSError."""
+        """Change these fields of the recording, here and in both copies. Raises OSError."""
         self.recording = self.recording.model_copy(update=fields)
         self.update_cell()
         if self.path:

@@ -11,7 +11,10 @@ from ..files import write_atomically
 
 
 def sign(content: dict[str, Any]) -> str:
-    """Raises OSError where there is no key and none can be made."""
+    """Return the signature of `content` by this user's key, which is made on first use.
+
+    Raises OSError where there is no key and none can be made.
+    """
     path = cosmos_home() / "signing-key"
     if not path.exists():
         lock = Lock(path.with_suffix(".lock"))

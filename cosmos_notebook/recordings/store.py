@@ -1,5 +1,9 @@
-"""The `.auggie` folder. A file's name holds digests of its prompt, question, cell, and of its owner
-and inputs.
+"""The `.auggie` folder.
+
+A recording's file is named with five short digests: `PROMPT-QUESTION-CELL-OWNERSTATE.json`. So
+files can be found without being read. A question is a prompt with its options and its type. OWNER
+stands for the notebook and the occurrence, and STATE for the inputs, history and cells that the
+turn saw.
 """
 
 import json
@@ -33,13 +37,16 @@ Warn = Callable[[str], None]
 
 @dataclass
 class Stored:
+    """A recording as it was read."""
+
     recording: Recording
     path: Path
-    signed: bool
+    signed: bool  # This user's key signed it, and it has not been altered.
     content: dict[str, Any]  # As the file has it.
 
     @property
     def is_of_today(self) -> bool:
+        """Whether it was stored in the current format."""
         return bool(self.content["format"] == FORMAT)
 
 
@@ -49,7 +56,7 @@ class RecordingStore:
         self.root = notebook_folder / OWN_FOLDER
 
     def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
-        """The files of a prompt, and if any are given, of these questions."""
+        """Return the files of a prompt. If `questions` are given, return only theirs."""
         return named_after(self.root, prompt, questions)
 
     def map_file(self, question: str) -> Path:
@@ -66,11 +73,11 @@ class RecordingStore:
         return f"-{_owner_tag(owner)}" in path.name
 
     def of_cell(self, prompt: str, cell: str | None) -> list[Path]:
-        return [p for p in self.of_prompt(prompt) if p.name.split("-")[2] == _cell_tag(cell)]
+        return [p for p in self.of_prompt(prompt) if _cell_tag_in(p) == _cell_tag(cell)]
 
     def by_cell(self, cells: Iterable[str]) -> dict[str, Path]:
-        """A file for each of these cells that has one."""
-        paths = {path.name.split("-")[2]: path for path in self._all()}
+        """Return one file for each of these cell ids that has any."""
+        paths = {_cell_tag_in(path): path for path in self._all()}
         return {cell: paths[_cell_tag(cell)] for cell in cells if _cell_tag(cell) in paths}
 
     def talk_files(self) -> list[Path]:
@@ -82,11 +89,12 @@ class RecordingStore:
     def save(
         self, prompt: str, recording: Recording, warn: Warn, *, signed: bool = True
     ) -> Path | None:
+        """Write a recording and return its path. If that fails, warn and return None."""
         owner = Owner(recording.notebook, recording.cell, recording.occurrence)
         state = digest(sorted(recording.inputs.items()), recording.history, recording.seen)[:12]
         parts = [digest(prompt)[:8], recording.question[:12], _owner_tag(owner) + state]
         path = self.root / ("-".join(parts) + ".json")
-        while is_of_a_newer_release(path):
+        while is_of_a_newer_release(path):  # Its file must not be overwritten.
             path = path.with_stem(path.stem + "0")
         try:
             self.prepare()
@@ -97,18 +105,24 @@ class RecordingStore:
         return path
 
     def work(self) -> list[LaterWork]:
-        """Of every recording."""
-        found = []
+        """Return what each recorded turn in the folder did to the cells."""
+        work = []
         for path in self._all():
             with suppress(OSError):
-                status = path.stat()  # Its time changes with each replay.
-                found += _work_in(path, (status.st_ino, status.st_size))
-        return found
+                status = path.stat()
+                version = (
+                    status.st_ino,
+                    status.st_size,
+                )  # Not its time, which each replay changes.
+                work += _work_in(path, version)
+        return work
 
     def prepare(self) -> None:
+        """Make the `.auggie` folder if it is not there."""
         own_folder_in(self.folder)
 
     def files(self) -> list[Path]:
+        """Return every recording's file, with those in subfolders."""
         return sorted(path for path in self.root.rglob("*.json") if _NAME.fullmatch(path.name))
 
     def _all(self) -> list[Path]:
@@ -129,6 +143,10 @@ def read_recording(path: Path, warn: Warn) -> Stored | None:
 
 
 def stored_in(read: Callable[[], Any], path: Path, warn: Warn) -> Stored | None:
+    """Check and load the JSON data that `read` returns, which comes from `path`.
+
+    If it is damaged or from a newer release, warn and return None.
+    """
     try:
         content = read()
         if is_newer(content, FORMAT):
@@ -138,6 +156,7 @@ def stored_in(read: Callable[[], Any], path: Path, warn: Warn) -> Stored | None:
             raise ValueError("it states no format")
         signature = content.pop("signature", None)
         recording = in_todays_shape(content)
+        # These two are run only to find damage now, and not in the middle of a replay.
         recording.fill(Turn())
         datetime.fromisoformat(recording.recorded)
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -148,6 +167,10 @@ def stored_in(read: Callable[[], Any], path: Path, warn: Warn) -> Stored | None:
 
 @lru_cache(maxsize=10_000)
 def _work_in(path: Path, _version: tuple[int, int]) -> list[LaterWork]:
+    """Return a file's work as a list of one, or none if it cannot be read.
+
+    `_version` is there only so that a changed file misses the cache.
+    """
     stored = read_recording(path, lambda _: None)
     return [work_of(stored.recording)] if stored else []
 
@@ -166,12 +189,12 @@ def is_of_a_newer_release(path: Path) -> bool:
 
 
 def write_recording(path: Path, recording: Recording, *, signed: bool = True) -> None:
-    """Sign only a turn that the user ran, or has looked at."""
+    """Write a recording to `path`. Sign only a turn that the user ran, or has looked at."""
     _write(path, recording.model_dump(), signed=signed)
 
 
 def sign_as_read(stored: Stored) -> None:
-    """What the user was shown, even if the file has changed since."""
+    """Sign and write back the content that the user was shown, even if the file has changed."""
     _write(stored.path, stored.content, signed=True)
 
 
@@ -182,7 +205,9 @@ def amend(path: Path, fields: dict[str, Any]) -> None:
 
 
 def as_text(fields: dict[str, Any], *, signed: bool, indent: int | None = None) -> str:
+    """Return a recording's fields as JSON, with a signature that is null unless `signed`."""
     text = json.dumps(fields, ensure_ascii=False, allow_nan=False)
+    # The round trip makes what is signed equal to what will be read back.
     content = from_json(text.encode(errors="replace"))
     signature = sign(content) if signed else None
     return to_json(content | {"signature": signature}, indent=indent).decode()
@@ -196,6 +221,7 @@ def _write(path: Path, fields: dict[str, Any], *, signed: bool) -> None:
 
 
 def named_after(folder: Path, prompt: str, questions: Iterable[str]) -> list[Path]:
+    """Return a prompt's recordings in `folder`. If `questions` are given, return only theirs."""
     start = digest(prompt)[:8]
     starts = tuple(f"{start}-{each[:12]}" for each in questions) or start
     return _recordings(folder, [name for name in _names_in(folder) if name.startswith(starts)])
@@ -215,6 +241,10 @@ def _names_in(folder: Path) -> list[str]:
 
 def _owner_tag(owner: Owner) -> str:
     return f"{_cell_tag(owner.cell)}-{digest(owner.notebook, owner.occurrence)[:8]}"
+
+
+def _cell_tag_in(path: Path) -> str:
+    return path.name.split("-")[2]
 
 
 def _cell_tag(cell: str | None) -> str:

@@ -28,6 +28,8 @@ _NOT_STORED = {"value", "messages", "context", "context_images"}
 
 
 class Entry(BaseModel):
+    """One message in the panel with its turn, or the start of a new conversation."""
+
     format: int = FORMAT
     id: str
     source: str  # As a cell would have it.
@@ -39,25 +41,29 @@ class Entry(BaseModel):
     cells: list[str] = []
 
     def shown(self) -> Turn:
-        """Raises ValueError."""
-        return _turns().validate_python(self.turn)
+        """Return the entry's turn, for display. Raises ValueError if it has none or is damaged."""
+        return _turn_adapter().validate_python(self.turn)
 
 
 def stored_form(turn: Turn) -> dict[str, Any]:
-    form: dict[str, Any] = _turns().dump_python(turn, exclude=_NOT_STORED)
+    """Return a turn as `Entry.turn` holds it, without what the panel does not show."""
+    form: dict[str, Any] = _turn_adapter().dump_python(turn, exclude=_NOT_STORED)
     return form
 
 
 @cache
-def _turns() -> TypeAdapter[Turn]:
+def _turn_adapter() -> TypeAdapter[Turn]:
     return TypeAdapter(Turn)
 
 
 class Talk:
-    """One notebook's. Jobs and the main thread share it, under its lock."""
+    """The panel's history for one notebook.
+
+    Jobs and the main thread share it, under its lock. `cells` are the ids of the notebook's cells.
+    """
 
     def __init__(self, store: RecordingStore, notebook: str, cells: Sequence[str]) -> None:
-        self.problem = ""  # Why it is not being kept.
+        self.problem = ""  # Why the talk is not being saved, if it is not.
         self._store = store
         self._notebook = notebook
         self._cells = list(cells)
@@ -76,6 +82,7 @@ class Talk:
         return self._store.talk_file(self._notebook)
 
     def follow(self, notebook: str, cells: Sequence[str]) -> None:
+        """Take the notebook's present name and cell ids, and move the file if it was renamed."""
         with self._lock:
             former = self._path
             self._notebook = notebook
@@ -84,6 +91,7 @@ class Talk:
                 self._take_over(former)
 
     def add(self, entry: Entry, *, lasting: bool) -> None:
+        """Add an entry, or replace the one with its id. With `lasting`, save it to the file too."""
         place = {"notebook": self._notebook, "cells": self._cells[:_KNOWN_CELLS]}
         with self._lock:
             self._entries[entry.id] = entry.model_copy(update=place)
@@ -91,6 +99,7 @@ class Talk:
                 self._append(self._entries[entry.id])
 
     def begin_anew(self, conversation: str, *, lasting: bool) -> None:
+        """Add an entry that starts the conversation afresh, unless nothing has been said in it."""
         if self.since_the_start_of(conversation):
             start = Entry(
                 id=PANEL + uuid.uuid4().hex, source="%auggie new", conversation=conversation
@@ -98,11 +107,13 @@ class Talk:
             self.add(start, lasting=lasting)
 
     def since_the_start_of(self, conversation: str) -> list[Entry]:
+        """Return a conversation's entries since it was last begun anew."""
         own = [each for each in self.entries if each.conversation == conversation]
         starts = [at + 1 for at, each in enumerate(own) if each.turn is None]
         return own[max(starts, default=0) :]
 
     def recordings_of(self, entries: Sequence[Entry]) -> dict[str, Stored]:
+        """Return the recording of each entry that has one, by the entry's id."""
         paths = self._store.by_cell(each.id for each in entries)
         read = {cell: read_recording(path, lambda _: None) for cell, path in paths.items()}
         return {cell: stored for cell, stored in read.items() if stored}
@@ -112,12 +123,13 @@ class Talk:
             line = entry.model_dump_json().encode()
             self._store.prepare()
             self._path.parent.mkdir(exist_ok=True)
-            with open(self._path, "ab", opener=_private) as file:
+            with open(self._path, "ab", opener=_open_for_owner_only) as file:
                 file.write(b"\n" + line)  # The last writer may have ended in the middle of one.
         except (OSError, ValueError) as error:
             self.problem = f"This talk cannot be saved, so it ends with the kernel: {error}"
 
     def _read(self, path: Path) -> list[Entry]:
+        """Read a file's entries. One from a newer release in our own file stops all saving."""
         entries = []
         with suppress(OSError), path.open("rb") as file:
             for line in filter(bytes.strip, file):
@@ -130,22 +142,32 @@ class Talk:
         return entries
 
     def _file_before_a_rename(self) -> Path | None:
+        """Find the talk of a notebook that is gone, and that shared a cell with this one."""
         for path in self._store.talk_files():
-            for last in self._read(path)[-1:]:
-                is_gone = not (self._store.folder / last.notebook).exists()
-                is_unclaimed = is_gone and path == self._store.talk_file(last.notebook)
-                if is_unclaimed and set(last.cells) & set(self._cells):
-                    return path
+            entries = self._read(path)
+            if not entries:
+                continue
+            last = entries[-1]
+            is_gone = not (self._store.folder / last.notebook).exists()
+            is_unclaimed = is_gone and path == self._store.talk_file(last.notebook)
+            if is_unclaimed and set(last.cells) & set(self._cells):
+                return path
         return None
 
     def _take_over(self, former: Path) -> None:
-        """Its last entry then says whose it is."""
-        if former.exists() and not self._path.exists():
-            with suppress(OSError):
-                former.rename(self._path)
-            for last in self._read(self._path)[-1:] if not self.problem else ():
-                self._append(last.model_copy(update={"notebook": self._notebook}))
+        """Move the file of the notebook's former name to its new one, unless that has a file.
+
+        The last entry says whose a talk is, so it is saved again with the new name.
+        """
+        if not former.exists() or self._path.exists():
+            return
+        with suppress(OSError):
+            former.rename(self._path)
+        if self.problem:
+            return
+        if entries := self._read(self._path):
+            self._append(entries[-1].model_copy(update={"notebook": self._notebook}))
 
 
-def _private(path: str, flags: int) -> int:
+def _open_for_owner_only(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)

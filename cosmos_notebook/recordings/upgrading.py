@@ -42,13 +42,18 @@ _NOT_IN_FORMAT_1: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Translated:
+    """A recording whose fingerprints can be compared with today's."""
+
     recording: Recording
-    # Of a replayed call's outcome to the recorded one, by its place in the turn.
+    # Compares a replayed call's outcome with the recorded one at that place in the turn.
     likeness_at: Callable[[int, Outcome], Likeness]
 
 
 def in_todays_shape(content: dict[str, Any]) -> Recording:
-    """Its `format` still says how its fingerprints were taken. Raises ValueError."""
+    """Make a Recording from stored data of any format, and fill in what that format lacks.
+
+    Its `format` still says how its fingerprints were taken. Raises ValueError.
+    """
     if content["format"] == FORMAT:
         return Recording.model_validate(content)
     recording = Recording.model_validate(_NOT_IN_FORMAT_1 | content | {"agent": PI, "digest": ""})
@@ -63,51 +68,59 @@ def in_todays_shape(content: dict[str, Any]) -> Recording:
 
 
 def former_question(identity: tuple[Any, ...], previous_digest: str) -> str:
+    """Return a question's digest as format 1 took it, chained to the turn before."""
     return digest(previous_digest, *identity)
 
 
 def translated(
     recording: Recording, question: str, now: Present, former: FormerFingerprints
 ) -> Translated:
-    """With today's fingerprint for each input that is still the same."""
+    """Bring a recording's fingerprints to today's format, so that it can be judged.
 
-    def as_formerly(place: int, outcome: Outcome) -> Likeness:
-        call = recording.blocks[place]
-        assert isinstance(call, ToolCall)
-        if recording.format > 1 or not isinstance(call.action, Inspects):
-            return former.likeness_of(recording.results[place], call.output, outcome)
-        # These are worded otherwise now, and what they describe is among the inputs.
-        return Likeness.DIFFERENT if listing_changed and not call.action.name else Likeness.SAME
+    Each input that is unchanged by its old fingerprint gets today's. The others keep one that will
+    not match. `question` is today's digest of the question.
+    """
 
     if recording.format == FORMAT:
         return Translated(recording, lambda at, got: likeness(recording.results[at], got.digest))
     today: dict[str, Any] = {"format": FORMAT}
     if recording.format == 2:
         today["inputs"] = dict(_inputs_of_format_2(recording, now, former))
-        today["seen"] = recording.seen and former.of_cells(recording.seen)
+        today["seen"] = former.of_cells(recording.seen) if recording.seen else None
     else:
         today["inputs"] = dict(_inputs_of_format_1(recording, now, former))
         today["question"] = question
         today["history"] = [each.tag for each in now.history]
     listing_changed = today["inputs"].pop(LISTING, None) is not None
-    return Translated(recording.model_copy(update=today), as_formerly)
+
+    def likeness_at(place: int, outcome: Outcome) -> Likeness:
+        call = recording.blocks[place]
+        assert isinstance(call, ToolCall)
+        if recording.format > 1 or not isinstance(call.action, Inspects):
+            return former.likeness_of(recording.results[place], call.output, outcome)
+        # Format 1 worded `inspect` results otherwise, and has what they describe as inputs.
+        lists_all_variables = not call.action.name
+        return Likeness.DIFFERENT if listing_changed and lists_all_variables else Likeness.SAME
+
+    return Translated(recording.model_copy(update=today), likeness_at)
 
 
 def former_map_folder(root: Path) -> Path | None:
-    """Format 1 has a recording for each of a map's prompts, under the start of its digest."""
+    """Return the folder where format 1 kept a recording for each prompt of a map, if it exists."""
     return root / "map" if (root / "map").is_dir() else None
 
 
 def shows_out_of_date(output: dict[str, Any]) -> bool:
-    """Saved output had its marks in its words alone."""
+    """Tell whether an earlier release's output is marked out of date, which only its text says."""
     return Mark.OUT_OF_DATE in str(output.get("data", {}).get("text/plain"))
 
 
 def _cell_edits_of(recording: Recording) -> Iterator[CellEdit]:
-    """It has the cells that it edited as it left them, but not as it found them."""
+    """Work out the cell edits of an old recording, which has the new sources but not the old."""
     calls = [each for each in recording.blocks if isinstance(each, ToolCall)]
     edited = {each.cell for each in calls if isinstance(each.action, ChangesCell) and each.cell}
-    for seen in recording.seen.cells if recording.seen else ():
+    seen_cells = recording.seen.cells if recording.seen else []
+    for seen in seen_cells:
         if seen.id in edited:
             yield CellEdit("unknown", seen.source, cell=seen.id)
 
@@ -115,6 +128,7 @@ def _cell_edits_of(recording: Recording) -> Iterator[CellEdit]:
 def _inputs_of_format_2(
     recording: Recording, now: Present, former: FormerFingerprints
 ) -> Iterator[tuple[Input, str]]:
+    """Yield each input with today's fingerprint if it is unchanged, or else the recorded one."""
     for read, then in recording.inputs.items():
         is_a_value = read.kind in (InputKind.VARIABLE, InputKind.TOOL, InputKind.REFERENCE)
         if is_a_value and then != now.fingerprint(read) and then == former.of_input(read):
@@ -126,10 +140,16 @@ def _inputs_of_format_2(
 def _inputs_of_format_1(
     recording: Recording, now: Present, former: FormerFingerprints
 ) -> Iterator[tuple[Input, str]]:
+    """Yield each input with a fingerprint that matches today's only if it is unchanged.
+
+    Files, images and the approval mode have the same fingerprints as today. An input that today's
+    format lacks is yielded only if it has changed.
+    """
     for read in recording.inputs.keys() | now.given | {TRACEBACK}:
         then = recording.inputs.get(read, ABSENT)
         if read.kind in (InputKind.FILE, InputKind.APPROVAL, InputKind.IMAGE):
-            # It has a file as that was before the turn's own commands.
+            # Format 1 has a file as it was before the turn's own commands, which may have changed
+            # it. Where the turn cannot be asked again, such a file is left out.
             if not (read.kind == InputKind.FILE and recording.unrepeatable and now.never_live):
                 yield read, then
         elif read.kind == InputKind.VARIABLE and then == ABSENT:
@@ -141,6 +161,7 @@ def _inputs_of_format_1(
 
 
 def _digest_of(recording: Recording) -> str:
+    """Work out the `digest` field, which earlier formats did not store."""
     if recording.format > 1:
         return digest_of_turn(recording.question, recording.text, recording.blocks)
     said: list[Any] = []
@@ -155,6 +176,8 @@ def _digest_of(recording: Recording) -> str:
 
 
 def _action_of(call: ToolCall) -> Action:
+    """Work out a call's action from its tool's name, since earlier formats stored none."""
+
     def given(name: str) -> str:
         return str(call.arguments.get(name) or "")
 

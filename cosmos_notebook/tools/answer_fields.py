@@ -1,7 +1,10 @@
 """Finds the objects in an answer that pydantic would read nothing from.
 
-It ignores keys that it does not know, so a type whose fields all have defaults accepts any object.
-This walks the answer beside the type's core schema, which knows every alias.
+Pydantic ignores keys that it does not know, so a type whose fields all have defaults accepts any
+object. This walks the answer beside the type's core schema, which knows every alias.
+
+Throughout, `given` is a part of the answer, `node` is the part of the schema for it, and `at` is
+its dotted path, for errors. A reading is `given` without its needless {"value": …} wrappers.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,7 +16,7 @@ Node = Mapping[str, Any]
 _WITH_FIELDS = ("model-fields", "typed-dict", "dataclass-args")
 _SEQUENCES = ("list", "set", "frozenset", "generator", "deque", "tuple")
 _TAKING_ANYTHING = ("any", "function-plain", "function-wrap")
-_INNER = ("schema", "json_schema", "lax_schema")
+_INNER_SCHEMA_KEYS = ("schema", "json_schema", "lax_schema")
 
 
 class NoKnownField(ValueError):
@@ -25,22 +28,25 @@ def is_wrapped(given: Any) -> bool:
 
 
 class FieldCheck:
+    """Checks answers against the core schema of one type."""
+
     def __init__(self, schema: Node) -> None:
         self._schema = schema
         self._definitions = {each["ref"]: each for each in schema.get("definitions", ())}
 
     def unwrapped(self, given: Any) -> Any:
-        """`given`, with objects taken out of a needless {"value": …}. Raises NoKnownField."""
-        return self._part(given, self._schema, "value")
+        """Return `given` with objects taken out of a needless {"value": …}. Raises NoKnownField."""
+        return self._read_or_keep(given, self._schema, "value")
 
-    def _part(self, given: Any, node: Node | None, at: str) -> Any:
+    def _read_or_keep(self, given: Any, node: Node | None, at: str) -> Any:
+        """Return the reading of `given`, or `given` itself if it is a scalar or does not fit."""
         if node is None or type(given) not in (dict, list):
             return given
         read = self._read(given, node, at)
         return given if read is None else read
 
     def _read(self, given: Any, node: Node, at: str, config: Node | None = None) -> Any:
-        """None if the node is for a value of another shape."""
+        """Return the reading of `given`, or None if the node is for a value of another shape."""
         kind = node["type"]
         config = node.get("config") or config or {}
         if kind in _TAKING_ANYTHING:
@@ -48,20 +54,25 @@ class FieldCheck:
         if kind == "definition-ref":
             return self._read(given, self._definitions[node["schema_ref"]], at)
         if kind in ("union", "tagged-union"):
-            return self._union(given, node, at)
+            return self._read_union(given, node, at)
         if kind == "function-before":
-            return self._after_a_validator(given, node, at, config)
+            return self._read_with_validator(given, node, at, config)
         if kind in _WITH_FIELDS:
-            return self._object(given, node, at, config) if isinstance(given, dict) else None
+            return self._read_object(given, node, at, config) if isinstance(given, dict) else None
         if kind in _SEQUENCES:
-            return self._sequence(given, node, at) if isinstance(given, list) else None
+            return self._read_sequence(given, node, at) if isinstance(given, list) else None
         if kind == "dict" and isinstance(given, dict):
             inner = node.get("values_schema")
-            return {key: self._part(each, inner, f"{at}.*") for key, each in given.items()}
-        inner = next((node[key] for key in _INNER if key in node), None)
+            return {key: self._read_or_keep(each, inner, f"{at}.*") for key, each in given.items()}
+        inner = next((node[key] for key in _INNER_SCHEMA_KEYS if key in node), None)
         return self._read(given, inner, at, config) if inner else None
 
-    def _object(self, given: dict[Any, Any], node: Node, at: str, config: Node) -> Any:
+    def _read_object(self, given: dict[Any, Any], node: Node, at: str, config: Node) -> Any:
+        """Read a dict as a model, a TypedDict or a dataclass.
+
+        Returns None if pydantic will refuse it anyway, and raises NoKnownField if pydantic would
+        ignore all its keys and fill in defaults.
+        """
         fields = node["fields"]
         if isinstance(fields, list):
             fields = {each["name"]: each for each in fields}
@@ -70,31 +81,37 @@ class FieldCheck:
             for name, field in fields.items()
             for key, inner in _keys_of(name, field, config)
         }
-        if not given or not known or known.keys() & given.keys():
-            return {k: self._part(each, known.get(k), f"{at}.{k}") for k, each in given.items()}
+        has_a_known_key = bool(known.keys() & given.keys())
+        if has_a_known_key or not given or not known:
+            return {
+                k: self._read_or_keep(each, known.get(k), f"{at}.{k}") for k, each in given.items()
+            }
         if is_wrapped(given) and isinstance(given["value"], dict):
-            return self._object(given["value"], node, at, config)
+            return self._read_object(given["value"], node, at, config)
         if node.get("extra_behavior", config.get("extra_fields_behavior")) == "allow":
             return given
         if any(map(_is_required, fields.values())):
             return None  # Pydantic refuses it, and names what is missing.
         raise NoKnownField(f"{at}: It has none of the fields {', '.join(known)}")
 
-    def _sequence(self, given: list[Any], node: Node, at: str) -> list[Any]:
+    def _read_sequence(self, given: list[Any], node: Node, at: str) -> list[Any]:
         items = node.get("items_schema")
+        # A tuple has a schema for each place, and the last one serves for any further items.
         by_place = items if isinstance(items, list) and items else [items or None]
         return [
-            self._part(each, by_place[min(place, len(by_place) - 1)], f"{at}.{place}")
+            self._read_or_keep(each, by_place[min(place, len(by_place) - 1)], f"{at}.{place}")
             for place, each in enumerate(given)
         ]
 
-    def _union(self, given: Any, node: Node, at: str) -> Any:
-        choices = node["choices"]
+    def _read_union(self, given: Any, node: Node, at: str) -> Any:
+        """Read `given` as each choice, and prefer a reading that leaves it unchanged.
+
+        Returns None if no choice has its shape.
+        """
         readings = []
         refusals = []
         as_a_dict = None
-        for labelled in choices.values() if isinstance(choices, dict) else choices:
-            choice = labelled[0] if isinstance(labelled, tuple) else labelled
+        for choice in _choices_of(node):
             try:
                 read = self._read(given, choice, at)
             except NoKnownField as refusal:
@@ -107,10 +124,16 @@ class FieldCheck:
         # Pydantic prefers an object of defaults to a plain dict, so that is no way out.
         if refusals and not readings:
             raise refusals[0]
-        return given if given in readings else next(iter(readings), as_a_dict)
+        if given in readings:
+            return given
+        return readings[0] if readings else as_a_dict
 
-    def _after_a_validator(self, given: Any, node: Node, at: str, config: Node) -> Any:
-        """The user's validator may make fields of other keys, so it has a say before a refusal."""
+    def _read_with_validator(self, given: Any, node: Node, at: str, config: Node) -> Any:
+        """Read a value that passes through a "before" validator of the user's.
+
+        The validator may make fields out of other keys, so it is run on a copy before anything is
+        unwrapped or refused.
+        """
         with suppress(NoKnownField):
             if self._read(given, node["schema"], at, config) == given:
                 return given
@@ -121,8 +144,16 @@ class FieldCheck:
         if made == given:
             return self._read(given, node["schema"], at, config)
         if type(made) in (dict, list):
-            self._read(made, node["schema"], at, config)
+            self._read(made, node["schema"], at, config)  # Only to raise NoKnownField.
         return given
+
+
+def _choices_of(union: Node) -> list[Node]:
+    """Return the schemas in a union, without the tags or labels that they may have."""
+    choices = union["choices"]
+    if isinstance(choices, dict):
+        choices = choices.values()
+    return [choice[0] if isinstance(choice, tuple) else choice for choice in choices]
 
 
 def _is_required(field: Node) -> bool:
@@ -130,12 +161,16 @@ def _is_required(field: Node) -> bool:
 
 
 def _keys_of(name: str, field: Node, config: Node) -> Iterator[tuple[str, Node | None]]:
-    """The keys that fill a field, each with the schema of its value if that is the field's own."""
+    """Yield each key that can fill a field, with the schema of the value under that key.
+
+    The schema is None where an alias path takes the field from deeper inside that value.
+    """
     alias = field.get("validation_alias")
     if not alias or config.get("validate_by_name") or config.get("populate_by_name"):
         yield name, field["schema"]
     if isinstance(alias, str):
         yield alias, field["schema"]
     elif alias:
-        for path in alias if isinstance(alias[0], list) else [alias]:
+        paths = alias if isinstance(alias[0], list) else [alias]  # AliasChoices, or an AliasPath.
+        for path in paths:
             yield path[0], field["schema"] if len(path) == 1 else None

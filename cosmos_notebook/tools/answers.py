@@ -27,13 +27,17 @@ ANY_JSON = {"type": ["string", "number", "boolean", "object", "array", "null"], 
 
 
 class AnswerType:
-    """Anything that pydantic validates, or `pandas.DataFrame`."""
+    """The type that an answer must have: anything that pydantic validates, or a DataFrame.
+
+    Each `from_` method returns a valid value or raises ValueError.
+    """
 
     def __init__(self, returns: Any) -> None:
         self.name = returns.__name__ if isinstance(returns, type) else str(returns)
         self.name = re.sub(r"\b(?:__main__|typing)\.", "", self.name)
         self._returns = returns
-        self._is_frame = returns is getattr(sys.modules.get("pandas"), "DataFrame", object())
+        pandas = sys.modules.get("pandas")  # Whoever asks for a DataFrame has imported it.
+        self._is_frame = returns is getattr(pandas, "DataFrame", object())
         try:
             self._adapter = _adapter_for(list[dict[str, Any]] if self._is_frame else returns)
         except Exception as error:
@@ -53,22 +57,22 @@ class AnswerType:
         inner = dict(self.schema)
         definitions = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
         root = inner if "properties" in inner else schema(["value"], value=inner)
-        closed: dict[str, Any] = _closed(root | definitions)
+        closed: dict[str, Any] = _without_extra_keys(root | definitions)
         return closed
 
     def from_text(self, text: str) -> Any:
-        """The value in a reply: JSON, perhaps fenced, after words or under `value`, or a word."""
+        """Read the value in a reply: JSON (perhaps fenced, among words or wrapped), or a word."""
         text = without_thinking(text).strip()
         if tool := written_call(text):
             raise ValueError(f"That is a call of {tool} written as text, and not a value.")
         given = json_in(text)
         if is_wrapped(given) and "properties" not in self.schema:
             if self._returns is str:
-                return self._words(given["value"], json.dumps(given["value"], ensure_ascii=False))
+                return self._as_str(given["value"], json.dumps(given["value"], ensure_ascii=False))
             with suppress(ValueError):
                 return self.from_json(given["value"])
         if self._returns is str:
-            return self._words(given, text)
+            return self._as_str(given, text)
         try:
             return self.from_json(given)
         except ValueError as error:
@@ -78,11 +82,15 @@ class AnswerType:
                 raise error from None
         return self.from_json(given)
 
-    def _words(self, given: Any, spelling: str) -> Any:
-        """Text that happens to be JSON, such as `42`, is still text. `null` is no answer."""
+    def _as_str(self, given: Any, spelling: str) -> Any:
+        """Read the answer for the type `str`, from its parsed form and its `spelling` as text.
+
+        Text that happens to be JSON, such as `42`, is still text. But `null` is no answer.
+        """
         return self.from_json(given if given is None or isinstance(given, str) else spelling)
 
     def from_json(self, value: Any) -> Any:
+        """Validate parsed JSON. If it fails, try what is under its "value" key or in its string."""
         if isinstance(value, bool) and self._returns in (int, float):
             raise ValueError("Give a number, not true or false.")
         try:
@@ -101,6 +109,7 @@ class AnswerType:
         return self._returns(valid) if self._is_frame else valid
 
     def from_python(self, value: Any) -> Any:
+        """Validate the value of a variable that the agent named as its answer."""
         if not self._is_frame:
             return self._adapter.validate_python(self._fields.unwrapped(value))
         if not isinstance(value, self._returns):
@@ -115,10 +124,11 @@ class AnswerCollector:
         self.wanted = wanted
         self.value: Any = None
         self.delivered = False
-        self.failures: list[str] = []
+        self.failures: list[str] = []  # Why each failed attempt was refused.
         self._workspace = workspace
 
     def instructions(self, *, with_tool: bool) -> str:
+        """Return the words for the prompt that tell the model how to give its answer."""
         shape = json.dumps(self.wanted.schema, separators=(",", ":"), ensure_ascii=False)
         if not with_tool:
             return f"Reply with only JSON that fits this schema: {shape}"
@@ -128,7 +138,11 @@ class AnswerCollector:
         )
 
     def take_text(self, text: str) -> bool:
-        """Accept a reply that is itself the value. A reply that is not counts as an attempt."""
+        """Take a reply's text as the value, unless there is one already.
+
+        Returns whether there is a value now. A reply that is no valid value counts as a failed
+        attempt.
+        """
         try:
             if not self.delivered:
                 self.value = self.wanted.from_text(text)
@@ -147,14 +161,15 @@ class AnswerCollector:
     def take(
         self, arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress
     ) -> Outcome:
-        content = None
+        """Run a call of the `answer` tool: keep a valid value, or tell the model what is wrong."""
+        fingerprint = None
         try:
             if name := arguments.get("variable"):
                 try:
-                    held, content = self._workspace.variable(str(name), effects)
+                    value, fingerprint = self._workspace.variable(str(name), effects)
                 except KeyError:
                     raise ValueError(f"There is no variable {name!r}.") from None
-                self.value = self.wanted.from_python(held)
+                self.value = self.wanted.from_python(value)
             elif "value" in arguments:
                 self.value = self.wanted.from_json(arguments["value"])
             else:
@@ -164,11 +179,15 @@ class AnswerCollector:
             self.failures.append(explain(error, quote=not arguments.get("variable")))
             return Outcome(f"Not a valid {self.wanted.name}:\n{self.failures[-1]}", failed=True)
         self.delivered = True
-        return Outcome("Accepted.", evidence=content)
+        return Outcome("Accepted.", evidence=fingerprint)
 
 
 def answer_tool(collector: AnswerCollector | None) -> Tool:
-    """The same on every turn, typed or not, so that the provider's cache stays warm."""
+    """Make the `answer` tool.
+
+    With no collector, it refuses every call. It is offered in the same words on every turn, typed
+    or not, so that the provider's cache stays warm.
+    """
     parameters = schema(
         [],
         value=ANY_JSON,
@@ -188,32 +207,35 @@ def _action(arguments: dict[str, Any]) -> Answers:
 
 
 def delivered_by(calls: Sequence[ToolCall]) -> Answers | None:
-    call = _delivery(calls)
+    """Return the action of the last accepted `answer` call, or None if there is none."""
+    call = _last_accepted_call(calls)
     return call.action if call and isinstance(call.action, Answers) else None
 
 
 def said_in(calls: Sequence[ToolCall], text: str) -> dict[str, Any]:
-    """A turn's answer as it is stored: the `value` that it delivered, or else its `text`."""
-    call = _delivery(calls)
+    """Return a turn's answer as it is stored: the `value` that it delivered, or else its `text`."""
+    call = _last_accepted_call(calls)
     return {"value": call.arguments.get("value")} if call else {"text": text}
 
 
-def _delivery(calls: Sequence[ToolCall]) -> ToolCall | None:
+def _last_accepted_call(calls: Sequence[ToolCall]) -> ToolCall | None:
     given = [call for call in calls if isinstance(call.action, Answers) and call.status == "done"]
     return given[-1] if given else None
 
 
-def _closed(node: Any) -> Any:
+def _without_extra_keys(node: Any) -> Any:
+    """Copy a JSON Schema, and close each object in it to keys that it does not list."""
     if isinstance(node, list):
-        return [_closed(item) for item in node]
+        return [_without_extra_keys(item) for item in node]
     if not isinstance(node, dict):
         return node
     is_model = "properties" in node and node.get("type") == "object"
     closing = {"additionalProperties": False} if is_model else {}
-    return closing | {key: _closed(value) for key, value in node.items()}
+    return closing | {key: _without_extra_keys(value) for key, value in node.items()}
 
 
 def explain(error: Exception, *, quote: bool = True) -> str:
+    """Put a validation error into masked words. With `quote`, pydantic's show the bad input."""
     if not isinstance(error, ValidationError):
         return mask_secrets(cut_middle(str(error), 2000))
     lines = [
@@ -225,6 +247,7 @@ def explain(error: Exception, *, quote: bool = True) -> str:
 
 
 def _adapter_for(returns: Any) -> TypeAdapter[Any]:
+    """Make a validator for a type. Raises TypeError for a plain value, such as 3 or "int"."""
     if not isinstance(returns, type) and type(returns).__module__ == "builtins":
         raise TypeError("it is a value")
     try:

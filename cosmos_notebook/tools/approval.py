@@ -15,7 +15,10 @@ from .previews import preview_change
 
 
 def preview_of(call: ToolCall, folder: Path, mask: Masker) -> Preview:
-    """For a tool that has no preview of its own. Raises Refusal for a change that loses data."""
+    """Make the preview for a call of a tool that has none of its own.
+
+    Raises Refusal for a change that would lose data.
+    """
     action = call.action
     rights = rights_needed(call, folder)
     if isinstance(action, RunsCommand):
@@ -44,14 +47,23 @@ def _verb_for(change: FileChange, path: Path) -> str:
 
 
 def approval_dialog(previews: Sequence[Preview], message: str = "") -> Dialog:
-    title = previews[0].title if len(previews) == 1 else f"Allow these {len(previews)} calls?"
-    if len(previews) > 1 and any(each.change for each in previews):
-        runs = sum(each.runs_cells or not each.change for each in previews)
-        changes = count(len(previews) - runs, "change")
-        title = f"Allow {changes} to cells, and {count(runs, 'other call')}?" if runs else title
-    return Dialog("approval", title, message, previews=previews)
+    return Dialog("approval", _title_for(previews), message, previews=previews)
+
+
+def _title_for(previews: Sequence[Preview]) -> str:
+    if len(previews) == 1:
+        return previews[0].title
+    others = sum(preview.runs_cells or not preview.change for preview in previews)
+    if others and any(preview.change for preview in previews):
+        changes = count(len(previews) - others, "change")
+        return f"Allow {changes} to cells, and {count(others, 'other call')}?"
+    return f"Allow these {len(previews)} calls?"
 
 
 def consent_dialog(caveat: str, *, asks: bool) -> Dialog:
+    """Make the dialog that accepts an agent whose calls we cannot all hold for approval.
+
+    `caveat` says what it does unasked. With `asks`, it does ask before anything but reading.
+    """
     title = "Let this agent read files unasked?" if asks else "Run this agent without approvals?"
     return Dialog("confirm", title, f"{caveat} Your answer holds until the kernel restarts.")

@@ -1,4 +1,4 @@
-"""Takes a call's arguments as models really send them.
+"""Repairs a call's arguments, which models send under other names or as JSON inside strings.
 
 pi checks them before we see them, so the bridge's `arguments.js` does the same, by our aliases.
 """
@@ -18,31 +18,37 @@ _ALIASES = {
     "new": ["new_text", "newText", "new_string", "new_str"],
     "name": ["variable", "expression"],
 }
-_PARSED = {"array": list, "object": dict, "boolean": bool}
+_PYTHON_TYPES = {"array": list, "object": dict, "boolean": bool}
 
 
 def aliases_in(schema: dict[str, Any]) -> dict[str, str]:
-    """The property that each other name stands for."""
+    """Map each alias to the property that it stands for. A property's own name is no alias."""
     properties = schema.get("properties", {})
     aliases = {alias: name for name in properties for alias in _ALIASES.get(name, ())}
     return {alias: name for alias, name in aliases.items() if alias not in properties}
 
 
 def as_meant(given: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments with the names and types that the tool's schema gives them."""
     aliases = aliases_in(schema)
     properties = schema.get("properties", {})
     meant = {}
     for key, value in given.items():
         name = aliases[key] if key in aliases and aliases[key] not in given else key
-        meant[name] = _as_kind(value, properties.get(name, {}))
+        meant[name] = _as_wanted_type(value, properties.get(name, {}))
     return meant
 
 
-def _as_kind(value: Any, wanted: dict[str, Any]) -> Any:
+def _as_wanted_type(value: Any, wanted: dict[str, Any]) -> Any:
+    """Parse a string where the schema `wanted` asks for an array, an object or a boolean.
+
+    Any other string given for an array becomes its only item.
+    """
     kind = "object" if "$ref" in wanted else wanted.get("type")
-    if not (isinstance(value, str) and isinstance(kind, str) and kind in _PARSED):
+    if not (isinstance(value, str) and isinstance(kind, str) and kind in _PYTHON_TYPES):
         return value
     with suppress(ValueError):
-        if isinstance(parsed := json.loads(value), _PARSED[kind]):
+        parsed = json.loads(value)
+        if isinstance(parsed, _PYTHON_TYPES[kind]):
             return parsed
     return [value] if kind == "array" else value

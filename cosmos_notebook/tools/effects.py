@@ -1,4 +1,8 @@
-"""What a turn read, what it changed, and whether a replay could do the same."""
+"""What a turn read, what it changed, and whether a replay could do the same.
+
+A deed is something done outside the kernel that must not be done twice, such as running a program
+or appending to a file. Writing a whole file is no deed, since doing so again does no harm.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +14,10 @@ from .inputs import Inputs
 
 
 class TurnEffects:
-    """Its turn's job owns it, and lends it to the main thread while a tool runs."""
+    """The tools of one turn report here.
+
+    Its job owns it, and lends it to the main thread while a tool runs.
+    """
 
     def __init__(self, folder: Path, changes: TurnChanges | None = None) -> None:
         self.folder = folder
@@ -22,9 +29,9 @@ class TurnEffects:
         self._writes = 0
         self._written_by_checks: set[Path] = set()
         self._written_to: set[Path] = set()
-        self._read_first: set[Path] = set()
+        self._read_first: set[Path] = set()  # Read before the turn had written them whole.
         self._written_whole: set[Path] = set()
-        self._just_written_whole: set[Path] = set()
+        self._just_written_whole: set[Path] = set()  # Since the last `calls_ended`.
 
     @property
     def here(self) -> Path:
@@ -33,36 +40,43 @@ class TurnEffects:
 
     @property
     def unrepeatable(self) -> str | None:
-        """The first thing that it did which a replay does not do."""
+        """The first thing that the turn did which a replay does not do, as in "changed files"."""
         return self._unrepeatable
 
     @property
     def deeds(self) -> int:
-        """How often it has done something outside the kernel that must not be done twice."""
+        """How many deeds the turn has done."""
         return self._deeds
 
     @property
     def writes(self) -> int:
-        """How often it has set out to write a file."""
+        """How often the turn has set out to write a file."""
         return self._writes
 
     @property
     def written(self) -> set[str]:
-        """With the files that it gave the content that they had."""
+        """The names of the files that the turn wrote, even if their content stayed the same."""
         return {*self.changes.written, *(name_of(each, self.folder) for each in self._written_to)}
 
     def moved_to(self, folder: Path) -> None:
         self._here = folder
 
     def may_write(self, texts: Iterable[str] = (), here: Path | None = None) -> None:
-        """Before a call that could change any file. Those that `texts` name are copied."""
+        """Prepare for a call that could change any file.
+
+        Files that are named in `texts`, such as its code or its command, are copied for undo.
+        Relative names start at `here`.
+        """
         if files := self.changes.files:
             files.begin()
             files.may_write(texts, here or self._here)
 
     @contextmanager
     def checking(self, sources: Iterable[str], here: Path) -> Iterator[None]:
-        """What a check writes can be undone. It is the cells' work, so no replay misses it."""
+        """Watch the files while a check runs the cells' `sources`, so that it can be undone.
+
+        What a check writes is the cells' work, so it does not make the turn unrepeatable.
+        """
         self.may_write(sources, here)
         self.changes.cannot_vouch_for("what its check did outside the working folder")
         try:
@@ -72,12 +86,17 @@ class TurnEffects:
                 self._written_by_checks.update(self.changes.files.end())
 
     def will_read(self, path: Path) -> None:
+        """Note a file as an input, and whether its content is from before the turn wrote it."""
         self.inputs.read_file(path)
         if path.resolve() not in self._written_whole:
             self._read_first.add(path.resolve())
 
     def will_write(self, path: Path, *, whole: bool = False) -> None:
-        """Writing a whole file can be done twice, unless its content comes from that file."""
+        """Note a write that is about to happen, so that it can be undone.
+
+        It is a deed, unless it replaces the `whole` file and the turn has not read the old content,
+        which the new might be made from.
+        """
         if files := self.changes.files:
             files.begin()
             files.will_write(path)
@@ -91,19 +110,22 @@ class TurnEffects:
             self.acted("changed files")
 
     def saw_changed(self, paths: Iterable[Path]) -> None:
-        """Where we did not see how a file was written, it may have been added to."""
-        if any(
-            not each.is_dir() and each.resolve() not in self._just_written_whole for each in paths
-        ):
+        """Count a deed if any of these changed files was not just written whole.
+
+        We did not see how such a file was written, so it may have been appended to.
+        """
+        files = (path for path in paths if not path.is_dir())
+        if any(file.resolve() not in self._just_written_whole for file in files):
             self.acted("changed files")
 
     def calls_ended(self) -> None:
-        """No call of the turn is running, so what changes from now on is not its work."""
+        """Stop watching files: no call is running, so later changes are not the turn's work."""
         if self.changes.files:
             self.saw_changed(self.changes.files.end())
         self._just_written_whole.clear()
 
     def conclude(self) -> None:
+        """Settle what the turn changed. Any file that no check wrote makes it unrepeatable."""
         self.changes.conclude()
         if {self.folder / name for name in self.changes.written} - self._written_by_checks:
             self.cannot_repeat("changed files")
@@ -117,8 +139,10 @@ class TurnEffects:
         self.acted(f"used {name}")
 
     def acted(self, how: str) -> None:
+        """Count a deed. `how` completes the sentence "Last time it …"."""
         self._deeds += 1
         self.cannot_repeat(how)
 
     def cannot_repeat(self, because: str) -> None:
+        """Note why a replay cannot do all that the turn did. Only the first reason is kept."""
         self._unrepeatable = self._unrepeatable or because

@@ -14,10 +14,15 @@ _UNKNOWN = (
 
 
 def with_files_named(source: str) -> str:
+    """Replace each long run of base64 in a cell's source with its short name."""
     return _DATA.sub(lambda found: _name_of(found[0]), source)
 
 
 def with_files_put_back(edited: str, source: str) -> str:
+    """Replace the short names in a model's rewrite of `source` with their base64. Raises Refusal
+    for a name that `source` has no file for.
+    """
+    # A name that the source itself spells out stands for no file, and stays as it is.
     files = {name: name for name in _NAME.findall(source)}
     files |= {_name_of(data): data for data in _DATA.findall(source)}
     if not files.keys() >= set(_NAME.findall(edited)):

@@ -1,7 +1,10 @@
 """Compares two outputs of the same code.
 
-Some things are known to differ from one run to the next, and are no difference. A date, a time, a
-duration or a path may be such noise, or may be the very result. We cannot tell, so we say so.
+Known noise, such as a memory address, differs from one run to the next and is no difference.
+"Times" are dates, times, durations and paths. They may be noise, or may be the very result. We
+cannot tell, so a difference in them alone has a `Likeness` of its own.
+
+A steady digest has the form `exact~without known noise~without times`.
 """
 
 import os
@@ -14,7 +17,8 @@ from pathlib import Path
 from ..digests import digest
 from ..text import without_addresses
 
-Blank = Callable[[str, str], str]  # Takes a text, and the code that printed it.
+# Blanks the noise out of a text. Its second argument is the code that printed the text.
+Blank = Callable[[str, str], str]
 
 _KNOWN = [
     r"The \S+ extension is already loaded. To reload it, use:\s+%reload_ext \S+",
@@ -57,40 +61,46 @@ class Likeness(Enum):
 
 
 def steady_digest(parts: Callable[[Blank], object]) -> str:
-    """Three digests of the same parts: as they are, without known noise, and without times too.
+    """Digest an output three times: as it is, without known noise, and without times too.
 
-    The first is there so that equal text is equal in any folder.
+    `parts` returns what to digest, with the given function applied to its texts. The exact digest
+    is there so that equal text is equal in any folder.
     """
     blanks = (_as_it_is, without_known_noise, without_times)
     return "~".join(digest(parts(blank))[:12] for blank in blanks)
 
 
 def likeness(then: str, now: str) -> Likeness:
-    """Of two results of `steady_digest`."""
+    """Compare two steady digests."""
     alike = [one == other for one, other in zip(then.split("~"), now.split("~"), strict=False)]
-    if any(alike[:2]):
+    if any(alike[:2]):  # Exactly, or without known noise.
         return Likeness.SAME
     return Likeness.BUT_FOR_TIMES if any(alike) else Likeness.DIFFERENT
 
 
 def likeness_of_outputs(then: str, now: str) -> list[Likeness]:
-    """A cell has two such digests: of what it shows, and of its stderr."""
+    """Compare two digests of a cell's outputs, which have the form `shown/stderr`.
+
+    Returns the likeness of what the cell shows, and then that of its stderr.
+    """
     return [likeness(*pair) for pair in zip(then.split("/"), now.split("/"), strict=True)]
 
 
 def essence(steady: str) -> str:
-    """The part of such a digest that is the same on every run of the same code and data."""
-    return steady.split("~")[:2][-1]
+    """Return the part of a steady digest that ignores known noise. A plain digest is kept whole."""
+    parts = steady.split("~")
+    return parts[1] if len(parts) > 1 else steady
 
 
 def with_other_times(steady: str) -> str:
-    """A digest that is like this one but for its times."""
+    """Return a steady digest that compares with this one as `BUT_FOR_TIMES`."""
     return "?~?~" + steady.split("~")[-1]
 
 
 def without_known_noise(text: str, _source: str = "") -> str:
+    """Blank out known noise, sort the items of printed sets, and collapse white space."""
     text = without_addresses(text)
-    for folder in _own_folder():
+    for folder in _names_of_working_folder():
         text = re.sub(rf"{re.escape(folder)}(?:[/\\]|(?![\w.-]))", " ", text)
     for pattern in _KNOWN_NOISE:
         text = pattern.sub(" ", text)
@@ -101,6 +111,7 @@ def without_known_noise(text: str, _source: str = "") -> str:
 
 
 def without_times(text: str, source: str = "") -> str:
+    """Blank out known noise and times. More counts as a time if the `source` reads a clock."""
     text = without_known_noise(text)
     for pattern in _LIKELY_NOISE:
         text = pattern.sub(" ", text)
@@ -113,8 +124,11 @@ def _as_it_is(text: str, _source: str) -> str:
     return text
 
 
-def _own_folder() -> list[str]:
-    """In full, and as a traceback shortens it."""
+def _names_of_working_folder() -> list[str]:
+    """Return the working folder in full, and with `~` as a traceback shortens it.
+
+    The root is left out, since it starts every path.
+    """
     with suppress(OSError, RuntimeError):
         folder = Path.cwd()
         names = [str(folder)] if folder != folder.parent else []

@@ -1,4 +1,9 @@
-"""The nesting of code or settings in any language, as indents, [sections] and brackets show it."""
+"""The nesting of code or settings in any language, as indents, [sections] and brackets show it.
+
+A place is an offset in the text. A part is a line with those that lie under it, or an item between
+brackets. A part's heading is its start, up to a bracket or the end of the line. `places.py`
+explains keys and rivals.
+"""
 
 import re
 from bisect import bisect_left
@@ -19,40 +24,53 @@ def words_in(text: str) -> list[str]:
 
 
 class Outline:
-    """Knows the parts of a text around some places in it, which are given in order."""
+    """Knows which parts of a text surround each of some places, given in ascending order."""
 
     def __init__(self, text: str, places: Sequence[int]) -> None:
         self._text = text
-        self._around: dict[int, list[Span]] = {place: [] for place in places}
+        # The innermost part comes first.
+        self._parts_around: dict[int, list[Span]] = {place: [] for place in places}
         parts = {*_indented_parts(text), *_bracketed_items(text)}
         for start, end in sorted(parts, key=lambda part: part[1] - part[0]):
             for place in places[bisect_left(places, start) : bisect_left(places, end)]:
-                self._around[place].append((start, end))
+                self._parts_around[place].append((start, end))
 
     def key_at(self, place: int) -> str:
-        """The word that introduces it, which is never one of the item before."""
-        start, _ = self._around[place][0]
+        """Return the last word before a place in its innermost part, or else in its headings.
+
+        So in `password = ***` it is "password", and it is never a word of the item before.
+        """
+        start, _ = self._parts_around[place][0]
         words = words_in(self._text[start:place]) or self.headings_at(place)
         return words[-1] if words else ""
 
     def headings_at(self, place: int) -> list[str]:
-        return self._headings(self._around[place])
+        """Return the words in the headings that a place lies under, the outermost first."""
+        return self._headings(self._parts_around[place])
 
     def block_at(self, place: int, key: str, rivals: Sequence[int]) -> list[str]:
-        """The words of the largest part with no rival and no second key, after its headings."""
-        parts = self._around[place]
+        """Return the words of the largest part that belongs to this place alone.
+
+        Such a part holds none of the `rivals` places and no further use of `key`. The words of the
+        headings above it come first.
+        """
+        parts = self._parts_around[place]
         keys_allowed = max(1, self._words(parts[0]).count(key))
-        for at, (start, end) in enumerate(parts[1:]):
+        for level, (part, outer) in enumerate(pairwise(parts)):
+            start, end = outer
             has_a_rival = any(start <= rival < end for rival in rivals)
-            if has_a_rival or self._words((start, end)).count(key) > keys_allowed:
-                return self._headings(parts[at:]) + self._words(parts[at])
+            if has_a_rival or self._words(outer).count(key) > keys_allowed:
+                return self._headings(parts[level:]) + self._words(part)
         return self._words(parts[-1])
 
     def _words(self, part: Span) -> list[str]:
         return _WORD.findall(self._text, *part)
 
     def _headings(self, parts: list[Span]) -> list[str]:
-        """Of each part but the innermost, the outermost first."""
+        """Return the words in the headings of nested parts, the outermost first.
+
+        `parts` start with the innermost, whose own heading is left out.
+        """
         words: list[str] = []
         for (inner_start, _), (start, _) in pairwise(parts):
             if heading := _HEADING.match(self._text, start, max(start, inner_start)):
@@ -61,30 +79,34 @@ class Outline:
 
 
 def _indented_parts(text: str) -> Iterator[Span]:
-    """Each line with those that lie under it."""
-    unfinished: list[tuple[int, int]] = []
+    """Yield the span of each line together with the lines that lie under it."""
+    unfinished: list[tuple[int, int]] = []  # The depth and the start of each, the deepest last.
     for line in _LINE.finditer(text):
         depth = len(line["indent"])
         if line["content"].startswith("- "):  # YAML need not indent a list.
             depth += 1
-        elif _SECTION.fullmatch(line[0]):
+        elif _SECTION.fullmatch(line[0]):  # Even lines with no indent lie under a [section].
             depth = -1
         while unfinished and unfinished[-1][0] >= depth:
-            yield unfinished.pop()[1], line.start()
+            _, start = unfinished.pop()
+            yield start, line.start()
         unfinished.append((depth, line.start("content")))
     for _, start in unfinished:
         yield start, len(text)
 
 
 def _bracketed_items(text: str) -> Iterator[Span]:
-    """A comment after an item's comma is a part of it."""
-    starts: list[int] = []
-    for found in _PUNCTUATION.finditer(text):
-        sign = found[0][0]
+    """Yield the span of each item between brackets, with its comma and any comment after that."""
+    starts: list[int] = []  # Where the current item began, for each open bracket.
+    for punctuation in _PUNCTUATION.finditer(text):  # It matches strings too, so as to skip them.
+        sign = punctuation[0][0]
         if starts and sign in ",)]}":
-            item = text[starts.pop() : found.start()].lstrip()
-            yield found.start() - len(item), found.end() if sign == "," else found.start()
+            item = text[starts.pop() : punctuation.start()].lstrip()
+            start = punctuation.start() - len(item)
             if sign == ",":
-                starts.append(found.end())
+                yield start, punctuation.end()
+                starts.append(punctuation.end())
+            else:
+                yield start, punctuation.start()
         elif sign in "([{":
-            starts.append(found.end())
+            starts.append(punctuation.end())

@@ -1,4 +1,7 @@
-"""Which tool calls need a yes. Live turns, replays and maps all decide here."""
+"""Which tool calls need a yes. Live turns, replays and maps all decide here.
+
+A right is what the user grants: a tool's name, or that name and a path that needs caution.
+"""
 
 from collections.abc import Iterable, Set
 from pathlib import Path
@@ -8,7 +11,7 @@ from ..masking.files import holds_secrets
 from ..turns.actions import FileChange, OnAPath
 from ..turns.turn import ToolCall
 
-# It changes the notebook, but takes nothing away and runs nothing.
+# This right needs no yes: adding a cell takes nothing away and runs nothing.
 TO_ADD_A_CELL = "add_cell"
 NOBODY_TO_APPROVE = (
     "{what} needs approval, and nobody is here to give it. To run unattended, set "
@@ -35,6 +38,7 @@ class Consents:
 
 
 def decide(rights: Set[str], mode: str, allowed: Set[str]) -> Decision:
+    """Decide on a call that needs `rights`, by the approval mode and the rights `allowed`."""
     if not rights or mode == "auto":
         return "allow"
     if mode == "read-only":
@@ -43,9 +47,10 @@ def decide(rights: Set[str], mode: str, allowed: Set[str]) -> Decision:
 
 
 def rights_needed(call: ToolCall, folder: Path) -> frozenset[str]:
-    """What the user must grant for this call.
+    """Return the rights that the user must grant for this call.
 
-    Looking needs nothing, and a right to a file tool holds for the working folder's ordinary files.
+    Reading an ordinary file in the working folder needs none, and changing one needs the right to
+    the tool. Any other path needs a right of its own.
     """
     action = call.action
     if not isinstance(action, OnAPath):
@@ -56,7 +61,7 @@ def rights_needed(call: ToolCall, folder: Path) -> frozenset[str]:
 
 
 def caution_about(action: OnAPath, folder: Path) -> str:
-    """Why a path needs a yes of its own, if it does."""
+    """Return why a path needs a yes of its own, or "" if it does not."""
     path = folder / action.path
     if not (action.certain and _is_inside(path, folder)):
         return "This path may lie outside the working folder."

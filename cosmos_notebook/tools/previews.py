@@ -18,21 +18,22 @@ _UNREAD = "The file's present content is not shown."
 
 
 def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, str]:
-    """A diff of the file as the model sees it, and a caveat."""
-    as_it_is_written(change, path, mask)
+    """Return a diff of the file as the model sees it (masked), and a caveat or ""."""
+    as_it_is_written(change, path, mask)  # Only to raise Refusal before the user is asked.
     content = _content_of(path, _MAX_DIFFED_BYTES)
-    before = content and mask(content)
+    before = mask(content) if content else content
     if isinstance(change, Writes):
         caveat = _UNREAD if before is None else _caveat_on_line_ends(change, path)
         return diff(before or "", change.content), caveat
     edits = change.replacements
-    if before is None or any(before.count(each.old) != 1 for each in edits):
-        pieces = "\n".join(diff(each.old, each.new) for each in edits)
-        return pieces, _LOOSE if before else _UNREAD
+    if before is None or any(before.count(edit.old) != 1 for edit in edits):
+        separate_diffs = "\n".join(diff(edit.old, edit.new) for edit in edits)
+        return separate_diffs, _LOOSE if before else _UNREAD
     after = before
-    for each in sorted(edits, key=lambda each: before.index(each.old), reverse=True):
-        start = before.index(each.old)
-        after = after[:start] + each.new + after[start + len(each.old) :]
+    # From the end, so that no edit moves the place of the next.
+    for edit in sorted(edits, key=lambda edit: before.index(edit.old), reverse=True):
+        start = before.index(edit.old)
+        after = after[:start] + edit.new + after[start + len(edit.old) :]
     return diff(before, after), ""
 
 
@@ -44,7 +45,10 @@ def _caveat_on_line_ends(change: Writes, path: Path) -> str:
 
 
 def as_it_is_written(change: FileChange, path: Path, mask: Masker) -> FileChange:
-    """With the secrets that the model saw masked. Raises Refusal where they would be lost."""
+    """Return the change with the file's real secrets in place of the masks that the model saw.
+
+    Raises Refusal where a secret would be lost.
+    """
     source = _content_of(path, _MAX_RESTORED_BYTES) or ""
     masked = mask(source) if MASK in repr(change) else source
     if isinstance(change, Writes):
@@ -54,12 +58,16 @@ def as_it_is_written(change: FileChange, path: Path, mask: Masker) -> FileChange
 
 
 def check_is_there(change: FileChange, path: Path) -> None:
-    """An agent may edit a file of a similar name, which nobody has been shown."""
+    """Refuse to edit a missing file.
+
+    The agent might edit one of a similar name instead, which the user has not been shown.
+    """
     if isinstance(change, Edits) and not os.path.lexists(path):
         raise Refusal(f"There is no {change.path}.")
 
 
 def _content_of(path: Path, limit: int) -> str | None:
+    """Return a file's text: "" if it is missing, None if it is unreadable or over `limit` bytes."""
     try:
         if not path.exists():
             return ""
@@ -71,9 +79,17 @@ def _content_of(path: Path, limit: int) -> str | None:
 
 
 def diff(before: str, after: str, *, whole: bool = False) -> str:
-    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
-    lines = difflib.unified_diff(old, new, n=len(old) if whole else 3, lineterm="")
-    return "\n".join(list(lines)[2:]) or (after if whole else _unseen_change(before, after))
+    """Return a unified diff with no file names. With `whole`, it has every unchanged line too."""
+    old = _lines_of(before)
+    context = len(old) if whole else 3
+    lines = list(difflib.unified_diff(old, _lines_of(after), n=context, lineterm=""))
+    if hunks := "\n".join(lines[2:]):  # The first two lines are for the file names.
+        return hunks
+    return after if whole else _unseen_change(before, after)
+
+
+def _lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def _unseen_change(before: str, after: str) -> str:

@@ -1,4 +1,8 @@
-"""Puts back what a model was not shown of a text that it has rewritten, or refuses the rewrite."""
+"""Puts back what a model was not shown of a text that it has rewritten, or refuses the rewrite.
+
+Throughout, `source` is the real text, `masked` is that text as the model saw it, with *** for each
+secret, and `edited` is the model's rewrite.
+"""
 
 import re
 from collections.abc import Sequence
@@ -39,13 +43,14 @@ class _Hidden:
 
 
 def restored(edited: str, source: str, masked: str) -> str:
-    """`edited` is the model's rewrite of `source`, which it was shown as `masked`."""
+    """Return the rewrite with its secrets and embedded files put back. Raises Refusal."""
     _check_is_whole(edited, source)
     edited = with_files_put_back(edited, source)
     if MASK not in edited:
         return edited
     if masked != source:
-        return _with_secrets(edited, [(0, len(edited))], _hidden_in(source, masked), masked)[0]
+        [whole] = _with_secrets(edited, [(0, len(edited))], _hidden_in(source, masked), masked)
+        return whole
     if _masks_in_place_of_secrets(edited) > _masks_in_place_of_secrets(source):
         raise Refusal(_NO_ORIGINAL)
     return edited
@@ -54,40 +59,52 @@ def restored(edited: str, source: str, masked: str) -> str:
 def restored_replacements(
     edits: Sequence[Replacement], source: str, masked: str
 ) -> list[Replacement]:
-    """They are judged together and in the whole text, since two may swap what they hold."""
-    if masked == source or not any(MASK in each.old + each.new for each in edits):
-        return [Replacement(each.old, restored(each.new, source, source)) for each in edits]
-    for each in edits:
-        _check_is_whole(each.new, source)
-        if MASK in each.old + each.new and masked.count(each.old) != 1:
+    """Turn edits of the masked text into edits of the real one. Raises Refusal.
+
+    They are judged together and in the whole text, since two may swap the secrets that they hold.
+    """
+    if masked == source or not any(MASK in edit.old + edit.new for edit in edits):
+        return [Replacement(edit.old, restored(edit.new, source, source)) for edit in edits]
+    for edit in edits:
+        _check_is_whole(edit.new, source)
+        if MASK in edit.old + edit.new and masked.count(edit.old) != 1:
             raise Refusal("The old text is not there exactly once. Give it as you read it.")
+    placed = [edit for edit in edits if masked.count(edit.old) == 1]
+    placed.sort(key=lambda edit: masked.index(edit.old))
+    unmasked = dict(zip(placed, _unmasked(placed, source, masked), strict=True))
+    return [unmasked.get(edit, edit) for edit in edits]
+
+
+def _unmasked(edits: list[Replacement], source: str, masked: str) -> list[Replacement]:
+    """Apply the edits to the masked text, and return each with real secrets on both its sides.
+
+    Each old text must occur once, and the edits must be in the order of the text.
+    """
     hidden = _hidden_in(source, masked)
-    placed = [each for each in edits if masked.count(each.old) == 1]
-    placed.sort(key=lambda each: masked.index(each.old))
     edited = ""
-    done = 0
+    end = 0  # Of the latest old text, in the masked text.
     old_texts = []
     new_spans = []
-    for each in placed:
-        start = masked.index(each.old)
-        if start < done:
+    for edit in edits:
+        start = masked.index(edit.old)
+        if start < end:
             raise Refusal("Two of the old texts overlap. Join them into one.")
-        edited += masked[done:start] + each.new
-        done = start + len(each.old)
-        old_texts.append(source[_place_in_source(start, hidden) : _place_in_source(done, hidden)])
-        new_spans.append((len(edited) - len(each.new), len(edited)))
-    new_texts = _with_secrets(edited + masked[done:], new_spans, hidden, masked)
-    real = dict(zip(placed, map(Replacement, old_texts, new_texts), strict=True))
-    return [real.get(each, each) for each in edits]
+        edited += masked[end:start] + edit.new
+        end = start + len(edit.old)
+        old_texts.append(source[_place_in_source(start, hidden) : _place_in_source(end, hidden)])
+        new_spans.append((len(edited) - len(edit.new), len(edited)))
+    new_texts = _with_secrets(edited + masked[end:], new_spans, hidden, masked)
+    return list(map(Replacement, old_texts, new_texts))
 
 
 def _check_is_whole(edited: str, source: str) -> None:
+    """Refuse a rewrite that has copied our marker for the omitted middle of a long text."""
     if len(CUT_MARKER.findall(edited)) > len(CUT_MARKER.findall(source)):
         raise Refusal(_CUT)
 
 
 def _with_secrets(edited: str, spans: list[Span], hidden: list[_Hidden], masked: str) -> list[str]:
-    """These spans of the edited text, with a secret for each mask."""
+    """Return the text of each span of `edited`, with the right secret for each mask in it."""
     masks = Masks(edited)
     rewrite = Rewrite(Masks(masked), [each.secret for each in hidden], masks)
     texts = []
@@ -107,7 +124,7 @@ def _with_secrets(edited: str, spans: list[Span], hidden: list[_Hidden], masked:
 
 
 def _hidden_in(source: str, masked: str) -> list[_Hidden]:
-    """What lies between the pieces that the two texts share."""
+    """Recover the secrets: they are what the source has between the pieces of the masked text."""
     pieces = masked.split(MASK)
     aligned = re.fullmatch("(.+?)".join(map(re.escape, pieces)), source, re.DOTALL)
     if not aligned:
@@ -117,12 +134,16 @@ def _hidden_in(source: str, masked: str) -> list[_Hidden]:
 
 
 def _place_in_source(place: int, hidden: list[_Hidden]) -> int:
+    """Convert an offset in the masked text to one in the source. Refuses one inside a mask."""
     if any(each.at < place < each.at + len(MASK) for each in hidden):
         raise Refusal(_UNCLEAR)
     return place + sum(len(each.secret) - len(MASK) for each in hidden if each.at < place)
 
 
 def _masks_in_place_of_secrets(text: str) -> int:
-    """Those where a key would be masked, as against a rule or emphasis."""
+    """Count the *** that stand where a secret would, and are not Markdown's rule or emphasis.
+
+    Each is swapped for a made-up key, to see how many of those the masking hides.
+    """
     with_keys = _LONE_MASK.sub(_LIKE_A_KEY, text)
     return with_keys.count(_LIKE_A_KEY) - mask_secrets(with_keys).count(_LIKE_A_KEY)

@@ -15,14 +15,21 @@ from .tool import Outcome, Tool
 def start_call(
     job: Job, tool: Tool, call: ToolCall, effects: TurnEffects, mask: Masker
 ) -> Future[Outcome]:
-    """Run it on the main thread. The call has its result before any later step of the job runs."""
+    """Start a call on the main thread, and return the future of its masked outcome.
+
+    The result is copied into `call` before any later step of the job runs.
+    """
 
     def show_progress(text: str) -> None:
-        job.post(lambda: None if outcome.done() else setattr(call, "output", mask(text)))
+        def show() -> None:
+            if not outcome.done():  # Late progress must not replace the result.
+                call.output = mask(text)
+
+        job.post(show)
 
     def work() -> Outcome:
         effects.calls_ended()  # One of the agent's own may have run just before.
-        deeds = effects.deeds
+        deeds_before = effects.deeds
         try:
             result = tool.run(call.arguments, effects, show_progress)
         except Refusal as refusal:
@@ -33,24 +40,26 @@ def start_call(
             text=well_formed(mask(result.text)),
             html=[*map(mask, result.html)],
             displays=mask.data(result.displays),
-            diff=result.diff and mask(result.diff),
-            acted=effects.deeds > deeds,
+            diff=mask(result.diff) if result.diff else result.diff,
+            acted=effects.deeds > deeds_before,
         )
 
-    def show_result(done: Future[Outcome]) -> None:
-        if done.exception():
-            call.status = "stopped"
-            return
-        result = done.result()
-        call.status = "failed" if result.failed else "done"
-        call.output = result.text
-        call.images = result.images
-        call.html = result.html
-        call.displays = result.displays
-        call.cell = result.cell
-        call.diff = result.diff
-        call.code = result.source if result.ran_a_cell else None
-
     call.status = "running"
-    job.then(outcome := job.on_main(work), show_result)
+    outcome = job.on_main(work)
+    job.then(outcome, lambda done: _copy_result(done, call))
     return outcome
+
+
+def _copy_result(done: Future[Outcome], call: ToolCall) -> None:
+    if done.exception():
+        call.status = "stopped"
+        return
+    result = done.result()
+    call.status = "failed" if result.failed else "done"
+    call.output = result.text
+    call.images = result.images
+    call.html = result.html
+    call.displays = result.displays
+    call.cell = result.cell
+    call.diff = result.diff
+    call.code = result.source if result.ran_a_cell else None

@@ -53,7 +53,7 @@ def _path_in(arguments: dict[str, Any], folder: Path) -> Path:
 
 
 def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) -> Outcome:
-    folder = _existing(arguments, effects)
+    folder = _existing_path(arguments, effects)
     try:
         paths = sorted(folder.iterdir()) if folder.is_dir() else [folder]
         return _listed(
@@ -66,8 +66,9 @@ def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) 
 
 def _find(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) -> Outcome:
     pattern = str(arguments.get("pattern")).lower().removeprefix("./")
+    # fnmatch has no `**`, and a pattern should match in any subfolder too.
     forms = {pattern, pattern.replace("**/", ""), f"*/{pattern}"}
-    names = (name_of(path, effects.here) for path in _files(_existing(arguments, effects)))
+    names = (name_of(path, effects.here) for path in _files(_existing_path(arguments, effects)))
     found = (name for name in names if any(fnmatch(name.lower(), form) for form in forms))
     return _listed(found, "No file matches.")
 
@@ -79,26 +80,27 @@ def _grep(
         pattern = regex.compile(str(arguments.get("pattern")))
     except (regex.error, RecursionError) as error:
         raise Refusal(f"That is no regular expression: {error}.") from None
-    start = _existing(arguments, effects)
+    start = _existing_path(arguments, effects)
     deadline = time.monotonic() + MAX_SECONDS
 
     def search(line: str) -> regex.Match[str] | None:
-        _check(deadline)
+        _check_deadline(deadline)
         try:
             return pattern.search(line, timeout=max(0.001, deadline - time.monotonic()))
         except (TimeoutError, MemoryError):
             raise _too_slow() from None
 
     def matches(path: Path) -> Iterator[str]:
-        in_context = None
+        """Yield `file:line: excerpt` for each match. A file with one becomes an input."""
+        masked_file = None  # Its lines, masked as a whole. Read at the first match.
         for number, line in enumerate(_lines_of(path), 1):
             if not search(line):
                 continue
-            if in_context is None:
+            if masked_file is None:
                 effects.inputs.read_file(path)
                 learn_from_file(path, mask)
-                in_context = masked_lines(path)
-            masked = mask(in_context[number - 1] if number <= len(in_context) else line)
+                masked_file = masked_lines(path)
+            masked = mask(masked_file[number - 1] if number <= len(masked_file) else line)
             # Searched again, because a match inside a secret would tell what it holds.
             if found := search(masked.removesuffix("\r")):
                 around = masked[max(0, found.start() - 150) :][:1000]
@@ -109,7 +111,7 @@ def _grep(
 
 
 def _lines_of(path: Path) -> Iterator[str]:
-    """Up to any sign that it is not text."""
+    """Yield a file's lines, and stop at a null character, which shows that it is not text."""
     with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
         for line in file:
             if "\0" in line:
@@ -117,20 +119,21 @@ def _lines_of(path: Path) -> Iterator[str]:
             yield line.rstrip("\r\n")
 
 
-def _existing(arguments: dict[str, Any], effects: TurnEffects) -> Path:
-    if not os.path.lexists(path := _path_in(arguments, effects.here)):
+def _existing_path(arguments: dict[str, Any], effects: TurnEffects) -> Path:
+    path = _path_in(arguments, effects.here)
+    if not os.path.lexists(path):
         raise Refusal(f"There is no {arguments.get('path')}.")
     return path
 
 
 def _files(start: Path) -> Iterator[Path]:
-    """Without hidden files, and without following a link out of `start`."""
+    """Yield the files at or under `start`, less hidden ones and links that lead out of it."""
     deadline = time.monotonic() + MAX_SECONDS
     root = start.resolve()
     if start.is_file():
         yield start
     for folder, subfolders, names in os.walk(start):
-        _check(deadline)
+        _check_deadline(deadline)
         subfolders[:] = sorted(filter(_is_shown, subfolders))
         for path in (Path(folder, name) for name in sorted(filter(_is_shown, names))):
             if path.is_file() and path.resolve().is_relative_to(root):
@@ -145,7 +148,7 @@ def _is_shown(name: str) -> bool:
     return not name.startswith(".") and name not in _SKIPPED
 
 
-def _check(deadline: float) -> None:
+def _check_deadline(deadline: float) -> None:
     if time.monotonic() > deadline:
         raise _too_slow()
 
@@ -157,6 +160,7 @@ def _too_slow() -> Refusal:
 
 
 def _listed(lines: Iterable[str], otherwise: str) -> Outcome:
+    """Make a result of the first MAX_RESULTS lines, or of `otherwise` if there are none."""
     found = list(islice(lines, MAX_RESULTS + 1))
     if len(found) > MAX_RESULTS:
         found[MAX_RESULTS] = "… and more. Narrow the search."

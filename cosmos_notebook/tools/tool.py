@@ -17,13 +17,13 @@ from .noise import steady_digest
 class Outcome:
     """A tool's result."""
 
-    text: str
+    text: str  # What the model is told.
     failed: bool = False
     images: list[Image] = field(default_factory=list)
     html: list[str] = field(default_factory=list)
-    displays: list[dict[str, Any]] = field(default_factory=list)
+    displays: list[dict[str, Any]] = field(default_factory=list)  # Rich outputs, each by MIME type.
     outputs: Outputs | None = None  # As a cell would have them.
-    proposal: Proposal | None = None
+    proposal: Proposal | None = None  # A cell that is offered to the user.
     cell: str | None = None  # The id of the cell that it changed or ran.
     diff: str | None = None
     source: str = ""  # The Python that ran.
@@ -31,12 +31,13 @@ class Outcome:
     acted: bool = False  # It ran a program, or did more to a file than write it whole.
 
     # How a replay treats the call.
-    repeats: bool = True
+    repeats: bool = True  # Whether a replay runs it again.
     needed_later: bool = False  # It is run again only if a later call is.
     steady: str | None = None  # The part of the text that must be the same. By default all.
-    # Gives that part before any redrawing, with each display in the words of a given function.
+    # For recordings of earlier formats: gives that part before any redrawing, with each display
+    # put into words by the function that it is passed.
     reworded: Callable[[Callable[[Output], str]], str] | None = None
-    evidence: object = None  # What else must be, besides the pictures.
+    evidence: object = None  # What else must be the same, besides the text and the pictures.
     fetched: Sequence[str] | None = None  # The variables that it may have filled from a connection.
 
     @property
@@ -45,6 +46,7 @@ class Outcome:
 
     @property
     def digest(self) -> str:
+        """The steady digest (see noise.py) by which a replay compares the result."""
         pictures = [each.data for each in self.images]
         rest = (self.failed, pictures, self.evidence)
         return steady_digest(lambda blank: (blank(self.steady_text, self.source), rest))
@@ -71,6 +73,7 @@ class Tool:
     # Gets a call's arguments and the calls that will run before it. Returns None if there is
     # nothing to approve.
     preview: Callable[[dict[str, Any], Sequence[ToolCall]], Preview | None] | None = None
+    # Says what a call does, from its arguments.
     action: Callable[[dict[str, Any]], Action] = lambda _: Other()
 
     def to_wire(self) -> dict[str, Any]:
@@ -83,4 +86,5 @@ class Tool:
 
 
 def schema(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]:
+    """Make the JSON Schema of an object, such as a tool's parameters."""
     return {"type": "object", "properties": properties, "required": required}

@@ -1,4 +1,8 @@
-"""What a turn needs of the user's kernel and notebook."""
+"""What a turn needs of the user's kernel and notebook.
+
+A briefing is what the model is told of the notebook along with a prompt. A `mark` that is a number
+counts the kernel's executions. A cell is named by its id.
+"""
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -22,7 +26,7 @@ class Origin:
 
     cell: str | None = None
     source: str = ""
-    execution: int = 0
+    execution: int = 0  # Its number among the kernel's executions.
 
 
 @dataclass
@@ -44,7 +48,7 @@ class Seen:
 
     cells: list[SeenCell]
     whole: bool  # Markdown and cells that had not run were in view.
-    read_all: bool
+    read_all: bool  # The turn asked to read every cell.
     shapes: dict[str, str]  # Of the tables that the cells made.
 
 
@@ -60,18 +64,20 @@ class CellEdit:
 
 @dataclass(frozen=True)
 class Difference:
-    """Between a recording and now. With nobody there, a `decisive` one has it asked again."""
+    """One way in which the present differs from what a recorded turn saw or got."""
 
-    what: str
-    decisive: bool = True
+    what: str  # In words for the user.
+    decisive: bool = True  # With nobody there to read a warning, it has the turn asked again.
     detail: str = ""
-    now: str = ""  # Stands for what is there instead, if the answer could rest on that.
+    # A digest or other token of what is there instead, if the answer could rest on that.
+    now: str = ""
     cell: CellEdit | None = None  # How a cell differs, whoever changed it.
-    values: Mapping[str, str] = field(default_factory=dict)  # Of the variables behind it, today.
+    # Today's fingerprint of each variable behind it.
+    values: Mapping[str, str] = field(default_factory=dict)
     derived: bool = False  # It may only follow from a change to a cell above.
     is_a_result: bool = False  # Of a call that was run again.
     in_question: bool = False  # It is in a reference, an image or a setting.
-    excuse: Mark | None = None  # Why words need no warning for it.
+    excuse: Mark | None = None  # Why an answer in words needs no warning for it, if it needs none.
 
 
 @dataclass
@@ -86,14 +92,15 @@ class Comparison:
 
 @dataclass
 class Past:
-    """What the conversation holds."""
+    """What the conversation already holds when a new turn begins."""
 
-    cells: set[str | None] = field(default_factory=set)
+    cells: set[str | None] = field(default_factory=set)  # The cells that asked its turns.
+    # Each cell as a turn last saw it, by id.
     seen: dict[str | None, SeenCell] = field(default_factory=dict)
-    proposed: set[str] = field(default_factory=set)
+    proposed: set[str] = field(default_factory=set)  # The sources that its turns gave to cells.
     mark: int = 0  # The last execution before its latest turn.
-    occurrence: int = 0
-    # Whatever the last briefing left here, until the model forgets.
+    occurrence: int = 0  # How many turns this execution of the cell has already asked.
+    # The last briefing's notes on what the model has been told. Emptied when the model forgets.
     told: dict[str, Any] = field(default_factory=dict)
 
 
@@ -103,7 +110,7 @@ class Reference:
 
     expression: str
     value: Any
-    described: str | Image
+    described: str | Image  # What the model gets for the value.
     as_input: Input
 
 
@@ -120,22 +127,27 @@ class Attached:
 @dataclass
 class Briefing:
     text: str = ""
-    mark: int = 0
-    told: dict[str, Any] = field(default_factory=dict)
+    mark: int = 0  # The last execution that it covers.
+    told: dict[str, Any] = field(default_factory=dict)  # The next turn gets this as `Past.told`.
 
 
 class FormerFingerprints:
-    """The present as an earlier release would have recorded it. See recordings/upgrading.py."""
+    """The present as an earlier release would have recorded it.
+
+    See recordings/upgrading.py. This base is for a workspace with no kernel. The real ones are in
+    app/workspaces/former.
+    """
 
     def of_input(self, read: Input) -> str:
+        """Return an input's present fingerprint, taken in the earlier way."""
         return ABSENT
 
     def of_cells(self, then: Seen) -> Seen:
-        """With today's digest for each output that is still the same."""
+        """Return the recorded cells, with today's digest for each output that is still the same."""
         return then
 
     def likeness_of(self, then: str, said: str, outcome: Outcome) -> Likeness:
-        """`then` is the digest of a recorded call's result, and `said` its text."""
+        """Compare a replayed call's outcome with the recorded digest (`then`) and text (`said`)."""
         return likeness(then, outcome.digest)
 
 
@@ -144,58 +156,72 @@ Carry = Callable[[str | None], None]
 
 
 class Workspace:
-    """One turn's kernel and notebook. This one has neither.
+    """One turn's kernel and notebook. This base has neither, so its methods do nothing.
 
-    Whatever touches the user's objects or the page is called on the main thread.
+    The real ones are in app/workspaces. Whatever touches the user's objects or the page is called
+    on the main thread.
     """
 
     system_prompt = "You work for a Python program. Be brief, and keep to what was asked."
-    notebook = ""
+    notebook = ""  # The notebook's name, if it is known.
 
     def __init__(self, mask: Masker | None = None) -> None:
         self.mask = mask or Masker()
 
     def locate(self, origins: Sequence[Origin]) -> list[Origin | None]:
-        """Where earlier turns are now: None for one that has left the notebook. Called first."""
+        """Look at the notebook, and return where the cells of earlier turns are now.
+
+        None stands for a turn that has left the notebook. This is called before the other methods.
+        """
         return list(origins)
 
     def position_of(self, cell: str | None) -> int | None:
-        """On the page, if that is known."""
+        """Return a cell's position on the page, or None if that is not known."""
         return None
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
+        """Tell what the model needs to know of the notebook, beyond what `past` holds."""
         return Briefing()
 
     def pictures(self) -> list[Image]:
-        """Those that go with the briefing."""
+        """Return the images that go with the briefing."""
         return []
 
     def tools(self, effects: TurnEffects) -> list[Tool]:
         return []
 
     def begin_message(self) -> None:
-        """The model has made some calls at once, so they all mean the notebook as it is now."""
+        """Note that a new batch of the model's calls begins.
+
+        They were made at once, so they all refer to the notebook as it is now.
+        """
 
     def variable(self, name: str, effects: TurnEffects) -> tuple[Any, str]:
-        """Its value and fingerprint."""
+        """Return a variable's value and fingerprint, and note it as an input. Raises KeyError."""
         raise KeyError(name)
 
     def bind(self, name: str, value: Any, changes: TurnChanges) -> None:
         """Give the user the turn's answer in a variable."""
 
     def before_agents_call(self, writes: Path | None) -> str | None:
-        """For one of the agent's own tools. Returns words to add to its result."""
+        """Prepare for a call of one of the agent's own tools, which `writes` a file or none.
+
+        Returns any words to add to the call's result.
+        """
         return None
 
     def check_writable(self, path: Path) -> None:
         """Raises Refusal for a file that the agent's own tools must leave alone."""
 
     def content_of(self, path: Path, offset: int) -> str | None:
-        """What the model should get for a file, if not its text."""
+        """Return what the model gets when it reads a file from line `offset`, as for a notebook.
+
+        None means the file's own text.
+        """
         return None
 
     def leftovers(self) -> list[ToolCall]:
-        """Calls that would delete the cells of an earlier run, for which this one added others."""
+        """Return calls that delete the cells which an earlier run added and this one replaced."""
         return []
 
     def conclude(self, effects: TurnEffects) -> list[str]:
@@ -203,10 +229,11 @@ class Workspace:
         return []
 
     def footnotes(self) -> list[str]:
-        """Once it has concluded."""
+        """Return the lines to show under the answer. Call it after `conclude`."""
         return []
 
     def seen(self) -> Seen | None:
+        """Return what the turn saw of the cells, or None if it was shown none."""
         return None
 
     def first_to_need(self, names: Set[str]) -> dict[str, str]:
@@ -214,7 +241,7 @@ class Workspace:
         return {}
 
     def cell_edits(self) -> list[CellEdit]:
-        """This turn's."""
+        """Return what this turn did to the cells."""
         return []
 
     def code_above(self) -> list[str]:
@@ -222,23 +249,27 @@ class Workspace:
         return []
 
     def carried(self, *, by_any_cell: bool = False) -> list[str]:
-        """The turns that travel in the metadata of the prompt's cell."""
+        """Return the recordings in the metadata of the prompt's cell, or of any cell, as JSON."""
         return []
 
     def carrier(self) -> Carry:
+        """Return the function that keeps this turn's recording in its cell's metadata."""
         return lambda _: None
 
     def compare(self, then: Seen) -> Comparison:
+        """Compare the cells that a recorded turn saw with the notebook as it is now."""
         return Comparison()
 
     def fingerprint(self, read: Input) -> str:
-        """Of a variable or a tool, as it is now."""
+        """Return the present fingerprint of a variable or a tool."""
         return ABSENT
 
     def former_fingerprints(
         self, attached: Attached, format_: int, day: date
     ) -> FormerFingerprints:
+        """Return the way of taking fingerprints for a recording of this format, made on `day`."""
         return FormerFingerprints()
 
     def other_cells_with(self, prompt: str) -> set[str]:
+        """Return the ids of the cells, other than the asking one, that hold this prompt."""
         return set()
