@@ -81,10 +81,12 @@ def showing_no_value(source: str) -> str:
     source = source.rstrip()
     tree = tree_of(source)
     ends_in_expression = tree and tree.body and isinstance(tree.body[-1], ast.Expr)
-    if not ends_in_expression or source.endswith(";"):
+    if not ends_in_expression:
         return source
     last_line = source.rpartition("\n")[2]
-    return f"{source}\npass" if "#" in last_line else f"{source};"  # A comment would swallow ";".
+    if "#" in last_line:  # A comment would swallow ";".
+        return f"{source}\npass"
+    return source if source.endswith(";") else f"{source};"
 
 
 def without_set_up(source: str) -> str:

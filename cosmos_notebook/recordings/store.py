@@ -215,7 +215,7 @@ def as_text(fields: dict[str, Any], *, signed: bool, indent: int | None = None) 
 
 def _write(path: Path, fields: dict[str, Any], *, signed: bool) -> None:
     text = as_text(fields, signed=signed, indent=1)
-    if len(text) > MAX_RECORDING_BYTES:
+    if len(text.encode()) >= MAX_RECORDING_BYTES:
         raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
     write_atomically(path, text + "\n")
 

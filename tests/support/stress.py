@@ -29,6 +29,7 @@ from .waiting import until
 from .world import World, forget_the_users_keys
 
 ON_ACP = "claude"
+PROCESSES = {"pi": 1, "claude": 3}  # Claude Code has an adapter, and that has our guard.
 FAULTS = [
     "kill the agent",
     "freeze the agent",
@@ -130,6 +131,8 @@ class Round:
         if fault.endswith("the agent"):
             for agent in kernel.agents:
                 with suppress(psutil.NoSuchProcess):
+                    if "killpg" in str(agent.cmdline()):  # That is our guard.
+                        continue
                     agent.kill() if fault.startswith("kill") else agent.suspend()
                     until(lambda it=agent: fault.startswith("freeze") or not it.is_running())
         if fault == "provider stalls":
@@ -187,7 +190,7 @@ def stress(world, faults, seed, *, patient=True):
                 )
             remembered = [] if fault.endswith("the kernel") else remembered + [this.name] * finished
             check_recovery(kernel, remembered, number, fault, patient)
-            until(lambda family=this.family: set(filter(is_running, family)) <= set(kernel.agents))
+            until(lambda family=this.family: has_only_its_agent(kernel, family))
         except AssertionError as error:
             error.add_note(f"{world.name}, seed {seed}, round {number}: {fault}")
             raise
@@ -197,6 +200,12 @@ def stress(world, faults, seed, *, patient=True):
     for each in rounds:
         each.check_tools()
     return Counter(plan)
+
+
+def has_only_its_agent(kernel, family):
+    """Of the processes that the kernel had when it was struck, no other is left anywhere."""
+    now = set(filter(is_running, kernel.process.children(recursive=True)))
+    return len(now) == PROCESSES[kernel.world.name] and set(filter(is_running, family)) <= now
 
 
 def is_frozen(process):
@@ -219,7 +228,6 @@ def check_recovery(kernel, remembered, name, fault, patient):
     cell = kernel.start(f"%%auggie --fresh\nCheck {name}", f"check{name}")
     kernel.wait_for(lambda: cell.done, 90)
     assert cell.status == "ok", cell.error
-    assert len(kernel.agents) == (1 if kernel.world.name == "pi" else 2)  # One is its guard.
     sent = kernel.model.requests[-1].text
     assert all(f"Step 2 of {each}" in sent for each in remembered)
     assert fault != "undo" or f"Step 2 of r{name}x" not in sent
