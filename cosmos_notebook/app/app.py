@@ -1,4 +1,8 @@
-"""All that one kernel, or one script, has: its settings, conversations and their agents."""
+"""All that one kernel, or one script, has: its settings, conversations and their agents.
+
+The "stand-in" is the server of the scripted model that lets an example notebook run with no real
+model. A "talk" is the history of a notebook's side panel.
+"""
 
 import re
 import threading
@@ -38,7 +42,10 @@ EXAMPLE_PROVIDER = "scripted-example"
 
 
 class App:
-    """The main thread owns it. Conversations are added under a lock, because any thread can ask."""
+    """The extension's state in one kernel or script. A script has no `shell` and no `front_end`.
+
+    The main thread owns it. Conversations are added under a lock, because any thread can ask.
+    """
 
     def __init__(self, shell: Any, settings: Auggie, front_end: FrontEnd | None) -> None:
         self.shell = shell
@@ -53,53 +60,61 @@ class App:
         self.buttons = TurnButtons(front_end, self.reruns) if front_end else None
         self.screen = Screen(shell, settings, front_end)
         self.runner = JobRunner(self.screen, self.live_kernel.running, self._close_idle_agents)
-        self.last_conversation: Conversation | None = None
+        self.last_conversation: Conversation | None = None  # Where the latest turn began.
+        # By the notebook's key, and then by the conversation's name.
         self._conversations: dict[str, dict[str, Conversation]] = {}
-        self.servers: dict[str, Server] = {}
+        self.servers: dict[str, Server] = {}  # Those that `%auggie connect` has added, by name.
         self.stand_in: Server | None = None
-        self.last: Turn | None = None
+        self.last: Turn | None = None  # The latest turn to begin, in any conversation.
         self.consents = Consents()
         self._mask = Masker()
         self._keeper = Keeper(self.folder, cosmos_home() / "undo")
         self._closed = False
-        self._opening = threading.RLock()
+        self._opening_lock = threading.RLock()
         if front_end:
             front_end.log.before_cell.append(lambda _: self.live_kernel.end_watch())
             front_end.log.after_cell.append(self._after_cell)
 
     @property
     def conversations(self) -> dict[str, Conversation]:
-        """Each notebook on this kernel has its own."""
+        """The running notebook's conversations, by name. Each notebook on a kernel has its own."""
         return self._conversations.setdefault(self.cell_log.notebook if self.cell_log else "", {})
 
     @property
     def every_conversation(self) -> list[Conversation]:
-        return [
-            each for named in list(self._conversations.values()) for each in list(named.values())
-        ]
+        """The conversations of all notebooks on this kernel."""
+        notebooks = list(self._conversations.values())  # Copied, as another thread may add one.
+        return [conversation for by_name in notebooks for conversation in list(by_name.values())]
 
     def conversation(self, name: str | None = None, notebook: str | None = None) -> Conversation:
+        """Get or create a conversation: by default the main one, of the running notebook.
+
+        If it is idle, it changes to the agent that the settings now name.
+        """
         name = name or MAIN
         if not re.fullmatch(r"[\w.-]{1,64}", name):
             raise UsageError("A conversation's name is up to 64 letters, digits, dots and dashes.")
-        with self._opening:
-            named = (
-                self.conversations
-                if notebook is None
-                else self._conversations.setdefault(notebook, {})
-            )
-            if name not in named:
-                named[name] = self.new_conversation(name)
-            if not named[name].queue.jobs:
+        with self._opening_lock:
+            if notebook is None:
+                by_name = self.conversations
+            else:
+                by_name = self._conversations.setdefault(notebook, {})
+            if name not in by_name:
+                by_name[name] = self.new_conversation(name)
+            conversation = by_name[name]
+            if not conversation.queue.jobs:
                 with suppress(UsageError, SetupError):  # A turn says what is wrong with the choice.
-                    named[name].follow(Profile(self.settings.agent))
-            return named[name]
+                    conversation.follow(Profile(self.settings.agent))
+            return conversation
 
     def new_conversation(self, name: str = MAIN) -> Conversation:
+        """Make an empty conversation with its own agent. It is not added to `conversations`."""
         log = self.cell_log
-        main_thread = MainThreadExecutor(
-            self.screen.kernel, self.pump, lambda: not log or log.running
-        )
+
+        def is_cell_running() -> bool:
+            return not log or log.running  # A script counts as one long cell.
+
+        main_thread = MainThreadExecutor(self.screen.kernel, self.pump, is_cell_running)
         conversation = Conversation(
             new_agent(self._permits), self.consents, name, main_thread, self._keeper, self._permits
         )
@@ -109,6 +124,10 @@ class App:
     def profile(
         self, conversation: Conversation, model: str | None = None, thinking: str | None = None
     ) -> Profile:
+        """Say how the conversation's agent is to be run.
+
+        `model` and `thinking` beat the conversation's own choices, which beat the settings.
+        """
         settings = self.settings
         return Profile(
             agent=settings.agent,
@@ -120,19 +139,24 @@ class App:
         )
 
     def masker(self, profile: Profile) -> Masker:
-        """It knows the secrets in the kernel and around it, and all that it has met before."""
+        """Return the masker, which now also knows the secrets in the kernel and around it.
+
+        There is only one, so a secret stays masked after its variable has gone.
+        """
         self._mask.learn([*secrets_around(profile), *self.live_kernel.variables.secrets()])
         return self._mask
 
     def document(self) -> Document:
+        """Make a view of the notebook whose cell is running. A script cannot call this."""
         assert self.front_end
         attended = self.screen.attended
         return self.front_end.document(self.settings.notebook, self.folder, attended=attended)
 
     def history(self) -> History:
-        """The code that has run in this kernel."""
+        """Collect the code that the user and the agents have run in this kernel."""
         turns = [past.turn for each in self.every_conversation for past in each.turns]
-        turns += [self.last] if self.last else []
+        if self.last:
+            turns.append(self.last)
         actions = [
             call.action for turn in turns for call in turn.tool_calls if call.status == "done"
         ]
@@ -140,13 +164,12 @@ class App:
         return History(list(self.shell.history_manager.input_hist_raw), agents_code)
 
     def prestart(self, conversation: Conversation | None = None) -> None:
-        with self._opening, suppress(SetupError):  # The next turn says what is missing.
+        """Get an idle conversation's agent ready ahead of time, so the next turn starts sooner."""
+        with self._opening_lock, suppress(SetupError):  # The next turn says what is missing.
             conversation = conversation or self.conversation()
-            if (
-                not self._closed
-                and not conversation.queue.jobs
-                and self.settings.replay_mode() != "only"
-            ):
+            if self._closed or conversation.queue.jobs:
+                return
+            if self.settings.replay_mode() != "only":  # That mode never needs an agent.
                 conversation.agent.prepare(self.profile(conversation))
 
     def on_stand_in(
@@ -158,41 +181,52 @@ class App:
             return False
         if model := self.profile(conversation, model).model:
             return model.startswith(EXAMPLE_PROVIDER)
+        # No model is named, so the agent's default decides. With none, the stand-in answers.
         with suppress(SetupError):
             chosen = self.describe_agent(conversation).abilities.model
             return chosen is None or chosen.provider == EXAMPLE_PROVIDER
         return True
 
     def note_turn(self, conversation: Conversation, turn: Turn) -> None:
-        """As it begins."""
+        """Record a turn that is beginning as the latest, and remove older undo buttons."""
         self.last = turn
         self.last_conversation = conversation
         if self.buttons:
             self.buttons.withdraw_undo()
 
     def recall_talk(self, conversation: Conversation) -> None:
+        """Have the conversation remember what was said in the panel before this kernel began."""
         if self.front_end and (opened := self.talks.find(self.document())):
             self.talks.remind(opened, conversation)
 
     def end_talk(self, conversation: Conversation) -> None:
-        """It goes on as another, so a later kernel must not bring back what the panel has said."""
+        """Mark in the panel's history that the conversation has been replaced by another.
+
+        A later kernel then does not recall what was said before this point.
+        """
         if self.front_end and (opened := self.talks.find(self.document())):
             opened.talk.begin_anew(conversation.name, lasting=self.settings.replay_mode() != "off")
 
     def stop_jobs_of(self, cell: str) -> None:
-        """Running a cell again clears its output, so nobody could answer its background turn."""
+        """Stop a cell's background turns, because it is running again.
+
+        That clears its output, so nobody could answer their dialogs.
+        """
         for conversation in list(self.conversations.values()):
             for job in list(conversation.queue.jobs):
                 if job.cell == cell:
                     self.runner.stop(job)
 
     def start_agent(self, conversation: Conversation) -> None:
-        """On its present session, once the conversation is free."""
+        """Start the agent with the conversation's history, waiting for earlier jobs to end."""
         start = partial(conversation.start_agent, profile=self.profile(conversation))
         outcome_of(self.runner.run(conversation, Turn(), start, view=View))
 
     def describe_agent(self, conversation: Conversation) -> Description:
-        """It is started if need be, but is handed no history, so it saves no conversation."""
+        """Return the agent's state, models and abilities, starting it if need be.
+
+        It is handed no history, so it saves no conversation.
+        """
         agent = conversation.agent
         is_in_a_turn = conversation.queue.jobs and agent.describe().state == "running"
         if not is_in_a_turn:
@@ -205,7 +239,8 @@ class App:
         return bool(self.screen.kernel and self.front_end and self.document().runs_with_others())
 
     def close(self) -> None:
-        with self._opening:
+        """Close every agent, cancel every job and drop what was kept for undo."""
+        with self._opening_lock:
             self._closed = True
         for conversation in self.every_conversation:
             conversation.close()
@@ -216,20 +251,24 @@ class App:
                 settle(job.done, Cancelled())
 
     def _permits(self, call: ToolCall, folder: Path) -> bool:
-        """For a call between turns, which only `auggie.client` can cause."""
-        with suppress(UsageError):
-            return (
-                decide(rights_needed(call, folder), self.settings.approve_mode(None), set())
-                == "allow"
-            )
+        """Whether the approval setting allows a tool call without asking.
+
+        This rules calls between turns, which only `auggie.client` can cause.
+        """
+        with suppress(UsageError):  # A bad setting allows nothing.
+            rights = rights_needed(call, folder)
+            mode = self.settings.approve_mode(None)
+            return decide(rights, mode, set()) == "allow"
         return False
 
     def _after_cell(self, _run: object) -> None:
+        """Drop the cell's rerun request, and let background jobs use the main thread."""
         self.reruns.note_cell_ran(self.screen.place)
         for conversation in self.every_conversation:
             conversation.main_thread.run_between_cells()
 
     def _close_idle_agents(self) -> None:
+        """Close all but the `max_idle_agents` most recently used of the idle agents."""
         keep = self.settings.max_idle_agents
         idle = [each for each in self.every_conversation if not each.queue.jobs]
         if len(idle) <= keep:

@@ -18,7 +18,7 @@ from ..turns.places import is_in_panel
 from ..turns.turn import Proposal, Turn
 from .app import App
 from .handle import Handle
-from .panel import Panel, notice_of_its_python
+from .panel import Panel, warning_of_panel_python
 from .questions import Flags, question_of, workspace_for
 from .runner import outcome_of
 
@@ -26,26 +26,33 @@ SCRIPTED = "The model's words are scripted. For a real one: %auggie login, or %a
 
 
 def take_turn(app: App, conversation: Conversation, prompt: str, flags: Flags) -> Any:
-    """The answer, or for a background turn its handle."""
+    """Take one turn, live or replayed. Returns the answer, or for a background turn its Handle."""
     question = question_of(app, conversation, prompt, flags)
     question = _as_a_rerun(app, question)
     app.recall_talk(conversation)
     turn = Turn(question.prompt)
     try:
-        return _take(app, conversation, question, flags, turn)
+        return _run_turn(app, conversation, question, flags, turn)
     finally:
-        # A replay has set again what it could, and a turn that failed has replaced nothing.
-        if turn.replayed_from or not (turn.status == "completed" or turn.tool_calls):
-            is_still_to_come = flags.background and conversation.queue.jobs
-            if not is_still_to_come:
-                question.rerun.taken_back.put_back()
+        # A rerun began by taking back the last run's variables. Unless a live turn has taken that
+        # run's place, or still may, restore those that nothing has set since.
+        has_done_work = turn.status == "completed" or turn.tool_calls
+        replaces_last_run = has_done_work and not turn.replayed_from
+        is_still_to_come = flags.background and conversation.queue.jobs
+        if not (replaces_last_run or is_still_to_come):
+            question.rerun.taken_back.put_back()
 
 
 def _as_a_rerun(app: App, question: Question) -> Question:
+    """Add to the question what follows from its cell's last run, and from any button.
+
+    This also takes back the variables that the last run set. The panel always asks afresh.
+    """
     place = app.screen.place
     if not place or question.append:
         return question
-    if is_in_panel(place[1]):
+    _, cell_id = place
+    if is_in_panel(cell_id):
         return replace(question, fresh=True)
     rerun, request = app.reruns.begin(place, app.document())
     may_go_live = question.replay != "only" and not question.with_deeds
@@ -57,7 +64,7 @@ def _as_a_rerun(app: App, question: Question) -> Question:
     )
 
 
-def _take(
+def _run_turn(
     app: App, conversation: Conversation, question: Question, flags: Flags, turn: Turn
 ) -> Any:
     """Run the turn. Returns its outcome, or its Handle if it was asked for in the background."""
@@ -82,24 +89,30 @@ def _take(
     )
     _offer_proposals(app, turn)
     # A magic that was stopped quietly must not raise. A call from Python has a value to return.
-    ends_unsaid = job.ends_quietly and flags.line is not None
-    result = None if job.in_background or ends_unsaid else outcome_of(job)
+    ends_without_error = job.ends_quietly and flags.line is not None
+    result = None
+    if not (job.in_background or ends_without_error):
+        result = outcome_of(job)
     return Handle(job, conversation.main_thread) if flags.background else result
 
 
 def _view(
     app: App, conversation: Conversation, question: Question, mask: Masker, flags: Flags
 ) -> View:
+    """Make the turn's view. For a turn of the panel, it also saves the turn in the talk."""
     view = app.screen.view(mask)
     place = app.screen.place
-    if app.front_end and place and is_in_panel(place[1]):
+    if not (app.front_end and place):
+        return view
+    notebook, cell_id = place
+    if is_in_panel(cell_id):
         entry = Entry(
-            id=place[1],
+            id=cell_id,
             source=f"%%auggie {flags.line}".rstrip() + f"\n{question.prompt}",
             conversation=conversation.name,
             after=app.front_end.log.stamp["panel"].get("last"),
         )
-        view.on_settled = partial(Panel(app, app.front_end, place[0]).note_turn, entry, mask)
+        view.on_settled = partial(Panel(app, app.front_end, notebook).note_turn, entry, mask)
     return view
 
 
@@ -111,12 +124,16 @@ def _answer(
     place: Place | None,
     job: Job,
 ) -> Any:
+    """Answer the question on the job's thread, and return the text or the typed value.
+
+    However the turn ends, it is noted for the cell's next run, and gets its buttons.
+    """
     try:
         conversation.answer(job, question, workspace)
-        if is_in_panel(question.origin.cell) and (
-            notice := notice_of_its_python(conversation, workspace)
-        ):
-            job.turn.blocks.append(notice)
+        if is_in_panel(question.origin.cell):
+            warning = warning_of_panel_python(conversation, workspace)
+            if warning:
+                job.turn.blocks.append(warning)
     finally:
         past = conversation.latest
         if place and past and past.turn is job.turn:
@@ -129,7 +146,11 @@ def _answer(
 def _goes_on_in_background(
     conversation: Conversation, question: Question, is_queued: bool, job: Job
 ) -> bool:
-    """Wait until it is clear whether the turn replays: a replay finishes in the foreground."""
+    """Whether a turn with `--bg` really leaves its cell free.
+
+    A replay finishes in the foreground, so this waits until the turn goes live or ends. A turn that
+    `is_queued` behind another job leaves at once.
+    """
     if not job.view.outlives_its_cell:
         return False
     decided: Future[None] = Future()
@@ -142,13 +163,14 @@ def _goes_on_in_background(
 
 
 def _offer_proposals(app: App, turn: Turn) -> None:
-    """As one new cell, since a front end takes no more."""
+    """Put a live turn's proposed Python in one new cell, since a front end takes no more."""
     proposals = [b for b in turn.blocks if isinstance(b, Proposal) and b.language == "python"]
     if proposals and app.shell and not turn.replayed_from:
         app.shell.set_next_input("\n\n".join(map(_with_its_place, proposals)))
 
 
 def _with_its_place(proposal: Proposal) -> str:
+    """Return the code under a comment on where it belongs. A cell magic must stay first."""
     if not proposal.place or proposal.code.startswith("%%"):
         return proposal.code
     return f"# Proposed {proposal.place}\n{proposal.code}"

@@ -1,4 +1,9 @@
-"""The buttons that the front-end extension draws under a cell, and what they do."""
+"""The buttons that the front-end extension draws under a cell, and what they do.
+
+To "offer" a button is to show it, and to "withdraw" it is to remove it. A "place" is a notebook and
+a cell's id. A "marked" turn is a replayed answer that may be out of date. A "move" is an undo or a
+redo. "Deeds" are Python that changed files or ran programs, which a replay skips.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +32,8 @@ _CAN_BE_ASKED_AGAIN = {Mark.OUT_OF_DATE, Mark.NOT_REPEATED, Mark.ALREADY_DONE, M
 
 @dataclass
 class PageMirror(Mirror):
+    """Passes a turn's output on to the notebook's open pages, so that it survives a reload."""
+
     presence: Presence
     place: Place
 
@@ -38,7 +45,7 @@ class PageMirror(Mirror):
 
 
 class TurnButtons:
-    """Jobs make offers, and clicks come on the main thread."""
+    """Offers a turn's buttons. Jobs make the offers, and clicks come on the main thread."""
 
     def __init__(self, front_end: FrontEnd, reruns: Reruns) -> None:
         self._reruns = reruns
@@ -50,19 +57,22 @@ class TurnButtons:
         self._presence.withdraw(REDO)
 
     def offer_moves(self, conversation: Conversation, notebook: str) -> None:
-        """After an undo or a redo: the next step back, and the next step forward."""
+        """After an undo or a redo, put those buttons under the turns that would move next."""
         self.withdraw_undo()
+        if not conversation.undoing:
+            return
         for label, to in ((UNDO, Side.BEFORE), (REDO, Side.AFTER)):
-            taken = conversation.undoing and conversation.undoing.next_to_move(to)
-            if taken and taken.origin.cell:
+            next_turn = conversation.undoing.next_to_move(to)
+            if next_turn and next_turn.origin.cell:
                 move = partial(self._move, conversation, to)
-                self._presence.add_offer((notebook, taken.origin.cell), label, move)
+                self._presence.add_offer((notebook, next_turn.origin.cell), label, move)
 
     def offer(self, conversation: Conversation, turn: Turn, place: Place) -> None:
-        """On the turn's job, as it ends."""
+        """Show the buttons that suit a turn that is ending. The turn's job calls this."""
         past = conversation.latest
-        if not past or past.turn is not turn:
+        if not past or past.turn is not turn:  # It failed before it could be remembered.
             return
+        notebook, _ = place
         has_changes = conversation.undoing and conversation.undoing.latest_has_changes
         actions: Actions = {}
         if _CAN_BE_ASKED_AGAIN.intersection(turn.marks):
@@ -72,20 +82,24 @@ class TurnButtons:
         if marked := [each for each in conversation.marked if each.past is past]:
             actions[ACCEPT] = partial(self._accept, conversation, marked)
             if len(conversation.marked) > 1:
-                self._offer_for_all(conversation, place[0], actions)
+                self._offer_for_all(conversation, notebook, actions)
         self.withdraw_undo()
         if has_changes and not turn.replayed_from:
             actions[UNDO] = partial(self._move, conversation, Side.BEFORE)
-        if turn.tool_calls and not turn.replayed_from and self._presence.stale(place[0]):
+        if turn.tool_calls and not turn.replayed_from and self._presence.stale(notebook):
             self._presence.withdraw(RUN_STALE)
             actions[RUN_STALE] = partial(self._run_stale, place, dict(actions))
         self._presence.offer(place, actions)
 
     def withdraw(self, place: Place) -> None:
+        """Remove all the buttons under a cell."""
         self._presence.offer(place, {})
 
     def ask_marked_again(self, conversation: Conversation, notebook: str, page: Page | None) -> int:
-        """Only Run All gives each the variables that belong to its place. Returns their number."""
+        """Have each marked cell ask the model on its next run, and return how many there are.
+
+        With a `page`, start Run All, since only that gives each cell the variables of its place.
+        """
         cells = {each.cell for each in conversation.marked if each.cell}
         for cell in cells:
             self._reruns.request((notebook, cell), Request(fresh=True))
@@ -94,6 +108,8 @@ class TurnButtons:
         return len(cells)
 
     def _offer_for_all(self, conversation: Conversation, notebook: str, actions: Actions) -> None:
+        """Add to `actions` the two buttons that act on all marked turns at once."""
+
         def accept_all(page: Page) -> None:
             for cell in filter(None, (each.cell for each in conversation.marked)):
                 self.withdraw((notebook, cell))
@@ -109,17 +125,23 @@ class TurnButtons:
                 self._presence.add_offer((notebook, first), label, action)
 
     def _run_stale(self, place: Place, others: Actions, page: Page) -> None:
+        """Have the page run the stale cells. A click removes all buttons, so restore `others`."""
         self._presence.offer(place, others)
         self._channel.tell(page, "runStale")
 
     def _run_again(self, place: Place, request: Request, page: Page) -> None:
+        """Have the page run the cell, whose turn then follows `request`."""
+        _, cell_id = place
         self._reruns.request(place, request)
-        self._channel.tell(page, "run", cell=place[1])
+        self._channel.tell(page, "run", cell=cell_id)
 
     def _accept(self, conversation: Conversation, marked: list[MarkedTurn], _page: Page) -> None:
+        """Queue a job that takes these marked answers as current."""
         conversation.queue.submit(Job(Turn()), lambda: conversation.accept(marked))
 
     def _move(self, conversation: Conversation, to: Side, page: Page) -> None:
+        """Queue a job that undoes a turn (`to` is BEFORE) or redoes one (AFTER)."""
+
         def work() -> None:
             assert conversation.undoing
             # Else the click would retry an earlier move that failed, and not move this turn.

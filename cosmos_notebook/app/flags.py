@@ -11,11 +11,16 @@ from ..errors import UsageError, suggest
 from ..modes import APPROVE_MODES, TOOL_SETS
 
 THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+_QUOTES = "\"'"
+# A flag with the space before it: `--name`, `--name=value` or `-o`.
 _FLAG = re.compile(r"\s*(--[a-z][\w-]*(?:=\S+)?|-o)(?!\S)")
+# A flag's value: quoted text, or a word that may go on as a type does, as in `list[str] | None`.
 _VALUE = re.compile(r""" +(?:"[^"\n]*"|'[^'\n]*'|[^\s\[]+(?:\[[^\n]*?\](?=\s|$))?(?: *\| *\S+)*)""")
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser for a magic's line. It raises UsageError where argparse would exit."""
+
     def __init__(self, prog: str, description: str) -> None:
         super().__init__(prog, description=description, add_help=False, allow_abbrev=False)
 
@@ -31,13 +36,14 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{self.prog}: {message}. See `%%auggie?`.")
 
     def read(self, words: list[str]) -> argparse.Namespace:
+        """Parse the words, and explain any unknown flag or stray word in a UsageError."""
         known, rest = self.parse_known_args(words)
         flags = [word for word in rest if word.startswith("-")]
         if {"-h", "--help"} & {*flags}:
             raise UsageError("For help, run `%%auggie?` or `%auggie help`.")
         if flags:
             raise UsageError(f"{self.prog} has no flag {flags[0]}.{suggest(flags[0], self.flags)}")
-        if hasattr(known, "words"):
+        if hasattr(known, "words"):  # argparse leaves over those that follow a flag.
             known.words += rest
         elif rest:
             where = " The prompt goes on the lines below." if "%%" in self.prog else ""
@@ -46,26 +52,30 @@ class Parser(argparse.ArgumentParser):
 
 
 def split(line: str) -> list[str]:
-    """Words as a shell would see them, but `dict[str, int]` is one, and so is `C:\\data`."""
+    """Split a line into words as a shell would, up to any `#` comment.
+
+    Unlike in a shell, `dict[str, int]` is one word, and `C:\\data` keeps its backslash.
+    """
     words: list[str] = []
     word = ""
-    quote = ""
-    depth = 0
-    for character in line + " ":
-        if quote:
-            quote = "" if character == quote else quote
-        elif character in "\"'" and (depth or not word or word[-1] == "="):
-            quote = character
+    open_quote = ""
+    open_brackets = 0
+    for character in line + " ":  # The space ends the last word.
+        may_open_quote = open_brackets or not word or word[-1] == "="  # Not the ' of "it's".
+        if open_quote:
+            if character == open_quote:
+                open_quote = ""
+        elif character in _QUOTES and may_open_quote:
+            open_quote = character
         elif character in "[(":
-            depth += 1
+            open_brackets += 1
         elif character in "])":
-            depth = max(0, depth - 1)
-        elif character.isspace() and not depth:
+            open_brackets = max(0, open_brackets - 1)
+        elif character.isspace() and not open_brackets:
             if word.startswith("#"):
                 return words
-            if word and words and "|" in (word[0], words[-1][-1]):  # As in `int | None`.
-                word = f"{words.pop()} {word}"
-            words += [word[1:-1] if word[0] == word[-1] in "\"'" else word] if word else []
+            if word:
+                _add_word(words, word)
             word = ""
             continue
         word += character
@@ -74,16 +84,28 @@ def split(line: str) -> list[str]:
     return words
 
 
+def _add_word(words: list[str], word: str) -> None:
+    """Append a word without its quotes. Around a `|`, as in `int | None`, it joins the last one."""
+    if words and "|" in (word[0], words[-1][-1]):
+        word = f"{words.pop()} {word}"
+    is_quoted = word[0] in _QUOTES and word[-1] == word[0]
+    words.append(word[1:-1] if is_quoted else word)
+
+
 def leading_flags(message: str) -> tuple[str, str]:
-    """Those that a message in the panel begins with, and its prompt."""
+    """Split a message from the panel into the flags at its start, as one line, and its prompt."""
     end = 0
     while flag := _FLAG.match(message, end):
-        value = cell_parser().takes_a_value(flag[1]) and _VALUE.match(message, flag.end())
-        end = (value or flag).end()
-    return " ".join(message[:end].split("\n")), message[end:].lstrip()
+        end = flag.end()
+        if cell_parser().takes_a_value(flag[1]):
+            value = _VALUE.match(message, end)
+            if value:
+                end = value.end()
+    return message[:end].replace("\n", " "), message[end:].lstrip()
 
 
 def amount(typed: Any) -> float:
+    """Read dollars, such as `0.5` or `$0.50`. Raises ValueError unless finite and 0 or more."""
     value = float(str(typed).removeprefix("$"))
     if not math.isfinite(value) or value < 0:
         raise ValueError(typed)

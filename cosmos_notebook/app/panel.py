@@ -1,4 +1,8 @@
-"""What the side panel shows besides a running turn, and what its buttons do."""
+"""What the side panel shows besides a running turn, and what its buttons do.
+
+A "talk" is the panel's history, and an "entry" is one turn of it. A "page" is a browser tab that
+has the notebook open, and `news` is a message from one. An "offer" is a button.
+"""
 
 import re
 import uuid
@@ -12,6 +16,7 @@ from typing import Any
 from ..conversation.conversation import MAIN, Conversation
 from ..display.blocks import charts_of, saved_forms
 from ..document.cell_log import CellRun
+from ..document.cells import Cell
 from ..document.channel import Page, PageError
 from ..document.flow import first_to_need, names_in
 from ..document.front_end import FrontEnd
@@ -33,14 +38,15 @@ from .talks import OpenTalk
 
 KEEP = "Keep as a cell"
 MAKE_A_CELL = "Make its Python a cell"
-_AT_ONCE = 25
+_ENTRIES_PER_MESSAGE = 25
+# A cell with one of these magics may have changed the agent or the model.
 _MAY_SET_US_UP = re.compile(r"^\s*%(?:auggie|config|env)\b", re.MULTILINE)
 _NO_MODEL = "The agent has no model yet. Give it a provider's key, or a server such as Ollama."
 
 
 @dataclass(frozen=True)
 class Panel:
-    """One notebook's. It has no state of its own."""
+    """One notebook's side panel. Its state is in the notebook's OpenTalk, and not here."""
 
     app: App
     front_end: FrontEnd
@@ -48,6 +54,7 @@ class Panel:
 
     @property
     def _opened(self) -> OpenTalk | None:
+        """The notebook's talk, or None if this kernel has not read it."""
         return self.app.talks.get(self.notebook)
 
     @property
@@ -55,6 +62,7 @@ class Panel:
         return self.app.conversation(MAIN, self.notebook)
 
     def open(self, page: Page, news: dict[str, Any]) -> None:
+        """Answer a page that has opened the panel: send it the talk, and start the agent."""
         opened = self.app.talks.open(self.notebook, Path(news["path"]).name, news["cells"])
         opened.is_shown = True
         self._send(page, opened, opened.talk.entries)
@@ -62,80 +70,99 @@ class Panel:
         self.look_at_agent()
 
     def send_earlier(self, page: Page, news: dict[str, Any]) -> None:
+        """Send a page the entries that come before the one whose id is `news["before"]`."""
         if opened := self._opened:
             ids = [each.id for each in opened.talk.entries]
             end = ids.index(news["before"]) if news["before"] in ids else 0
             self._send(page, opened, opened.talk.entries[:end])
 
     def after_cell(self, run: CellRun) -> None:
+        """Bring the panel's status up to date after a cell has run, and see what the cell used."""
         if not (opened := self._opened):
             return
         if opened.is_shown and _MAY_SET_US_UP.search(run.source):
             self.look_at_agent()
         elif opened.is_shown and "auggie" in run.source:
             self._tell_status()
-        if opened.made:
-            names = names_in(run.source)
-            for name in names.reads & opened.made.keys():
-                entry = opened.made[name]
-                make = partial(self._make_a_cell, entry)
-                label = f"Add the panel's Python that made {name}"
-                self.front_end.presence.add_offer((self.notebook, run.id), label, make)
-            for name in names.sets - names.reads:
-                opened.made.pop(name, None)
+        if opened.panel_variables:
+            self._note_use_of_variables(opened, run)
+
+    def _note_use_of_variables(self, opened: OpenTalk, run: CellRun) -> None:
+        """Under a cell that reads a variable from the panel, offer to add the code that set it."""
+        names = names_in(run.source)
+        for name in names.reads & opened.panel_variables.keys():
+            entry = opened.panel_variables[name]
+            make = partial(self._make_a_cell, entry)
+            label = f"Add the panel's Python that made {name}"
+            self.front_end.presence.add_offer((self.notebook, run.id), label, make)
+        for name in names.sets - names.reads:  # The notebook now sets these by itself.
+            opened.panel_variables.pop(name, None)
 
     def look_at_agent(self) -> None:
-        """And tell the panel, now and once the agent has started."""
+        """Send the status now. If the agent is idle, start it, and then say what it lacks."""
         conversation = self._conversation
         job = Job(Turn())
 
         def start() -> None:
             try:
-                has_model = conversation.look_at_agent(job, self.app.profile(conversation)).model
+                abilities = conversation.look_at_agent(job, self.app.profile(conversation))
             except CosmosError as error:
-                self._advise("agent" if isinstance(error, AgentMissing) else "", str(error))
+                lacks = "agent" if isinstance(error, AgentMissing) else ""
+                self._advise(lacks, advice=str(error))
+                return
+            if abilities.model:
+                self._advise(lacks="", advice="")
             else:
-                self._advise("" if has_model else "model", "" if has_model else _NO_MODEL)
+                self._advise(lacks="model", advice=_NO_MODEL)
 
         self._tell_status()
         if not conversation.queue.jobs:
             conversation.queue.submit(job, start)
 
     def _advise(self, lacks: str, advice: str) -> None:
+        """Show advice in the panel, or clear it. `lacks` is "agent", "model" or empty."""
         if opened := self._opened:
             opened.lacks = lacks
             opened.advice = advice
         self._tell_status()
 
     def note_turn(self, entry: Entry, mask: Masker, turn: Turn) -> None:
-        """When it has ended, and whenever it is undone or redone."""
+        """Save a turn in the talk, with its secrets masked, and update its buttons.
+
+        It is called when the turn has ended, and whenever it is undone or redone.
+        """
         if not (opened := self._opened):
             return
         shown = masked_turn(turn, mask)
         entry = entry.model_copy(update={"turn": stored_form(shown), "source": mask(entry.source)})
         opened.talk.add(entry, lasting=self.app.settings.replay_mode() != "off")
-        self._forget_what_it_made(entry)
+        self._forget_variables_of(entry)
         if stored := opened.talk.recordings_of([entry]).get(entry.id):
             self._offer(entry, stored)
             if _python_of(stored) and not stored.recording.undone:
-                opened.made |= dict.fromkeys(stored.recording.bound, entry)
+                opened.panel_variables |= dict.fromkeys(stored.recording.bound, entry)
         self._tell_status()
 
     def _send(self, page: Page, opened: OpenTalk, entries: Sequence[Entry]) -> None:
-        latest = entries[-_AT_ONCE:]
+        """Send a page the last of `entries`, with their buttons, and say whether there are more."""
+        latest = entries[-_ENTRIES_PER_MESSAGE:]
         shown = [
             {"id": each.id, "source": each.source, "outputs": _outputs_of(each)} for each in latest
         ]
         self.front_end.channel.tell(page, "talk", entries=shown, more=len(entries) > len(latest))
         recordings = opened.talk.recordings_of(latest)
-        for entry in (each for each in latest if each.id in recordings):
+        for entry in latest:
+            if entry.id not in recordings:
+                continue
             stored = recordings[entry.id]
             self._offer(entry, stored)
-            if _python_of(stored) and not stored.recording.undone:  # A restart has lost these.
-                lost = set(stored.recording.bound) - self.app.live_kernel.variables.namespace.keys()
-                opened.made |= dict.fromkeys(lost, entry)
+            if _python_of(stored) and not stored.recording.undone:
+                namespace = self.app.live_kernel.variables.namespace
+                lost_in_a_restart = set(stored.recording.bound) - namespace.keys()
+                opened.panel_variables |= dict.fromkeys(lost_in_a_restart, entry)
 
     def _offer(self, entry: Entry, stored: Stored) -> None:
+        """Show the buttons that move an entry into the notebook, or remove them if it is undone."""
         presence = self.front_end.presence
         place = (self.notebook, entry.id)
         if stored.recording.undone:
@@ -147,46 +174,55 @@ class Panel:
         presence.add_offer(place, KEEP, partial(self._keep, entry))
 
     def _stored(self, entry: Entry) -> Stored | None:
+        """Read an entry's recording. Returns None if it has none."""
         return self._opened.talk.recordings_of([entry]).get(entry.id) if self._opened else None
 
     def _keep(self, entry: Entry, page: Page) -> None:
+        """Have the page add an entry as a prompt cell, whose first run adopts its recording."""
         if stored := self._stored(entry):
             cell = str(uuid.uuid4())
             self.app.reruns.request((self.notebook, cell), Request(adopts=stored))
-            self._forget_what_it_made(entry)
+            self._forget_variables_of(entry)
             self.front_end.channel.tell(
                 page, "keep", cell=cell, source=entry.source, after=entry.after or ""
             )
 
     def _make_a_cell(self, entry: Entry, page: Page) -> None:
-        """Above the first cell that needs it. It is not run, since the kernel has its work."""
+        """Insert an entry's Python as a cell, above the first cell that needs its variables.
+
+        The cell is not run, since the panel has already run that code.
+        """
         if not (stored := self._stored(entry)):
             return
         try:
             cells = cells_of(self.front_end.channel.ask(page, "look"))
         except PageError:
             return
-        needing = first_to_need(cells, set(stored.recording.bound)).values()
-        first = min(map(cells.index, needing), default=None)
-        after: str | None = entry.after or ""
-        if first is not None:
-            after = cells[first - 1].id if first else None
+        after = _cell_to_follow(cells, set(stored.recording.bound), default=entry.after or "")
         content = {"id": str(uuid.uuid4()), "cell_type": "code", "source": _python_of(stored)}
         self.front_end.channel.change(page, "insert", after=after, content=content)
         self.front_end.channel.tell(page, "reveal", cell=content["id"])
         self.front_end.presence.withdraw(MAKE_A_CELL, (self.notebook, entry.id))
-        self._forget_what_it_made(entry)
+        self._forget_variables_of(entry)
 
-    def _forget_what_it_made(self, entry: Entry) -> None:
+    def _forget_variables_of(self, entry: Entry) -> None:
+        """Stop tracking the variables that this entry's Python set."""
         if opened := self._opened:
-            opened.made = {name: each for name, each in opened.made.items() if each.id != entry.id}
+            opened.panel_variables = {
+                name: setter
+                for name, setter in opened.panel_variables.items()
+                if setter.id != entry.id
+            }
 
     def _tell_status(self) -> None:
+        """Send the notebook's pages the agent, model, approval mode, cost and any advice."""
         if not (opened := self._opened):
             return
         conversation = self._conversation
-        running = conversation.agent.describe().abilities.model
-        model = conversation.model or self.app.settings.model or (running and running.full_name)
+        agents_model = conversation.agent.describe().abilities.model
+        model = conversation.model or self.app.settings.model
+        if not model and agents_model:
+            model = agents_model.full_name
         facts = [conversation.agent.kind, model or "no model"]
         with suppress(UsageError):  # A turn says what is wrong with the setting.
             facts.append(f"approval: {self.app.settings.approve_mode(None)}")
@@ -197,7 +233,20 @@ class Panel:
             channel.tell(page, "status", facts=facts, problem=opened.lacks, advice=advice)
 
 
+def _cell_to_follow(cells: list[Cell], variables: set[str], default: str) -> str | None:
+    """The id of the cell just above the first that needs one of `variables`.
+
+    None means the top of the notebook. If no cell needs them, this is `default`.
+    """
+    needing = first_to_need(cells, variables).values()
+    if not needing:
+        return default
+    first = min(map(cells.index, needing))
+    return cells[first - 1].id if first > 0 else None
+
+
 def cost_so_far(spent: Sequence[Usage]) -> str:
+    """Word the total cost for the status line. It says "at least" if a part is unknown."""
     total = sum(spent, Usage()).dollars
     if total is None:
         return dollars(total)
@@ -205,11 +254,13 @@ def cost_so_far(spent: Sequence[Usage]) -> str:
     return f"{'at least ' if is_partial else ''}{dollars(total)} so far"
 
 
-def notice_of_its_python(conversation: Conversation, workspace: Workspace) -> Notice | None:
-    """For the turn of the panel that has just ended."""
+def warning_of_panel_python(conversation: Conversation, workspace: Workspace) -> Notice | None:
+    """Make a warning if cells need variables that the panel's latest turn set with Python.
+
+    The panel's turns are not in the notebook, so Run All would not set those variables.
+    """
     past = conversation.latest
-    calls = past.turn.tool_calls if past else []
-    if not past or not any(isinstance(each.action, RunsPython) for each in calls):
+    if not past or not any(isinstance(call.action, RunsPython) for call in past.turn.tool_calls):
         return None
     needed = workspace.first_to_need(past.variables)
     if not needed:
@@ -219,7 +270,7 @@ def notice_of_its_python(conversation: Conversation, workspace: Workspace) -> No
 
 
 def _python_of(stored: Stored) -> str:
-    """Empty unless it changed variables."""
+    """Join the Python that a turn ran outside cells. It is empty if no variable changed."""
     recording = stored.recording
     calls = [each for at, each in recording.calls.items() if at not in recording.cell_runs]
     done = [each.action for each in calls if each.status == "done"]
@@ -228,6 +279,7 @@ def _python_of(stored: Stored) -> str:
 
 
 def _outputs_of(entry: Entry) -> list[dict[str, Any]]:
+    """Render an entry as notebook outputs, which the panel draws as a cell would."""
     if entry.turn is None:
         forms = [{"text/plain": "A new conversation began here."}]
     else:

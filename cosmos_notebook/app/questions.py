@@ -20,29 +20,31 @@ from .workspaces.script import ScriptWorkspace
 
 @dataclass(frozen=True)
 class Flags:
-    """As given to `%%auggie` or to `ask`. None leaves it to the settings."""
+    """The options given to `%%auggie` or to `ask`. None leaves one to the settings."""
 
-    returns: Any = None
-    output: str | None = None
+    returns: Any = None  # The type that the answer must have.
+    output: str | None = None  # The variable for the answer.
     images: Sequence[Any] = ()
     model: str | None = None
     thinking: str | None = None
     approve: str | None = None
     tools: str | None = None
     max_cost: float | None = None
-    fresh: bool = False
-    rerun: bool = False
-    append: bool = False
+    fresh: bool = False  # Ask the model, even if the turn could replay.
+    rerun: bool = False  # A replay also runs the Python that changed files or ran programs.
+    append: bool = False  # Keep the cell's earlier turns when it runs again.
     background: bool = False
-    binds: bool = True
-    line: str | None = None  # The same as they were typed, for a cell.
+    binds: bool = True  # The answer flows into code, and is not only read.
+    line: str | None = None  # The flags as typed after `%%auggie`. None for a call of `ask`.
 
 
 def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags) -> Question:
+    """Check the prompt and flags, and fill in from the settings what the flags leave open."""
     _check(prompt, flags)
     settings = app.settings
     tools = checked_mode(flags.tools or settings.tools or "", TOOL_SETS, "tools")
     replay = settings.replay_mode()
+    # These are part of a recording's key, so one that is at its default is left out below.
     options = {
         "model": flags.model,
         "thinking": flags.thinking,
@@ -71,11 +73,14 @@ def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags)
 
 
 def workspace_for(app: App, profile: Profile, prompt: str = "") -> Workspace:
+    """Make the workspace for one turn: a notebook's, or a script's if there is no notebook."""
     mask = app.masker(profile)
     if not app.front_end:
         return ScriptWorkspace(app.live_kernel, mask)
     settings = app.settings
-    budget = min(settings.context_budget, _window(profile) // 2) if settings.context else 0
+    budget = 0
+    if settings.context:  # A small model's whole context must not go on the notebook.
+        budget = min(settings.context_budget, _context_window(profile) // 2)
     return NotebookWorkspace(app.live_kernel, app.document(), prompt, budget, mask, app.history)
 
 
@@ -96,14 +101,22 @@ def _dollars(limit: object) -> float:
 
 
 def _origin(app: App) -> Origin:
+    """Identify the execution of the cell that is asking. For a script, the origin is empty."""
     if not app.cell_log:
         return Origin()
-    place = app.screen.place
-    return Origin(place and place[1], app.cell_log.run.source, app.cell_log.run.mark)
+    run = app.cell_log.run
+    cell_id = run.id if app.screen.place else None
+    return Origin(cell_id, run.source, run.mark)
 
 
-def _window(profile: Profile) -> int:
-    """A small model's whole context must not go on the notebook."""
-    served = {(s.name, m.id): m.window for s in profile.servers for m in s.models}
-    chosen = (n for name, n in served.items() if profile.model in ("/".join(name), name[1]))
-    return next(chosen, sys.maxsize)
+def _context_window(profile: Profile) -> int:
+    """The model's context in tokens, if it is on a connected server. Else there is no limit."""
+    windows = {
+        (server.name, model.id): model.window
+        for server in profile.servers
+        for model in server.models
+    }
+    for (server_name, model_id), window in windows.items():
+        if profile.model in (f"{server_name}/{model_id}", model_id):
+            return window
+    return sys.maxsize

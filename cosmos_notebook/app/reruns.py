@@ -1,4 +1,8 @@
-"""What it means when a cell asks again in the same kernel."""
+"""What it means when a cell asks again in the same kernel.
+
+An "execution", like a run's or a cell's `mark`, is the serial number of a cell's run in this
+kernel. A run is "by hand" if the user ran that cell alone, and not by a button or by Run All.
+"""
 
 from dataclasses import dataclass, field
 
@@ -14,6 +18,8 @@ from ..turns.turn import Mark
 
 @dataclass
 class _LastRun:
+    """The latest execution of a cell that took turns, and those turns."""
+
     execution: int
     turns: list[PastTurn] = field(default_factory=list)
 
@@ -22,13 +28,16 @@ class _LastRun:
 class Request:
     """What a button or a subcommand wants of a cell's next run."""
 
-    fresh: bool = False
-    with_deeds: bool = False
-    adopts: Stored | None = None
+    fresh: bool = False  # Ask the model, and do not replay.
+    with_deeds: bool = False  # A replay also runs the Python that changed files or ran programs.
+    adopts: Stored | None = None  # A turn of the panel, which the cell is to keep as its own.
 
 
 class Reruns:
-    """The main thread owns it. A turn's job only adds that turn, as it ends."""
+    """Remembers each cell's last turns, and what has been requested of its next run.
+
+    The main thread owns it. A turn's job only adds that turn, as it ends.
+    """
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
@@ -39,10 +48,12 @@ class Reruns:
         self._requests[place] = request
 
     def note_cell_ran(self, place: Place | None) -> None:
+        """Drop any request for the cell, since a request holds for one run only."""
         if place:
             self._requests.pop(place, None)
 
     def note_turn(self, place: Place, execution: int, past: PastTurn) -> None:
+        """Remember a turn that has ended, in place of those of the cell's earlier executions."""
         if place not in self._last or self._last[place].execution != execution:
             self._last[place] = _LastRun(execution)
         self._last[place].turns.append(past)
@@ -51,32 +62,43 @@ class Reruns:
         self._last.clear()
 
     def begin(self, place: Place, document: Document) -> tuple[Rerun, Request]:
-        """Before its references are read, for they must see the variables as they first were."""
+        """Work out how a cell comes to ask, and take back the variables that its last run set.
+
+        Call this before reading the prompt's references, which must see the restored variables.
+        """
         request = self._requests.get(place)
         last = self._last.get(place)
-        if not last or last.execution == document.run.mark:
-            adopts = request.adopts if request else None
-            return Rerun(in_place=bool(request), adopts=adopts), request or Request()
-        by_hand = not request and _is_run_alone(document, since=last.execution)
-        was_marked = any(Mark.OUT_OF_DATE in each.turn.marks for each in last.turns)
-        rerun = Rerun(by_hand, bool(request), taken_back=self._take_back(last, document))
-        return rerun, request or Request(fresh=by_hand and was_marked)
+        is_requested = request is not None
+        if not last or last.execution == document.run.mark:  # No earlier execution has asked.
+            request = request or Request()
+            return Rerun(in_place=is_requested, adopts=request.adopts), request
+        by_hand = not is_requested and _is_run_alone(document, since=last.execution)
+        was_out_of_date = any(Mark.OUT_OF_DATE in past.turn.marks for past in last.turns)
+        taken_back = self._take_back(last, document)
+        rerun = Rerun(by_hand=by_hand, in_place=is_requested, taken_back=taken_back)
+        return rerun, request or Request(fresh=by_hand and was_out_of_date)
 
     def _take_back(self, last: _LastRun, document: Document) -> TakenBack:
-        """What a cell did, when the turn ran it, stands with that cell's output."""
+        """Undo the last run's changes to variables, but for those that cells have set since.
+
+        If its turns ran cells, nothing is undone, because those cells still show their outputs.
+        """
         if any(call.code for each in last.turns for call in each.turn.tool_calls):
             return TakenBack()
         changes = [change for each in last.turns for change in each.changes.of_variables]
         if not changes:
             return TakenBack()
-        since = [run for run in document.runs.by_id.values() if run.mark > last.execution]
-        set_since = {name for run in since for name in self._kernel.names_set_by(run.source)}
+        later_runs = [run for run in document.runs.by_id.values() if run.mark > last.execution]
+        set_since = {name for run in later_runs for name in self._kernel.names_set_by(run.source)}
         return TakenBack(changes, set_since)
 
 
 def _is_run_alone(document: Document, since: int) -> bool:
-    """And not as a step in going through the notebook again."""
+    """Whether the running cell was run by itself, and not in a new pass through the notebook.
+
+    It is a new pass if every cell above that has run has done so after the execution `since`.
+    """
     if document.runs_with_others():
         return False
-    above = [cell.mark for cell in document.look().above if cell.mark]
-    return not above or min(above) < since
+    executions_above = [cell.mark for cell in document.look().above if cell.mark]
+    return not executions_above or min(executions_above) < since

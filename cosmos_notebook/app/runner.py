@@ -15,16 +15,16 @@ from ..turns.turn import Turn
 from .screen import Screen
 
 T = TypeVar("T")
-_STOP_SECONDS = 0.15
+_STOP_SECONDS = 0.15  # How long a cell waits for a job that it has cancelled.
 
 
 @dataclass(frozen=True)
 class JobRunner:
-    """`in_agents_code` are the threads that are running a tool's Python."""
+    """Submits work to a conversation's queue, and waits for it in the running cell."""
 
     screen: Screen
-    in_agents_code: Set[int]
-    after_job: Callable[[], None]
+    in_agents_code: Set[int]  # The ids of the threads that are now running a tool's Python.
+    after_job: Callable[[], None]  # Called whenever a job ends.
 
     def run(
         self,
@@ -35,7 +35,11 @@ class JobRunner:
         view: Callable[[], View],
         leave_if: Callable[[Job], bool] = lambda _: False,
     ) -> Job:
-        """The cell blocks until the work ends, or until `leave_if` sends it to the background."""
+        """Queue `work` as a job that fills `turn`, wait until it ends, and return the job.
+
+        If `leave_if(job)` is true, return without waiting, and the job goes on in the background.
+        An interrupt stops the job and is not raised: `outcome_of` reports it.
+        """
         self._refuse_nesting()
         job = None
         with (
@@ -43,28 +47,33 @@ class JobRunner:
             self.screen.quietly(),
         ):
             try:
-                with interrupts_held():
-                    job = started = Job(turn, view(), conversation.main_thread.add)
+                with interrupts_held():  # Else a job could start that we know nothing of.
+                    started = Job(turn, view(), conversation.main_thread.add)
+                    job = started
                     conversation.queue.submit(job, lambda: work(started))
                     job.done.add_done_callback(lambda _: self.after_job())
                 if leave_if(job):
                     job.in_background = True
-                    job.done.add_done_callback(lambda _: _close(started, show_error=True))
+                    job.done.add_done_callback(lambda _: _close_view(started, show_error=True))
                 else:
                     conversation.main_thread.serve_until(job.done)
             except BaseException as error:
-                if job:
-                    self.stop(job)
-                if not (job and isinstance(error, KeyboardInterrupt)):
+                if not job:
+                    raise
+                self.stop(job)
+                if not isinstance(error, KeyboardInterrupt):
                     raise
             finally:
                 if job and not job.in_background:
                     with interrupts_held():
-                        _close(job, show_error=False)
+                        _close_view(job, show_error=False)
         return job
 
     def stop(self, job: Job) -> None:
-        """Free the cell quickly. The job goes on stopping the agent, and the next one waits."""
+        """Cancel a job, and wait only briefly for it, so that the cell is soon free.
+
+        The job may go on stopping the agent, and the next job waits for that.
+        """
         job.cancel()
         with suppress(TimeoutError, KeyboardInterrupt):
             job.done.exception(_STOP_SECONDS)
@@ -73,7 +82,10 @@ class JobRunner:
     def perform(
         self, conversation: Conversation, work: Callable[[Job], T], doing: str = "Working"
     ) -> T:
-        """A subcommand's work, which leaves no output of its own."""
+        """Run a subcommand's work as a job that leaves no output, and return its result.
+
+        `doing` is the activity that is shown meanwhile.
+        """
         job = self.run(
             conversation,
             Turn(activity=doing),
@@ -84,16 +96,18 @@ class JobRunner:
         return result
 
     def _refuse_nesting(self) -> None:
+        """Raise if a tool's Python is asking, as its own turn is waiting for it."""
         if threading.get_ident() in self.in_agents_code:
             raise UsageError("The agent's own code cannot start another turn. Do the work here.")
 
 
-def _close(job: Job, *, show_error: bool) -> None:
+def _close_view(job: Job, *, show_error: bool) -> None:
     job.view.close(job.turn, show_error=show_error)
     job.view.on_settled(job.turn)
 
 
 def outcome_of(job: Job) -> Any:
+    """Return a job's result, or raise its error. A job that was stopped raises Interrupted."""
     stopped = not job.done.done() or isinstance(job.done.exception(), Cancelled)
     if stopped:
         raise Interrupted("Stopped. The conversation can go on.") from None

@@ -18,7 +18,7 @@ from .settings import Auggie
 
 
 class Screen:
-    """It has no state of its own."""
+    """Chooses how to show a turn, by where it runs and who is there. It keeps no state."""
 
     def __init__(self, shell: Any, settings: Auggie, front_end: FrontEnd | None) -> None:
         self.kernel: Any = getattr(shell, "kernel", None)
@@ -30,11 +30,17 @@ class Screen:
 
     @property
     def place(self) -> Place | None:
-        """Of the running cell, if its front end gives one."""
+        """The running cell's notebook and id, or None if the front end gives cells no ids."""
         log = self._log
-        return (log.notebook, log.run.id) if log and log.run.as_cell().lasting_id else None
+        if log and log.run.as_cell().lasting_id:
+            return (log.notebook, log.run.id)
+        return None
 
     def view(self, mask: Masker, *, quiet: bool = False) -> View:
+        """Make the best view that works here: widgets, streamed text, or only saved output.
+
+        `quiet` is for a subcommand's job, which leaves no output of its own.
+        """
         on_main = threading.current_thread() is threading.main_thread()
         if self.kernel is None:
             attended = on_main and self.attended
@@ -56,23 +62,31 @@ class Screen:
 
     @property
     def has_widgets(self) -> bool:
-        """Not on Colab, which delivers no click to a running cell, nor on its ipywidgets 7."""
+        """Whether dialogs can be widgets: the settings want that, and clicks can reach us.
+
+        Colab delivers no click to a running cell, and ipywidgets 7 is too old.
+        """
         capable = ipywidgets.__version__ >= "8" and "google.colab" not in sys.modules
         works = self._pump is not None and self._pump.works_here
         return self._settings.dialogs == "widgets" and capable and works
 
     @property
     def attended(self) -> bool:
+        """Whether someone can answer a question: at a terminal, or through the front end."""
         if self.kernel is None:
             return bool(sys.stdin and sys.stdin.isatty())
         return bool(self.kernel.get_parent("shell").get("content", {}).get("allow_stdin"))
 
     def quietly(self) -> AbstractContextManager[None]:
-        """What we print meanwhile is no output of the user's cell."""
+        """Return a context in which what we print is not logged as the cell's own output."""
         on_main = threading.current_thread() is threading.main_thread()
         return self._log.deaf() if self._log and on_main else nullcontext()
 
     def _mirror(self, stop: Stop) -> PageMirror | None:
+        """Register the running turn with the open pages, and return what keeps them up to date.
+
+        `stop` is called when a page asks to stop the turn. Returns None without such a page.
+        """
         front = self._front_end
         place = self.place
         if not (front and place and front.page):

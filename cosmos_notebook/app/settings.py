@@ -47,14 +47,18 @@ class Auggie(Configurable):
     max_idle_agents = Int(4, min=1, help="Close the oldest idle agent processes past this number.")
 
     def approve_mode(self, flag: str | None) -> str:
+        """Return the approval mode: from `flag`, else the setting, else the environment."""
         chosen = flag or self.approve
         if chosen:
             return checked_mode(chosen, APPROVE_MODES, "approve")
         return mode_from_environment("COSMOS_APPROVE", APPROVE_MODES)
 
     def replay_mode(self) -> str:
-        outside = mode_from_environment("COSMOS_REPLAY", REPLAY_MODES)
-        return outside if outside == "only" else self.replay or outside
+        """Return the replay mode. The setting beats the environment, unless that says "only"."""
+        from_environment = mode_from_environment("COSMOS_REPLAY", REPLAY_MODES)
+        if from_environment == "only":
+            return from_environment
+        return self.replay or from_environment
 
 
 for _trait in Auggie.class_own_traits().values():
@@ -62,7 +66,10 @@ for _trait in Auggie.class_own_traits().values():
 
 
 def settings_of(shell: Any) -> Auggie:
-    """`%config` keeps a value that it has refused, and that must not stop us from loading."""
+    """Make the settings from the shell's configuration, dropping any invalid value.
+
+    `%config` keeps a value that it has refused, and that must not stop us from loading.
+    """
     given = shell.config.Auggie
     for name, value in list(given.items()):
         try:

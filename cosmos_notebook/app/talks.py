@@ -1,4 +1,4 @@
-"""Each notebook's talk in the side panel, as this kernel knows it."""
+"""Each notebook's talk, which is the history of its side panel, as this kernel knows it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,17 +14,19 @@ from ..turns.turn import Turn
 
 @dataclass
 class OpenTalk:
+    """A talk that has been read from its file, with this kernel's state for its panel."""
+
     talk: Talk
     is_shown: bool = False  # A page has opened its panel.
     lacks: str = ""  # "agent" or "model", as the panel names what it can help to set up.
-    advice: str = ""
+    advice: str = ""  # What the panel says of a problem with the agent or the model.
     recalled: set[str] = field(default_factory=set)  # The conversations that have been told it.
-    # The variables that only its Python has set, each with the turn that did.
-    made: dict[str, Entry] = field(default_factory=dict)
+    # The variables that the panel's Python has set and no cell has, each with the turn that did.
+    panel_variables: dict[str, Entry] = field(default_factory=dict)
 
 
 class Talks:
-    """The main thread owns it. Notebooks go by the keys of the cell log."""
+    """The open talks, by the cell log's key for each notebook. The main thread owns it."""
 
     def __init__(self, folder: Path) -> None:
         self._store = RecordingStore(folder)
@@ -34,28 +36,41 @@ class Talks:
         return self._open.get(notebook)
 
     def open(self, notebook: str, name: str, cells: Sequence[str]) -> OpenTalk:
+        """Return a notebook's talk, reading it on first use.
+
+        `name` is the notebook's file name, and `cells` its cells' ids, which find it after a
+        rename.
+        """
         if notebook not in self._open:
             self._open[notebook] = OpenTalk(Talk(self._store, name, cells))
         self._open[notebook].talk.follow(name, cells)
         return self._open[notebook]
 
     def find(self, document: Document) -> OpenTalk | None:
-        """Even before its panel has been opened."""
+        """Return the document's talk, reading it even if its panel has not been opened.
+
+        Returns None without a page, or if it is not open and the folder has no saved talks.
+        """
         if not document.page:
             return None
-        if document.page.notebook in self._open or not self._store.talk_files():
-            return self.get(document.page.notebook)
+        notebook = document.page.notebook
+        if notebook in self._open or not self._store.talk_files():
+            return self.get(notebook)
         snapshot = document.look()
-        return self.open(document.page.notebook, snapshot.name, [c.id for c in snapshot.cells])
+        return self.open(notebook, snapshot.name, [cell.id for cell in snapshot.cells])
 
     def remind(self, opened: OpenTalk, conversation: Conversation) -> None:
-        """Of what was said before this kernel started. Its later jobs wait for that."""
+        """Give a conversation, once, the panel's turns from before this kernel started.
+
+        This is queued as a job, so the conversation's later jobs wait for it.
+        """
         if conversation.name in opened.recalled:
             return
         opened.recalled.add(conversation.name)
         if entries := opened.talk.since_the_start_of(conversation.name):
-            said = opened.talk.recordings_of(entries).values()
+            recordings = opened.talk.recordings_of(entries).values()
             job = Job(Turn())
-            conversation.queue.submit(job, lambda: conversation.recall(said))
+            conversation.queue.submit(job, lambda: conversation.recall(recordings))
             if conversation.queue.jobs == [job]:
-                job.done.exception()  # Or a background turn would take it for one to wait for.
+                # Wait for it, or a background turn would think that it is queued behind a turn.
+                job.done.exception()

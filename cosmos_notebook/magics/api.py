@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from ..agents.optional import HasClient
+from ..agents.profile import Profile
 from ..app.app import App
 from ..app.asking import SCRIPTED, take_turn
 from ..app.questions import Flags, question_of
 from ..client.blocking import AgentClient
+from ..conversation.conversation import Conversation
 from ..errors import UsageError
 from ..kernel.references import references_in
 from ..kernel.user_tools import UserTool
@@ -87,15 +89,12 @@ class _Auggie(Ours):
         app = current_app()
         if isinstance(prompts, Iterator):
             prompts = list(prompts)
-        texts = prompts if isinstance(prompts, Iterable) and rows is None else [prompts]
-        if any(isinstance(each, str) and "$`" in each and references_in(each) for each in texts):
-            raise UsageError("Workers cannot see variables, so put the value in place of $`…`.")
+        is_a_collection = isinstance(prompts, Iterable) and rows is None
+        _refuse_references(prompts if is_a_collection else [prompts])
         main = app.conversation()
         flags = Flags(model=model, thinking=thinking, approve=approve, max_cost=max_cost)
-        template = question_of(app, main, "map", flags)
-        is_free = template.profile == app.profile(main) and not main.queue.jobs
-        is_free &= threading.current_thread() is threading.main_thread()
-        borrowed = main.agent if is_free else None
+        template = question_of(app, main, "map", flags)  # Each item gets these settings.
+        borrowed = main.agent if _can_lend_agent(app, main, template.profile) else None
         mask = app.masker(template.profile)
         pool = Pool(workers, template, app.folder, borrowed, _result_file(app), mask, main.ledgers)
         with app.screen.quietly(), pool:
@@ -153,13 +152,32 @@ class _Auggie(Ours):
         return "<auggie: ask, map, tool, last, client>"
 
 
+def _refuse_references(prompts: Iterable[object]) -> None:
+    """Raise UsageError if a map's prompt has a $`reference` to a Python value."""
+    for prompt in prompts:
+        if isinstance(prompt, str) and "$`" in prompt and references_in(prompt):
+            raise UsageError("Workers cannot see variables, so put the value in place of $`…`.")
+
+
+def _can_lend_agent(app: App, conversation: Conversation, wanted: Profile) -> bool:
+    """Whether a map can use the conversation's agent, which saves starting one."""
+    is_suitable = wanted == app.profile(conversation)
+    on_main = threading.current_thread() is threading.main_thread()
+    return is_suitable and on_main and not conversation.queue.jobs
+
+
 def _result_file(app: App) -> Path | None:
+    """Count one more map in the running cell, and return the file for its results.
+
+    Returns None in a script.
+    """
     if not app.cell_log:
         return None
     run = app.cell_log.run
+    earlier_maps = run.maps
     run.maps += 1
-    name = app.document().look().name
-    return result_file(RecordingStore(app.folder), name, run.source, run.maps - 1)
+    notebook = app.document().look().name
+    return result_file(RecordingStore(app.folder), notebook, run.source, earlier_maps)
 
 
 auggie = _Auggie()

@@ -13,18 +13,22 @@ from ..turns.places import is_in_panel
 
 
 def run_cell(app: App, line: str, prompt: str) -> Any:
-    place = app.screen.place
-    if place and is_in_panel(place[1]) and not line.strip():
+    """Take the turn of a `%%auggie` cell, whose flags are `line` and whose body is `prompt`.
+
+    Returns the answer only if it has `--as`, and neither `-o` nor `--bg`. Else returns None.
+    """
+    if _is_from_panel(app) and not line.strip():  # There, flags are typed before the prompt.
         line, prompt = leading_flags(prompt)
     given = cell_parser().read(split(line))
     name = given.output
     namespace = app.shell.user_ns
     if name is not None and (not name.isidentifier() or keyword.iskeyword(name)):
         raise UsageError(f"-o needs a variable's name, and {name!r} is not one.")
+    answer_type = None
+    if given.returns:
+        answer_type = evaluate(given.returns, namespace, f"--as {given.returns}")
     flags = Flags(
-        returns=evaluate(given.returns, namespace, f"--as {given.returns}")
-        if given.returns
-        else None,
+        returns=answer_type,
         output=name,
         images=given.image,
         model=given.model,
@@ -41,6 +45,15 @@ def run_cell(app: App, line: str, prompt: str) -> Any:
     )
     answer = take_turn(app, app.conversation(given.session), prompt, flags)
     if name and flags.background:
-        namespace[name] = answer
+        namespace[name] = answer  # The handle. In the foreground, the turn binds its own answer.
     is_the_cells_value = given.returns and not name and not flags.background
     return answer if is_the_cells_value else None
+
+
+def _is_from_panel(app: App) -> bool:
+    """Whether the running cell is really a message from the side panel."""
+    place = app.screen.place
+    if not place:
+        return False
+    _, cell_id = place
+    return is_in_panel(cell_id)

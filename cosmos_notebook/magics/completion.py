@@ -10,9 +10,11 @@ from ..modes import APPROVE_MODES, TOOL_SETS
 
 
 def complete(context: "completer.CompletionContext") -> Any:
+    """Give IPython the completions at the cursor. If we have any, its own are suppressed."""
     line = context.text_until_cursor
     words = line.split()
-    typed = words.pop() if words and not line[-1].isspace() else ""
+    is_in_a_word = words and not line[-1].isspace()
+    typed = words.pop() if is_in_a_word else ""
     in_prompt = context.full_text.lstrip().startswith("%%auggie") and context.cursor_line > 0
     options = _options(words, typed, in_prompt)
     matches = [
@@ -22,12 +24,16 @@ def complete(context: "completer.CompletionContext") -> Any:
 
 
 def matchers() -> list[Any]:
-    """IPython 7 has no way to complete a cell's lines."""
+    """Return the matchers to register. IPython 7 gets none: it cannot complete a cell's lines."""
     decorator = getattr(completer, "context_matcher", None)
     return [decorator(priority=100)(complete)] if decorator else []
 
 
 def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
+    """List what could follow `words`, the finished words of the line.
+
+    `typed` is the start of the next word. `in_prompt` is true in the body of a `%%auggie` cell.
+    """
     if in_prompt:
         return _known("commands") if not words and typed.startswith("/") else []
     if not words or words[0] not in ("%auggie", "%%auggie"):
@@ -49,11 +55,15 @@ def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
             return []  # Python's own completion knows these best.
     if words[0] == "%%auggie":
         return cell_parser().flags
-    return SUBCOMMANDS[words[1]].parser.flags if words[1] in SUBCOMMANDS else []
+    command = SUBCOMMANDS.get(words[1])
+    return command.parser.flags if command else []
 
 
 def _known(kind: str) -> list[str]:
-    """Only what has already been learnt: completion never waits for the agent."""
+    """List the known providers ("login"), conversations ("session"), models or commands.
+
+    It uses only what the agents have already said, so completion never waits for one.
+    """
     from ..agents.keys import KEY_VARIABLES
     from ..agents.optional import LogsIn
 

@@ -9,7 +9,7 @@ from .extension import magics_of
 
 
 def current_app() -> App:
-    """The running IPython's, loading the extension if need be. Else the script's."""
+    """Return the running IPython's App, loading the extension if need be, or else the script's."""
     if not (shell := sys.modules["IPython"].get_ipython()):
         return _script_app()
     if magics_of(shell) is None:

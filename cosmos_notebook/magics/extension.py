@@ -34,6 +34,8 @@ def _help() -> str:
 
 @magics_class
 class AuggieMagics(Magics):
+    """Registers the magic and the front end's hooks at once, and makes the App on first use."""
+
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
         self.settings = settings_of(shell)
@@ -43,26 +45,27 @@ class AuggieMagics(Magics):
             "open": lambda page, news: self._panel(page.notebook).open(page, news),
             "earlier": lambda page, news: self._panel(page.notebook).send_earlier(page, news),
         }
-        self.started: App | None = None
+        self.started: App | None = None  # None until `app` is first read.
         self.unloaded = False
-        self._making = threading.Lock()
+        self._loading_lock = threading.Lock()  # Held for late imports, and while the App is made.
 
     @property
     def app(self) -> App:
+        """The App, which is made on first use because its imports are slow."""
         from ..app.app import App
 
-        with self._making:
+        with self._loading_lock:
             self.started = self.started or App(self.shell, self.settings, self.front_end)
             return self.started
 
     @no_var_expand
     @line_cell_magic
     def auggie(self, line: str, cell: str | None = None) -> Any:
-        with self._making:  # Two threads must not import the same modules at once.
+        with self._loading_lock:  # Two threads must not import the same modules at once.
             from .cell import run_cell
             from .subcommands import run_subcommand
 
-        if cell is None:
+        if cell is None:  # `%auggie`, whose printing is not logged as the cell's output.
             with self.front_end.log.deaf():
                 return run_subcommand(self.app, line)
         return run_cell(self.app, line, cell)
@@ -71,53 +74,64 @@ class AuggieMagics(Magics):
     auggie.getdoc = _help  # type: ignore[union-attr]
 
     def keep_prompt(self, lines: list[str]) -> list[str]:
-        """IPython strips `>>> ` and indentation from a cell before any magic sees it."""
+        """Rewrite a cell of ours as a call of the magic, before IPython can alter its text.
+
+        IPython would strip `>>> ` and indentation from a prompt, and would take a subcommand that
+        ends in `?` for a request for help. Any other cell's lines are returned as they are.
+        """
+        if not lines:
+            return lines
         start = next((at for at, line in enumerate(lines) if line.strip()), 0)
-        if lines and lines[start].split()[:1] == ["%%auggie"]:
-            flags = lines[start].strip().removeprefix("%%auggie").strip()
+        first_line = lines[start]
+        if first_line.split()[:1] == ["%%auggie"]:
+            flags = first_line.strip().removeprefix("%%auggie").strip()
             body = "".join(lines[start + 1 :]) or "\n"
             return [f"get_ipython().run_cell_magic('auggie', {flags!r}, {body!r})\n"]
-        if len(lines) == start + 1 and re.fullmatch(r"\s*%auggie\s.*\?\s*", lines[start]):
-            line = lines[start].strip().removeprefix("%auggie")  # Not a request for help.
+        is_only_line = len(lines) == start + 1
+        if is_only_line and re.fullmatch(r"\s*%auggie\s.*\?\s*", first_line):
+            line = first_line.strip().removeprefix("%auggie")
             return [f"get_ipython().run_line_magic('auggie', {line!r})\n"]
         return lines
 
     def _offer_fix(self, run: CellRun) -> None:
+        """Under a code cell that has failed, show a button that asks the panel to fix it."""
         front = self.front_end
-        if (
-            run.failed
-            and self.settings.offer_fix
-            and front.page
-            and not (run.as_cell().is_prompt or is_in_panel(run.id))
-        ):
-            fix = partial(front.channel.tell, op="say", cell=run.id, text=_FIX)
-            front.presence.offer((front.log.notebook, run.id), {"Fix with Auggie": fix})
+        if not (run.failed and self.settings.offer_fix and front.page):
+            return
+        if run.as_cell().is_prompt or is_in_panel(run.id):
+            return
+        fix = partial(front.channel.tell, op="say", cell=run.id, text=_FIX)
+        front.presence.offer((front.log.notebook, run.id), {"Fix with Auggie": fix})
 
     def _panel(self, notebook: str) -> Panel:
-        with self._making:
+        with self._loading_lock:
             from ..app.panel import Panel
 
         return Panel(self.app, self.front_end, notebook)
 
     def _update_panel(self, run: CellRun) -> None:
+        """Tell the notebook's panel that a cell has run, if the panel is in use."""
         notebook = self.front_end.log.notebook
         if self.started and self.started.talks.get(notebook):
             self._panel(notebook).after_cell(run)
 
     def prestart(self) -> None:
+        """Import the rest and get the agent ready, on a timer's thread soon after loading."""
         with suppress(Exception):  # The first turn meets the same problem, and explains it.
-            with self._making:
+            with self._loading_lock:
                 from . import cell, subcommands  # noqa: F401
             if not self.unloaded:
                 self.app.prestart()
 
 
 def magics_of(shell: Any) -> AuggieMagics | None:
+    """Return the shell's instance of our magics, or None if the extension is not loaded."""
     magics: AuggieMagics | None = shell.magics_manager.registry.get("AuggieMagics")
     return magics
 
 
 def load(shell: Any) -> None:
+    """Add our magic, settings and completion to the shell, and start the rest in the background."""
     if magics_of(shell):  # The panel has loaded us, and IPython does not know.
         return
     magics = AuggieMagics(shell)
@@ -131,6 +145,7 @@ def load(shell: Any) -> None:
 
 
 def unload(shell: Any) -> None:
+    """Remove from the shell all that `load` added, and close the agents."""
     if (magics := magics_of(shell)) is None:
         return
     manager = shell.magics_manager

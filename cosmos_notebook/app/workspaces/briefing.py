@@ -1,11 +1,17 @@
-"""What a turn is told of its notebook before its prompt."""
+"""The briefing: what a turn is told of its notebook before its prompt.
+
+The selected cells are sent with their outputs. The "outline" has one line for each other cell.
+"News" is whatever earlier briefings have not said. A `budget` or `room` is in characters. A cell's
+`mark` is the serial number of its run in this kernel, or 0. The document's `selection` is None
+unless the prompt comes from the side panel.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...document.cells import Cell, Snapshot
-from ...document.excerpts import MAX_ERROR, excerpt, label, outline
+from ...document.excerpts import MAX_ERROR, Excerpt, excerpt, label, outline
 from ...document.reading import CellReader, heading
 from ...kernel.modules import stale_note
 from ...kernel.tools import Kernel
@@ -14,13 +20,15 @@ from ...text import one_line, some_of
 from ...tools.workspace import Past
 from .seen import has_changed
 
-_MAX_SENT = 40
+_MAX_SENT = 40  # Cells.
+_MAX_NOT_RUN_LISTED = 10
 # Shares of the budget, in characters.
 _PER_CELL = 4000
 _PER_OUTLINE_LINE = 90
 _FOR_HEADING = 300
 _FOR_VERSIONS = 800
 _FOR_TITLES = 80
+_FOR_GONE_CELLS = 120
 
 
 @dataclass
@@ -28,13 +36,14 @@ class Selection:
     """The cells that belong with a prompt."""
 
     cells: list[Cell] = field(default_factory=list)
-    shown: list[Cell] = field(default_factory=list)  # Those that fitted.
-    # Those that would be here whichever earlier turns the conversation held.
+    shown: list[Cell] = field(default_factory=list)  # Those of `cells` that fitted the budget.
+    # The cells that would be selected whichever earlier turns the conversation held. A replay
+    # checks that its recording saw these.
     expected: list[Cell] = field(default_factory=list)
 
 
 class _CellState(NamedTuple):
-    """When any of this changes, the outline lists the cell again."""
+    """What the model was last told of a cell. If it changes, the outline lists it again."""
 
     handle: str
     digest: str
@@ -55,47 +64,59 @@ class Told:
 
 
 def select(reader: CellReader, past: Past) -> Selection:
-    """The cells since the previous turn, and any further up that have since run and changed."""
+    """Choose the cells to send: those below the previous turn, and any above it that changed."""
     if reader.document.selection is not None:
         return _select_for_panel(reader, past)
     snapshot = reader.snapshot
     above = snapshot.above
-    previous_turn = _place_of_last(above, lambda cell: cell.id in past.cells)
+    previous_turn = _index_of_last(above, lambda cell: cell.id in past.cells)
     if past.occurrence:  # This very cell has asked before.
         previous_turn = len(above)
-    previous_prompt = max(previous_turn, _place_of_last(above, lambda cell: cell.is_prompt))
-    since_turn = [cell for cell in above[previous_turn:] if _counts(cell)]
-    since_prompt = [cell for cell in above[previous_prompt:] if _counts(cell)]
-    rerun = [cell for cell in above[:previous_turn] if cell.mark > past.mark and _counts(cell)]
+    previous_prompt = max(previous_turn, _index_of_last(above, lambda cell: cell.is_prompt))
+    before_turn = above[:previous_turn]
+    since_turn = [cell for cell in above[previous_turn:] if _has_content(cell)]
+    since_prompt = [cell for cell in above[previous_prompt:] if _has_content(cell)]
+    rerun = [cell for cell in before_turn if cell.mark > past.mark and _has_content(cell)]
     reader.document.fetch_outputs(snapshot, [*rerun, *since_turn][-_MAX_SENT:])
     changed = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
-    notes = [c for c in above[:previous_turn] if c.kind == "markdown" and _is_edited(c, past)]
+    notes = [cell for cell in before_turn if cell.kind == "markdown" and _is_edited(cell, past)]
     return Selection(cells=[*notes, *changed, *since_turn], expected=[*changed, *since_prompt])
 
 
-def _place_of_last(cells: list[Cell], fits: Callable[[Cell], bool]) -> int:
+def _index_of_last(cells: list[Cell], fits: Callable[[Cell], bool]) -> int:
     """The index of the last cell that fits, or 0 if none does."""
     return next((at for at in reversed(range(len(cells))) if fits(cells[at])), 0)
 
 
 def _is_edited(note: Cell, past: Past) -> bool:
+    """Whether a Markdown cell is new or changed since the last outline.
+
+    If no outline has been sent, only a cell that an earlier turn saw can count as edited.
+    """
     if known := past.told.get("outline"):
-        return _counts(note) and (note.id not in known or known[note.id].digest != note.digest)
+        return _has_content(note) and (note.id not in known or known[note.id].digest != note.digest)
     return note.id in past.seen and past.seen[note.id].source != note.digest
 
 
 def _select_for_panel(reader: CellReader, past: Past) -> Selection:
-    """The selected cell, and those around it that the model has not seen as they are now."""
+    """Choose the user's selected cell, and those near it that the model has not seen as now."""
     snapshot = reader.snapshot
-    chosen = snapshot.selected
-    at = snapshot.position(chosen) if chosen else len(snapshot.cells)
-    near = sorted(filter(_counts, snapshot.cells), key=lambda c: abs(snapshot.position(c) - at))
-    reader.document.fetch_outputs(snapshot, near[:_MAX_SENT])
-    news = [c for c in near[:_MAX_SENT] if c is chosen or has_changed(past.seen.get(c.id), c)]
-    return Selection(cells=news[::-1])  # The last are the last to be left out.
+    selected = snapshot.selected
+    centre = snapshot.position(selected) if selected else len(snapshot.cells)
+
+    def distance(cell: Cell) -> int:
+        return abs(snapshot.position(cell) - centre)
+
+    nearest = sorted(filter(_has_content, snapshot.cells), key=distance)[:_MAX_SENT]
+    reader.document.fetch_outputs(snapshot, nearest)
+    news = [
+        cell for cell in nearest if cell is selected or has_changed(past.seen.get(cell.id), cell)
+    ]
+    return Selection(cells=news[::-1])  # Nearest last, as a tight budget drops the first cells.
 
 
 def _where_the_user_is(reader: CellReader) -> str:
+    """Tell the model that the user writes from the panel, and what they have selected."""
     selected = reader.snapshot.selected
     words = "The user writes from a side panel, whose talk is not kept in the notebook."
     if selected:
@@ -106,49 +127,69 @@ def _where_the_user_is(reader: CellReader) -> str:
 
 
 def _masked_part(text: str, cell: Cell | None, reader: CellReader) -> str:
-    """A secret may be known only by what stands around it."""
+    """Mask text that was selected in `cell`, or withhold it if the cell's masking alters it.
+
+    A secret may be recognised only by what stands around it, which the selection may leave out.
+    """
     hides_one = cell and text in cell.source and text not in reader.mask(cell.source)
     return "(It holds a secret.)" if hides_one else reader.mask(text)
 
 
 def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, budget: int) -> str:
-    """Fills in `selection.shown`, and brings `told` up to date."""
+    """Write the briefing: the outline, the selected cells, and the news of the kernel.
+
+    This also fills in `selection.shown`, and brings `told` up to date.
+    """
     snapshot = reader.snapshot
-    notes = _news_of_kernel(kernel, told, budget // 4)
-    budget -= sum(map(len, notes)) + _FOR_TITLES
+    kernel_news = _news_of_kernel(kernel, told, budget // 4)
+    budget -= sum(map(len, kernel_news)) + _FOR_TITLES
 
     # The prompts that have run are in the conversation, or have been set aside.
     outlined = [cell for cell in snapshot.cells if not (cell.mark and cell.is_prompt)]
-    others = [] if told.outline is None else _news_of_cells(snapshot, outlined, told.outline)
+    cell_news = [] if told.outline is None else _news_of_cells(snapshot, outlined, told.outline)
     sent = selection.cells[-_MAX_SENT:]
-    failed = [cell for cell in others if cell.failed and cell not in sent][-_MAX_SENT:]
-    reader.document.fetch_outputs(snapshot, failed)
-    wanted = _FOR_HEADING + _PER_OUTLINE_LINE * len(others) + MAX_ERROR * len(failed)
-    has_outline = told.outline is not None and (snapshot.name or any(map(_counts, outlined)))
-    versions = _news_of_versions(others, told) if has_outline else ""
+    room_wanted = _prepare_outline(reader, cell_news, sent)
+    has_outline = told.outline is not None and (snapshot.name or any(map(_has_content, outlined)))
+    versions = _news_of_versions(cell_news, told) if has_outline else ""
     budget -= len(versions)
-    outline_room = min(budget // 3, wanted)
+    outline_room = min(budget // 3, room_wanted)
     shown = excerpt(snapshot, sent, budget - outline_room, reader.mask, _PER_CELL)
     selection.shown = shown.cells
 
     sections = []
     if has_outline and told.outline is not None:
-        unshown = [cell for cell in others if cell not in shown.cells]
-        sections.append(_overview(reader, unshown, told.outline, outline_room, versions))
-        sections[-1] += _not_run_here(reader, others)
+        unshown = [cell for cell in cell_news if cell not in shown.cells]
+        overview = _overview(reader, unshown, told.outline, outline_room, versions)
+        sections.append(overview + _not_run_here(reader, cell_news))
         told.outline = {cell.id: _state(snapshot, cell) for cell in outlined}
-    if reader.document.selection is not None:
-        in_order = sorted(shown.cells, key=snapshot.position)
-        cells = "\n".join(shown.texts[cell] for cell in in_order)
-        sections += [cells and f"Cells:\n{cells}", _where_the_user_is(reader)]
-    elif shown.text:
-        sections.append(f"Cells above this prompt:\n{shown.text}")
-    if notes:
-        sections.append(reader.mask("\n\n".join(notes)))
+    sections += _sections_of_cells(reader, shown)
+    if kernel_news:
+        sections.append(reader.mask("\n\n".join(kernel_news)))
     return "\n\n".join(filter(None, sections))
 
 
+def _prepare_outline(reader: CellReader, cells: list[Cell], sent: list[Cell]) -> int:
+    """Fetch the errors that an outline of `cells` quotes, and return the room that it wants.
+
+    A cell that is `sent` shows its own error.
+    """
+    failed = [cell for cell in cells if cell.failed and cell not in sent][-_MAX_SENT:]
+    reader.document.fetch_outputs(reader.snapshot, failed)
+    return _FOR_HEADING + _PER_OUTLINE_LINE * len(cells) + MAX_ERROR * len(failed)
+
+
+def _sections_of_cells(reader: CellReader, shown: Excerpt) -> list[str]:
+    """Put the shown cells under a title. For the panel, also say what the user has selected."""
+    if reader.document.selection is None:
+        return [f"Cells above this prompt:\n{shown.text}"] if shown.text else []
+    in_order = sorted(shown.cells, key=reader.snapshot.position)
+    text = "\n".join(shown.texts[cell] for cell in in_order)
+    sections = [f"Cells:\n{text}"] if text else []
+    return [*sections, _where_the_user_is(reader)]
+
+
 def _news_of_kernel(kernel: Kernel, told: Told, budget: int) -> list[str]:
+    """Describe what is new in the variables and the stale modules, and update `told`."""
     notes = []
     stale = kernel.modules.stale()
     variables, told.variables = kernel.variables.news(told.variables, budget)
@@ -161,28 +202,42 @@ def _news_of_kernel(kernel: Kernel, told: Told, budget: int) -> list[str]:
 
 
 def _news_of_versions(cells: list[Cell], told: Told) -> str:
-    """`cells` are those that are news. They go with the outline."""
+    """Word the library versions that the model has not been told, and update `told`.
+
+    The libraries are those that `cells` use, and those named before. With no news, this is empty.
+    """
     code = [cell for cell in cells if cell.kind == "code" and not cell.is_prompt]
-    versions = versions_of(set(told.versions).union(*(libraries_in(c.source) for c in code)))
+    libraries = set(told.versions).union(*(libraries_in(cell.source) for cell in code))
+    versions = versions_of(libraries)
     news = [f"{name} {now}" for name, now in versions.items() if told.versions.get(name) != now]
     told.versions = versions
     return one_line(f"Versions: {', '.join(news)}.", _FOR_VERSIONS) if news else ""
 
 
 def _not_run_here(reader: CellReader, cells: list[Cell]) -> str:
-    """A cell keeps its number and outputs when the kernel restarts, but its variables are gone."""
+    """Return a line naming those of `cells` that only an earlier kernel ran, if any.
+
+    A cell keeps its number and outputs when the kernel restarts, but its variables are gone.
+    """
     numbered = [c for c in cells if c.count and not (c.mark or c.edited or c.is_prompt)]
     if not numbered:
         return ""
     ran = {run.source.strip() for run in reader.document.runs.by_id.values()}
     places = [f"#{reader.snapshot.position(c)}" for c in numbered if c.source.strip() not in ran]
-    return f"\nNot run since the kernel started: {some_of(places, 10)}." if places else ""
+    return (
+        f"\nNot run since the kernel started: {some_of(places, _MAX_NOT_RUN_LISTED)}."
+        if places
+        else ""
+    )
 
 
 def _overview(
     reader: CellReader, cells: list[Cell], known: dict[str, _CellState], room: int, versions: str
 ) -> str:
-    """The notebook's heading, a line for each of `cells`, and which `known` ones are gone."""
+    """Write the heading, the versions, a line for each of `cells`, and which cells are gone.
+
+    `known` has the cells of the last outline, by id.
+    """
     snapshot = reader.snapshot
     lines = [heading(snapshot), reader.mask(versions)]
     if listed := outline(snapshot, cells, room - _FOR_HEADING, reader.mask):
@@ -190,20 +245,25 @@ def _overview(
         lines.append(listed)
     gone = [state.handle for cell_id, state in known.items() if not snapshot.with_id(cell_id)]
     if gone:
-        lines.append(one_line(f"Cells that are gone: {', '.join(gone)}", 120))
+        lines.append(one_line(f"Cells that are gone: {', '.join(gone)}", _FOR_GONE_CELLS))
     return "\n".join(filter(None, lines))
 
 
-def _counts(cell: Cell) -> bool:
+def _has_content(cell: Cell) -> bool:
+    """Whether a cell is worth sending: it is no prompt, not empty, and not just our set-up."""
     return not (cell.is_prompt or cell.says_nothing)
 
 
 def _news_of_cells(
     snapshot: Snapshot, cells: list[Cell], known: dict[str, _CellState]
 ) -> list[Cell]:
-    """Those of `cells` that the model has not been told of as they are now."""
-    listed = (c for c in cells if c.is_prompt or _counts(c))
-    return [c for c in listed if c is not snapshot.here and known.get(c.id) != _state(snapshot, c)]
+    """Return those of `cells` that the last outline, `known`, does not have as they are now."""
+    news = []
+    for cell in cells:
+        is_listed = cell is not snapshot.here and (cell.is_prompt or _has_content(cell))
+        if is_listed and known.get(cell.id) != _state(snapshot, cell):
+            news.append(cell)
+    return news
 
 
 def _state(snapshot: Snapshot, cell: Cell) -> _CellState:

@@ -1,7 +1,14 @@
-"""The workspace of a turn in a notebook."""
+"""The workspace of a turn in a notebook.
+
+The "briefing" is what the model is told of the notebook before the prompt. Its "selection" is the
+cells that belong with the prompt, of which those that fit are "shown". Any other cell that the
+model asks for is "read". The document's `selection` is another thing: what the user had selected
+when writing in the side panel, and None for a prompt in a cell. A snapshot is "whole" if it has all
+the cells, and not only those that the kernel ran.
+"""
 
 import re
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -50,6 +57,8 @@ from .python_tool import PythonInANotebook
 from .script import ScriptWorkspace
 from .seen import as_seen, differences, match, output_digest
 
+_MAX_STALE_LISTED = 12
+# The name in a line of the form `name = …`.
 _ASSIGNED = re.compile(r"^\s*+(\w++)\s*+=(?!=)", re.MULTILINE)
 _NO_PAGE = (
     "The notebook's page did not answer, so from then on no cell could be changed. If it is still "
@@ -57,8 +66,19 @@ _NO_PAGE = (
 )
 
 
+def _changed_shapes(then: dict[str, str], now: dict[str, str]) -> Iterator[Difference]:
+    """Yield a difference for each variable in `now` that had another shape when recorded."""
+    for name, shape in now.items():
+        if shape != then[name]:
+            detail = f"{then[name]} → {shape}"
+            yield Difference(f"the shape of {name} changed", detail=detail, now=shape, derived=True)
+
+
 class NotebookWorkspace(ScriptWorkspace):
-    """`budget` is the characters of context that the turn may carry."""
+    """Gives one turn its notebook's cells and their tools, and records what it saw of them.
+
+    `budget` is the most characters that the briefing may have. With 0, the model sees no cells.
+    """
 
     system_prompt = SYSTEM_PROMPT
 
@@ -75,6 +95,7 @@ class NotebookWorkspace(ScriptWorkspace):
         self._document = document
         self._budget = budget
         self._reader = CellReader(document, Snapshot("kernel", ""), self.mask, permitted=budget > 0)
+        # This goes in the metadata of each cell that the turn adds.
         origin = {"cell": document.run.id, "prompt": digest(prompt)[:12], "turn": "0"}
         self._editor = CellEditor(self._reader, origin)
         self._staleness = TurnStaleness(self._reader)
@@ -87,32 +108,39 @@ class NotebookWorkspace(ScriptWorkspace):
         self._footnotes: list[str] = []
         self._selection = Selection()
         self._past = Past()
-        self._shapes: dict[str, str] = {}
+        self._shapes: dict[str, str] = {}  # Of the tables that the shown cells assign, by name.
         self._file: NotebookFile | None = None
 
     def locate(self, origins: Sequence[Origin]) -> list[Origin | None]:
+        """Take the turn's snapshot of the notebook, and find where the earlier turns now are.
+
+        The result has None for each turn that has left the notebook.
+        """
         self._reader.snapshot = self._document.look()
         self.notebook = self._reader.snapshot.name
         if file := self._document.file_named(self.notebook):
             self._file = NotebookFile(file)
-        latest = {origin.cell: origin.execution for origin in origins}
-        return [
-            self._present_place(each, latest) if each.cell and not is_in_panel(each.cell) else each
-            for each in origins
-        ]
+        last_asked = {origin.cell: origin.execution for origin in origins}
+        located: list[Origin | None] = []
+        for origin in origins:
+            is_in_a_cell = origin.cell and not is_in_panel(origin.cell)
+            located.append(self._present_place(origin, last_asked) if is_in_a_cell else origin)
+        return located
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
+        """Write what the model is told of the notebook, leaving out what `past` has told it."""
         self._past = past
         self._reader.remembered = past.cells
         self._editor.origin["turn"] = str(past.occurrence)
         told = Told(**past.told)
         if with_tools and told.outline is None:
-            told.outline = {}
+            told.outline = {}  # Start sending an outline, since tools can read what it lists.
         text = self._brief(past, told) if self._budget > 0 else ""
         # The running cell is not finished, so it belongs to the next briefing.
         return Briefing(text, self._document.run.mark - 1, vars(told))
 
     def _brief(self, past: Past, told: Told) -> str:
+        """Write the briefing's text, and note which sources and shapes the model then knows."""
         self._selection = select(self._reader, past)
         text = brief(self._reader, self._kernel, self._selection, told, self._budget)
         shown = self._selection.shown
@@ -123,28 +151,36 @@ class NotebookWorkspace(ScriptWorkspace):
         return text
 
     def pictures(self) -> list[Image]:
+        """Return at most one picture from the outputs of the cells in the briefing."""
         return pictures(self._selection.shown, 1)
 
     def tools(self, effects: TurnEffects) -> list[Tool]:
-        if effects.changes.files and (file := self._document.file_named(self.notebook)):
+        """Return the turn's tools, and keep the notebook's own file out of the turn's changes."""
+        file = self._document.file_named(self.notebook)
+        if file and effects.changes.files:
             effects.changes.files.ignore(file)  # Jupyter may save it at any time.
         return super().tools(effects)
 
     def begin_message(self) -> None:
+        """Get ready for the calls of one message from the model. A replay never calls this.
+
+        Within the message, labels such as #5 keep meaning the cells that they mean now.
+        """
         self._python.is_live = True
         self._reader.fix_labels()
         self._runner.begin_message()
 
     def check_writable(self, path: Path) -> None:
+        """Refuse to let the agent's own tools write the open notebook's file."""
         if self._file and self._file.is_at(path):
             raise Refusal("That is the open notebook. Use edit_cell, add_cell or delete_cell.")
 
     def conclude(self, effects: TurnEffects) -> list[str]:
+        """End the turn: mark the cells that it made stale, and return warnings for the user."""
         self._footnotes = self._checker.footnotes(effects)
         warnings = super().conclude(effects)
-        if (
-            self._python.is_live and not self._runner.has_run
-        ):  # Else its cells may have changed them.
+        # If the turn ran cells, it may be they that mutated the variables, and not its Python.
+        if self._python.is_live and not self._runner.has_run:
             self._staleness.variables_changed(effects.changes.mutated, effects)
         if self._runner.has_run and self._document.running() == self._document.run.id:
             self._count_the_prompt_again()
@@ -153,35 +189,43 @@ class NotebookWorkspace(ScriptWorkspace):
         return warnings
 
     def _count_the_prompt_again(self) -> None:
-        """Jupyter gives it the kernel's latest number, which the last cell that it ran has."""
+        """Use up one more execution count, for the prompt's cell. The panel needs none.
+
+        Jupyter gives that cell the latest count, which it would else share with a cell that it ran.
+        """
         if self._document.selection is None:
             self._document.next_count(self._document.run.source)
 
     def footnotes(self) -> list[str]:
+        """Return the notes for under the answer: the stale cells, and then those of a check."""
         stale = [str(self._reader.snapshot.position(cell)) for cell in self._staleness.cells]
         if not stale:
             return self._footnotes
         cells = "cell" if len(stale) == 1 else "cells"
-        return [f"May be stale now: {cells} {some_of(stale, 12)}.", *self._footnotes]
+        return [f"May be stale now: {cells} {some_of(stale, _MAX_STALE_LISTED)}.", *self._footnotes]
 
     def first_to_need(self, names: Set[str]) -> dict[str, str]:
+        """Map each name to the cell, as "cell 3", that reads it before any cell has set it."""
         snapshot = self._reader.snapshot
-        found = first_to_need(snapshot.cells, names)
-        return {name: f"cell {snapshot.position(cell)}" for name, cell in found.items()}
+        needing = first_to_need(snapshot.cells, names)
+        return {name: f"cell {snapshot.position(cell)}" for name, cell in needing.items()}
 
     def leftovers(self) -> list[ToolCall]:
+        """Return calls that would delete an earlier run's cells, which this turn replaced."""
         return self._cell_tools.deletions_of_leftovers()
 
     def seen(self) -> Seen | None:
-        """The cells that the turn has itself changed count as it left them."""
+        """List, for the recording, the cells that the turn was sent, read or changed.
+
+        A cell that it changed counts as it left it. Returns None if context is off.
+        """
         if self._budget <= 0:
             return None
         reader = self._reader
         touched = self._editor.touched
         above = {cell.id for cell in reader.snapshot.above}
-        in_view = (
-            self._selection.cells if self._document.selection is None else self._selection.shown
-        )
+        is_from_panel = self._document.selection is not None
+        in_view = self._selection.shown if is_from_panel else self._selection.cells
         sent = {cell.id: cell for cell in in_view}
         shown = {cell.id for cell in self._selection.shown} | reader.read.keys()
         cells = []
@@ -196,27 +240,25 @@ class NotebookWorkspace(ScriptWorkspace):
                 below=cell_id not in above,
             )
             cells.append(seen)
-        shapes = {} if touched else self._shapes
+        shapes = {} if touched else self._shapes  # They date from before the turn's edits.
         return Seen(cells, reader.snapshot.is_whole, reader.read_all, shapes)
 
     def compare(self, then: Seen) -> Comparison:
+        """Find how the notebook now differs from `then`, which is what a recorded turn saw."""
         if self._budget <= 0:
             return Comparison(
                 [Difference("it was shown cells, and context is off", in_question=True)]
             )
         snapshot = self._reader.snapshot
-        found = match(then, snapshot)
-        pairs = [(seen, cell) for seen, cell in zip(then.cells, found, strict=True) if cell]
+        matches = match(then, snapshot)
+        pairs = [(seen, cell) for seen, cell in zip(then.cells, matches, strict=True) if cell]
         self._document.fetch_outputs(snapshot, [cell for seen, cell in pairs if seen.output])
 
         expected = self._selection.expected
-        changes = list(differences(then, found, snapshot, expected, self._past.proposed, self.mask))
+        proposed = self._past.proposed
+        changes = list(differences(then, matches, snapshot, expected, proposed, self.mask))
         shapes = self._shapes_of(set(then.shapes))
-        for name, shape in shapes.items():
-            if shape != then.shapes[name]:
-                detail = f"{then.shapes[name]} → {shape}"
-                what = f"the shape of {name} changed"
-                changes.append(Difference(what, detail=detail, now=shape, derived=True))
+        changes += _changed_shapes(then.shapes, shapes)
 
         cells = self._seen_again(pairs, read_all=then.read_all)
         now = Seen(cells, snapshot.is_whole, then.read_all, shapes)
@@ -224,7 +266,11 @@ class NotebookWorkspace(ScriptWorkspace):
         return Comparison(changes, now, familiar)
 
     def _seen_again(self, pairs: list[tuple[SeenCell, Cell]], *, read_all: bool) -> list[SeenCell]:
-        """What a recorded turn would see today. Each pair is a cell as it was, and as it is."""
+        """List the cells that a recorded turn would see today.
+
+        Each pair is a cell as it was, and as it is. `read_all` says that it read the whole
+        notebook.
+        """
         snapshot = self._reader.snapshot
         above = set(snapshot.above)
         sent = set(self._selection.cells)
@@ -248,37 +294,54 @@ class NotebookWorkspace(ScriptWorkspace):
     def former_fingerprints(
         self, attached: Attached, format_: int, day: date
     ) -> FormerFingerprints:
+        """Return what takes fingerprints as a recording of format 1 or 2, made on `day`, did."""
         if format_ == 2:
             return Format2Fingerprints(self._kernel, attached, self._reader, day)
         document = self._document if self._budget > 0 else None
         return Format1Fingerprints(self._kernel, attached, document, self._past.mark)
 
     def position_of(self, cell: str | None) -> int | None:
+        """Return the position, from 1, of the cell with this id, or None if it is not known."""
         snapshot = self._reader.snapshot
-        found = snapshot.with_id(cell) if snapshot.is_whole else None
+        if not snapshot.is_whole:
+            return None
+        found = snapshot.with_id(cell)
         return snapshot.position(found) if found else None
 
     def cell_edits(self) -> list[CellEdit]:
+        """List this turn's changes to cells, as digests. A deleted cell has an empty `after`."""
         return [
             CellEdit(before, cell.digest, output_digest(cell)) if cell else CellEdit(before, "")
             for before, cell in self._editor.edited
         ]
 
     def code_above(self) -> list[str]:
+        """Return the digest of each code cell above the prompt, in order."""
         return [cell.digest for cell in self._reader.snapshot.above if cell.kind == "code"]
 
     def carried(self, *, by_any_cell: bool = False) -> list[str]:
+        """Return the recordings that are stored in the metadata of the prompt's cell.
+
+        If that cell cannot be identified, any with its source will do. With `by_any_cell`, those of
+        all cells are returned.
+        """
         snapshot = self._reader.snapshot
         cells = snapshot.cells
         if not (snapshot.is_whole or self._document.attended):
-            cells = cells_that_carry_turns(self._document.folder)  # A runner gives us no name.
+            # A batch runner does not say which notebook this is, so search the folder's.
+            cells = cells_that_carry_turns(self._document.folder)
         elif snapshot.here and not by_any_cell:
             cells = [snapshot.here]
-        source = self._document.run.source
-        cells = [cell for cell in cells if by_any_cell or same_source(cell.source, source)]
+        if not by_any_cell:
+            source = self._document.run.source
+            cells = [cell for cell in cells if same_source(cell.source, source)]
         return [text for cell in cells for text in cell.turns.values()]
 
     def carrier(self) -> Carry:
+        """Return a function that stores a recording in the metadata of the prompt's cell.
+
+        Without an open page, that function does nothing.
+        """
         here = self._reader.snapshot.here
         page = self._document.page
         if not (here and page):
@@ -288,6 +351,7 @@ class NotebookWorkspace(ScriptWorkspace):
         )
 
     def other_cells_with(self, prompt: str) -> set[str]:
+        """Return the ids of the other cells whose source contains this prompt."""
         snapshot = self._reader.snapshot
         return {c.id for c in snapshot.cells if c is not snapshot.here and prompt in c.source}
 
@@ -298,26 +362,30 @@ class NotebookWorkspace(ScriptWorkspace):
         return [python, inspect, self._reader.tool(), *self._cell_tools.tools(), *checks]
 
     def _shapes_of(self, names: set[str]) -> dict[str, str]:
+        """Return the shape, as text, of each of these variables that has one."""
         shapes = {
             name: shape_of(self._kernel.variables.namespace.get(name)) for name in sorted(names)
         }
         return {name: str(shape) for name, shape in shapes.items() if shape}
 
-    def _present_place(self, origin: Origin, latest: dict[str | None, int]) -> Origin | None:
-        """A cell that is cut and pasted has a new id, and so has each cell of an old format."""
+    def _present_place(self, origin: Origin, last_asked: dict[str | None, int]) -> Origin | None:
+        """Return an earlier turn's origin with its cell's present id, or None if the turn is gone.
+
+        `last_asked` has the execution of the latest turn of each cell that has asked.
+        """
         snapshot = self._reader.snapshot
         runs = self._document.runs
         run = runs.by_id.get(origin.cell or "")
-        if run and origin.cell != self._document.run.id and run.mark > latest[origin.cell]:
+        if run and origin.cell != self._document.run.id and run.mark > last_asked[origin.cell]:
             return None  # It has run again since, and did not ask.
-        is_there = (
-            snapshot.with_id(origin.cell)
-            if snapshot.source == "page"
-            else origin.cell not in runs.deleted
-        )
+        if snapshot.source == "page":
+            is_there = snapshot.with_id(origin.cell) is not None
+        else:
+            is_there = origin.cell not in runs.deleted
         if is_there:
             return origin
-        twins = [
-            c for c in snapshot.cells if c.id not in latest and same_source(c.source, origin.source)
-        ]
-        return replace(origin, cell=twins[0].id) if twins else None
+        # A cell that is cut and pasted has a new id, and so has each cell of an old format.
+        for cell in snapshot.cells:
+            if cell.id not in last_asked and same_source(cell.source, origin.source):
+                return replace(origin, cell=cell.id)
+        return None

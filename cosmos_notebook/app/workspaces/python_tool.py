@@ -14,7 +14,7 @@ from ...tools.workspace import Workspace
 
 @dataclass
 class PythonInANotebook:
-    """One turn's. The main thread runs it."""
+    """One turn's `python` tool. The main thread runs it."""
 
     kernel: Kernel
     tools: KernelTools
@@ -23,6 +23,11 @@ class PythonInANotebook:
     is_live: bool = False  # A replay leaves nothing stale, and has no model to tell.
 
     def run(self, given: dict[str, Any], effects: TurnEffects, progress: OnProgress) -> Outcome:
+        """Run the code in `given`, the call's arguments.
+
+        In a live turn, the result also tells the model which cells are now stale, and which need a
+        variable that only this code sets. A replay compares results without those notes.
+        """
         code = str(given.get("code", ""))
         before = self.kernel.variables.as_dict()
         outcome = self.tools.run(code, effects, progress)
@@ -34,7 +39,8 @@ class PythonInANotebook:
         self.staleness.variables_changed(rebound | names_in(code).changes, effects)
         needed = self.workspace.first_to_need(rebound)
         notes = [self.staleness.news()]
-        if listed := some_of(sorted(f"{cell} needs {name}" for name, cell in needed.items())):
+        listed = some_of(sorted(f"{cell} needs {name}" for name, cell in needed.items()))
+        if listed:
             notes.append(f"No cell makes what this did, and {listed}. Put it in a cell.")
         text = "\n".join(filter(None, [outcome.text, *notes]))
         return replace(outcome, text=text, steady=outcome.steady_text)

@@ -1,4 +1,10 @@
-"""The cells that a turn has seen, against the notebook as it is now."""
+"""Compares the cells that a recorded turn saw with the notebook as it is now.
+
+`then` and `seen` come from the recording, where a cell's `source` and `output` are digests. Text is
+"steady" once a `blank` function has removed what varies between runs of the same code, such as
+addresses. A "decisive" difference has the turn asked again when nobody is there to choose. A view
+of the notebook is "whole" if it has Markdown and the cells that have not run.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Set
@@ -16,9 +22,12 @@ from ...tools.previews import diff
 from ...tools.workspace import CellEdit, Difference, Seen, SeenCell
 from ...turns.turn import Mark
 
-Words = Callable[[Output], str]
-_JUDGED_TEXT = 3000
-_KEPT_TEXT = 1000
+Words = Callable[[Output], str]  # Gives an output as text. Earlier formats did that otherwise.
+_JUDGED_TEXT = 3000  # The characters at each end of a long output that go into its digest.
+_MAX_BLANKED_TEXT = 4 * _JUDGED_TEXT + 5000  # With room to spare for what blanking removes.
+_KEPT_TEXT = 1000  # The characters of a source, and of its outputs, that a recording keeps.
+_NAME_LENGTH = 40
+# A Python warning, with the indented lines that follow it.
 _WARNING = re.compile(r"^.*\b\w*Warning: .*(?:\n(?!.*Warning: )(?:\s.*)?$)*", re.MULTILINE)
 
 
@@ -28,7 +37,7 @@ class SteadyOutputs(NamedTuple):
 
 
 def output_digest(cell: Cell) -> str | None:
-    """One digest for each part of its `SteadyOutputs`."""
+    """Return a cell's outputs as two digests, "shown/errors", or None if it has none to judge."""
     if cell.kind != "code" or cell.is_prompt or cell.outputs is None or not cell.has_run:
         return None
     steady = cache(partial(steady_outputs, cell))
@@ -38,6 +47,7 @@ def output_digest(cell: Cell) -> str | None:
 
 
 def steady_outputs(cell: Cell, blank: Blank, words: Words = text_of) -> SteadyOutputs:
+    """Return a cell's outputs as steady text, with stderr apart and without its warnings."""
     printed = list[str]()
     errors = list[str]()
     shown = list[str]()
@@ -48,57 +58,72 @@ def steady_outputs(cell: Cell, blank: Blank, words: Words = text_of) -> SteadyOu
             errors.append(words(output))
         else:
             printed.append(words(output))
-    stdout = _ends("\n".join(printed), cell, blank)
-    stderr = _ends(_WARNING.sub("", "\n".join(errors)), cell, blank)
+    stdout = _steady_ends("\n".join(printed), cell, blank)
+    stderr = _steady_ends(_WARNING.sub("", "\n".join(errors)), cell, blank)
     return SteadyOutputs((stdout, shown), stderr)
 
 
 def _steady_form(output: Output, cell: Cell, blank: Blank, words: Words) -> str:
-    """Of an error or a display."""
+    """Return an error or a display as steady text. A picture becomes its checksum."""
     if output.get("output_type") == "error":
         return blank(f"{output.get('ename')} {output.get('evalue')}", "")
     picture = picture_in(output)
     if picture is None:
-        return _ends(words(output), cell, blank)
+        return _steady_ends(words(output), cell, blank)
     # A page gives the checksum, in place of a picture that will not be sent.
     return str(output.get("checksum") or adler32("".join(picture.split()).encode()))
 
 
 def has_changed(seen: SeenCell | None, cell: Cell) -> bool:
+    """Whether a cell was never seen, or differs from `seen` in its source or its shown output."""
     if seen is None or seen.source != cell.digest:
         return True
     if seen.output is None:
         return False
-    return set(likeness_of_outputs(seen.output, output_digest(cell) or "/")) != {Likeness.SAME}
+    output_now = output_digest(cell) or "/"  # With no output, both digests are empty.
+    return set(likeness_of_outputs(seen.output, output_now)) != {Likeness.SAME}
 
 
 def as_seen(cell: Cell, mask: Mask, *, shown: bool, read: bool, below: bool) -> SeenCell:
-    """Run All has not reached the cells below, so their outputs say nothing."""
+    """Make the record of a cell that a turn saw.
+
+    `shown`: the model got its output too. `read`: the model asked for the cell, and was not sent
+    it. `below`: it is not above the prompt, so its output is left out, as Run All will not have
+    reached it.
+    """
     output = output_digest(cell) if shown and not below else None
     text = text_of_cell(cell, mask, with_output=output is not None)
     return SeenCell(cell.lasting_id, cell.kind, cell.digest, output, text, read, below)
 
 
 def match(then: Seen, snapshot: Snapshot) -> list[Cell | None]:
-    """Each cell as it is now: by its id, or else by its source, the nearest to the prompt first."""
+    """Return the present cell for each of `then.cells`, or None where it is gone.
+
+    The best match has the same id and source. Next is the same source, and last the same id,
+    because VS Code's ids go with a position and not with a cell.
+    """
     by_id = [snapshot.with_id(seen.id) for seen in then.cells]
-    # VS Code's ids go with a place, so the source is the better witness.
-    found = [
+    unchanged = [
         cell if cell and cell.digest == seen.source else None
         for seen, cell in zip(then.cells, by_id, strict=True)
     ]
-    spare = _spare_by_source(snapshot, taken={*found, snapshot.here})
-    for at in reversed(range(len(found))):
-        if not found[at] and (twins := spare.get(then.cells[at].source)):
-            found[at] = twins.pop()
-    taken = {*found, snapshot.here}
+    spare = _spare_by_source(snapshot, taken={*unchanged, snapshot.here})
+    for at in reversed(range(len(unchanged))):  # The nearest to the prompt chooses first.
+        if not unchanged[at]:
+            same_source = spare.get(then.cells[at].source)
+            if same_source:
+                unchanged[at] = same_source.pop()
+    taken = {*unchanged, snapshot.here}
     edited = [None if cell in taken else cell for cell in by_id]
-    either = (same or changed for same, changed in zip(found, edited, strict=True))
-    return [None if cell is snapshot.here else cell for cell in either]
+    matches = (same or changed for same, changed in zip(unchanged, edited, strict=True))
+    return [None if cell is snapshot.here else cell for cell in matches]
 
 
 def _spare_by_source(snapshot: Snapshot, taken: Set[Cell | None]) -> dict[str, list[Cell]]:
-    """Each list ends with the best match: above the prompt if there is one, and near to it."""
+    """Group the cells that are not `taken` by the digest of their source.
+
+    Each list ends with the best match: above the prompt if there is one, and near to it.
+    """
     above = snapshot.above
     below = snapshot.cells[len(above) :]
     spare: dict[str, list[Cell]] = {}
@@ -110,49 +135,83 @@ def _spare_by_source(snapshot: Snapshot, taken: Set[Cell | None]) -> dict[str, l
 
 def differences(
     then: Seen,
-    found: list[Cell | None],
+    matches: list[Cell | None],
     snapshot: Snapshot,
     expected: list[Cell],
     proposed: Set[str],
     mask: Mask,
 ) -> Iterator[Difference]:
-    """`found` is what `match` gave. What a runner cannot show is no difference."""
-    pairs = list(zip(then.cells, found, strict=True))
-    above = set(snapshot.above)
-    for seen, cell in pairs:
-        had_run_above = seen.kind == "code" and seen.output and not seen.below
-        if cell and (cell in above or seen.read):
-            yield from _changes_in(seen, cell, mask, is_above=cell in above)
-        elif snapshot.is_whole or had_run_above:
-            gone = CellEdit(seen.source, "", cell=seen.id)
-            yield Difference("a cell that it was shown is gone", False, seen.text, cell=gone)
+    """Yield the cells that have changed or gone, any change of order, and then the new cells.
+
+    `matches` is what `match` gave. `expected` are the cells that the prompt would be sent today,
+    and `proposed` the sources that earlier turns proposed. A cell that is only missing because a
+    view is not whole is no difference.
+    """
+    pairs = list(zip(then.cells, matches, strict=True))
+    yield from _changed_or_gone(pairs, snapshot, mask)
 
     order_then = [cell for seen, cell in pairs if cell in expected and not seen.read]
     order_now = [cell for cell in expected if cell in order_then]
     if order_then != order_now:
         yield Difference("the cells above are in another order", decisive=then.whole)
 
-    matched = {*found, snapshot.here}
+    matched = {*matches, snapshot.here}
 
     def is_new(cell: Cell) -> bool:
-        """What a turn has added is part of the conversation."""
+        """A cell that a turn added or proposed is not new, since the conversation has it."""
         return not (cell in matched or cell.origin or cell.source.strip() in proposed)
 
     for cell in filter(is_new, expected):
         if then.whole or (cell.kind == "code" and cell.has_run):
-            what = f"the cell {_name(cell, mask)} is new or changed"
-            detail = text_of_cell(cell, mask)
-            new = CellEdit("", cell.digest, output_digest(cell), cell.id)
-            yield Difference(what, cell.kind == "code", detail, now=cell.digest, cell=new)
+            yield _new_cell_above(cell, mask)
     if then.read_all and then.whole and snapshot.is_whole:
         for cell in filter(is_new, snapshot.cells):
             if not (cell in expected or cell.is_prompt or cell.says_nothing):
-                detail = text_of_cell(cell, mask)
-                new = CellEdit("", cell.digest, cell=cell.id)
-                yield Difference("the notebook has new cells", False, detail, cell=new)
+                yield _new_cell_elsewhere(cell, mask)
+
+
+def _changed_or_gone(
+    pairs: list[tuple[SeenCell, Cell | None]], snapshot: Snapshot, mask: Mask
+) -> Iterator[Difference]:
+    """Yield what has become of each seen cell. A sent one that is no longer above is gone."""
+    above = set(snapshot.above)
+    for seen, cell in pairs:
+        had_run_above = seen.kind == "code" and seen.output and not seen.below
+        if cell and (cell in above or seen.read):
+            yield from _changes_in(seen, cell, mask, is_above=cell in above)
+        elif snapshot.is_whole or had_run_above:
+            what = "a cell that it was shown is gone"
+            gone = CellEdit(before=seen.source, after="", cell=seen.id)
+            yield Difference(what, decisive=False, detail=seen.text, cell=gone)
+
+
+def _new_cell_above(cell: Cell, mask: Mask) -> Difference:
+    """Describe a cell that would be sent with the prompt today, but that the turn never saw."""
+    return Difference(
+        f"the cell {_name(cell, mask)} is new or changed",
+        decisive=cell.kind == "code",
+        detail=text_of_cell(cell, mask),
+        now=cell.digest,
+        cell=CellEdit(before="", after=cell.digest, output=output_digest(cell), cell=cell.id),
+    )
+
+
+def _new_cell_elsewhere(cell: Cell, mask: Mask) -> Difference:
+    """Describe a new cell that matters only because the turn read the whole notebook."""
+    return Difference(
+        "the notebook has new cells",
+        decisive=False,
+        detail=text_of_cell(cell, mask),
+        cell=CellEdit(before="", after=cell.digest, cell=cell.id),
+    )
 
 
 def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> Iterator[Difference]:
+    """Yield at most one difference: a cell's source changed, it has not run, or its output did.
+
+    Outputs count only above the prompt, since Run All has not yet reached the other cells.
+    """
+
     def detail() -> str:
         return diff(seen.text, text_of_cell(cell, mask, with_output=bool(seen.output)))
 
@@ -169,11 +228,12 @@ def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> It
         shown, errors = likeness_of_outputs(seen.output, output)
         if {shown, errors} == {Likeness.SAME}:
             return
+        shown_digest, _, _ = output.partition("/")
         yield Difference(
             f"the output of {_name(cell, mask)} changed",
             decisive=shown == Likeness.DIFFERENT,
             detail=detail(),
-            now="" if shown == Likeness.SAME else essence(output.partition("/")[0]),
+            now="" if shown == Likeness.SAME else essence(shown_digest),
             cell=change,
             derived=True,
             excuse=None if Likeness.DIFFERENT in (shown, errors) else Mark.ONLY_TIMES,
@@ -181,12 +241,15 @@ def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> It
 
 
 def _name(cell: Cell, mask: Mask) -> str:
-    return "“" + one_line(mask(cell.source).strip().partition("\n")[0], 40) + "”"
+    """Name a cell for the user by the start of its first line, in quotes."""
+    first_line, _, _ = mask(cell.source).strip().partition("\n")
+    return f"“{one_line(first_line, _NAME_LENGTH)}”"
 
 
 def text_of_cell(
     cell: Cell, mask: Mask, *, with_output: bool = False, words: Words = text_of
 ) -> str:
+    """Return a cell's text, masked and shortened, for a recording to keep and to diff."""
     parts = [with_files_named(cell.source.strip())]
     if with_output:
         parts.append("\n".join(map(words, visible_outputs(cell))))
@@ -195,9 +258,12 @@ def text_of_cell(
     return "\n".join(cut_middle(part, _KEPT_TEXT) for part in masked)
 
 
-def _ends(text: str, cell: Cell, blank: Blank) -> str:
-    """Sources cut a long text at different places."""
-    steady = blank(cut_middle(text, 4 * _JUDGED_TEXT + 5000), cell.source)
+def _steady_ends(text: str, cell: Cell, blank: Blank) -> str:
+    """Return an output's text made steady, and only its two ends if it is long.
+
+    The page, the file and the kernel's log each cut a long text's middle at other places.
+    """
+    steady = blank(cut_middle(text, _MAX_BLANKED_TEXT), cell.source)
     if len(steady) < 2 * _JUDGED_TEXT:
         return steady
     return steady[:_JUDGED_TEXT] + steady[-_JUDGED_TEXT:]

@@ -1,6 +1,7 @@
 """`%auggie SUBCOMMAND`. Each is declared on its function, in the module for its subject."""
 
 import re
+from argparse import Namespace
 from typing import Any
 
 from ...app.app import App
@@ -17,24 +18,41 @@ _SESSION_FLAG = re.compile(r"(?:^|\s)--session[ =]\s*(\S+)")
 
 
 def run_subcommand(app: App, line: str) -> Any:
-    named = _SESSION_FLAG.search(line)
-    typed, _, rest = _SESSION_FLAG.sub("", line).strip().partition(" ")
-    if typed.lower() in ("help", "--help", "-h"):
-        return print(help_text())
-    command = _find(typed)
+    """Run the subcommand on a `%auggie` line. What it returns is the cell's value."""
+    session_flag = _SESSION_FLAG.search(line)
+    name, _, rest = _SESSION_FLAG.sub("", line).strip().partition(" ")
+    if name.lower() in ("help", "--help", "-h"):
+        print(help_text())
+        return None
+    command = _find(name)
     if is_in_a_check() and command.alters_records:
-        return print(f"A check passes over %auggie {command.name}.")
-    command.check_line(rest)
-    flags = command.parser.read([] if command.free_text else split(rest))
-    words = [rest.strip()] if command.free_text else getattr(flags, "words", [])
-    conversation = _named(app, named[1], command) if named else _meant(app, command.addresses)
-    call = Invocation(app, conversation, list(filter(None, words)), flags)
+        print(f"A check passes over %auggie {command.name}.")
+        return None
+    words, flags = _read_arguments(command, rest)
+    if session_flag:
+        conversation = _named_conversation(app, session_flag[1], command)
+    else:
+        conversation = _default_conversation(app, command.addresses)
+    call = Invocation(app, conversation, words, flags)
     try:
         return command.handler(call)
     except (SetupError, UsageError) as error:
         if not command.sets_up_a_model or app.settings.replay_mode() != "only":
             raise
-        return call.say(f"Skipped, because COSMOS_REPLAY=only needs no model. {error}")
+        call.say(f"Skipped, because COSMOS_REPLAY=only needs no model. {error}")
+        return None
+
+
+def _read_arguments(command: Subcommand, text: str) -> tuple[list[str], Namespace]:
+    """Parse the text after a subcommand's name into its words, none empty, and its flags."""
+    command.check_line(text)
+    if command.free_text:
+        flags = command.parser.read([])
+        words = [text.strip()]
+    else:
+        flags = command.parser.read(split(text))
+        words = getattr(flags, "words", [])
+    return [word for word in words if word], flags
 
 
 def help_text() -> str:
@@ -51,26 +69,31 @@ def help_text() -> str:
 
 
 def _find(typed: str) -> Subcommand:
+    """Return the subcommand of this name. With no name, that is `status`."""
     if command := SUBCOMMANDS.get(typed.lower() or "status"):
         return command
     hint = suggest(typed, SUBCOMMANDS) or " A prompt goes below %%auggie, with two % signs."
     raise UsageError(f"%auggie has no subcommand {typed!r}.{hint}")
 
 
-def _named(app: App, name: str, command: Subcommand) -> Conversation:
+def _named_conversation(app: App, name: str, command: Subcommand) -> Conversation:
+    """Return the conversation that --session names. Only some subcommands may create it."""
     if name not in (MAIN, *app.conversations) and not command.may_open:
         raise UsageError(f"There is no conversation {name!r}.{suggest(name, app.conversations)}")
     return app.conversation(name)
 
 
-def _meant(app: App, addresses: Addresses) -> Conversation:
+def _default_conversation(app: App, addresses: Addresses) -> Conversation:
+    """Return the conversation that a subcommand means without --session, or else the main one."""
     main = app.conversation()
-    every = list(app.conversations.values())
-    busy = [each for each in every if each.queue.jobs]
+    conversations = list(app.conversations.values())
+    busy = [each for each in conversations if each.queue.jobs]
     if addresses == Addresses.RUNNING and busy and main not in busy:
         if len(busy) > 1:
             names = ", ".join(each.name for each in busy)
             raise UsageError(f"Turns are running in {names}. Name one with --session.")
         return busy[0]
-    latest = app.last_conversation
-    return latest if addresses == Addresses.LATEST and latest and latest in every else main
+    latest = app.last_conversation  # It may be another notebook's.
+    if addresses == Addresses.LATEST and latest and latest in conversations:
+        return latest
+    return main

@@ -40,18 +40,21 @@ def status(call: Invocation) -> None:
 @subcommand("Ask again for a tool that is always allowed, or with no name for all.", "TOOL")
 def revoke(call: Invocation) -> None:
     rights = call.app.consents.rights
-    chosen = {right for right in rights if call.text in ("", "all", right, right.split()[0])}
-    if not chosen and call.text not in ("", "all"):
-        raise UsageError(f"{call.text} is not always allowed. `%auggie status` lists what is.")
+    if call.text in ("", "all"):
+        chosen = set(rights)
+    else:  # A right is named in full, or by its first word, which is the tool.
+        chosen = {right for right in rights if call.text in (right, right.split()[0])}
+        if not chosen:
+            raise UsageError(f"{call.text} is not always allowed. `%auggie status` lists what is.")
     call.app.consents.revoke(chosen)
-    call.say(
-        f"The agent will ask again for: {', '.join(sorted(chosen))}."
-        if chosen
-        else "Nothing is always allowed."
-    )
+    if chosen:
+        call.say(f"The agent will ask again for: {', '.join(sorted(chosen))}.")
+    else:
+        call.say("Nothing is always allowed.")
 
 
-def _status_row(conversation: Conversation, chosen: str) -> list[object]:
+def _status_row(conversation: Conversation, chosen_model: str) -> list[object]:
+    """Return a conversation's name, model, number of turns and the state of its agent."""
     agent = conversation.agent.describe()
     jobs = len(conversation.queue.jobs)
     state: str = agent.state
@@ -60,12 +63,11 @@ def _status_row(conversation: Conversation, chosen: str) -> list[object]:
     if jobs > 1:
         state += f", {jobs - 1} waiting"
     name = conversation.name
-    title = (
-        conversation.agent.place().title if isinstance(conversation.agent, KeepsSessions) else None
-    )
-    if title not in (None, name):
-        name += f" ({title})"
-    return [name, chosen or _model_of(agent) or "none yet", len(conversation.turns), state]
+    if isinstance(conversation.agent, KeepsSessions):
+        title = conversation.agent.place().title
+        if title not in (None, name):
+            name += f" ({title})"
+    return [name, chosen_model or _model_of(agent) or "none yet", len(conversation.turns), state]
 
 
 def _model_of(agent: Description) -> str:
@@ -84,15 +86,18 @@ def model(call: Invocation) -> None:
     agent = call.describe_agent()
     if not agent.models:
         raise SetupError(NO_MODEL)
-    now = call.conversation.model or _model_of(agent)
-    names = sorted((each.full_name for each in agent.models), key=lambda name: name != now)
-    if typed := call.text or call.pick("Model", names):
+    in_use = call.conversation.model or _model_of(agent)
+    # The model in use comes first, and the others keep their order.
+    names = sorted((each.full_name for each in agent.models), key=lambda name: name != in_use)
+    typed = call.text or call.pick("Model", names)
+    if typed:
         call.conversation.model = find_model(agent.models, typed).full_name
         call.app.prestart(call.conversation)
         call.say(f"The model is now {call.conversation.model}.")
 
 
 def _refresh_servers(call: Invocation) -> None:
+    """Ask each connected server again for its models, and report any that fails."""
     servers = call.app.servers
     in_use = call.app.profile(call.conversation).model
 
@@ -111,13 +116,14 @@ def _refresh_servers(call: Invocation) -> None:
 )
 def thinking(call: Invocation) -> None:
     level = call.text.lower() or call.pick("Thinking level", THINKING_LEVELS)
-    if level and level not in THINKING_LEVELS:
+    if not level:
+        return
+    if level not in THINKING_LEVELS:
         hint = suggest(level, THINKING_LEVELS)
         raise UsageError(f"The levels are {', '.join(THINKING_LEVELS)}.{hint}")
-    if level:
-        call.conversation.thinking = level
-        call.app.prestart(call.conversation)
-        call.say(f"The thinking level is now {level}, or the nearest that the model has.")
+    call.conversation.thinking = level
+    call.app.prestart(call.conversation)
+    call.say(f"The thinking level is now {level}, or the nearest that the model has.")
 
 
 @subcommand("List the agent's own /commands, skills and templates.")
@@ -133,11 +139,6 @@ def commands(call: Invocation) -> None:
     "Replace the older part of the conversation with a summary.", "INSTRUCTIONS", free_text=True
 )
 def compact(call: Invocation) -> None:
-    def work(job: Job) -> float | None:
-        compaction, used = agent.compact(job, call.text)
-        call.conversation.note_compaction(compaction, used or Usage())
-        return used.dollars if used else None
-
     agent = call.agent_that(Compacts, "cannot compact a conversation. `%auggie new` starts another")
     if call.conversation.is_just_compacted:
         call.say("The conversation is already compacted up to here.")
@@ -145,7 +146,14 @@ def compact(call: Invocation) -> None:
     if call.app.settings.replay_mode() == "only":
         call.say("Not compacted: COSMOS_REPLAY=only never calls a model.")
         return
-    call.say(f"Compacted the conversation ({dollars(call.with_agent(work))}).")
+
+    def compact_and_get_cost(job: Job) -> float | None:
+        compaction, usage = agent.compact(job, call.text)
+        call.conversation.note_compaction(compaction, usage or Usage())
+        return usage.dollars if usage else None
+
+    cost = call.with_agent(compact_and_get_cost)
+    call.say(f"Compacted the conversation ({dollars(cost)}).")
 
 
 @subcommand("Start an empty conversation.", may_open=True)
@@ -162,7 +170,7 @@ def name(call: Invocation) -> None:
         raise UsageError("Give the name, as in `%auggie name churn analysis`.")
     sessions = call.sessions
     rename = partial(sessions.rename, title=title)
-    if sessions.place().path:
+    if sessions.place().path:  # With no session file yet, the agent need not be started.
         call.with_agent(rename)
     else:
         call.perform(rename)
@@ -184,11 +192,11 @@ def steer(call: Invocation) -> None:
 @subcommand("Stop the running turn, and those that wait for it.", addresses=Addresses.RUNNING)
 def abort(call: Invocation) -> None:
     jobs = list(call.conversation.queue.jobs)
-    for job in reversed(jobs):
+    for job in reversed(jobs):  # Last first, so that none starts as the one before it stops.
         job.cancel()
     if not jobs:
         call.conversation.agent.abort()
-    call.perform(lambda _: None)
+    call.perform(lambda _: None)  # An empty job, to wait until the others have ended.
     call.say("Stopped." if jobs else "No turn was running.")
 
 
@@ -228,12 +236,13 @@ def sent(call: Invocation) -> None:
     if not turns:
         raise UsageError("This conversation has no turn yet, so nothing has been sent.")
     report = Report()
-    for past in turns if call.flags.all else turns[-1:]:
+    if not call.flags.all:
+        turns = turns[-1:]
+    for past in turns:
         reads = [each for each in past.turn.tool_calls if isinstance(each.action, ReadsCells)]
         report.say(f"With the prompt: {call.masker(past.prompt)}")
-        report.code(past.turn.context or "Nothing of the notebook.").pictures(
-            past.turn.context_images
-        )
+        report.code(past.turn.context or "Nothing of the notebook.")
+        report.pictures(past.turn.context_images)
         for read in reads:
             report.code(read.output).pictures(read.images)
     call.show(report)

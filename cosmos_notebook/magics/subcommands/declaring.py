@@ -38,9 +38,9 @@ class Subcommand:
     free_text: bool = False  # The rest of the line is one text, quotes and dashes included.
     addresses: Addresses = Addresses.MAIN
     may_open: bool = False  # --session may name a conversation that there is not yet.
-    sets_up_a_model: bool = False  # So that where none is needed, its failure is passed over.
-    alters_records: bool = False  # So a check passes it over.
-    check_line: Callable[[str], None] = lambda _: None
+    sets_up_a_model: bool = False  # Its failure is no error under COSMOS_REPLAY=only.
+    alters_records: bool = False  # It changes recordings or saved files, so a check skips it.
+    check_line: Callable[[str], None] = lambda _: None  # May refuse the line before it is parsed.
 
     @property
     def name(self) -> str:
@@ -77,7 +77,10 @@ SUBCOMMANDS: dict[str, Subcommand] = {}
 def subcommand(
     summary: str, words: str = "", *flags: Flag, **traits: Any
 ) -> Callable[[Handler], Handler]:
-    """Makes a function the subcommand of its name. `traits` are further fields of Subcommand."""
+    """Make a decorator that registers a function as the subcommand of the same name.
+
+    `words` is what the help calls its arguments. `traits` are further fields of Subcommand.
+    """
 
     def declare(handler: Handler) -> Handler:
         SUBCOMMANDS[handler.__name__] = Subcommand(handler, summary, words, flags, **traits)

@@ -25,15 +25,19 @@ _SOURCES = {
 
 @subcommand("Check Node, the agent, the model and its key, the bridge, dialogs and the notebook.")
 def doctor(call: Invocation) -> None:
-    agent = _run("Agent", _agent, call)
-    findings = [_run("Node", lambda _: describe_node(), call), agent]
+    agent = _finding_of("Agent", _check_agent, call)
+    findings = [_finding_of("Node", lambda _: describe_node(), call), agent]
     if agent.ok:
         is_acp = isinstance(call.conversation.agent, OpensSessions)
-        findings.append(_run("Model", _model, call))
-        findings.append(
-            _run("Our tools", _tools, call) if is_acp else _run("Bridge", _bridge, call)
-        )
-    findings += [_run("Dialogs", _dialogs, call), _run("Notebook", _notebook, call)]
+        findings.append(_finding_of("Model", _check_model, call))
+        if is_acp:
+            findings.append(_finding_of("Our tools", _check_tools, call))
+        else:
+            findings.append(_finding_of("Bridge", _check_bridge, call))
+    findings += [
+        _finding_of("Dialogs", _check_dialogs, call),
+        _finding_of("Notebook", _check_notebook, call),
+    ]
     rows = [[each.subject, "✓ ok" if each.ok else "✗ fix", each.detail] for each in findings]
     call.show(Report().table(["Check", "Result", "Detail"], rows))
 
@@ -45,19 +49,21 @@ class _Finding:
     detail: str
 
 
-def _run(subject: str, check: Callable[[Invocation], str], call: Invocation) -> _Finding:
+def _finding_of(subject: str, check: Callable[[Invocation], str], call: Invocation) -> _Finding:
+    """Run one check, and turn what it returns or raises into a row of the report."""
     try:
         return _Finding(subject, True, check(call))
     except CosmosError as error:
         return _Finding(subject, False, str(error))
 
 
-def _agent(call: Invocation) -> str:
+def _check_agent(call: Invocation) -> str:
     running = call.describe_agent()
     return f"process {running.process_id}: {' '.join(running.command)}"
 
 
-def _model(call: Invocation) -> str:
+def _check_model(call: Invocation) -> str:
+    """Check that there is a model. If we hold its key and may call it, check that it answers."""
     running = call.describe_agent()
     if not (model := running.abilities.model):
         raise running.model_problem or SetupError(NO_MODEL)
@@ -74,12 +80,14 @@ def _model(call: Invocation) -> str:
     return f"{found}. It answers."
 
 
-def _tools(call: Invocation) -> str:
+def _check_tools(call: Invocation) -> str:
+    """Check that an ACP agent lists the tools that we serve to it."""
     call.perform(call.agent_that(OpensSessions, "takes no tools by MCP").check_tools)
     return f"listed by the agent. {call.describe_agent().abilities.caveat}".strip()
 
 
-def _bridge(call: Invocation) -> str:
+def _check_bridge(call: Invocation) -> str:
+    """Check that the agent has loaded the bridge, our extension that passes us its tool calls."""
     if not call.describe_agent().abilities.gated:
         raise SetupError(
             "This agent cannot load it, so it has no approvals and no kernel tools. "
@@ -88,7 +96,8 @@ def _bridge(call: Invocation) -> str:
     return "loaded: every tool call passes the gate"
 
 
-def _dialogs(call: Invocation) -> str:
+def _check_dialogs(call: Invocation) -> str:
+    """Check that someone can answer dialogs, and say how they are shown."""
     if not call.app.screen.attended:
         raise SetupError("Nobody is here to answer. Set COSMOS_APPROVE=auto or read-only.")
     if call.app.screen.has_widgets:
@@ -96,6 +105,7 @@ def _dialogs(call: Invocation) -> str:
     return "input(), with streamed text"
 
 
-def _notebook(call: Invocation) -> str:
-    seen = call.app.document().look()
-    return _SOURCES[seen.source].format(name=seen.name, saved=seen.saved)
+def _check_notebook(call: Invocation) -> str:
+    """Say where the cells are read from: the open page, the saved file or the kernel's log."""
+    snapshot = call.app.document().look()
+    return _SOURCES[snapshot.source].format(name=snapshot.name, saved=snapshot.saved)

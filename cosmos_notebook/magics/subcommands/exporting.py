@@ -20,8 +20,8 @@ from ...turns.dialogs import Dialog
 from .declaring import Flag, subcommand
 from .invocation import Invocation
 
-_EXPORTED = "exportedByCosmosNotebook"
-_AGENTS_OWN_PAGE = '<script id="session-data"'
+_EXPORTED = "exportedByCosmosNotebook"  # A key in the header of a .jsonl file that we wrote.
+_AGENTS_OWN_PAGE = '<script id="session-data"'  # In a page that the agent itself exported.
 _REDACTED = "Tool results, the contents of files and secrets have been taken out."
 _EMPTY = "The conversation is empty, so there is nothing to export."
 _RAW = "This is not redacted. It holds all that the agent read."
@@ -42,14 +42,12 @@ def export(call: Invocation) -> None:
     path = Path(call.text or "conversation.html").expanduser().absolute()
     if path.suffix.lower() not in (".html", ".jsonl"):
         raise UsageError("Give a path that ends in .html for a page, or in .jsonl for a session.")
-    session = _this_session(call)
+    session = _session_to_export(call)
     if path == call.sessions.place().path:
         raise UsageError("That is the agent's own session file. Give another path.")
-    if path.exists() and not (call.flags.force or _is_an_export(path, session)):
-        question = Dialog("confirm", f"Replace {path}?", "It is not an earlier export.")
-        if call.ask(question, f"{path} exists. Give another path, or add --force.") is not True:
-            call.say("Nothing was written.")
-            return
+    if not _may_write(call, path, session):
+        call.say("Nothing was written.")
+        return
     if not call.flags.raw:
         session = _redacted(session, call.masker)
     remark = _RAW if call.flags.raw else _REDACTED
@@ -62,13 +60,23 @@ def export(call: Invocation) -> None:
     call.say(f"Wrote {path}, {state}. Read it before you share it.")
 
 
+def _may_write(call: Invocation, path: Path, session: Session) -> bool:
+    """Whether to write to `path`. It asks before replacing a file that is no earlier export."""
+    if not path.exists() or call.flags.force or _is_an_export(path, session):
+        return True
+    question = Dialog("confirm", f"Replace {path}?", "It is not an earlier export.")
+    return call.ask(question, f"{path} exists. Give another path, or add --force.") is True
+
+
 def _redacted(session: Session, mask: Masker) -> Session:
+    """Return the session without tool results or files' contents, and with secrets masked."""
     redacted = redact(session)
     entries = [typed_entry(mask.data(entry.to_wire())) for entry in redacted.entries]
     return replace(redacted, entries=entries)
 
 
 def _as_page(call: Invocation, session: Session, remark: str) -> str:
+    """Render the session as an HTML page, with `remark` to say whether it is redacted."""
     profile = call.app.profile(call.conversation)
     offered = [
         *workspace_for(call.app, profile).tools(TurnEffects(profile.folder)),
@@ -76,17 +84,22 @@ def _as_page(call: Invocation, session: Session, remark: str) -> str:
     ]
     ours = {tool.name: tool for tool in offered}
     turns = call.sessions.turns_in(session)
-    for each in (each for turn in turns for each in turn.tool_calls if each.name in ours):
-        each.action = ours[each.name].action(each.arguments)
+    # A call is drawn by its action, which a session file does not have for our own tools.
+    for turn in turns:
+        for tool_call in turn.tool_calls:
+            if tool_call.name in ours:
+                tool_call.action = ours[tool_call.name].action(tool_call.arguments)
     return conversation_page(session.name or "Conversation", remark, turns)
 
 
 def _as_lines(session: Session) -> str:
+    """Return the session as JSON lines, with a header that marks it as our export."""
     header = Header.model_validate(session.header.to_wire() | {_EXPORTED: True})
     return replace(session, header=header).to_jsonl()
 
 
 def _is_an_export(path: Path, session: Session) -> bool:
+    """Whether the file is an earlier export, or a copy of this session, so safe to replace."""
     with suppress(OSError, SessionError):
         if path.suffix.lower() == ".html":
             page = path.read_text(encoding="utf-8", errors="replace")
@@ -97,6 +110,7 @@ def _is_an_export(path: Path, session: Session) -> bool:
 
 
 def _export_to_mongo(call: Invocation) -> None:
+    """Write the redacted session, and what each of its maps spent, to MongoDB."""
     if call.flags.raw:
         raise UsageError("An export to MongoDB is always redacted. Leave out --raw.")
     try:
@@ -112,8 +126,8 @@ def _export_to_mongo(call: Invocation) -> None:
         write = sink.write if call.flags.all else sink.write_standing
         write(_redacted(session, call.masker))
         stored, undone = sink.count(session.header.id)
-        said = f"Exported session {session.header.id}, redacted: {count(stored, 'document')}"
-        call.say(f"{said}, {undone:,} of them marked as undone." if undone else f"{said}.")
+        message = f"Exported session {session.header.id}, redacted: {count(stored, 'document')}"
+        call.say(f"{message}, {undone:,} of them marked as undone." if undone else f"{message}.")
     for ledger in maps:
         sink.write(ledger)
         stored, _ = sink.count(ledger.header.id)
@@ -121,11 +135,13 @@ def _export_to_mongo(call: Invocation) -> None:
 
 
 def _whole_session(call: Invocation) -> Session | None:
+    """Read the conversation's session file, undone turns too. None means that it has none."""
     file = call.with_agent(lambda _: call.sessions.place().path)
     return read_session(file) if file and file.exists() else None
 
 
-def _this_session(call: Invocation) -> Session:
+def _session_to_export(call: Invocation) -> Session:
+    """Read the session to export: without its undone turns, unless --all is given."""
     if not (session := _whole_session(call)):
         raise UsageError(_EMPTY)
     if not call.flags.all:

@@ -42,7 +42,7 @@ def freeze(call: Invocation) -> None:
     snapshot = document.look()
     file = document.file_named(snapshot.name)
     turns = [turn for each in app.conversations.values() for turn in each.turns]
-    marked = [turn.past for each in app.conversations.values() for turn in each.marked]
+    out_of_date = [turn.past for each in app.conversations.values() for turn in each.marked]
     copy = Path(call.text).expanduser().absolute()
     lines = freeze(
         notebook_of(snapshot.cells, file),
@@ -51,8 +51,9 @@ def freeze(call: Invocation) -> None:
         force=call.flags.force,
         clean=call.flags.clean,
         used=[turn.recording for turn in turns if turn.recording],
-        marked={turn.recording for turn in marked if turn.recording},
+        marked={turn.recording for turn in out_of_date if turn.recording},
     )
+    # Say so if the cells came from the saved file or the kernel's log, and not the open page.
     lines[0] += SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
     call.say("\n".join(lines))
     if call.flags.check:
@@ -60,6 +61,11 @@ def freeze(call: Invocation) -> None:
 
 
 def _show_check(call: Invocation, run: Callable[[float, OnProgress], Check]) -> None:
+    """Call `run` with the timeout, showing its progress, and then show its report.
+
+    It does nothing in a check's own kernel, or a notebook that checks itself would never end.
+    """
+
     def show_progress(text: str) -> None:
         if call.app.screen.attended:
             with call.app.screen.quietly():
@@ -68,9 +74,9 @@ def _show_check(call: Invocation, run: Callable[[float, OnProgress], Check]) -> 
     if is_in_a_check():
         return
     try:
-        done = run(call.flags.timeout, show_progress)
+        result = run(call.flags.timeout, show_progress)
     except KeyboardInterrupt:
         raise Interrupted("The check was stopped, and its kernel has ended.") from None
     finally:
         show_progress("")
-    call.show(report_of(done, call.masker))
+    call.show(report_of(result, call.masker))

@@ -22,9 +22,11 @@ T = TypeVar("T")
 
 @dataclass
 class Invocation:
+    """What a subcommand's function is given: its arguments, and ways to work and to answer."""
+
     app: App
-    conversation: Conversation
-    words: list[str]
+    conversation: Conversation  # The one that the subcommand is addressed to.
+    words: list[str]  # The arguments that are not flags.
     flags: Namespace
 
     @property
@@ -42,7 +44,10 @@ class Invocation:
         display(report)
 
     def agent_that(self, ability: Callable[..., T], lacks: str) -> T:
-        """The agent, as one of the optional protocols. `lacks` describes one without it."""
+        """Return the agent as `ability`, which is one of the protocols in `agents/optional.py`.
+
+        If it does not have that ability, raise a UsageError that says "This agent {lacks}."
+        """
         agent: Any = self.conversation.agent
         if not isinstance(agent, cast(type, ability)):
             raise UsageError(f"This agent {lacks}.")
@@ -50,14 +55,18 @@ class Invocation:
 
     @property
     def sessions(self) -> KeepsSessions:
+        """The agent, as a keeper of session files. Raises UsageError if it keeps none."""
         return self.agent_that(KeepsSessions, "keeps no conversations that we can read")
 
     def perform(self, work: Callable[[Job], T], doing: str = "Working") -> T:
-        """When the conversation is free, showing whatever the agent's extensions ask."""
+        """Run work as a job once the conversation is free, and return its result.
+
+        `doing` is shown meanwhile, and so is any dialog from the agent's extensions.
+        """
         return self.app.runner.perform(self.conversation, work, doing)
 
     def with_agent(self, work: Callable[[Job], T]) -> T:
-        """The same, with the agent started."""
+        """Run work as `perform` does, after starting the agent with the conversation's history."""
         profile = self.app.profile(self.conversation)
 
         def run(job: Job) -> T:
@@ -74,12 +83,19 @@ class Invocation:
         return self.app.describe_agent(self.conversation)
 
     def ask(self, dialog: Dialog, unattended: str) -> DialogReply:
+        """Show a dialog, and return the reply.
+
+        With nobody there, raise a UsageError that ends with the advice in `unattended`.
+        """
         if not self.app.screen.attended:
             raise UsageError(f"Nobody is here to answer. {unattended}")
         return self.aside(lambda job: job.ask(dialog))
 
     def pick(self, title: str, options: Sequence[str]) -> str | None:
-        """With nobody there, list the options."""
+        """Let the user choose an option. Returns None if they cancel.
+
+        With nobody there, it lists the options and returns None.
+        """
         if not self.app.screen.attended:
             self.show(Report().table([title], [[option] for option in options]))
             return None

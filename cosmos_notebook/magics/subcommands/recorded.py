@@ -1,4 +1,8 @@
-"""Subcommands on the recordings in `.auggie`."""
+"""Subcommands on the recordings in `.auggie`.
+
+A "signed" recording's code replays without asking. A "marked" turn is a replayed answer that may be
+out of date. A subcommand that is left in a cell must not act on those at each Run All.
+"""
 
 import json
 
@@ -7,6 +11,7 @@ from ...errors import NewerFormat, UsageError
 from ...mapping.recorded import is_newer_map_file
 from ...recordings.store import (
     RecordingStore,
+    Stored,
     is_of_a_newer_release,
     read_recording,
     sign_as_read,
@@ -28,20 +33,12 @@ _NONE_MARKED = "No answer in this conversation is marked as out of date."
 )
 def trust(call: Invocation) -> None:
     files = RecordingStore(call.app.folder).files()
-    unsigned = [s for path in files if (s := read_recording(path, call.say)) and not s.signed]
+    recordings = [read_recording(path, call.say) for path in files]
+    unsigned = [stored for stored in recordings if stored and not stored.signed]
     if not unsigned:
         call.say("Every recording here is already signed.")
         return
-    report = Report()
-    for stored in unsigned:
-        if calls := stored.recording.calls.values():
-            report.say(f"For the prompt: {one_line(stored.recording.prompt)}")
-        for each in calls:
-            if isinstance(each.action, RunsPython) and each.arguments == {"code": each.action.code}:
-                report.code(each.action.code, "python")
-            else:
-                report.code(f"{each.name} {json.dumps(each.arguments, ensure_ascii=False)}")
-    call.show(report if report.html else report.say("These recordings run no code."))
+    call.show(_report_of_calls(unsigned))
     number = count(len(unsigned), "recording")
     question = Dialog("confirm", f"Sign {number}?", "The code above will then run without asking.")
     if not call.flags.yes and call.ask(question, "Add --yes to sign them.") is not True:
@@ -53,6 +50,24 @@ def trust(call: Invocation) -> None:
     except OSError as error:
         raise UsageError(f"Cannot sign the recordings: {error}.") from None
     call.say(f"Signed {number}.")
+
+
+def _report_of_calls(recordings: list[Stored]) -> Report:
+    """List the calls that these recordings would replay, for the user to read before signing."""
+    report = Report()
+    for stored in recordings:
+        tool_calls = stored.recording.calls.values()
+        if tool_calls:
+            report.say(f"For the prompt: {one_line(stored.recording.prompt)}")
+        for each in tool_calls:
+            # The arguments are what runs, so show plain code only if they say just the same.
+            if isinstance(each.action, RunsPython) and each.arguments == {"code": each.action.code}:
+                report.code(each.action.code, "python")
+            else:
+                report.code(f"{each.name} {json.dumps(each.arguments, ensure_ascii=False)}")
+    if not report.html:
+        report.say("These recordings run no code.")
+    return report
 
 
 @subcommand(
@@ -68,7 +83,7 @@ def accept(call: Invocation) -> None:
     if app.is_in_run_all():
         call.say("Nothing was accepted, because this cell was not run by itself.")
         return
-    marked = conversation.marked[0 if call.flags.all else -1 :]
+    marked = list(conversation.marked) if call.flags.all else conversation.marked[-1:]
     if not marked:
         call.say(_NONE_MARKED)
         return
@@ -119,13 +134,13 @@ def forget(call: Invocation) -> None:
     if which not in ("last", "all"):
         raise UsageError("Use `%auggie forget` for the last turn, or `%auggie forget all`.")
     latest = call.conversation.latest
-    last = latest.recording if latest else None
+    paths = [latest.recording] if latest and latest.recording else []
     if latest and latest.shelf:
-        latest.shelf.carry(None)
+        latest.shelf.carry(None)  # Drops the copy in the metadata of the prompt's cell.
     store = RecordingStore(call.app.folder)
-    paths = [last] if last else []
     if which == "all":
         paths = [*store.files(), *store.map_files(), *store.talk_files()]
+    # A newer release's files are reported, and kept.
     newer = [path for path in paths if is_of_a_newer_release(path) or is_newer_map_file(path)]
     for path in newer:
         call.say(str(NewerFormat(path.name)))

@@ -1,4 +1,7 @@
-"""Subcommands on the agent's session files."""
+"""Subcommands on the agent's session files, each of which is a saved conversation.
+
+A "ledger" is a file in the same format that records what one `auggie.map` spent.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +24,13 @@ from .invocation import Invocation
 
 @dataclass(repr=False)
 class _ShownCostReport(CostReport):
+    """A cost report that a notebook displays as tables, followed by a remark."""
+
     remark: str = ""
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        report = cost_tables(self) if self.rows or not self.remark else Report()
+        is_only_a_remark = self.remark and not self.rows
+        report = Report() if is_only_a_remark else cost_tables(self)
         if self.remark:
             report.say(self.remark)
         return report._repr_mimebundle_()
@@ -46,7 +52,8 @@ def resume(call: Invocation) -> None:
     for other in call.app.conversations.values():
         if other is not call.conversation and _place_of(other).path == chosen.path:
             raise UsageError(f"The conversation {other.name} has that one open. Use fork.")
-    if _continue(call, chosen, copy=False):
+    is_resumed = _continue(call, chosen, copy=False)
+    if is_resumed:
         _announce(call, chosen, f"Resumed {chosen.name}.")
     else:
         _continue(call, chosen, copy=True)
@@ -69,21 +76,21 @@ def fork(call: Invocation) -> None:
 def cost(call: Invocation) -> CostReport:
     conversation = call.conversation
     if call.flags.all:
-        counted = read_ledgers(_folders_ledgers(call))
+        records = read_ledgers(_folders_ledgers(call))
         if isinstance(conversation.agent, KeepsSessions):
-            counted += [each.session for each in _saved(call)]
-        live = list(call.app.conversations.values())
+            records += [each.session for each in _saved(call)]
+        conversations = list(call.app.conversations.values())
     else:
-        counted = read_ledgers(conversation.ledgers)
-        counted += [read_session(file) for file in _place_of(conversation).paths if file.exists()]
-        live = [conversation]
-    counted += [session_of(each.name, each.charges) for each in live]
-    report = cost_report(counted)
+        records = read_ledgers(conversation.ledgers)
+        records += [read_session(file) for file in _place_of(conversation).paths if file.exists()]
+        conversations = [conversation]
+    records += [session_of(each.name, each.charges) for each in conversations]
+    report = cost_report(records)
     return _ShownCostReport(report.rows, _remark_on(report, call))
 
 
 def _remark_on(report: CostReport, call: Invocation) -> str:
-    """What the report cannot show."""
+    """Return a remark on what the cost report leaves out, or an empty string."""
     if not report.rows:
         maps = cost_report(read_ledgers(_folders_ledgers(call)))
         if not maps.rows:
@@ -122,7 +129,11 @@ def delete(call: Invocation) -> None:
         if _place_of(conversation).paths & paths:
             conversation.close()
             _start_afresh(call, conversation)
-    kept = [path for path in sorted(paths) if not call.sessions.delete(path)]
+    kept = []
+    for path in sorted(paths):
+        is_deleted = call.sessions.delete(path)
+        if not is_deleted:
+            kept.append(path)
     done = f"Deleted {count(len(paths) - len(kept), 'conversation file')}."
     if kept:
         done += f" Kept, because another kernel has them open: {some_of(p.name for p in kept)}."
@@ -134,6 +145,7 @@ def _start_afresh(call: Invocation, conversation: Conversation) -> None:
 
 
 def _to_delete(call: Invocation) -> set[Path]:
+    """Return the files that `delete` means: all, the named ones, or this conversation's."""
     if call.flags.all:
         paths = {each.path for each in _saved(call)} | set(_folders_ledgers(call))
     elif call.text:
@@ -146,10 +158,15 @@ def _to_delete(call: Invocation) -> set[Path]:
 
 
 def _conversations(call: Invocation) -> list[SavedConversation]:
+    """List the folder's saved conversations, without those of maps' workers."""
     return [each for each in _saved(call) if each.name != MAP_TITLE]
 
 
 def _choose(call: Invocation) -> SavedConversation | None:
+    """Return the saved conversation that the user named, or let them pick among those that fit.
+
+    Returns None if they cancel.
+    """
     saved = _conversations(call)
     if call.text:
         saved = find_saved(saved, call.text)
@@ -167,24 +184,29 @@ def _choose(call: Invocation) -> SavedConversation | None:
 
 
 def _saved(call: Invocation) -> list[SavedConversation]:
+    """List all the folder's session files, starting the agent if need be."""
     sessions = call.sessions
     call.describe_agent()
     return sessions.saved()
 
 
 def _place_of(conversation: Conversation) -> SessionPlace:
+    """Return where a conversation is saved. It is empty for an agent that keeps no files."""
     agent = conversation.agent
     return agent.place() if isinstance(agent, KeepsSessions) else SessionPlace(None, None, set())
 
 
 def _continue(call: Invocation, saved: SavedConversation, *, copy: bool) -> bool:
-    """Returns False if it is in use."""
+    """Switch the conversation to a saved one, or to a copy of it.
+
+    Returns False if another kernel has the file open.
+    """
 
     def switch(_job: Job) -> bool:
-        said = call.sessions.resume(saved, copy=copy)
-        if said:
-            call.conversation.continue_from(said)
-        return said is not None
+        transcript = call.sessions.resume(saved, copy=copy)
+        if transcript:
+            call.conversation.continue_from(transcript)
+        return transcript is not None
 
     call.app.end_talk(call.conversation)
     try:
@@ -193,12 +215,13 @@ def _continue(call: Invocation, saved: SavedConversation, *, copy: bool) -> bool
         raise SetupError(f"Cannot copy the conversation: {error}.") from None
 
 
-def _announce(call: Invocation, saved: SavedConversation, done: str) -> None:
+def _announce(call: Invocation, saved: SavedConversation, message: str) -> None:
+    """Show `message`, adding the model in use and the saved one's if it differs."""
     if model := call.describe_agent().abilities.model:
-        done += f" The model is {model.full_name}."
+        message += f" The model is {model.full_name}."
         if saved.model not in (None, model.full_name):
-            done += f" It was {saved.model}: `%auggie model {saved.model}` goes back to that."
-    call.say(done)
+            message += f" It was {saved.model}: `%auggie model {saved.model}` goes back to that."
+    call.say(message)
 
 
 def _cost_of(saved: SavedConversation) -> str:
@@ -206,6 +229,7 @@ def _cost_of(saved: SavedConversation) -> str:
 
 
 def _total_of(report: CostReport) -> str:
+    """Word a report's total in dollars, and say so if some costs are unknown."""
     costs = [row["cost"] for row in report.rows]
     known = [each for each in costs if each is not None]
     if len(known) == len(costs):

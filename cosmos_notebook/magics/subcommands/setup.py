@@ -4,6 +4,7 @@ import getpass
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple
 
@@ -12,7 +13,7 @@ from ...agents.discovery import discover
 from ...agents.keys import KEY_VARIABLES, keys_file, provider_for, save_login
 from ...agents.naming import acp_choice, speaks_acp
 from ...agents.optional import LogsIn
-from ...agents.servers import api_root
+from ...agents.servers import Server, api_root
 from ...display.reports import Report
 from ...errors import SetupError, UsageError, suggest
 from .declaring import Flag, subcommand
@@ -22,7 +23,8 @@ KEY_IN_THE_CELL = (
     "If you put a key on that line, it is in the notebook and in IPython's history: delete the "
     "cell, and replace the key."
 )
-_ENOUGH_FOR_AN_AGENT = 16_384
+_ENOUGH_FOR_AN_AGENT = 16_384  # Tokens of context.
+_YES_OR_NO = {True: "yes", False: "no"}
 
 
 @subcommand("Choose the agent, or with no name list them.", "NAME", free_text=True)
@@ -31,18 +33,16 @@ def agent(call: Invocation) -> None:
     if not call.text:
         call.show(_agents_table(app.settings.agent))
         return
-    named = call.text.lower() if call.text.lower() in AGENT_NAMES else call.text
-    if " " not in named and not (named in AGENT_NAMES or speaks_acp(named) or shutil.which(named)):
-        raise UsageError(f"There is no agent or command {named!r}.{suggest(named, AGENT_NAMES)}")
+    named = _checked_agent(call.text)
     advice = ""
     if acp_choice(named) != acp_choice(app.settings.agent):  # Each has its own models.
         if app.settings.model or any(each.model for each in app.conversations.values()):
             advice += " It starts on its own default model: `%auggie model` chooses another."
         app.settings.model = ""
         app.settings.thinking = ""
-        for holder in app.conversations.values():
-            holder.model = ""
-            holder.thinking = ""
+        for conversation in app.conversations.values():
+            conversation.model = ""
+            conversation.thinking = ""
     app.settings.agent = named
     missing = [each.name for each in known_agents() if not each.is_installed]
     if named in missing:
@@ -50,9 +50,22 @@ def agent(call: Invocation) -> None:
     call.say(f"The agent is now {named}.{advice}")
 
 
+def _checked_agent(typed: str) -> str:
+    """Return a known agent's name in lower case, or a command line as it was typed."""
+    if typed.lower() in AGENT_NAMES:
+        return typed.lower()
+    has_arguments = " " in typed
+    if has_arguments or speaks_acp(typed) or shutil.which(typed):
+        return typed
+    raise UsageError(f"There is no agent or command {typed!r}.{suggest(typed, AGENT_NAMES)}")
+
+
 def _agents_table(setting: str) -> Report:
-    words = {True: "yes", False: "no"}
-    rows = [[each.name, *(words[fact] for fact in astuple(each)[1:])] for each in known_agents()]
+    """Tabulate what each known agent can do. `setting` is the value of `Auggie.agent`."""
+    rows = []
+    for known in known_agents():
+        name, *facts = astuple(known)  # Its fields are in the order of the columns.
+        rows.append([name, *(_YES_OR_NO[fact] for fact in facts)])
     heads = ["Agent", "Installed", "Asks first", "Guards secret files", "Cost", "Steering"]
     report = Report().table([*heads, "Compact, resume, plain map"], rows)
     chosen = setting or os.environ.get("COSMOS_AGENT") or "the default"
@@ -66,7 +79,8 @@ def _agents_table(setting: str) -> Report:
 )
 def install(call: Invocation) -> None:
     chosen = acp_choice(call.app.settings.agent)
-    call.say(install_agent(call.text.lower() or (chosen if chosen in AGENT_NAMES else "pi")))
+    default = chosen if chosen in AGENT_NAMES else "pi"
+    call.say(install_agent(call.text.lower() or default))
     call.app.prestart(call.conversation)
 
 
@@ -76,35 +90,51 @@ def install(call: Invocation) -> None:
     sets_up_a_model=True,
 )
 def login(call: Invocation) -> None:
-    signing = call.agent_that(LogsIn, "signs in by itself, and takes no key from us")
+    key_user = call.agent_that(LogsIn, "signs in by itself, and takes no key from us")
     with suppress(SetupError):  # A key can be saved before there is an agent.
         call.describe_agent()
-    providers = signing.providers() or list(KEY_VARIABLES)
+    providers = key_user.providers() or list(KEY_VARIABLES)
     typed = call.text or call.pick("Provider", providers)
     if not typed:
         return
-    is_variable = re.fullmatch(r"[A-Z][A-Z0-9_]*_(KEY|TOKEN)", typed)
-    name = provider_for(typed) if is_variable else typed.lower()
-    if not is_variable and name not in providers:  # What was typed may be a key: never repeat it.
-        hint = suggest(name, providers) or " `%auggie login` alone lists them."
-        raise UsageError(f"Give only a provider that the agent knows.{hint} {KEY_IN_THE_CELL}")
-    variable = KEY_VARIABLES.get(name, name if is_variable else "its key")
+    name, variable = _provider_and_variable(typed, providers)
     key = _ask_for_key(call, f"Key for {name}: ", f"Set {variable} in the environment.")
     save_login(name, key)
     if not key:
         call.say(f"Forgot the saved key for {name}.")
         return
     done = f"Saved the key in {keys_file()}, for you alone."
-    for holder in (call.conversation, call.app.settings):
-        if name in providers and not holder.model.startswith(f"{name}/"):
-            holder.model = ""
+    # Drop any choice of another provider's model, so that the new key gets used.
+    for chooser in (call.conversation, call.app.settings):
+        if name in providers and not chooser.model.startswith(f"{name}/"):
+            chooser.model = ""
     with suppress(SetupError):
         if model := call.describe_agent().abilities.model:
             done += f" The model is now {model.full_name}. `%auggie model` picks another."
     call.say(done)
 
 
+def _provider_and_variable(typed: str, providers: Sequence[str]) -> tuple[str, str]:
+    """Return a provider's name and its key's environment variable, given either of the two.
+
+    If the variable is not known, the words "its key" stand for it.
+    """
+    is_variable = re.fullmatch(r"[A-Z][A-Z0-9_]*_(KEY|TOKEN)", typed)
+    if is_variable:
+        name = provider_for(typed)
+        return name, KEY_VARIABLES.get(name, name)
+    name = typed.lower()
+    if name not in providers:  # What was typed may be a key: never repeat it.
+        hint = suggest(name, providers) or " `%auggie login` alone lists them."
+        raise UsageError(f"Give only a provider that the agent knows.{hint} {KEY_IN_THE_CELL}")
+    return name, KEY_VARIABLES.get(name, "its key")
+
+
 def _refuse_a_typed_key(line: str) -> None:
+    """Raise if --key is given a value. It may be followed by a flag or by the server's URL.
+
+    This runs before the parser, which would quote the key or take it for another argument.
+    """
     if re.search(r"--key(?:=|\s+(?!-|\S+://|localhost\b)\S)", line):
         raise UsageError(f"--key takes no value: type the key when asked. {KEY_IN_THE_CELL}")
 
@@ -125,6 +155,7 @@ def connect(call: Invocation) -> None:
         raise UsageError("Give the server's URL, as in `%auggie connect http://localhost:11434`.")
     call.agent_that(LogsIn, "has its own providers. For a server of yours, run `%auggie agent pi`")
     url = api_root(call.words[0])
+    wanted_model = call.words[1] if len(call.words) == 2 else ""
     flags = call.flags
     app = call.app
     if any(size is not None and size < 1 for size in (flags.context_window, flags.max_tokens)):
@@ -132,29 +163,36 @@ def connect(call: Invocation) -> None:
     otherwise = "Use the agent's models.json."
     key = _ask_for_key(call, "The server's key: ", otherwise) if flags.key else ""
     in_use = app.profile(call.conversation).model
-    found = call.aside(
-        lambda _: discover(url, key, "".join(call.words[1:]), in_use=in_use),
+    discovered = call.aside(
+        lambda _: discover(url, key, wanted_model, in_use=in_use),
         "Asking the server, which may load a model",
     )
-    server = found.as_told(flags.context_window, flags.images, flags.max_tokens)
-    models = server.models
+    server = discovered.as_told(flags.context_window, flags.images, flags.max_tokens)
     app.servers[server.name] = server
-    call.conversation.model = app.settings.model = f"{server.name}/{models[0].id}"
+    model_name = f"{server.name}/{server.models[0].id}"
+    call.conversation.model = model_name
+    app.settings.model = model_name
     app.prestart(call.conversation)
-    words = {True: "yes", False: "no"}
-    rows = [[m.id, f"{m.window:,}", words[m.tools], words[m.images]] for m in models]
+    call.show(_server_report(server, url, model_name))
+
+
+def _server_report(server: Server, url: str, model_name: str) -> Report:
+    """List a server's models. Warn if the first, which is now in use, has too small a context."""
+    models = server.models
+    rows = [[m.id, f"{m.window:,}", _YES_OR_NO[m.tools], _YES_OR_NO[m.images]] for m in models]
     report = Report().table([f"Models at {url}", "Context", "Tools", "Images"], rows)
-    report.say(f"The model is now {call.conversation.model}. `%auggie model` picks another.")
+    report.say(f"The model is now {model_name}. `%auggie model` picks another.")
     if models[0].window < _ENOUGH_FOR_AN_AGENT:
         report.say(
             f"A context of {models[0].window:,} tokens is too small for an agent, so earlier turns "
             f"will be left out. {server.more_context} and connect again, or ask plain questions "
             "with `--tools none`."
         )
-    call.show(report)
+    return report
 
 
 def _ask_for_key(call: Invocation, label: str, otherwise: str) -> str:
+    """Read a key without echo. With nobody there, raise with the advice in `otherwise`."""
     if not call.app.screen.attended:
         raise UsageError(f"Nobody is here to type a key. {otherwise}")
     return getpass.getpass(label).strip()

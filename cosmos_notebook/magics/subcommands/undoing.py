@@ -29,6 +29,10 @@ def redo(call: Invocation) -> None:
 
 
 def _move(call: Invocation, to: Side, name: str, heading: str) -> None:
+    """Undo a turn (`to` is BEFORE) or redo one (AFTER), and report what moved.
+
+    `name` is "undo" or "redo". `heading` is the report's first line, with {} for the turn's prompt.
+    """
     conversation = call.conversation
     if any(job.in_background for job in conversation.queue.jobs):
         raise UsageError("A turn is still running. Wait for it, or stop it with `%auggie abort`.")
@@ -43,15 +47,20 @@ def _move(call: Invocation, to: Side, name: str, heading: str) -> None:
     lines = [heading.format(call.masker(past.prompt)), *moved.lines()]
     if moved.those(Fate.FAILED):
         lines.append(f"`%auggie {name}` tries again.")
-        if following := conversation.undoing and conversation.undoing.next_to_move(to):
+        following = conversation.undoing.next_to_move(to) if conversation.undoing else None
+        if following:
             prompt = call.masker(following.past.prompt)
             lines.append(f"`%auggie {name} --skip` leaves that, and goes on to {name} “{prompt}”.")
     call.say("\n".join(lines))
 
 
 def _is_left_over(call: Invocation, to: Side) -> bool:
-    """The subcommand was left in a cell, and the recordings already have what it did."""
+    """Whether Run All has merely come upon an undo or a redo that was left in a cell.
+
+    The turns were then replayed, and their recordings already have what it did.
+    """
     undoing = call.conversation.undoing
-    taken = undoing and undoing.next_to_move(to)
-    is_live = taken and not taken.past.turn.replayed_from
-    return not is_live and bool(call.conversation.latest) and call.app.is_in_run_all()
+    next_turn = undoing.next_to_move(to) if undoing else None
+    if next_turn and not next_turn.past.turn.replayed_from:
+        return False
+    return bool(call.conversation.latest) and call.app.is_in_run_all()

@@ -1,1 +1,4 @@
-"""The present as earlier formats of recording have it. `recordings/upgrading.py` uses that."""
+"""Takes today's fingerprints in the ways of earlier formats, for `recordings/upgrading.py`.
+
+An old recording is still current if these equal its own, so their results must never change.
+"""

@@ -1,4 +1,7 @@
-"""Fingerprints as format 1 took them."""
+"""Fingerprints as format 1 took them, to tell whether a recording of that format is current.
+
+Every limit and wording here went into the stored digests, so none may change.
+"""
 
 import re
 from dataclasses import dataclass
@@ -24,6 +27,9 @@ from ....tools.workspace import Attached, FormerFingerprints
 from .wording import former_steady_text
 
 _OUR_MAGICS = ("%%auggie", "%auggie", "%load_ext cosmos_notebook")
+_MAX_RUNS = 30
+_MAX_PRINTED = 1500
+_MAX_RESULT = 1000
 _REDRAWN_LINE = re.compile(r"\r[^\n]*")
 _TIMINGS = re.compile(r"(?:CPU times|Wall time): .*")
 _CELLS_ABOVE = Input(InputKind.FORMER, "cells above")
@@ -38,6 +44,7 @@ class Format1Fingerprints(FormerFingerprints):
     since: int  # The last execution before the conversation's latest turn.
 
     def of_input(self, read: Input) -> str:
+        """Return the fingerprint that format 1 would record for this input today."""
         if read.kind == InputKind.VARIABLE:
             return self.kernel.variables.fingerprint(read.name, _fingerprint)
         if read.kind == InputKind.TOOL:
@@ -49,9 +56,11 @@ class Format1Fingerprints(FormerFingerprints):
         return self._of_cells(read, self.document) if self.document else ABSENT
 
     def likeness_of(self, then: str, said: str, outcome: Outcome) -> Likeness:
+        """Compare a replayed call's outcome with `then`, the digest of its recorded result."""
         return likeness(then, self._digest_of(outcome))
 
     def _digest_of(self, outcome: Outcome) -> str:
+        """Digest a call's text, the variables that it fetched, and whether it failed."""
         text = without_addresses(former_steady_text(outcome))
         if outcome.fetched is not None:
             variables = self.kernel.variables
@@ -59,30 +68,45 @@ class Format1Fingerprints(FormerFingerprints):
         return digest(text, outcome.failed)
 
     def _of_cells(self, read: Input, document: Document) -> str:
-        order = list(document.runs.by_id.values())
-        runs = [r for r in order if r.heard and r.mark > self.since and r is not document.run]
-        runs = [r for r in runs if not r.source.lstrip().startswith(_OUR_MAGICS)]
-        runs = sorted(runs, key=lambda run: run.mark)[-30:]
+        """Fingerprint the last traceback, the cells above or the last output, as `read` asks.
+
+        Only the cells that have run since the previous turn count. With none, it is ABSENT.
+        """
+        in_order = list(document.runs.by_id.values())
+        runs = self._recent_runs(document)
         if read == TRACEBACK:
             failed = [run for run in runs if run.failed]
             return digest(without_addresses(_traceback_of(failed[-1]))) if failed else ABSENT
-        below = order[order.index(document.run) :] if document.run in order else []
+        below = in_order[in_order.index(document.run) :] if document.run in in_order else []
         above = [(run.source, self._output_of(run)) for run in runs if run not in below]
         if read == _CELLS_ABOVE and above:
             return digest(sorted(above))
-        last = next((output for _, output in reversed(above) if output), None)
-        return digest(last) if read == _OUTPUT_ABOVE and last else ABSENT
+        outputs = [output for _, output in above if output]
+        if read == _OUTPUT_ABOVE and outputs:
+            return digest(outputs[-1])
+        return ABSENT
+
+    def _recent_runs(self, document: Document) -> list[CellRun]:
+        """Return the user's latest runs since the previous turn, oldest first."""
+        runs = []
+        for run in document.runs.by_id.values():
+            is_ours = run is document.run or run.source.lstrip().startswith(_OUR_MAGICS)
+            if run.heard and run.mark > self.since and not is_ours:
+                runs.append(run)
+        return sorted(runs, key=lambda run: run.mark)[-_MAX_RUNS:]
 
     def _output_of(self, run: CellRun) -> str:
-        stdout = Printed(1500)
+        """Word what a run printed and returned as format 1 did, without timings or addresses."""
+        stdout = Printed(_MAX_PRINTED)
         outputs = run.outputs.as_list(redrawn=False)
         stdout.writelines(o["text"] for o in outputs if o.get("name") == "stdout")
         lines = []
-        if printed := _REDRAWN_LINE.sub("", stdout.getvalue().replace("\r\n", "\n")).strip():
+        printed = _REDRAWN_LINE.sub("", stdout.getvalue().replace("\r\n", "\n")).strip()
+        if printed:
             lines.append(f"Printed: {mask_secrets(printed)}")
         results = self.kernel.variables.namespace.get("Out")
         if isinstance(results, dict) and run.count in results:
-            described = safely_describe(results[run.count], run.source.strip(), 1000)
+            described = safely_describe(results[run.count], run.source.strip(), _MAX_RESULT)
             lines.append(f"Out: {described if isinstance(described, str) else 'an image'}")
         return without_addresses(_TIMINGS.sub("", "\n".join(lines)))
 
@@ -97,6 +121,10 @@ def _fingerprint(value: Any) -> str:
 
 
 def _of_reference(value: Any, described: str) -> str:
+    """Fingerprint a prompt's $`reference` by its value and by the model's description of it.
+
+    `described` is today's description. It is replaced for the types that format 1 worded otherwise.
+    """
     if is_a(value, "duckdb", "DuckDBPyConnection"):
         described = f"{type_name(value)}, lazy and not computed"
     elif is_a(value, "sqlite3", "Connection") or is_a(value, "sqlalchemy", "Engine", "Connection"):
@@ -107,14 +135,16 @@ def _of_reference(value: Any, described: str) -> str:
 
 
 def _table_content(value: Any) -> Any:
+    """Reduce a polars or pandas frame or series to the parts that format 1 hashed."""
     if type(value).__module__.startswith("polars"):
         frame = value.to_frame() if hasattr(value, "to_frame") else value
         return str(frame.schema), frame.hash_rows().to_frame().write_csv() if frame.width else ""
 
-    def column(each: Any) -> tuple[str, Any]:
-        if type(each.dtype).__module__.startswith("numpy") and each.dtype.kind in "biufcmM":
-            return str(each.dtype), buffer_of(each.to_numpy())
-        return repr(each.dtype), each.tolist()
+    def column(series: Any) -> tuple[str, Any]:
+        is_numpy = type(series.dtype).__module__.startswith("numpy")
+        if is_numpy and series.dtype.kind in "biufcmM":  # Booleans, numbers and times.
+            return str(series.dtype), buffer_of(series.to_numpy())
+        return repr(series.dtype), series.tolist()
 
     if value.ndim == 1:
         return ("series", value.name, value.index, column(value))

@@ -1,4 +1,9 @@
-"""Fingerprints as format 2 took them. It guessed at noise, and let polars hash its own frames."""
+"""Fingerprints as format 2 took them, to tell whether a recording of that format is current.
+
+"Noise" is what varies between runs of the same code, and a `blank` is a function that removes it.
+Format 2 guessed that dates, times and paths were noise, where today only what is known to be noise
+is ignored. It also let polars hash its own frames.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -25,15 +30,19 @@ from ..seen import match, output_digest, steady_outputs, text_of_cell
 from .noise import as_format_2_had_it
 from .wording import former_steady_text, former_text_of
 
+_SHOWN_DIGEST_LENGTH = 16
+_ERRORS_DIGEST_LENGTH = 8
+
 
 @dataclass(frozen=True)
 class Format2Fingerprints(FormerFingerprints):
     kernel: Kernel
     attached: Attached
-    reader: CellReader | None
+    reader: CellReader | None  # None in a script.
     recorded_on: date
 
     def of_input(self, read: Input) -> str:
+        """Return the fingerprint that format 2 would record for this input today."""
         if read.kind == InputKind.VARIABLE:
             return self.kernel.variables.fingerprint(read.name, _fingerprint)
         if read.kind == InputKind.TOOL:
@@ -41,6 +50,10 @@ class Format2Fingerprints(FormerFingerprints):
         return inputs_of(self.attached.references, self._of_reference).get(read, ABSENT)
 
     def likeness_of(self, then: str, said: str, outcome: Outcome) -> Likeness:
+        """Compare a replayed call's outcome with the recorded one.
+
+        `then` is the digest of the recorded result, and `said` is its text.
+        """
         pictures = [each.data for each in outcome.images]
         evidence = outcome.evidence
         if outcome.fetched is not None:
@@ -53,6 +66,7 @@ class Format2Fingerprints(FormerFingerprints):
         return Likeness.SAME
 
     def of_cells(self, then: Seen) -> Seen:
+        """Return the seen cells, with today's kind of digest for each unchanged output."""
         if not self.reader:
             return then
         snapshot = self.reader.snapshot
@@ -61,50 +75,68 @@ class Format2Fingerprints(FormerFingerprints):
         return replace(then, cells=[self._of_cell(*pair) for pair in pairs])
 
     def _of_cell(self, seen: SeenCell, cell: Cell | None) -> SeenCell:
-        if not (cell and seen.output and self.reader and (today := output_digest(cell))):
+        """Give `seen` today's digests, where its old ones still fit `cell`, its present match.
+
+        An old digest that no longer fits is kept, and so later shows as a difference.
+        """
+        if not (cell and seen.output and self.reader):
+            return seen
+        digests_today = output_digest(cell)
+        if not digests_today:
             return seen
         shown, errors = seen.output.split("/")
-        shown_today, errors_today = today.split("/")
+        shown_today, errors_today = digests_today.split("/")
         cell = _as_formerly_kept(cell, self.reader)
         text = text_of_cell(cell, self.reader.mask, with_output=True, words=former_text_of)
         if self._has_other_times(seen.text, text, cell.source):
             shown_today = with_other_times(shown_today)
         formerly = [steady_outputs(cell, blank, former_text_of) for blank in self._blanks()]
-        if shown in (digest(*each.shown)[:16] for each in formerly):
+        if shown in (digest(*each.shown)[:_SHOWN_DIGEST_LENGTH] for each in formerly):
             shown = shown_today
-        if errors in (digest(each.errors)[:8] for each in formerly):
+        if errors in (digest(each.errors)[:_ERRORS_DIGEST_LENGTH] for each in formerly):
             errors = errors_today
         return replace(seen, output=f"{shown}/{errors}")
 
     def _blanks(self) -> Iterator[Blank]:
-        """It left out the dates around the day on which it ran."""
+        """Yield format 2's noise remover for the day of the recording, and for today.
+
+        It removed the dates around the day on which it ran, and an output may be of either day.
+        """
         return (partial(as_format_2_had_it, today=day) for day in {self.recorded_on, date.today()})
 
     def _has_other_times(self, then: str, now: str, source: str) -> bool:
-        """Whether a line with something that it took for noise is not as it was."""
-        known = without_known_noise(then, source)
+        """Whether `now` has a line that is not in `then`, and in which format 2 guessed at noise.
+
+        Its digest would hide such a change. `source` is the code that printed the texts.
+        """
+        steady_then = without_known_noise(then, source)
         for line in now.split("\n"):
             steady = without_known_noise(line, source)
             is_guessed = any(blank(line, source) != steady for blank in self._blanks())
-            if is_guessed and steady not in known:
+            if is_guessed and steady not in steady_then:
                 return True
         return False
 
     def _of_reference(self, value: Any, described: str) -> str:
+        """Fingerprint a prompt's $`reference` by its value, or its description if that fails."""
         content = _fingerprint(value)
         steady = as_format_2_had_it(described, "", self.recorded_on)
         return digest(content, steady if is_opaque(content) else "")
 
 
 def _as_formerly_kept(cell: Cell, reader: CellReader) -> Cell:
-    """The kernel's log had text as it was written, and cut HTML like any other."""
+    """Return the cell with its outputs as format 2's log of the kernel held them.
+
+    That log kept redrawn lines, and cut HTML like any text. A cell that is not logged is unchanged.
+    """
     run = reader.document.runs.by_id.get(cell.id)
     if not (run and run.heard and run.mark == cell.mark):
         return cell
     outputs = run.outputs.as_list(redrawn=False)
     for output in outputs:
-        if isinstance(page := output.get("data", {}).get("text/html"), str):
-            output["data"] = output["data"] | {"text/html": cut_middle(page, MAX_TEXT)}
+        html = output.get("data", {}).get("text/html")
+        if isinstance(html, str):
+            output["data"] = output["data"] | {"text/html": cut_middle(html, MAX_TEXT)}
     return replace(cell, outputs=outputs)
 
 
@@ -113,13 +145,16 @@ def _fingerprint(value: Any) -> str:
 
 
 def _table_content(table: Any) -> Any:
+    """Reduce a table to the parts that format 2 hashed. Only polars differs from today."""
     if not is_a(table, "polars", "DataFrame", "Series"):
         return table_content(table)
     polars = sys.modules["polars"]
     frame = table.to_frame() if hasattr(table, "to_frame") else table
     plain = frame.with_columns(polars.col(polars.Categorical).cast(polars.String))
-    if objects := [each for each in plain.get_columns() if each.dtype == polars.Object]:
+    objects = [column for column in plain.get_columns() if column.dtype == polars.Object]
+    if objects:  # These go by their Python values, and the other columns by polars' hash.
         rest = _table_content(plain.drop([each.name for each in objects]))
         return str(frame.schema), rest, [each.to_list() for each in objects]
-    numbered = plain.with_row_index("\0row")
-    return str(frame.schema), frame.height, numbered.hash_rows().sum() if frame.width else 0
+    numbered = plain.with_row_index("\0row")  # So that the sum depends on the order of the rows.
+    hash_of_rows = numbered.hash_rows().sum() if frame.width else 0
+    return str(frame.schema), frame.height, hash_of_rows

@@ -43,13 +43,15 @@ _SET = re.compile(r"\{([^{}:]{1,5000})\}")
 
 
 def as_format_2_had_it(text: str, source: str, today: date) -> str:
-    """Today's dates, clock times, durations, addresses, folders, counts and the order of sets.
+    """Return `text` without all that format 2 took for noise, and with its sets sorted.
 
-    `source` is the code that printed it.
+    Noise is the dates around `today`, clock times, durations, addresses, folders and execution
+    counts. `source` is the code that printed the text.
     """
     with suppress(OSError):
         folder = os.getcwd()  # noqa: PTH109
-        text = text.replace(folder + os.sep, "…").replace(folder, "…") if len(folder) > 1 else text
+        if len(folder) > 1:  # Not the root, which would match every slash.
+            text = text.replace(folder + os.sep, "…").replace(folder, "…")
     text = _moments_around(today).sub("…", without_addresses(text))
     for pattern in _NOISE:
         text = pattern.sub("…", text)
@@ -64,10 +66,14 @@ def as_format_2_had_it(text: str, source: str, today: date) -> str:
 
 @lru_cache(maxsize=8)
 def _moments_around(today: date) -> re.Pattern[str]:
+    """Make a pattern for yesterday, today or tomorrow in any usual form, with an optional time."""
     days = [today + timedelta(offset) for offset in (-1, 0, 1)]
     forms = [re.escape(day.strftime(form)) for day in days for form in _DAY_FORMS]
+    # A day's leading zero may also be a space, or be missing.
     forms = [form.replace("\\ 0", "\\ [ 0]?") for form in forms]
+    # As in the repr of a datetime.
     forms += [rf"{day.year}, {day.month}, {day.day}(?:, \d+)*" for day in days]
+    # A Unix time, whose leading digits are within a million seconds of today's.
     seconds = (today - date(1970, 1, 1)).days * 86_400
     forms += [rf"{seconds // 10**6 + step}\d{{6}}(?:\.\d+)?" for step in (-1, 0, 1)]
     return re.compile(rf"\b(?:{'|'.join(forms)})(?:[ T]{_CLOCK})?(?!\d)")

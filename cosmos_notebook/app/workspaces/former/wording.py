@@ -1,4 +1,4 @@
-"""Outputs in the words of which formats 1 and 2 took their digests."""
+"""Outputs as text, worded as they were when formats 1 and 2 took their digests."""
 
 import re
 
@@ -11,6 +11,7 @@ _REDRAWN_LINE = re.compile(r"\r[^\n]*")
 
 
 def former_text_of(output: Output) -> str:
+    """Return an output as the old formats worded it. `text_of` serves where that is the same."""
     if output.get("output_type") == "stream":
         printed = _REDRAWN_LINE.sub("", str(output.get("text")).replace("\r\n", "\n"))
         return without_controls(printed).strip("\n")
@@ -31,4 +32,5 @@ def former_text_of(output: Output) -> str:
 
 
 def former_steady_text(outcome: Outcome) -> str:
+    """Return the text of a tool's result that the old formats digested."""
     return outcome.reworded(former_text_of) if outcome.reworded else outcome.steady_text
