@@ -76,11 +76,26 @@ class Bench:
         )
         what = f"What a row's request adds besides its schema, {self.pi}"
         yield Row(what, f"{added} characters", "at most 60 tokens", added <= 60)
+        yield from self.in_lotus("The same rows in LOTUS", 2000, bare)
+
+    def instant(self) -> Iterator[Row]:
+        self.provider.reset()
+        rounds = [(self.run("bare", 5000), self.run("ours", 5000)) for _ in range(3)]
+        bare, ours = (
+            sorted(runs, key=lambda run: run.seconds)[1] for runs in zip(*rounds, strict=True)
+        )
+        ratio = ours.seconds / bare.seconds
+        result = f"{ratio:.2f} times bare requests: {ours} against {bare}"
+        yield Row(f"5,000 rows answered at once, {self.pi}", result, "toward 1.5", ratio <= 1.5)
+        yield from self.in_lotus("The same rows in LOTUS", 5000, bare)
+
+    def in_lotus(self, what: str, rows: int, bare: Run) -> Iterator[Row]:
+        """Once, beside the newer pi, if LOTUS is installed."""
         if LOTUS.exists() and self.world.pi.release == DELTA:
             deadline = time.monotonic() + 120
-            peer = self.run("lotus", 2000, kill_if=lambda: time.monotonic() > deadline)
-            result = f"{peer.seconds / bare.seconds:.2f} times: {peer}"
-            yield Row("The same rows in LOTUS", result if peer.seconds else "Not done in 120 s")
+            peer = self.run("lotus", rows, kill_if=lambda: time.monotonic() > deadline)
+            result = f"{peer.seconds / bare.seconds:.2f} times bare requests: {peer}"
+            yield Row(what, result if peer.seconds else "Not done in 120 s")
 
     def at_scale(self) -> Iterator[Row]:
         self.provider.reset()
@@ -118,5 +133,6 @@ def measure() -> Iterator[Row]:
             bench = Bench(world)
             bench.run("ours", 10)
             yield from bench.against_bare()
+            yield from bench.instant()
             yield from (bench.limited(), bench.killed())
             yield from bench.at_scale()

@@ -86,7 +86,7 @@ def split(line: str) -> list[str]:
 
 def _add_word(words: list[str], word: str) -> None:
     """Append a word without its quotes. Around a `|`, as in `int | None`, it joins the last one."""
-    if words and "|" in (word[0], words[-1][-1]):
+    if words and (word.startswith("|") or words[-1].endswith("|")):
         word = f"{words.pop()} {word}"
     is_quoted = word[0] in _QUOTES and word[-1] == word[0]
     words.append(word[1:-1] if is_quoted else word)

@@ -1,7 +1,7 @@
 """What maps have paid for, written down as each answer arrives.
 
 The process that calls a map writes it, so it does not matter where the requests ran, or on which
-agent. A ledger is a session file with only charges in it.
+agent. A ledger is a session file with only charges in it, whose first line states our `format`.
 """
 
 import json
@@ -13,11 +13,13 @@ from typing import Any
 
 from ..agents.home import cosmos_home
 from ..digests import digest
-from ..errors import SessionError
-from ..files import write_atomically
+from ..errors import NewerFormat, SessionError
+from ..files import is_newer, write_atomically
 from ..sessions.charges import Charge, charge_for, new_entry
 from ..sessions.reading import NEWEST_VERSION, Session, read_session
 from .engine import MAP_TITLE, Result
+
+FORMAT = 1
 
 
 class Ledger:
@@ -58,6 +60,7 @@ class Ledger:
             header = new_entry(
                 "session", id=self.path.stem, version=NEWEST_VERSION, cwd=str(self._folder)
             )
+            header["format"] = FORMAT
             title = new_entry("session_info", name=MAP_TITLE)
             write_atomically(self.path, _lines([header, title]))
         with self.path.open("ab") as file:
@@ -73,10 +76,14 @@ def ledgers_of(folder: Path) -> list[Path]:
 
 
 def read_ledgers(paths: Iterable[Path]) -> list[Session]:
+    """Raises NewerFormat for a later release's, since a sum without it would be wrong."""
     found = []
     for path in paths:
         with suppress(SessionError):  # A map that paid for nothing has no file.
-            found.append(read_session(path))
+            ledger = read_session(path)
+            if is_newer(ledger.header.to_wire(), FORMAT):
+                raise NewerFormat(f"The list of a map's costs, {path},")
+            found.append(ledger)
     return found
 
 

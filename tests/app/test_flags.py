@@ -2,7 +2,7 @@
 
 import pytest
 
-from cosmos_notebook.app.flags import leading_flags
+from cosmos_notebook.app.flags import leading_flags, split
 
 
 @pytest.mark.parametrize(
@@ -19,3 +19,7 @@ from cosmos_notebook.app.flags import leading_flags
 @pytest.mark.parametrize("between", [" ", "\n"])
 def test_they_end_where_the_prompt_begins(flags, prompt, between):
     assert leading_flags(f"{flags}{between}{prompt}".strip()) == (flags, prompt)
+
+
+def test_an_empty_value_is_a_word():
+    assert split('--model "" --as int | None') == ["--model", "", "--as", "int | None"]

@@ -1,5 +1,6 @@
 """The spend that we report equals the model's own count."""
 
+from cosmos_notebook.errors import NewerFormat
 import threading
 
 import pytest
@@ -55,6 +56,14 @@ def test_a_ledger_is_on_disk_after_each_answer_and_outlives_a_refusal(tmp_path):
         assert cost_report(session).cost == paid * 0.5
     assert cost_report(session).rows[0]["model"] == "acme/big/one"
     assert not (ledger.problem or session.problems or session.undone_ids())
+
+
+def test_a_newer_releases_ledger_is_named_and_not_miscounted(tmp_path):
+    ledger = Ledger(tmp_path)
+    ledger.add(Result(usage=Usage(input=10, cost=0.5), model="acme/one"))
+    ledger.path.write_text(ledger.path.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(NewerFormat, match=ledger.path.name):
+        read_ledgers([ledger.path])
 
 
 @pytest.mark.parametrize(("usage", "cost"), [(Usage(), None), (Usage(cost=0.5), 0.5)])
