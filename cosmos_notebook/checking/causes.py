@@ -15,13 +15,17 @@ _MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
 class History:
     """What has run in the user's kernel."""
 
-    typed: Sequence[str] = ()  # By execution count.
-    agents_code: Sequence[str] = ()
+    typed: Sequence[str] = ()  # The source of each cell that has run, by execution count.
+    agents_code: Sequence[str] = ()  # The Python that the agent has run outside any cell.
 
 
 def cause_of(
     failure: Failure, snapshot: Snapshot, history: History, passed_over: Collection[Cell]
 ) -> str:
+    """Explain a NameError in a sentence. It returns "" for other failures, or if we cannot tell.
+
+    `passed_over` holds the cells that the check skipped.
+    """
     missing = _MISSING_NAME.search(failure.message)
     if not (failure.cell and failure.error == "NameError" and missing):
         return ""
@@ -37,6 +41,13 @@ def cause_of(
     if below:
         later = snapshot.position(below[0])
         return f"`{name}` is set by a later cell, #{later}, so the order is likely wrong."
+    return _cause_outside_the_cells(name, position, snapshot, history, passed_over)
+
+
+def _cause_outside_the_cells(
+    name: str, position: int, snapshot: Snapshot, history: History, passed_over: Collection[Cell]
+) -> str:
+    """Say where a name may have come from that the cell at `position` lacked and no other sets."""
     if count := _lost_run_that_set(name, snapshot, history):
         return f"`{name}` was set by In[{count}], a cell that has since been deleted or changed."
     if any(name in names_in(code).sets for code in history.agents_code):
@@ -47,6 +58,7 @@ def cause_of(
 
 
 def _lost_run_that_set(name: str, snapshot: Snapshot, history: History) -> int | None:
+    """Return the In[n] that last set a name, if no cell has that source now. Otherwise None."""
     for count, source in reversed(list(enumerate(history.typed))):
         if name in names_in(source).sets:
             is_there = any(same_source(cell.source, source) for cell in snapshot.cells)

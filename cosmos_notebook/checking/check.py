@@ -1,4 +1,8 @@
-"""A check of a saved notebook, or of the one that is open."""
+"""A check of a saved notebook, or of the one that is open.
+
+A check runs the cells in a new kernel, for at most `limit` seconds in all. A cell that it skips is
+"passed over".
+"""
 
 import os
 import re
@@ -28,18 +32,23 @@ _MAX_PICTURES = 20
 
 @dataclass
 class Check:
+    """What a check found."""
+
     snapshot: Snapshot
     run: Run
-    cause: str
-    changes: list[Change]
+    cause: str  # Why a cell lacked a name, if that is the failure and we can tell.
+    changes: list[Change]  # How results differ from earlier ones.
+    # Sentences for the report, on how the check was made.
     notes: list[str] = field(default_factory=list)
 
     @property
     def differing(self) -> set[Cell]:
-        return {each.cell for each in self.changes if not each.only_times}
+        """The cells whose results differ in more than times, dates or paths."""
+        return {change.cell for change in self.changes if not change.only_times}
 
 
 def check_file(file: Path, limit: float, progress: OnProgress) -> Check:
+    """Check a notebook's file against its saved outputs, in its own kernel if that is installed."""
     notebook = read_notebook(file)
     snapshot = Snapshot("file", file.name, cells_in(notebook))
     wanted = str(notebook.metadata.get("kernelspec", {}).get("name", ""))
@@ -55,6 +64,10 @@ def check_file(file: Path, limit: float, progress: OnProgress) -> Check:
 def check_open(
     document: Document, history: History, limit: float, progress: OnProgress, *, in_a_turn: bool
 ) -> Check:
+    """Check the user's notebook against its present outputs, and those that it had when opened.
+
+    `in_a_turn` says that the agent asks, so the running cell is left out.
+    """
     snapshot = document.look()
     file = document.file_named(snapshot.name)
     others = [cell for cell in snapshot.cells if cell is not snapshot.here]
@@ -66,7 +79,8 @@ def check_open(
     notebook = notebook_of(snapshot.cells, file)
     asking = snapshot.here if in_a_turn else None
     check = _check(snapshot, notebook, launch, earlier, history, limit, progress, asking)
-    if note := SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved).strip():
+    note = SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved).strip()
+    if note:
         check.notes.append(note)
     return check
 
@@ -81,7 +95,12 @@ def _check(
     progress: OnProgress,
     asking: Cell | None = None,
 ) -> Check:
-    if not limit > 0:
+    """Run the snapshot's code in a new kernel, and compare its results with the earlier ones.
+
+    `notebook` is the same cells as nbformat has them, for their tags. `asking` is the cell whose
+    turn asked for the check, which is not run.
+    """
+    if not limit > 0:  # So written to refuse NaN too.
         raise UsageError("--timeout needs a number of seconds above 0.")
     nodes = zip(snapshot.cells, notebook.cells, strict=True)
     tags = {cell: node.get("metadata", {}).get("tags", ()) for cell, node in nodes}
@@ -97,26 +116,33 @@ def _check(
 
 
 def _announcer(snapshot: Snapshot, progress: OnProgress) -> Callable[[Cell], None]:
+    """Return the function that reports each cell as it starts to run."""
     return lambda cell: progress(f"Running cell {snapshot.position(cell)} of {len(snapshot.cells)}")
 
 
 def _why_passed_over(cell: Cell, tags: Sequence[str], asking: Cell | None) -> str:
-    if cell is asking or not _CHECK_LINE.sub("", cell.source).strip():
+    """Return the reason to skip a cell, or "" if it is to run."""
+    has_only_check_lines = not _CHECK_LINE.sub("", cell.source).strip()
+    if cell is asking or has_only_check_lines:
         return "It asks for a check."
     return "It is tagged skip-execution." if "skip-execution" in tags else ""
 
 
 def _shows_a_result(cell: Cell) -> bool:
-    """What a turn or a subcommand of ours shows is no result of the notebook."""
+    """Whether to compare a cell's output. What our turns and subcommands show is no result."""
     return not (cell.is_prompt or cell.says_nothing or _CHECK_LINE.search(cell.source))
 
 
 def _outputs_of(cells: Sequence[Cell]) -> dict[str, Any]:
+    """Return the outputs of the cells that have run, by id, where we have them."""
     return {cell.id: cell.outputs for cell in cells if cell.has_run and cell.outputs is not None}
 
 
 def _environment_at_start() -> Mapping[str, str]:
-    """A variable that a deleted cell set must not help the check to pass."""
+    """Return the environment that this process started with, or failing that the present one.
+
+    A variable that a deleted cell set must not help the check to pass.
+    """
     try:
         return psutil.Process().environ()
     except psutil.Error:

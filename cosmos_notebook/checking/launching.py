@@ -18,7 +18,9 @@ _NO_HISTORY = "--HistoryManager.hist_file=:memory:"  # Or the cells would join t
 
 @dataclass(frozen=True)
 class Launch:
-    folder: Path
+    """How to start a check's kernel."""
+
+    folder: Path  # Its working folder.
     file: Path | None = None  # The notebook's, by which its turns find their recordings.
     kernelspec: str = ""  # Without one, the kernel is this interpreter.
     environment: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
@@ -32,9 +34,9 @@ def is_installed(kernelspec: str) -> bool:
 
 @asynccontextmanager
 async def kernel_for(launch: Launch) -> AsyncIterator[Any]:
-    """Yields its manager."""
-    with tempfile.TemporaryDirectory(prefix="cosmos-check-") as private:
-        manager = _manager_for(launch, Path(private))
+    """Start a kernel and yield its manager. The kernel is killed at the end if it still runs."""
+    with tempfile.TemporaryDirectory(prefix="cosmos-check-") as private_folder:
+        manager = _manager_for(launch, Path(private_folder))
         try:
             await manager.start_kernel(
                 extra_arguments=[_NO_HISTORY] if manager.ipykernel else [],
@@ -45,7 +47,7 @@ async def kernel_for(launch: Launch) -> AsyncIterator[Any]:
             )
         except OSError as error:
             raise SetupError(f"The new kernel did not start: {error}.") from None
-        with guard(manager.provisioner.pid, private):
+        with guard(manager.provisioner.pid, private_folder):
             try:
                 yield manager
             finally:
@@ -54,7 +56,8 @@ async def kernel_for(launch: Launch) -> AsyncIterator[Any]:
                         await manager.shutdown_kernel(now=True)
 
 
-def _manager_for(launch: Launch, private: Path) -> Any:
+def _manager_for(launch: Launch, private_folder: Path) -> Any:
+    """Make the manager of a kernel on loopback, with its connection file in `private_folder`."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
 
@@ -67,13 +70,14 @@ def _manager_for(launch: Launch, private: Path) -> Any:
         kernel_name=name,
         kernel_spec_manager=specs,
         ip="127.0.0.1",
-        connection_file=str(private / "kernel.json"),
+        connection_file=str(private_folder / "kernel.json"),
     )
 
 
 def _environment_for(launch: Launch) -> dict[str, str]:
+    """Return the launch's environment, with the variables that tell a kernel it is in a check."""
     ours = {
-        "COSMOS_REPLAY": "only",
+        "COSMOS_REPLAY": "only",  # Prompts replay their recordings, and never ask a model.
         CHECK_VARIABLE: "1",
         "JPY_SESSION_NAME": str(launch.file or ""),
     }

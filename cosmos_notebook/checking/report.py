@@ -13,69 +13,93 @@ _SLOW_SECONDS = 0.5
 _MAX_SLOW = 3
 _MAX_TRACEBACK = 2000
 _MAX_PICTURED = 5
-Namer = Callable[[Cell], str]
+Namer = Callable[[Cell], str]  # Gives a cell's name in the report.
 
 
 def report_of(check: Check, mask: Masker, *, with_handles: bool = False) -> Report:
+    """Put a check into words. `with_handles` names cells as the model's tools take them."""
+
     def name(cell: Cell) -> str:
         position = check.snapshot.position(cell)
         return f"{check.snapshot.handle(cell)} #{position}" if with_handles else f"cell {position}"
 
     run = check.run
     report = Report()
-    if failure := run.failure:
-        place = name(failure.cell) if failure.cell else "the kernel's start"
-        message = cut_middle(mask(failure.message), _MAX_TRACEBACK)
-        report.say(f"From a clean start, the notebook fails at {place}. {message}")
-        if check.cause:
-            report.say(check.cause)
-        if failure.cell:
-            shown = mask(failure.traceback or failure.cell.source)
-            report.code(cut_middle(shown, _MAX_TRACEBACK))
-    else:
-        took = f"{count(len(run.outputs), 'cell')} in {sum(run.seconds.values()):.1f} s"
-        report.say(f"The notebook runs from a clean start: {took}.")
+    _add_verdict(report, check, name, mask)
     for note in check.notes:
         report.say(note)
-    if replayed := [name(cell) for cell in run.outputs if cell.is_prompt]:
+    replayed = [name(cell) for cell in run.outputs if cell.is_prompt]
+    if replayed:
         report.say(f"Replayed: {', '.join(replayed)}.")
     for cell, why in run.passed_over.items():
         report.say(f"Passed over {name(cell)}. {mask(why)}")
-    slow = [cell for cell, seconds in run.seconds.items() if seconds >= _SLOW_SECONDS]
-    slow.sort(key=lambda cell: -run.seconds[cell])
-    if slowest := [f"{name(cell)} ({run.seconds[cell]:.1f} s)" for cell in slow[:_MAX_SLOW]]:
-        report.say(f"Slowest: {', '.join(slowest)}.")
+    _add_slowest(report, run.seconds, name)
     _add_changes(report, check, name, mask)
     return report
 
 
 def footnote_of(check: Check) -> str:
-    """For a check that passed."""
+    """Return the line for a turn's footer about a check that passed."""
     parts = ["Checked: runs from a clean start"]
     if check.differing:
         parts.append(f"with {count(len(check.differing), 'changed result')}")
-    if others := check.run.passed_over.keys() - {check.snapshot.here}:
+    others = check.run.passed_over.keys() - {check.snapshot.here}  # Besides the turn's own cell.
+    if others:
         parts.append(f"{count(len(others), 'cell')} passed over")
     return ", ".join(parts)
 
 
+def _add_verdict(report: Report, check: Check, name: Namer, mask: Masker) -> None:
+    """Say that the notebook runs, or else where and why it fails."""
+    run = check.run
+    failure = run.failure
+    if not failure:
+        took = f"{count(len(run.outputs), 'cell')} in {sum(run.seconds.values()):.1f} s"
+        report.say(f"The notebook runs from a clean start: {took}.")
+        return
+    place = name(failure.cell) if failure.cell else "the kernel's start"
+    message = cut_middle(mask(failure.message), _MAX_TRACEBACK)
+    report.say(f"From a clean start, the notebook fails at {place}. {message}")
+    if check.cause:
+        report.say(check.cause)
+    if failure.cell:
+        shown = mask(failure.traceback or failure.cell.source)
+        report.code(cut_middle(shown, _MAX_TRACEBACK))
+
+
+def _add_slowest(report: Report, seconds: dict[Cell, float], name: Namer) -> None:
+    """Name the few slowest cells, if any took long enough to matter."""
+    slow = [cell for cell in seconds if seconds[cell] >= _SLOW_SECONDS]
+    slow.sort(key=lambda cell: -seconds[cell])
+    slowest = [f"{name(cell)} ({seconds[cell]:.1f} s)" for cell in slow[:_MAX_SLOW]]
+    if slowest:
+        report.say(f"Slowest: {', '.join(slowest)}.")
+
+
 def _add_changes(report: Report, check: Check, name: Namer, mask: Masker) -> None:
-    changes = [each for each in check.changes if not each.only_times]
-    changes.sort(key=lambda each: each.in_pictures)  # A new release redraws most charts.
-    timed = [name(each.cell) for each in check.changes if each.cell not in check.differing]
+    """Add a table of the results that differ, some changed pictures, and the minor differences."""
+    changes = [change for change in check.changes if not change.only_times]
+    # Changed pictures go last, since a library's new release redraws most charts.
+    changes.sort(key=lambda change: change.in_pictures)
     if changes:
         report.say(f"Results differ in {count(len(check.differing), 'cell')}:")
-        rows = [[name(each.cell), each.when, *_old_and_new(each, mask)] for each in changes]
+        rows = [[name(change.cell), change.when, *_old_and_new(change, mask)] for change in changes]
         report.table(["Cell", "Compared with", "Old", "New"], rows)
-    for each in [each for each in changes if each.in_pictures][:_MAX_PICTURED]:
-        report.say(f"The picture of {name(each.cell)}, {each.when} and then new:")
-        report.pictures([*each.old.pictures, *each.new.pictures])
-    if timed:
-        report.say(f"Only times, dates or paths differ in {', '.join(dict.fromkeys(timed))}.")
+    redrawn = [change for change in changes if change.in_pictures]
+    for change in redrawn[:_MAX_PICTURED]:
+        report.say(f"The picture of {name(change.cell)}, {change.when} and then new:")
+        report.pictures([*change.old.pictures, *change.new.pictures])
+    minor = [name(change.cell) for change in check.changes if change.cell not in check.differing]
+    if minor:
+        without_repeats = dict.fromkeys(minor)
+        report.say(f"Only times, dates or paths differ in {', '.join(without_repeats)}.")
 
 
 def _old_and_new(change: Change, mask: Masker) -> list[str]:
-    """Masked before they are cut, since half of a secret would not be recognised."""
+    """Return a change's Old and New entries for the table, each on one line.
+
+    They are masked before they are cut, since half of a secret would not be recognised.
+    """
     old, new = excerpts(mask(change.old.text), mask(change.new.text))
     if change.in_pictures:
         old += f" ({count(len(change.old.checksums), 'picture')})"

@@ -18,11 +18,14 @@ from .launching import Launch, kernel_for
 
 DEFAULT_SECONDS = 600.0
 _POLL_SECONDS = 0.05
+# The errors of a turn or a map that could not be replayed. Its cell is passed over.
 _NOT_REPLAYED = (TurnFailed.__name__, MapFailed.__name__)
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a run stopped early."""
+
     cell: Cell | None  # None if the time was up before the first began.
     message: str
     error: str = ""  # The exception's name, if there was one.
@@ -31,6 +34,8 @@ class Failure:
 
 @dataclass
 class Run:
+    """What became of each cell in the new kernel."""
+
     outputs: dict[Cell, list[Output]] = field(default_factory=dict)  # Of those that succeeded.
     seconds: dict[Cell, float] = field(default_factory=dict)
     passed_over: dict[Cell, str] = field(default_factory=dict)  # With the reason.
@@ -44,7 +49,12 @@ def run_cells(
     limit: float,
     on_cell: Callable[[Cell], None],
 ) -> Run:
-    """The work has a thread of its own, since the caller's may be inside a kernel's event loop."""
+    """Run the cells in a new kernel for at most `limit` seconds, and wait for the end.
+
+    The work has a thread of its own, since the caller's may be inside a kernel's event loop.
+    `on_cell` is called on the caller's thread when a new cell is seen to be running. An interrupt
+    ends the kernel before it is raised.
+    """
     runner = _Runner(cells, tags, launch, limit)
     announced = None
     with ThreadPoolExecutor(1, "cosmos-check") as pool:
@@ -63,7 +73,7 @@ def run_cells(
 
 
 class _Runner:
-    """Its own thread owns it. The caller's reads `current` and sets `stopped`."""
+    """Does one run. Its own thread owns it, and the caller's reads `current` and sets `stopped`."""
 
     def __init__(
         self,
@@ -72,16 +82,17 @@ class _Runner:
         launch: Launch,
         limit: float,
     ) -> None:
-        self.current: Cell | None = None
+        self.current: Cell | None = None  # The cell that is running.
         self.stopped = threading.Event()
         self._cells = cells
         self._tags = tags
         self._launch = launch
         self._limit = limit
         self._run = Run()
-        self._reply: dict[str, Any] = {}
+        self._reply: dict[str, Any] = {}  # The content of the kernel's reply to the latest cell.
 
     async def run_all(self) -> Run:
+        """Start the kernel, run the cells in it, and shut it down."""
         from nbclient import NotebookClient
         from nbformat import from_dict
 
@@ -92,7 +103,8 @@ class _Runner:
                 notebook, km=manager, allow_errors=True, on_cell_executed=self._note_reply
             )
             try:
-                if await self._ends_in_time(asyncio.create_task(self._execute(client))):
+                task = asyncio.create_task(self._execute(client))
+                if await self._ends_in_time(task):
                     await manager.shutdown_kernel()  # Gently, so that open files are flushed.
             finally:
                 if client.kc:
@@ -100,11 +112,15 @@ class _Runner:
         return self._run
 
     async def _ends_in_time(self, task: asyncio.Task[None]) -> bool:
+        """Wait for the task and return True, or return False at the time limit or when stopped.
+
+        In those cases it cancels the task, and notes a failure of the current cell.
+        """
         deadline = time.monotonic() + self._limit
         while not self.stopped.is_set() and time.monotonic() < deadline:
             await asyncio.wait([task], timeout=_POLL_SECONDS)
             if task.done():
-                task.result()
+                task.result()  # Raises whatever the task raised.
                 return True
         task.cancel()
         with suppress(asyncio.CancelledError):
@@ -114,6 +130,7 @@ class _Runner:
         return False
 
     async def _execute(self, client: Any) -> None:
+        """Connect to the kernel, then run and time each cell until one fails."""
         from nbclient.exceptions import DeadKernelError
 
         try:
@@ -135,9 +152,11 @@ class _Runner:
                 return
 
     def _note_reply(self, execute_reply: dict[str, Any], **_: object) -> None:
+        """Keep the kernel's reply for `_note_outcome`. nbclient calls this after each cell."""
         self._reply = execute_reply["content"]
 
     def _note_outcome(self, cell: Cell, outputs: list[Output]) -> None:
+        """Enter the cell that has just run as a success, as passed over, or as the failure."""
         error = self._reply.get("ename", "")
         value = without_controls(self._reply.get("evalue", ""))
         if self._reply["status"] == "ok" or "raises-exception" in self._tags[cell]:

@@ -34,14 +34,14 @@ _MAX_TEXT = 8000
 
 
 class Checker:
-    """One turn's. The main thread owns it."""
+    """One turn's check_notebook tool. The main thread owns it."""
 
     def __init__(self, document: Document, history: Callable[[], History], mask: Masker) -> None:
         self._document = document
         self._history = history
         self._mask = mask
-        self._footnote = ""
-        self._checked: object = None
+        self._footnote = ""  # Empty unless the latest check passed.
+        self._checked_state: object = None  # What `_state_of` gave when it passed.
 
     def tool(self) -> Tool:
         return Tool(
@@ -54,12 +54,13 @@ class Checker:
         )
 
     def footnotes(self, effects: TurnEffects) -> list[str]:
-        """Only if the latest check passed, and nothing has been edited since."""
-        if self._footnote and self._checked == _state_of(self._document.look(), effects):
+        """Return the footer's line on the latest check, if it passed and is not out of date."""
+        if self._footnote and self._checked_state == _state_of(self._document.look(), effects):
             return [self._footnote]
         return []
 
     def _run(self, _: dict[str, Any], effects: TurnEffects, progress: OnProgress) -> Outcome:
+        """Carry out check_notebook. If the check passes, keep a footnote and the state checked."""
         self._footnote = ""
         document = self._document
         sources = [cell.source for cell in document.look().cells if cell.kind == "code"]
@@ -72,12 +73,16 @@ class Checker:
             raise Refusal(str(error)) from None
         if not check.run.failure:
             self._footnote = footnote_of(check)
-            self._checked = _state_of(check.snapshot, effects)
+            self._checked_state = _state_of(check.snapshot, effects)
         lines = report_of(check, self._mask, with_handles=True).text
         text = cut_middle(without_controls("\n".join(lines)), _MAX_TEXT)
         return Outcome(text, failed=bool(check.run.failure), repeats=False)
 
 
 def _state_of(snapshot: Snapshot, effects: TurnEffects) -> object:
+    """Return a value that changes if code cells change, or the turn acts outside the kernel.
+
+    A check's verdict holds only while this stays equal.
+    """
     code = [cell.digest for cell in snapshot.cells if cell.kind == "code" and cell.source.strip()]
     return code, effects.deeds, effects.writes

@@ -1,4 +1,7 @@
-"""What a turn did to cells, and the way back and forth."""
+"""What a turn did to cells, as changes that can be undone and redone.
+
+Undo moves a change to the side BEFORE the turn, and redo moves it to the side AFTER.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -12,21 +15,24 @@ from .cells import same_source
 from .channel import CHANGED, GONE, SILENT, PageError
 from .sources import Document
 
-_LAST = 2**31
+_AFTER_ALL_CELLS = 2**31  # Sorts a deleted cell last in the report of an undo.
 
 
-class _InThePage(Change):
-    def __init__(self, document: Document, what: str, cell: str) -> None:
+class _PageChange(Change):
+    """A change to one cell, which is undone and redone by asking the notebook's page."""
+
+    def __init__(self, document: Document, what: str, cell_id: str) -> None:
         self._document = document
-        self._what = what
-        self._cell = cell
+        self._what = what  # Its name in the report of an undo, such as "cell 3".
+        self._cell_id = cell_id
         self._side = Side.AFTER
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
+        """Undo or redo the change, and say how that went. A cell changed since is left alone."""
         if self._side == to:
             return []
         try:
-            self._go(to, trash)
+            self._apply(to, trash)
         except PageError as error:
             if error.reason in (CHANGED, GONE):
                 return [Move(self._what, Fate.KEPT)]
@@ -38,55 +44,64 @@ class _InThePage(Change):
         return [Move(self._what)]
 
     def named(self, move: Move) -> Move:
-        move = replace(move, key=self._cell)
+        """Name the move by the cell's present position, or by its first line if it is gone."""
+        move = replace(move, key=self._cell_id)
         if move.fate == Fate.FAILED:  # The page may not answer.
             return move
         try:
-            cells = list(self._sources())
+            cell_ids = list(self._sources_in_page())
         except PageError:
             return move
-        if self._cell in cells:
-            number = cells.index(self._cell) + 1
-            return replace(move, what=f"cell {number}", place=number)
-        first_line = mask_secrets(self._source()).strip().partition("\n")[0].replace("`", "'")
+        if self._cell_id in cell_ids:
+            position = cell_ids.index(self._cell_id) + 1
+            return replace(move, what=f"cell {position}", place=position)
+        source = mask_secrets(self._last_known_source())
+        first_line = source.strip().partition("\n")[0].replace("`", "'")
         what = f"the cell `{one_line(first_line, 60)}`" if first_line else "a deleted cell"
-        return replace(move, what=what, place=_LAST, is_gone=True)
+        return replace(move, what=what, place=_AFTER_ALL_CELLS, is_gone=True)
 
-    def _source(self) -> str:
-        """As we last knew it, if we did."""
+    def _last_known_source(self) -> str:
+        """Return the cell's source as we last knew it, or "" if this change does not hold it."""
         return ""
 
-    def _go(self, to: Side, trash: Bin) -> None:
+    def _apply(self, to: Side, trash: Bin) -> None:
+        """Make the cell in the page as it is on the side `to`. It may raise PageError."""
         raise NotImplementedError
 
-    def _sources(self) -> dict[str, str]:
+    def _sources_in_page(self) -> dict[str, str]:
+        """Ask the page for each cell's present source, by id and in order."""
         return {each["id"]: each["source"] for each in self._document.ask("look")["cells"]}
 
-    def _discard(self, source: str, trash: Bin) -> None:
+    def _save_to_trash(self, source: str, trash: Bin) -> None:
         trash.take_text(f"{self._what}.txt", source)
 
 
-class CellEdit(_InThePage):
-    def __init__(self, document: Document, what: str, cell: str, before: str, after: str) -> None:
-        super().__init__(document, what, cell)
+class CellEdit(_PageChange):
+    """A change of a cell's source."""
+
+    def __init__(
+        self, document: Document, what: str, cell_id: str, before: str, after: str
+    ) -> None:
+        super().__init__(document, what, cell_id)
         self._texts = {Side.BEFORE: before, Side.AFTER: after}
 
-    def _source(self) -> str:
+    def _last_known_source(self) -> str:
         return self._texts[self._side]
 
-    def _go(self, to: Side, trash: Bin) -> None:
-        present = self._sources().get(self._cell)
+    def _apply(self, to: Side, trash: Bin) -> None:
+        """Give the cell that side's source. The page refuses if the user has edited it since."""
+        present = self._sources_in_page().get(self._cell_id)
         if present == self._texts[to]:  # The user has taken it back in the editor.
             return
         if present == self._texts[self._side]:
-            self._discard(present, trash)
+            self._save_to_trash(present, trash)
         self._document.ask(
-            "edit", cell=self._cell, expected=self._texts[self._side], source=self._texts[to]
+            "edit", cell=self._cell_id, expected=self._texts[self._side], source=self._texts[to]
         )
 
 
-class CellPresence(_InThePage):
-    """A cell that is there on one side alone. `twins` other cells had the same source."""
+class CellPresence(_PageChange):
+    """The addition or deletion of a cell. The cell is there only on the side `exists_on`."""
 
     def __init__(
         self,
@@ -94,62 +109,78 @@ class CellPresence(_InThePage):
         what: str,
         content: dict[str, Any],
         *,
-        there: Side,
+        exists_on: Side,
         follows: str | None,
         twins: int,
     ) -> None:
         super().__init__(document, what, content["id"])
-        self._content = content
-        self._there = there
-        self._follows = follows
-        self._twins = twins
+        self._content = content  # The cell, as a notebook's JSON has it.
+        self._exists_on = exists_on
+        self._follows = follows  # The id of the cell above it. None for the first cell.
+        self._twins = twins  # How many other cells had the same source.
 
-    def _source(self) -> str:
+    def _last_known_source(self) -> str:
         return "".join(self._content["source"])
 
-    def _go(self, to: Side, trash: Bin) -> None:
-        sources = self._sources()
-        source = self._source()
-        if to != self._there:
-            if self._cell in sources:
-                if sources[self._cell] == source:
-                    self._discard(source, trash)
-                self._content = self._document.ask("remove", cell=self._cell, expected=source)
+    def _apply(self, to: Side, trash: Bin) -> None:
+        if to == self._exists_on:
+            self._put_back()
+        else:
+            self._remove(trash)
+
+    def _put_back(self) -> None:
+        """Insert the cell, unless the user has brought it back, itself or as a pasted copy."""
+        sources = self._sources_in_page()
+        source = self._last_known_source()
+        twins_now = sum(same_source(other, source) for other in sources.values())
+        if self._cell_id not in sources and twins_now <= self._twins:
+            self._cell_id = self._document.ask("insert", after=self._follows, content=self._content)
+
+    def _remove(self, trash: Bin) -> None:
+        """Remove the cell if it is still there. The page refuses if its source has changed."""
+        sources = self._sources_in_page()
+        source = self._last_known_source()
+        if self._cell_id not in sources:
             return
-        twins = sum(same_source(each, source) for each in sources.values())
-        # The user may have brought it back, with its id or as a pasted copy.
-        if self._cell not in sources and twins <= self._twins:
-            self._cell = self._document.ask("insert", after=self._follows, content=self._content)
+        if sources[self._cell_id] == source:
+            self._save_to_trash(source, trash)
+        self._content = self._document.ask("remove", cell=self._cell_id, expected=source)
 
 
-class CellOutputs(_InThePage):
-    """`other_side` is what the page gave back when the outputs were placed."""
+class CellOutputs(_PageChange):
+    """A replacement of a cell's outputs, after the turn ran that cell."""
 
     def __init__(self, document: Document, what: str, other_side: dict[str, Any]) -> None:
         super().__init__(document, what, other_side["cell"])
+        # The fields of the "place" request that would bring back the replaced outputs.
         self._other_side = other_side
 
     def named(self, move: Move) -> Move:
+        """Name the move as the output of the cell, by that cell's present name if known."""
         of_cell = super().named(move)
         what = move.what if of_cell.what == move.what else f"the output of {of_cell.what}"
-        return replace(of_cell, what=what, key=f"{self._cell} outputs", part_of=self._cell)
+        return replace(of_cell, what=what, key=f"{self._cell_id} outputs", part_of=self._cell_id)
 
-    def _go(self, to: Side, trash: Bin) -> None:
+    def _apply(self, to: Side, trash: Bin) -> None:
+        """Swap the outputs. The page's reply is the request that would swap them back."""
         self._other_side = self._document.ask("place", **self._other_side)
 
 
 class LoggedRun(Change):
-    """What the kernel's log has for a cell that the turn ran."""
+    """The replacement of a cell's entry in the kernel's log, after the turn ran that cell."""
 
     def __init__(self, runs: dict[str, CellRun], before: CellRun | None, after: CellRun) -> None:
         self._runs = runs
-        self._cell = after.id
+        self._cell_id = after.id
         self._sides = {Side.BEFORE: before, Side.AFTER: after}
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
-        if self._runs.get(self._cell) in self._sides.values():
-            if run := self._sides[to]:
-                self._runs[self._cell] = run
-            else:
-                self._runs.pop(self._cell, None)
+        """Put that side's run in the log. It returns no move, as the user need not hear of it."""
+        has_run_since = self._runs.get(self._cell_id) not in self._sides.values()
+        if has_run_since:
+            return []
+        if run := self._sides[to]:
+            self._runs[self._cell_id] = run
+        else:
+            self._runs.pop(self._cell_id, None)
         return []

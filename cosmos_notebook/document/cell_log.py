@@ -1,4 +1,8 @@
-"""Remembers the cells that the user runs. It loads with the extension, so it imports little."""
+"""Remembers the cells that the user runs. It loads with the extension, so it imports little.
+
+A tap wraps a method through which output passes, so that the log hears that output too. A stamp is
+the metadata that our front-end extension adds to each request to run a cell.
+"""
 
 from __future__ import annotations
 
@@ -32,15 +36,15 @@ _RESET = re.compile(r"^%reset(?: +-[fs]+)* *$", re.MULTILINE)
 class CellRun:
     """One execution of a cell."""
 
-    id: str
+    id: str  # The cell's.
     source: str
-    mark: int
-    count: int | None = None
+    mark: int  # `CellLog.mark` when it ran. A later execution has a higher one.
+    count: int | None = None  # The n of In[n].
     failed: bool = False
     outputs: Outputs = field(default_factory=lambda: Outputs(MAX_TEXT))
-    size: int = 0
+    size: int = 0  # The total length of its displays, such as pictures and HTML.
     heard: bool = True  # False if some outputs came before we were listening, or were let go.
-    maps: int = 0
+    maps: int = 0  # How many result files of maps it has named. It numbers the next one.
     queued: bool = False  # It was sent along with the cell that ran before it.
     recalled: bool = False  # It ran before we loaded, so we do not know its cell's id.
 
@@ -53,20 +57,23 @@ class Runs:
 
     def __init__(self) -> None:
         self.by_id: dict[str, CellRun] = {}
-        self.deleted: set[str] = set()
-        self._last_known: str | None = None  # The latest cell to run that had run before.
-        self._new_since: list[str] = []  # The cells that have run for the first time since.
+        self.deleted: set[str] = set()  # The ids of the cells that the front end says were deleted.
+        self._last_rerun: str | None = None  # The latest cell to run that had run before.
+        self._new_since_rerun: list[str] = []  # The cells that have had their first run since.
 
     def add(self, run: CellRun) -> None:
-        """A new cell goes last, unless it ran between two neighbours, as it does under Run All."""
+        """Keep a run as its cell's latest, in that cell's place.
+
+        A new cell goes last, unless it ran between two neighbours, as it does under Run All.
+        """
         if run.id not in self.by_id:
             self._take_recalled_place(run)
         if run.id in self.by_id:
             self._move_new_cells_before(run.id)
-            self._last_known = run.id
-            self._new_since = []
-        elif self._last_known:
-            self._new_since.append(run.id)
+            self._last_rerun = run.id
+            self._new_since_rerun = []
+        elif self._last_rerun:
+            self._new_since_rerun.append(run.id)
         self.by_id[run.id] = run
         self.deleted.discard(run.id)
         if len(self.by_id) > MAX_CELLS:
@@ -74,7 +81,7 @@ class Runs:
             del self.by_id[oldest.id]
 
     def _take_recalled_place(self, run: CellRun) -> None:
-        """A recalled run with the same source is taken to have been of the same cell."""
+        """Replace a recalled run that has the same source: it is taken to be of the same cell."""
         for twin in self.by_id.values():
             if twin.recalled and same_source(twin.source, run.source):
                 in_order = [run if each is twin else each for each in self.by_id.values()]
@@ -82,39 +89,46 @@ class Runs:
                 return
 
     def _move_new_cells_before(self, cell_id: str) -> None:
-        """Only if it comes straight after the last known cell, so that they ran between the two."""
-        if not self._new_since:
+        """Move the cells that are new since the last rerun up to just before this cell.
+
+        Only if this cell comes straight after that rerun's cell: then they ran between the two.
+        """
+        if not self._new_since_rerun:
             return
         order = list(self.by_id)
         at = order.index(cell_id)
-        if at == 0 or order[at - 1] != self._last_known:
+        if at == 0 or order[at - 1] != self._last_rerun:
             return
-        moved = [each for each in order[at:] if each in self._new_since]
-        rest = [each for each in order[at:] if each not in self._new_since]
-        self.by_id = {each: self.by_id[each] for each in [*order[:at], *moved, *rest]}
+        new = [id_ for id_ in order[at:] if id_ in self._new_since_rerun]
+        rest = [id_ for id_ in order[at:] if id_ not in self._new_since_rerun]
+        self.by_id = {id_: self.by_id[id_] for id_ in [*order[:at], *new, *rest]}
 
 
 class CellLog:
-    """The main thread owns it. Other threads only add printed text."""
+    """Follows every execution in the kernel, and keeps its source and outputs.
+
+    The main thread owns it. Other threads only add printed text.
+    """
 
     def __init__(self, shell: Any) -> None:
         self.mark = 1  # Counts executions.
         self.running = True  # Whether one is under way. At first, that is the cell that loads us.
-        self.books: defaultdict[str, Runs] = defaultdict(Runs)
+        self.books: defaultdict[str, Runs] = defaultdict(Runs)  # By `notebook`.
         self.before_cell: list[Callable[[CellRun], None]] = []
         self.after_cell: list[Callable[[CellRun], None]] = []
         self._shell = shell
         self._first_notebook: object = None
         self._pace = Pace(self.request.get("header", {}).get("date"))
-        self._depth = 0
-        self._deaf = 0
-        self._heard: deque[CellRun] = deque()
+        self._depth = 0  # How many executions are open, one inside another.
+        self._deaf_depth = 0  # How many `deaf` blocks are open.
+        self._runs_with_displays: deque[CellRun] = deque()  # The oldest first.
         self._stream_taps = ExitStack()
-        self._late_tap: Callable[[], None] | None = None
+        self._remove_late_tap: Callable[[], None] | None = None  # See `_listen_between_cells`.
         # Tells apart the notebooks that share a kernel. The first is "".
         self.notebook = self.notebook_of(self.stamp)
         self._recall_history()
-        self.run = self._enter(str(self.request.get("content", {}).get("code", "")))
+        # The execution under way, or else the latest.
+        self.run = self._log_new_run(str(self.request.get("content", {}).get("code", "")))
         self.run.heard = False
         shell.events.register("pre_run_cell", self._begin)
         shell.events.register("post_run_cell", self._end)
@@ -131,11 +145,13 @@ class CellLog:
 
     @property
     def request(self) -> dict[str, Any]:
+        """The kernel's message that asked for the present execution. Empty without a kernel."""
         kernel = getattr(self._shell, "kernel", None)
         return dict(kernel.get_parent("shell")) if kernel else {}
 
     @property
     def cell_id(self) -> str | None:
+        """The id of the cell that the present request runs, if the front end sends one."""
         metadata = self.request.get("metadata", {})
         cell_id = metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
         return str(cell_id) if cell_id else None
@@ -146,67 +162,85 @@ class CellLog:
         return dict(self.request.get("metadata", {}).get("auggie") or {})
 
     def notebook_of(self, stamp: dict[str, Any]) -> str:
-        self._first_notebook = self._first_notebook or stamp.get("notebook")
-        return (
-            "" if stamp.get("notebook") in (None, self._first_notebook) else str(stamp["notebook"])
-        )
+        """Return the key of the stamp's notebook.
+
+        It is "" for the first notebook that we see, and for a stamp that names none.
+        """
+        notebook = stamp.get("notebook")
+        self._first_notebook = self._first_notebook or notebook
+        if notebook in (None, self._first_notebook):
+            return ""
+        return str(notebook)
 
     @contextmanager
     def deaf(self) -> Iterator[None]:
-        """For our own progress and notices, which are no output of the user's code."""
-        self._deaf += 1
+        """Keep what is shown meanwhile out of the log: our notices are not the cell's output."""
+        self._deaf_depth += 1
         try:
             yield
         finally:
-            self._deaf -= 1
+            self._deaf_depth -= 1
 
     def _recall_history(self) -> None:
-        """The cells before the one that loads us. People do that to ask about an error."""
-        last = self._shell.last_execution_result
-        typed = self._shell.history_manager.input_hist_raw
-        earlier = typed if is_in_panel(self.cell_id) else typed[:-1]  # The panel's is not kept.
-        for count, source in list(enumerate(earlier))[1:][-MAX_CELLS:]:
+        """Log the cells that ran before we loaded, from IPython's history.
+
+        People load us to ask about an error, so the last cell's error is kept too.
+        """
+        last_result = self._shell.last_execution_result
+        sources = self._shell.history_manager.input_hist_raw
+        if not is_in_panel(self.cell_id):  # IPython keeps no history of the panel's messages.
+            sources = sources[:-1]  # The last is the cell that is loading us.
+        numbered = list(enumerate(sources))[1:]  # In[0] is a blank.
+        for count, source in numbered[-MAX_CELLS:]:
             run = CellRun(id_for_run(-count), source, self.mark, count, heard=False, recalled=True)
-            if last and last.execution_count == count:
-                error = self._note_outcome(run, last)
+            if last_result and last_result.execution_count == count:
+                error = self._note_outcome(run, last_result)
                 if error:
                     run.outputs.error(error)
                     run.heard = True
             self.books[""].add(run)
 
-    def _enter(self, source: str) -> CellRun:
+    def _log_new_run(self, source: str) -> CellRun:
+        """Log the present request's run, and forget the cells that it says were deleted.
+
+        A message from the panel gets a run too, but is no cell and so is not listed.
+        """
         runs = self.books[self.notebook]
-        for gone in self.request.get("metadata", {}).get("deletedCells", ()):
-            runs.by_id.pop(gone, None)
-            runs.deleted.add(gone)
+        for deleted_id in self.request.get("metadata", {}).get("deletedCells", ()):
+            runs.by_id.pop(deleted_id, None)
+            runs.deleted.add(deleted_id)
         run = CellRun(self.cell_id or id_for_run(self.mark), source, self.mark)
         if not is_in_panel(run.id):
             runs.add(run)
         return run
 
     def _begin(self, info: ExecutionInfo) -> None:
+        """Log a cell that IPython is about to run, and start to collect what it prints."""
         self._depth += 1
-        if self._depth == 1:  # Else a cell is running another, as %run does with a notebook.
-            self.mark = self.mark + 1
-            self.running = True
-            self.notebook = self.notebook_of(self.stamp)
-            self.run = self._enter(info.raw_cell or "")
-            self.run.queued = self._pace.begin(self.request.get("header", {}).get("date"))
-            self._stream_taps = tapping(stream_taps(self))
-            for listener in self.before_cell:
-                listener(self.run)
+        if self._depth > 1:  # A cell is running another, as %run does with a notebook.
+            return
+        self.mark += 1
+        self.running = True
+        self.notebook = self.notebook_of(self.stamp)
+        self.run = self._log_new_run(info.raw_cell or "")
+        self.run.queued = self._pace.begin(self.request.get("header", {}).get("date"))
+        self._stream_taps = tapping(stream_taps(self))
+        for listener in self.before_cell:
+            listener(self.run)
 
     def _end(self, result: ExecutionResult | None) -> None:
+        """Complete the log's entry for a cell that IPython has run, and tell the listeners."""
         self._depth = max(0, self._depth - 1)
         if self._depth:
             return
         self._stream_taps.close()
         self._pace.end()
-        if loop := getattr(getattr(self._shell, "kernel", None), "io_loop", None):
+        kernel = getattr(self._shell, "kernel", None)
+        if loop := getattr(kernel, "io_loop", None):
             loop.add_callback(self._listen_between_cells)
         if result:
             self._note_outcome(self.run, result)
-        if _RESET.search(self.run.source) and not self.run.failed:
+        if _RESET.search(self.run.source) and not self.run.failed:  # What the cells made is gone.
             self.books.clear()
         self._keep_within_memory()
         self.running = False
@@ -214,6 +248,10 @@ class CellLog:
             listener(self.run)
 
     def _note_outcome(self, run: CellRun, result: ExecutionResult) -> Exception | None:
+        """Give the run its execution count. If its code raised, mark it and return the error.
+
+        An interrupt or an error of our own is no failure of the cell.
+        """
         run.count = result.execution_count
         error = result.error_before_exec or result.error_in_exec
         if not isinstance(error, Exception) or isinstance(error, CosmosError):
@@ -222,15 +260,19 @@ class CellLog:
         return error
 
     def _keep_within_memory(self) -> None:
+        """Count the run that has ended, and drop the oldest runs' outputs while over a limit."""
+        runs = self._runs_with_displays
         if self.run.size:
-            self._heard.append(self.run)
-        while len(self._heard) > MAX_CELLS or sum(r.size for r in self._heard) > _MAX_KEPT_BYTES:
-            oldest = self._heard.popleft()
+            runs.append(self.run)
+        while len(runs) > MAX_CELLS or sum(run.size for run in runs) > _MAX_KEPT_BYTES:
+            oldest = runs.popleft()
             oldest.outputs = Outputs(MAX_TEXT)
             oldest.heard = False
 
     def _listen_between_cells(self) -> None:
-        """A subprocess's last words can come after its cell has ended. A tap that is made during a
+        """Tap stderr for good, to add what comes between cells to the latest run.
+
+        A subprocess's last words can come after its cell has ended. A tap that is made during a
         cell would be gone by then, because IPython puts back the `write` that it found.
         """
 
@@ -238,17 +280,19 @@ class CellLog:
             if not self.running:
                 self.hear_text("stderr", text)
 
-        if not (self.running or self._is_closed or self._late_tap):
-            self._late_tap = tap(sys.stderr, "write", hear)
-            self._taps.callback(self._late_tap)
+        if not (self.running or self._is_closed or self._remove_late_tap):
+            self._remove_late_tap = tap(sys.stderr, "write", hear)
+            self._taps.callback(self._remove_late_tap)
 
     def hear_text(self, name: str, text: str) -> None:
-        if isinstance(text, str) and not self._deaf:
+        """Add printed text to the latest run. `name` is "stdout" or "stderr"."""
+        if isinstance(text, str) and not self._deaf_depth:
             self.run.outputs.write(name, text)
 
     def hear_display(self, data: dict[str, Any], *args: Any, **options: Any) -> None:
-        if self.running and not self._deaf and isinstance(data, dict):
-            kept = {m: _bounded(m, v) for m, v in data.items()}
+        """Add a display or a cell's result to the running cell. `data` is by MIME type."""
+        if self.running and not self._deaf_depth and isinstance(data, dict):
+            kept = {mime: _bounded(mime, value) for mime, value in data.items()}
             self.run.size += sum(len(v) for v in kept.values() if isinstance(v, str | bytes))
             self.run.outputs.display(kept, *args, **options)
 
@@ -257,11 +301,13 @@ class CellLog:
             self.run.outputs.clear()
 
     def hear_error(self, _kind: object, error: object, *_: object) -> None:
+        """Add an exception to the running cell's outputs, unless it is one of our own."""
         if self.running and isinstance(error, BaseException) and not isinstance(error, CosmosError):
             self.run.outputs.error(error)
 
 
 def _bounded(mime: str, value: object) -> object:
+    """Return one form of a display, without its middle if it is a long text."""
     if isinstance(value, str) and mime.startswith("text/"):
         return cut_middle(value, MAX_HTML if mime == "text/html" else MAX_TEXT)
     return value

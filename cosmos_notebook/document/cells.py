@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ..digests import text_digest
 from ..outputs.collecting import Output
 
-_REMEMBERED = 4096  # Each turn goes through all of the cells several times.
+_CACHE_SIZE = 4096  # Each turn goes through all of the cells several times.
 # How the ids that we make up begin. No real one has a space.
 _RUN_ID = "run "
 _SAVED_ID = "saved "
@@ -25,14 +25,14 @@ class Cell:
     """One cell of a notebook."""
 
     id: str
-    kind: str
+    kind: str  # "code", "markdown" or "raw".
     source: str
-    count: int | None = None
+    count: int | None = None  # The n of In[n].
     failed: bool = False
-    origin: Any = None  # Set on a cell that a turn added.
+    origin: Any = None  # On a cell that a turn added, its `auggie` metadata, which names the turn.
     outputs: list[Output] | None = None  # None until they have been fetched.
-    mark: int = 0  # When this kernel ran it, or 0 if it has not.
-    editable: bool = True
+    mark: int = 0  # `CellLog.mark` when this kernel ran it, or 0 if it has not.
+    editable: bool = True  # This and the next are False where the cell's metadata locks it.
     deletable: bool = True
     turns: dict[str, str] = field(default_factory=dict)  # Recordings that travel with a prompt.
     edited: bool = False  # This kernel ran it with another source.
@@ -43,20 +43,22 @@ class Cell:
 
     @property
     def says_nothing(self) -> bool:
-        """It is empty, or only sets us up."""
+        """Whether the cell is empty or holds only our own line magics, such as `%load_ext`."""
         return _says_nothing(self.source)
 
     @property
     def digest(self) -> str:
+        """A digest of the source, which ignores space around it and at the ends of lines."""
         return _digest(self.source)
 
     @property
     def lasting_id(self) -> str | None:
-        """The ids that we make up mean nothing to another kernel."""
+        """The id, or None if we made it up, since then it means nothing to another kernel."""
         return None if self.id.startswith((_RUN_ID, _SAVED_ID)) else self.id
 
     @property
     def has_run(self) -> bool:
+        """Whether it has run in this kernel, or shows a count or outputs from another."""
         return bool(self.mark or self.count or self.outputs)
 
 
@@ -64,8 +66,8 @@ class Cell:
 class Snapshot:
     """A notebook's cells, in order."""
 
-    source: Literal["page", "file", "kernel"]
-    name: str
+    source: Literal["page", "file", "kernel"]  # Where the cells were read from.
+    name: str  # The notebook's file name, or "" if that is unknown.
     cells: list[Cell] = field(default_factory=list)
     here: Cell | None = None  # The cell whose turn it is.
     selected: Cell | None = None  # For a turn of the panel, which has no cell.
@@ -73,45 +75,52 @@ class Snapshot:
 
     @property
     def is_whole(self) -> bool:
-        """The kernel's log has no Markdown, and no cell that has not run."""
+        """Whether every cell is here. The kernel's log lacks Markdown and cells that never ran."""
         return self.source != "kernel"
 
     @property
     def above(self) -> list[Cell]:
+        """The cells above the turn's own, or all of them if the turn has no cell."""
         return self.cells[: self.cells.index(self.here)] if self.here else self.cells
 
     def with_id(self, cell_id: str | None) -> Cell | None:
         return self._by_id.get(cell_id or "")
 
     def position(self, cell: Cell) -> int:
+        """Return the cell's position, counted from 1."""
         return self._positions[cell]
 
     def handle(self, cell: Cell) -> str:
-        """Short, and the same for as long as the cell lives."""
-        short = _short(cell.id)
+        """Return the model's name for a cell: a short digest of its id, or the id if two clash."""
+        short = _short_handle(cell.id)
         return short if self._handle_counts[short] == 1 else cell.id
 
     def find(self, handle: str) -> Cell | None:
-        """By anything that its label shows."""
+        """Find a cell by its id, its handle, `#position` or `In[n]`, or by its whole label.
+
+        It returns None unless exactly one cell matches.
+        """
 
         def names(cell: Cell) -> tuple[str, ...]:
             return self.handle(cell), f"#{self.position(cell)}", f"In[{cell.count}]"
 
         if by_id := self.with_id(handle):
             return by_id
-        word = handle.partition(" ")[0]
-        found = [cell for cell in self.cells if word in names(cell)]
-        return found[0] if len(found) == 1 else None
+        first_word = handle.partition(" ")[0]
+        matches = [cell for cell in self.cells if first_word in names(cell)]
+        return matches[0] if len(matches) == 1 else None
 
     def put(self, cell: Cell, after: Cell | None) -> None:
+        """Insert a cell below `after`, or at the top if that is None."""
         self.cells.insert(self.cells.index(after) + 1 if after else 0, cell)
-        self._forget_places()
+        self._clear_lookups()
 
     def drop(self, cell: Cell) -> None:
         self.cells.remove(cell)
-        self._forget_places()
+        self._clear_lookups()
 
-    def _forget_places(self) -> None:
+    def _clear_lookups(self) -> None:
+        """Drop the cached properties, so that they are built again from the changed cells."""
         for name in ("_by_id", "_positions", "_handle_counts"):
             vars(self).pop(name, None)
 
@@ -125,16 +134,16 @@ class Snapshot:
 
     @cached_property
     def _handle_counts(self) -> Counter[str]:
-        return Counter(_short(cell.id) for cell in self.cells)
+        return Counter(_short_handle(cell.id) for cell in self.cells)
 
 
 def id_for_run(number: int) -> str:
-    """For a cell whose front end sends no id."""
+    """Make up an id for a cell whose front end sends none."""
     return f"{_RUN_ID}{number}"
 
 
 def id_for_saved(position: int) -> str:
-    """For a cell of a file whose format has no ids."""
+    """Make up an id for a cell of a file whose format has none."""
     return f"{_SAVED_ID}{position}"
 
 
@@ -142,24 +151,25 @@ def same_source(one: str, other: str) -> bool:
     return one.strip() == other.strip()
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def _says_nothing(source: str) -> bool:
     lines = source.strip().splitlines()
     return all(line.lstrip().startswith(_OUR_MAGICS) or not line.strip() for line in lines)
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def _digest(source: str) -> str:
     lines = map(str.rstrip, source.strip().splitlines())
     return text_digest("\n".join(lines))[:16]
 
 
-@lru_cache(_REMEMBERED)
-def _short(cell_id: str) -> str:
+@lru_cache(_CACHE_SIZE)
+def _short_handle(cell_id: str) -> str:
     return "c" + text_digest(cell_id)[:5]
 
 
 def turns_in(metadata: object) -> dict[str, str]:
-    """What a cell has under `auggie_turns`, which anyone may have edited."""
-    items = metadata.items() if isinstance(metadata, dict) else ()
-    return {key: text for key, text in items if isinstance(text, str)}
+    """Return the recordings in a cell's `auggie_turns`. Anyone may have edited that metadata."""
+    if not isinstance(metadata, dict):
+        return {}
+    return {key: text for key, text in metadata.items() if isinstance(text, str)}

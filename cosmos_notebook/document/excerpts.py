@@ -13,14 +13,19 @@ from ..turns.images import picture
 from ..turns.turn import Image
 from .cells import Cell, Snapshot
 
-Mask = Callable[[str], str]
+Mask = Callable[[str], str]  # Hides the secrets in a text.
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 MAX_ERROR = 160
 _SMALLEST_CELL = 200
+_LABEL_ROOM = 120  # Kept free for what surrounds a cell's text.
+_LAST_LINES_ROOM = 50  # Kept free for the outline's word on what was left out.
+_NOTABLE_NEARNESS = 20  # In an outline, a heading or an edited cell counts as so many times nearer.
 
 
 @dataclass
 class Excerpt:
+    """Some cells as text, in the notebook's order."""
+
     texts: dict[Cell, str]  # Of the cells that fitted.
 
     @property
@@ -33,11 +38,13 @@ class Excerpt:
 
 
 def label(snapshot: Snapshot, cell: Cell) -> str:
-    kind = "this prompt" if cell is snapshot.here else _kind_of(cell)
+    """Return a cell's handle, position and state, such as "c1a2b3 #4 In[7], failed"."""
+    kind = "this prompt" if cell is snapshot.here else _kind_and_state(cell)
     return f"{snapshot.handle(cell)} #{snapshot.position(cell)} {kind}"
 
 
-def _kind_of(cell: Cell) -> str:
+def _kind_and_state(cell: Cell) -> str:
+    """Return the end of a cell's label: its kind, and for code whether and how it ran."""
     if cell.kind != "code":
         return cell.kind
     if cell.is_prompt:
@@ -51,7 +58,7 @@ def _kind_of(cell: Cell) -> str:
 
 
 def _error_of(cell: Cell, mask: Mask) -> str:
-    """Its last line, if the cell's outputs have been fetched."""
+    """Return " → " and the last line of a failed cell's error, or "" if none was fetched."""
     errors = [each for each in cell.outputs or () if each.get("output_type") == "error"]
     if not (cell.failed and errors):
         return ""
@@ -61,75 +68,109 @@ def _error_of(cell: Cell, mask: Mask) -> str:
 
 
 def gist(cell: Cell, mask: Mask) -> str:
-    """A Markdown cell's headings, or else the start of the cell."""
+    """Sum up a cell in one line: a Markdown cell's headings, or else the start of the cell."""
     headings = _HEADING.findall(cell.source) if cell.kind == "markdown" else []
-    start = cell.source.strip().partition("\n")[2] if cell.is_prompt else cell.source
-    return one_line(
-        mask(" ".join(headings) or with_files_named(start)[:400]), 100 if headings else 60
-    )
+    if headings:
+        return one_line(mask(" ".join(headings)), 100)
+    source = cell.source
+    if cell.is_prompt:
+        source = source.strip().partition("\n")[2]  # Without the `%%auggie` line.
+    start = with_files_named(source)[:400]  # This cut only bounds the work of masking.
+    return one_line(mask(start), 60)
 
 
 def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> str:
-    """A line for each. Past the budget: what failed or changed, headings, and the nearest."""
-    centre = snapshot.here or snapshot.selected
-    here = snapshot.position(centre) if centre else len(snapshot.cells)
+    """List the cells in order, a line for each, in about `budget` characters.
 
-    def remoteness(cell: Cell) -> float:
-        if cell.failed:
-            return -1 / (1 + abs(snapshot.position(cell) - here))
-        is_heading = cell.kind == "markdown" and _HEADING.search(cell.source)
-        return abs(snapshot.position(cell) - here) / (20 if is_heading or cell.edited else 1)
+    If not all fit, `_rank` chooses among them, and the last lines say what was left out.
+    """
+    centre = snapshot.here or snapshot.selected
+    centre_at = snapshot.position(centre) if centre else len(snapshot.cells)
+
+    def rank(cell: Cell) -> float:
+        return _rank(cell, distance=abs(snapshot.position(cell) - centre_at))
 
     lines: dict[Cell, str] = {}
-    for cell in sorted(cells, key=remoteness):
+    for cell in sorted(cells, key=rank):
         line = f"{label(snapshot, cell)}: {gist(cell, mask)}"
         # A later error would be taken for the one that the prompt asks about.
-        if snapshot.here is None or snapshot.position(cell) < here:
+        if snapshot.here is None or snapshot.position(cell) < centre_at:
             line += _error_of(cell, mask)
         budget -= len(line) + 1
-        if budget < 50:
+        if budget < _LAST_LINES_ROOM:
             break
         lines[cell] = line
     in_order = [lines[cell] for cell in cells if cell in lines]
     if len(lines) < len(cells):
         in_order.append(f"… and {len(cells) - len(lines):,} more: see read_cells")
-        not_run = [c for c in cells if c not in lines and c.kind == "code" and not c.has_run]
+        left_out = (cell for cell in cells if cell not in lines)
+        not_run = [cell for cell in left_out if cell.kind == "code" and not cell.has_run]
         if not_run:
-            in_order.append(f"Not run: {some_of(f'#{snapshot.position(c)}' for c in not_run)}")
+            positions = (f"#{snapshot.position(cell)}" for cell in not_run)
+            in_order.append(f"Not run: {some_of(positions)}")
     return "\n".join(in_order)
 
 
+def _rank(cell: Cell, distance: int) -> float:
+    """Rank a cell for a line in an outline, by its distance from the prompt. The lowest goes first.
+
+    Failed cells rank below zero, so they come before all others, the nearest first.
+    """
+    if cell.failed:
+        return -1 / (1 + distance)
+    is_heading = cell.kind == "markdown" and _HEADING.search(cell.source)
+    if is_heading or cell.edited:
+        return distance / _NOTABLE_NEARNESS
+    return distance
+
+
 def excerpt(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask, each: int) -> Excerpt:
-    """The cells in order, of at most `each` characters. The last are the last to be left out."""
+    """Write out the cells, in about `budget` characters in all and `each` for one cell.
+
+    If not all fit, the first ones are left out. The last is always kept.
+    """
     texts: dict[Cell, str] = {}
     for cell in reversed(cells):
         if budget < _SMALLEST_CELL and texts:
             break
-        texts[cell] = cell_text(snapshot, cell, max(_SMALLEST_CELL, min(each, budget - 120)), mask)
+        limit = max(_SMALLEST_CELL, min(each, budget - _LABEL_ROOM))
+        texts[cell] = cell_text(snapshot, cell, limit, mask)
         budget -= len(texts[cell]) + 1
     return Excerpt({cell: texts[cell] for cell in cells if cell in texts})
 
 
 def cell_text(snapshot: Snapshot, cell: Cell, limit: int, mask: Mask) -> str:
-    source = mask(cut_middle(with_files_named(cell.source).strip("\n"), 4 * limit))
-    parts = [_output_text(output) for output in visible_outputs(cell)]
-    shown = mask("\n".join(filter(None, parts)))
-    shown = cut_middle(shown, max(limit // 2, limit - len(source)))
-    source = cut_middle(source, max(limit // 2, limit - len(shown)))
-    return f"--- {label(snapshot, cell)}\n{source}" + (f"\nOutput:\n{shown}" if shown else "")
+    """Return a cell's label, source and output, the last two cut to about `limit` characters.
+
+    Source and output may each use half of the limit, and whatever the other leaves.
+    """
+    source = with_files_named(cell.source).strip("\n")
+    source = mask(cut_middle(source, 4 * limit))  # This cut only bounds the work of masking.
+    output_texts = [_output_text(output) for output in visible_outputs(cell)]
+    output = mask("\n".join(filter(None, output_texts)))
+    output = cut_middle(output, max(limit // 2, limit - len(source)))
+    source = cut_middle(source, max(limit // 2, limit - len(output)))
+    text = f"--- {label(snapshot, cell)}\n{source}"
+    return f"{text}\nOutput:\n{output}" if output else text
 
 
 def visible_outputs(cell: Cell) -> list[Output]:
-    """The conversation already has the answers to what a code cell asks."""
+    """Return the outputs that a model is shown.
+
+    Our answers to what a code cell asks are left out, since the conversation already has them.
+    """
     outputs = cell.outputs or []
-    return [o for o in outputs if cell.is_prompt or "auggie" not in (o.get("metadata") or {})]
+    if cell.is_prompt:
+        return list(outputs)
+    return [output for output in outputs if "auggie" not in (output.get("metadata") or {})]
 
 
 def pictures(cells: Iterable[Cell], most: int) -> list[Image]:
-    """The last ones."""
-    found = [data for cell in cells for o in visible_outputs(cell) if (data := picture_in(o))]
+    """Return the last `most` pictures in the cells' outputs, less any that cannot be read."""
+    outputs = (output for cell in cells for output in visible_outputs(cell))
+    encoded = list(filter(None, map(picture_in, outputs)))
     images = []
-    for data in found[-most:]:
+    for data in encoded[-most:]:
         with suppress(ValueError):
             images.append(picture(data))
     return images

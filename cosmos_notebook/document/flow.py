@@ -11,20 +11,23 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from .cells import Cell
 
-_RUN_THEIR_BODY = ("%%time", "%%capture", "%%prun")
-_CHANGE_THEIR_OBJECT = {"append", "extend", "insert", "update", "add", "remove", "discard", "clear"}
-_CHANGE_THEIR_OBJECT |= {"pop", "sort", "reverse", "setdefault", "fit_transform", "fit_predict"}
-_CHANGE_THEIR_OBJECT |= {"fit", "partial_fit", "set_params", "compile"}
+_MAGICS_THAT_RUN_THEIR_BODY = ("%%time", "%%capture", "%%prun")
+_MUTATING_METHODS = {"append", "extend", "insert", "update", "add", "remove", "discard", "clear"}
+_MUTATING_METHODS |= {"pop", "sort", "reverse", "setdefault", "fit_transform", "fit_predict"}
+_MUTATING_METHODS |= {"fit", "partial_fit", "set_params", "compile"}
 
 
 @dataclass(frozen=True)
 class Names:
+    """The global variables that a cell uses."""
+
     reads: frozenset[str] = frozenset()  # Before it has set them itself.
     sets: frozenset[str] = frozenset()
     changes: frozenset[str] = frozenset()  # In place.
 
 
 def names_of(cell: Cell) -> Names:
+    """Return the variables that a code cell uses. Prompts and other kinds of cell use none."""
     return names_in(cell.source) if cell.kind == "code" and not cell.is_prompt else Names()
 
 
@@ -34,7 +37,7 @@ def names_in(source: str) -> Names:
     sets: set[str] = set()
     changes: set[str] = set()
     for statement in _statements(source):
-        read, bound = _used_by(statement)
+        read, bound = _read_and_bound_by(statement)
         reads |= read - sets
         sets |= bound
         changes |= set(_changed_by(statement))
@@ -42,36 +45,42 @@ def names_in(source: str) -> Names:
 
 
 def first_to_need(cells: Sequence[Cell], names: Set[str]) -> dict[str, Cell]:
-    """For each name, the cell that reads it where no cell above has set it."""
-    found: dict[str, Cell] = {}
-    open_ = set(names)
+    """Find, for each name, the first cell that reads it where no cell above has set it."""
+    first_reader: dict[str, Cell] = {}
+    undecided = set(names)
     for cell in cells:
-        if not open_:
+        if not undecided:
             break
         used = names_of(cell)
-        found |= dict.fromkeys(open_ & used.reads, cell)
-        open_ -= used.reads | used.sets
-    return found
+        first_reader |= dict.fromkeys(undecided & used.reads, cell)
+        undecided -= used.reads | used.sets
+    return first_reader
 
 
 def changed_between(one: str, other: str) -> set[str]:
-    """The variables that two versions of a cell may leave differently."""
-    versions = [_statements(one), _statements(other)]
-    texts = [[ast.dump(each) for each in version] for version in versions]
-    is_reordered = sorted(texts[0]) == sorted(texts[1]) and texts[0] != texts[1]
+    """Return the variables that two versions of a cell's source may leave differently.
+
+    Those are set by a statement that only one version has, or that reads another such variable.
+    If the statements are only in another order, every variable that they set counts.
+    """
+    ones = _statements(one)
+    others = _statements(other)
+    one_dumps = [ast.dump(statement) for statement in ones]
+    other_dumps = [ast.dump(statement) for statement in others]
+    is_reordered = sorted(one_dumps) == sorted(other_dumps) and one_dumps != other_dumps
     changed: set[str] = set()
-    for at, statements in enumerate(versions):
-        for statement, text in zip(statements, texts[at], strict=True):
-            read, bound = _used_by(statement)
-            if is_reordered or texts[0].count(text) != texts[1].count(text) or read & changed:
-                changed |= bound | set(_changed_by(statement))
+    for statement, dump in zip(ones + others, one_dumps + other_dumps, strict=True):
+        read, bound = _read_and_bound_by(statement)
+        differs = is_reordered or one_dumps.count(dump) != other_dumps.count(dump)
+        if differs or read & changed:
+            changed |= bound | set(_changed_by(statement))
     return changed
 
 
 def resting_on(cells: Sequence[Cell], names: Set[str]) -> list[Cell]:
-    """Those that have run and read one of the variables, or what such a cell has set."""
+    """Return the cells that have run and depend on these variables, directly or through others."""
     changed = set(names)
-    found = []
+    dependents = []
     for cell in cells:
         if not changed:
             break
@@ -79,14 +88,18 @@ def resting_on(cells: Sequence[Cell], names: Set[str]) -> list[Cell]:
         if used.reads & changed:
             changed |= used.sets | used.changes
             if cell.has_run:
-                found.append(cell)
+                dependents.append(cell)
         else:
-            changed -= used.sets
-    return found
+            changed -= used.sets  # It sets them afresh, from nothing that has changed.
+    return dependents
 
 
 def _statements(source: str) -> list[ast.stmt]:
-    if source.lstrip().startswith(_RUN_THEIR_BODY):
+    """Parse a cell into its top-level statements, or none if it cannot be parsed.
+
+    Magics such as `%%time` are taken off first, so that the code which they run is seen.
+    """
+    if source.lstrip().startswith(_MAGICS_THAT_RUN_THEIR_BODY):
         source = source.lstrip().partition("\n")[2]
     lines = (line.removeprefix("%time ") for line in source.split("\n"))
     try:
@@ -96,8 +109,8 @@ def _statements(source: str) -> list[ast.stmt]:
         return []
 
 
-def _used_by(statement: ast.stmt) -> tuple[set[str], set[str]]:
-    """The globals that it reads, in the functions that it defines too, and those that it binds."""
+def _read_and_bound_by(statement: ast.stmt) -> tuple[set[str], set[str]]:
+    """Return the globals that a statement reads, in its functions too, and those that it binds."""
     try:
         with warnings.catch_warnings(action="ignore"):
             table = symtable.symtable(ast.unparse(statement), "cell", "exec")
@@ -108,18 +121,19 @@ def _used_by(statement: ast.stmt) -> tuple[set[str], set[str]]:
     if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
         read.add(statement.target.id)
     elif hasattr(statement, "body"):  # A loop or a block reads what it has just set.
-        read -= bound - set(_updated_in(statement))
+        read -= bound - set(_reassigned_from_themselves(statement))
     return read, bound
 
 
 def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
+    """Yield the globals that are read in a scope and in all the scopes inside it."""
     yield from (s.get_name() for s in table.get_symbols() if s.is_referenced() and s.is_global())
     for child in table.get_children():
         yield from _globals_read(child)
 
 
-def _updated_in(statement: ast.stmt) -> Iterator[str]:
-    """As in `df = df.dropna()`."""
+def _reassigned_from_themselves(statement: ast.stmt) -> Iterator[str]:
+    """Yield the names that are assigned from their own value, as in `df = df.dropna()`."""
     for node in ast.walk(statement):
         if isinstance(node, ast.Assign):
             used = {each.id for each in ast.walk(node.value) if isinstance(each, ast.Name)}
@@ -127,6 +141,7 @@ def _updated_in(statement: ast.stmt) -> Iterator[str]:
 
 
 def _changed_by(statement: ast.stmt) -> Iterator[str]:
+    """Yield the variables that a statement appears to change in place, as `x[0] = 1` does."""
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return
     for node in ast.walk(statement):
@@ -134,11 +149,12 @@ def _changed_by(statement: ast.stmt) -> Iterator[str]:
             yield from _root_of(node)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             in_place = any(each.arg == "inplace" for each in node.keywords)
-            if in_place or node.func.attr in _CHANGE_THEIR_OBJECT:
+            if in_place or node.func.attr in _MUTATING_METHODS:
                 yield from _root_of(node.func)
 
 
 def _root_of(node: ast.expr) -> list[str]:
+    """Return ["df"] for `df.loc[0].a`, or [] if the chain does not start at a variable."""
     while isinstance(node, ast.Subscript | ast.Attribute):
         node = node.value
     return [node.id] if isinstance(node, ast.Name) else []

@@ -13,7 +13,10 @@ from .sources import Document
 
 
 class FrontEnd:
-    """The main thread owns it."""
+    """Holds the log of cells, the channel to the pages, and what we show in them.
+
+    The main thread owns it.
+    """
 
     def __init__(self, shell: Any) -> None:
         kernel = getattr(shell, "kernel", None)
@@ -31,18 +34,21 @@ class FrontEnd:
 
     @property
     def page(self) -> Page | None:
-        """The one that ran the present cell."""
+        """The page that ran the present cell, or None if it lacks our extension."""
         return self.channel.page_of(self.log.stamp)
 
     def document(self, setting: str, folder: Path, *, attended: bool) -> Document:
+        """Return the running cell's notebook. `setting` is the user's `notebook` setting."""
         log = self.log
+        # The file that the kernel knows of is that of its first notebook, whose key is empty.
+        file = None if log.notebook else self._file(setting, folder)
         return Document(
             self.channel,
             self.presence,
             log.books[log.notebook],
             log.run,
             self.page,
-            None if log.notebook else self._file(setting, folder),
+            file,
             folder,
             attended,
             running=lambda: log.run.id if log.running else None,
@@ -51,6 +57,7 @@ class FrontEnd:
         )
 
     def _next_count(self, source: str) -> int:
+        """Enter a source in IPython's history as if a cell had run it, and return its In[n]."""
         history = self._shell.history_manager
         count = len(history.input_hist_raw)
         history.store_inputs(count, source, source)
@@ -58,9 +65,14 @@ class FrontEnd:
         return count
 
     def _file(self, setting: str, folder: Path) -> Path | None:
-        """Jupyter gives the path from its own root, or whole."""
+        """Find the notebook's file: the one that the setting names, or else VS Code or Jupyter.
+
+        Jupyter's path may start at its own root, so the bare name is tried in `folder` too.
+        """
         given = self._shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
-        name = setting or (given if type(given) is str else "")
+        name = setting
+        if not name and type(given) is str:
+            name = given
         for path in (folder / name, folder / Path(name).name):
             with suppress(OSError):
                 if path.suffix.lower() == ".ipynb" and path.is_file():

@@ -7,15 +7,21 @@ _AT_ONCE_SECONDS = 0.3
 
 
 class Pace:
-    """A request's date is by the sender's clock, so it is only compared with another such."""
+    """Times each request to run a cell against the one before it.
+
+    A request's date is by the sender's clock, so it is only compared with another such.
+    """
 
     def __init__(self, sent: object) -> None:
-        self._sent = sent
+        self._sent = sent  # The date of the latest request, if it has one.
         self._began = time.monotonic()
-        self._took = 0.0
+        self._took = 0.0  # The seconds that the last cell to end took.
 
     def begin(self, sent: object) -> bool:
-        """Whether this cell was sent just after the last, and before that had ended."""
+        """Note that a cell begins, whose request has the date `sent`.
+
+        It returns whether the cell was sent just after the last one, before that had ended.
+        """
         previous = self._sent
         self._sent = sent
         self._began = time.monotonic()

@@ -1,11 +1,15 @@
-"""What we show in the open pages besides a cell's own output, and bring back after a reload."""
+"""What we show in the open pages besides a cell's own output, and bring back after a reload.
+
+An offer is a cell's buttons. A stale cell's output may rest on something that a turn has changed
+since. News is the data of a message from a page.
+"""
 
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..outputs.collecting import Output
 from ..turns.places import is_in_panel
@@ -15,68 +19,90 @@ from .channel import Channel, Page
 from .unsaved import CHANGES, UnsavedChanges
 
 RUN_STALE = "Run the cells that may be stale"
-_MAX_RESTORED = 50
-Place = tuple[str, str]
+_MAX_RESTORED = 50  # How many finished cells' outputs are kept.
+Place = tuple[str, str]  # A notebook's key, and a cell's id.
 Stop = Callable[[bool], None]  # Takes whether the cell is to end without an error.
-Actions = dict[str, Callable[[Page], object]]
+Actions = dict[str, Callable[[Page], object]]  # What each button does, by its label.
+
+
+class _Rewrite(NamedTuple):
+    """The source that a turn gave a cell."""
+
+    edits: int  # The page's count of our changes, once this one was made.
+    source: str
 
 
 @dataclass
-class _CellOutputs:
-    """A cell's turns. `page` ran the cell, and so gets their output in the ordinary way."""
+class _ShownCell:
+    """What a cell's turns have shown, kept for the pages that did not get it from the kernel."""
 
-    page: Page | None
+    page: Page | None  # The page that ran the cell, while it gets the output in the ordinary way.
     source: str
-    after: str | None
+    after: str | None  # The id of the cell above, by which a page can put this one back.
     stop: Stop
     began: float = field(default_factory=time.time)
-    outputs: dict[str, Output] = field(default_factory=dict)
-    changed: float = 0
-    waiting: str = ""
+    outputs: dict[str, Output] = field(default_factory=dict)  # The latest under each key.
+    changed: float = 0  # When an output last changed.
+    waiting: str = ""  # The title of the dialog that is waiting for the user, if any.
     running: bool = False
 
 
 class Presence:
-    """Jobs and the main thread share it, under its lock. A place is a notebook and a cell's id."""
+    """Keeps every open page up to date on turns, offers, stale cells and unsaved changes.
+
+    Jobs and the main thread share it, under its lock.
+    """
 
     def __init__(self, channel: Channel, log: CellLog) -> None:
         self._channel = channel
         self._log = log
-        self._shown: dict[Place, _CellOutputs] = {}
+        self._shown: dict[Place, _ShownCell] = {}
         self._offers: dict[Place, Actions] = {}
-        self._rewritten: dict[tuple[str, str], tuple[int, str]] = {}
-        self._stale: dict[str, frozenset[str]] = {}
+        self._rewritten: dict[tuple[str, str], _Rewrite] = {}  # By the ids of page and cell.
+        self._stale: dict[str, frozenset[str]] = {}  # The ids of the stale cells, by notebook.
         self._lock = threading.RLock()
         self._unsaved: defaultdict[str, UnsavedChanges] = defaultdict(UnsavedChanges)
         channel.listeners |= {
             "hello": self._welcome,
-            "act": self._act,
-            "stop": self._stop,
+            "act": self._press_button,
+            "stop": self._stop_turn,
             "lost": self._show_again,
         }
         log.before_cell.append(self._before_cell)
 
     def begin(self, place: Place, page: Page | None, source: str, stop: Stop) -> None:
+        """Start to follow a turn in a cell that `page` ran, and forget the oldest finished cells.
+
+        A cell's later turns share its entry, and only replace `stop`.
+        """
         after = self._log.stamp.get("after")
         with self._lock:
-            for old in [p for p, each in self._shown.items() if not each.running][:-_MAX_RESTORED]:
+            finished = [old for old, shown in self._shown.items() if not shown.running]
+            for old in finished[:-_MAX_RESTORED]:
                 del self._shown[old]
-            self._shown.setdefault(place, _CellOutputs(page, source, after, stop)).stop = stop
+            if place in self._shown:
+                self._shown[place].stop = stop
+            else:
+                self._shown[place] = _ShownCell(page, source, after, stop)
 
     def show(self, place: Place, key: str, output: Output, *, running: bool) -> None:
+        """Keep a turn's latest output under `key`, and send it to the pages that would miss it."""
+        notebook, cell = place
         with self._lock:
-            if not (shown := self._shown.get(place)):
+            shown = self._shown.get(place)
+            if not shown:
                 return
             shown.outputs[key] = output
             shown.changed = time.time()
-            for page in self._channel.pages(place[0]):
-                self._restore(page, place[1], shown)
+            for page in self._channel.pages(notebook):
+                self._send_outputs(page, cell, shown)
             if running != shown.running:
                 shown.running = running
-                self._tell_all(place, "turn", running=running)
+                self._tell_all_pages(place, "turn", running=running)
 
     def note_change(self, page: Page, op: str, fields: dict[str, Any]) -> None:
-        if op == "place":  # The page has taken its buttons away.
+        """Note an operation that a page has done. A change is kept for a page that opens later."""
+        if op == "place":  # Outputs were placed, which takes the cell's buttons away.
             self.offer((page.notebook, fields["cell"]), {})
         if op in CHANGES and not page.shared:
             with self._lock:
@@ -87,31 +113,39 @@ class Presence:
         with self._lock:
             if shown := self._shown.get(place):
                 shown.waiting = title
-                self._tell_all(place, "waiting", title=title)
+                self._tell_all_pages(place, "waiting", title=title)
 
     def offer(self, place: Place, actions: Actions) -> None:
-        """Buttons under a cell, until one is pressed or the cell runs again."""
+        """Put these buttons under a cell, in place of any that it has. No actions clears them.
+
+        They stay until one is pressed or the cell runs again.
+        """
         with self._lock:
             if actions or self._offers.get(place):
-                self._tell_all(place, "offer", labels=list(actions))
+                self._tell_all_pages(place, "offer", labels=list(actions))
             self._offers[place] = actions
             if not actions:
                 del self._offers[place]
 
     def add_offer(self, place: Place, label: str, action: Callable[[Page], object]) -> None:
+        """Add one button to those under a cell."""
         with self._lock:
             self.offer(place, self._offers.get(place, {}) | {label: action})
 
     def withdraw(self, label: str, only_at: Place | None = None) -> None:
+        """Take away the button with this label, from every cell or only from one."""
         with self._lock:
             for place, actions in list(self._offers.items()):
                 if label in actions and only_at in (None, place):
-                    self.offer(place, {k: v for k, v in actions.items() if k != label})
+                    others = {text: action for text, action in actions.items() if text != label}
+                    self.offer(place, others)
 
     def stale(self, notebook: str) -> frozenset[str]:
+        """Return the ids of the notebook's stale cells."""
         return self._stale.get(notebook, frozenset())
 
     def mark_stale(self, notebook: str, stale: Set[str], fresh: Set[str]) -> None:
+        """Mark the cells with the ids `stale`, unmark those in `fresh`, and tell the pages."""
         with self._lock:
             self._stale[notebook] = frozenset((self.stale(notebook) - fresh) | stale)
             for page in self._channel.pages(notebook):
@@ -120,45 +154,65 @@ class Presence:
                 self.withdraw(RUN_STALE)
 
     def carry(self, place: Place, occurrence: int, turn: str | None) -> None:
-        self._tell_all(place, "carry", occurrence=occurrence, turn=turn)
+        """Have the pages store a recording in a cell's metadata, or remove it if `turn` is None.
+
+        `occurrence` says which of that cell's turns it is.
+        """
+        self._tell_all_pages(place, "carry", occurrence=occurrence, turn=turn)
 
     def rewrote(self, page: Page, cell: str, source: str) -> None:
-        self._rewritten[page.id, cell] = (page.edits, source)
+        """Note a cell's new source, for `present_source` to use if the old one is queued."""
+        self._rewritten[page.id, cell] = _Rewrite(page.edits, source)
 
     def present_source(self, lines: list[str]) -> list[str]:
-        """An input transformer. Run All has queued each cell's text before we could change it."""
-        queued = self._log.request.get("content", {}).get("code", "") if self._rewritten else ""
-        source = self._newer_source() if queued and same_source("".join(lines), queued) else None
+        """Swap a queued cell's text for the source that a turn has given it since, if any.
+
+        It is an IPython input transformer. Run All queues each cell's text before a turn above
+        can change it.
+        """
+        if not self._rewritten:
+            return lines
+        requested = self._log.request.get("content", {}).get("code", "")
+        if not (requested and same_source("".join(lines), requested)):
+            return lines  # It is other code, which the requested cell is running.
+        source = self._newer_source()
         return lines if source is None else f"{source}\n".splitlines(keepends=True)
 
     def _newer_source(self) -> str | None:
+        """Return the requested cell's source, if a turn rewrote it after the request was sent."""
         stamp = self._log.stamp
-        edits, source = self._rewritten.get(
-            (stamp.get("page", ""), self._log.cell_id or ""), (0, "")
-        )
-        return source if stamp.get("edits", 0) < edits else None
+        rewrite = self._rewritten.get((stamp.get("page", ""), self._log.cell_id or ""))
+        if rewrite and stamp.get("edits", 0) < rewrite.edits:
+            return rewrite.source
+        return None
 
     def _before_cell(self, run: CellRun) -> None:
-        place = (self._log.notebook, run.id)
-        self._channel.page_of(self._log.stamp)
-        if self._rewritten and (source := self._newer_source()) is not None:
-            run.source = source
+        """Clear the buttons, the stale mark and the kept output of a cell that is about to run."""
+        notebook = self._log.notebook
+        place = (notebook, run.id)
+        self._channel.page_of(self._log.stamp)  # So that the channel knows of the page.
+        newer_source = self._newer_source() if self._rewritten else None
+        if newer_source is not None:
+            run.source = newer_source  # The log must have what `present_source` makes it run.
         with self._lock:
             self.offer(place, {})
-            if run.id in self.stale(place[0]):
-                self.mark_stale(place[0], set(), {run.id})
-            if (last := self._shown.pop(place, None)) and last.running:
-                self._tell_all(place, "turn", running=False)
-            for gone in self._log.books[place[0]].deleted:
-                self._shown.pop((place[0], gone), None)
+            if run.id in self.stale(notebook):
+                self.mark_stale(notebook, stale=set(), fresh={run.id})
+            previous = self._shown.pop(place, None)
+            if previous and previous.running:
+                self._tell_all_pages(place, "turn", running=False)
+            for deleted_id in self._log.books[notebook].deleted:
+                self._shown.pop((notebook, deleted_id), None)
 
-    def _act(self, page: Page, news: dict[str, Any]) -> None:
+    def _press_button(self, page: Page, news: dict[str, Any]) -> None:
+        """Take away a cell's buttons and do the pressed one's action, if it is still offered."""
         place = (page.notebook, news["cell"])
         if action := self._offers.get(place, {}).get(news["label"]):
             self.offer(place, {})
             action(page)
 
-    def _stop(self, page: Page, news: dict[str, Any]) -> None:
+    def _stop_turn(self, page: Page, news: dict[str, Any]) -> None:
+        """Stop a cell's running turn, as a page asks."""
         shown = self._shown.get((page.notebook, news["cell"]))
         if shown and shown.running:
             if news["quietly"] and not is_in_panel(news["cell"]):
@@ -166,45 +220,65 @@ class Presence:
             shown.stop(news["quietly"])
 
     def _show_again(self, page: Page, news: dict[str, Any]) -> None:
+        """Send a running turn's output again, when a page says that it has lost it."""
         with self._lock:
             shown = self._shown.get((page.notebook, news["cell"]))
             if shown and shown.running:
                 if shown.page is page or page.shared:
                     shown.page = None
-                for each in self._channel.pages(page.notebook):
-                    self._restore(each, news["cell"], shown)
+                for open_page in self._channel.pages(page.notebook):
+                    self._send_outputs(open_page, news["cell"], shown)
 
     def _welcome(self, page: Page, news: dict[str, Any]) -> None:
-        saved = news["saved"]
+        """Bring a page that has just opened or reconnected up to date."""
+        saved_at = news["saved"]
         with self._lock:
-            here = {
-                cell: each for (book, cell), each in self._shown.items() if book == page.notebook
+            shown_cells = {
+                cell: shown
+                for (notebook, cell), shown in self._shown.items()
+                if notebook == page.notebook
             }
-            for cell, shown in here.items():
-                if shown.page is page and shown.running:
-                    shown.page = None  # Its connection broke, so it has missed messages.
-                if shown.running or shown.changed > saved:
-                    self._restore(page, cell, shown, newer=shown.began > saved)
-                self._channel.tell(page, "turn", cell=cell, running=shown.running)
-                self._channel.tell(page, "waiting", cell=cell, title=shown.waiting)
-            if news.get("first") and (changes := self._unsaved[page.notebook].since(saved)):
-                running = any(each.running for each in here.values())
+            for cell, shown in shown_cells.items():
+                self._catch_up_on_cell(page, cell, shown, saved_at)
+            has_just_opened = news.get("first")
+            changes = self._unsaved[page.notebook].since(saved_at) if has_just_opened else []
+            if changes:
+                running = any(shown.running for shown in shown_cells.values())
                 self._channel.tell(page, "unsaved", changes=changes, running=running)
             self._channel.tell(page, "stale", cells=list(self.stale(page.notebook)))
             for (notebook, cell), actions in self._offers.items():
                 if notebook == page.notebook:
                     self._channel.tell(page, "offer", cell=cell, labels=list(actions))
 
-    def _restore(self, page: Page, cell: str, shown: _CellOutputs, *, newer: bool = False) -> None:
+    def _catch_up_on_cell(self, page: Page, cell: str, shown: _ShownCell, saved_at: float) -> None:
+        """Send a page the state of a cell's turn, with any output that the saved file lacks."""
+        if shown.page is page and shown.running:
+            shown.page = None  # Its connection broke, so it has missed messages.
+        if shown.running or shown.changed > saved_at:
+            self._send_outputs(page, cell, shown, newer=shown.began > saved_at)
+        self._channel.tell(page, "turn", cell=cell, running=shown.running)
+        self._channel.tell(page, "waiting", cell=cell, title=shown.waiting)
+
+    def _send_outputs(
+        self, page: Page, cell: str, shown: _ShownCell, *, newer: bool = False
+    ) -> None:
+        """Send a cell's kept outputs to a page, unless it gets them in another way.
+
+        `newer` says that the cell was run after the notebook was last saved.
+        """
         if page is shown.page:
             return
-        if page.shared and not is_in_panel(cell):  # One page writes for all.
-            writers = [each for each in [shown.page, *self._channel.pages(page.notebook)] if each]
-            if page is not next(each for each in writers if each.present):
+        if page.shared and not is_in_panel(cell):
+            # Collaboration copies outputs between pages, so the first open one writes for all.
+            candidates = [shown.page, *self._channel.pages(page.notebook)]
+            writer = next(other for other in candidates if other and other.present)
+            if page is not writer:
                 return
-        place = {"cell": cell, "source": shown.source, "after": shown.after, "newer": newer}
-        self._channel.tell(page, "restore", outputs=list(shown.outputs.values()), **place)
+        where = {"cell": cell, "source": shown.source, "after": shown.after, "newer": newer}
+        self._channel.tell(page, "restore", outputs=list(shown.outputs.values()), **where)
 
-    def _tell_all(self, place: Place, op: str, **fields: Any) -> None:
-        for page in self._channel.pages(place[0]):
-            self._channel.tell(page, op, cell=place[1], **fields)
+    def _tell_all_pages(self, place: Place, op: str, **fields: Any) -> None:
+        """Send an operation on a cell to every page that has its notebook open."""
+        notebook, cell = place
+        for page in self._channel.pages(notebook):
+            self._channel.tell(page, op, cell=cell, **fields)

@@ -1,4 +1,9 @@
-"""The tools that read cells: of this notebook, and of a notebook's file."""
+"""The tools that read cells: of this notebook, and of a notebook's file.
+
+The model may name a cell by a part of its label, such as #5 or In[5]. One message can hold several
+calls, and an early one can move or renumber cells. So through a message, labels keep the meaning
+that they had at its start.
+"""
 
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -11,18 +16,21 @@ from ..tools.tool import Outcome, Tool, schema
 from ..turns.actions import ReadsCells
 from ..turns.refusal import Refusal
 from .cells import Cell, Snapshot
-from .excerpts import Mask, cell_text, excerpt, outline, pictures
+from .excerpts import Excerpt, Mask, cell_text, excerpt, outline, pictures
 from .saved import cells_in, read_notebook
 from .sources import Document
 
-MAX_READ = 40_000
+MAX_READ = 40_000  # Characters.
 _MAX_PICTURES = 8
-_MAX_CELLS = 120
+_MAX_PICTURES_IN_BRIEF = 2  # When the whole notebook is read.
+_MAX_CELLS = 120  # Any before the last so many get only a line of outline.
+_SMALLEST_SHARE = 300  # The characters that a cell may have, however many are read.
+_EXTRA_PER_CELL = 200  # Beyond MAX_READ, for labels and for the smallest shares.
 _SET_ASIDE = (
     "This turn was set aside or undone, or is not part of this conversation. What it says and did "
     "may no longer hold."
 )
-SOURCE_NOTES = {
+SOURCE_NOTES = {  # What a reader must know about a snapshot, by its `source`.
     "page": "",
     "file": " This is its file as of {saved}, with the cells that have run since.",
     "kernel": " Only the cells that the kernel ran can be seen, in the order of their first runs.",
@@ -36,12 +44,14 @@ class CellReader:
     document: Document
     snapshot: Snapshot
     mask: Mask
-    permitted: bool
+    permitted: bool  # False if the user has turned off the model's view of the cells.
     # A digest of each cell's source, as the model last saw it.
     known: dict[str, str] = field(default_factory=dict)
     read: dict[str, Cell] = field(default_factory=dict)  # The cells that this turn asked for.
-    read_all: bool = False
-    remembered: set[str | None] = field(default_factory=set)  # The cells of the turns that hold.
+    read_all: bool = False  # Whether this turn asked for the whole notebook.
+    # The ids of the cells whose turns are part of the conversation.
+    remembered: set[str | None] = field(default_factory=set)
+    # The snapshot as it was when the model's present message began. None while it is unchanged.
     _as_labelled: Snapshot | None = None
 
     def tool(self) -> Tool:
@@ -60,62 +70,86 @@ class CellReader:
         )
 
     def fix_labels(self) -> None:
-        """Until the next call of this, #5 and In[5] mean the cells that they mean now."""
+        """Make #5 and In[5] mean the cells that they mean now, until the next call of this."""
         self._as_labelled = None
 
     def keep_labels(self) -> None:
-        """Before the snapshot changes."""
+        """Copy the snapshot, so that labels keep their meaning. Call it before any change."""
         if not self._as_labelled:
-            self._as_labelled = replace(self.snapshot, cells=[*map(copy, self.snapshot.cells)])
+            copies = [copy(cell) for cell in self.snapshot.cells]
+            self._as_labelled = replace(self.snapshot, cells=copies)
 
     def position_of(self, cell: Cell) -> int:
-        """As the model and the user's dialog have it, though an earlier call has moved the cell."""
-        labelled = self._as_labelled
-        if labelled and (meant := labelled.with_id(cell.id)):
-            return labelled.position(meant)
+        """Return a cell's position as the model and the user's dialog know it.
+
+        That holds though an earlier call of the same message has moved the cell.
+        """
+        if self._as_labelled:
+            labelled_cell = self._as_labelled.with_id(cell.id)
+            if labelled_cell:
+                return self._as_labelled.position(labelled_cell)
         return self.snapshot.position(self.snapshot.with_id(cell.id) or cell)
 
     def find(self, handle: object) -> Cell:
+        """Return the cell that the model means by a handle or a label, or raise Refusal."""
         self._check_permitted()
         name = str(handle).strip()
-        meant = self._as_labelled and self._as_labelled.find(name)
-        if cell := self.snapshot.with_id(meant.id) if meant else self.snapshot.find(name):
-            return cell
-        raise Refusal(f"There is no cell {handle!r}. Give its handle, #position or In[n].")
+        labelled_cell = self._as_labelled.find(name) if self._as_labelled else None
+        cell = (
+            self.snapshot.with_id(labelled_cell.id) if labelled_cell else self.snapshot.find(name)
+        )
+        if cell is None:
+            raise Refusal(f"There is no cell {handle!r}. Give its handle, #position or In[n].")
+        return cell
 
     def _check_permitted(self) -> None:
         if not self.permitted:
             raise Refusal("The user has turned off your view of the notebook's cells.")
 
     def _is_set_aside(self, cell: Cell) -> bool:
+        """Whether this is a prompt that was answered, but whose turn is not in the conversation."""
         has_answered = cell.is_prompt and cell.has_run and cell is not self.snapshot.here
         return has_answered and cell.id not in self.remembered
 
     def _read(self, arguments: dict[str, Any], *_: object) -> Outcome:
-        wanted = arguments.get("cells") or []
+        """Carry out read_cells, on a fresh look at the notebook. No handles means every cell."""
+        handles = arguments.get("cells") or []
         self._check_permitted()
         self.keep_labels()
-        self.snapshot = snapshot = self.document.look()
-        every = [c for c in snapshot.cells if c is not snapshot.here and c.source.strip()]
-        cells = [*map(self.find, wanted)] if wanted else every
-        self.document.fetch_outputs(snapshot, cells[-_MAX_CELLS:], _MAX_PICTURES)
-        each = max(300, MAX_READ // max(1, len(cells)))
-        shown = excerpt(snapshot, cells[-_MAX_CELLS:], MAX_READ + 200 * len(cells), self.mask, each)
-        for cell in filter(self._is_set_aside, shown.cells):
-            shown.texts[cell] += f"\n({_SET_ASIDE})"
+        snapshot = self.document.look()
+        self.snapshot = snapshot
+        if handles:
+            cells = [self.find(handle) for handle in handles]
+        else:
+            cells = [c for c in snapshot.cells if c is not snapshot.here and c.source.strip()]
+        shown = self._excerpt_of(cells)
         left_out = [cell for cell in cells if cell not in shown.cells]
         self.read |= {cell.id: cell for cell in shown.cells}
         self.known |= {cell.id: cell.digest for cell in shown.cells}
-        self.read_all |= not wanted
+        if not handles:
+            self.read_all = True
         parts = [
-            "" if wanted else heading(snapshot),
+            "" if handles else heading(snapshot),
             outline(snapshot, left_out, MAX_READ, self.mask),
+            shown.text,
         ]
-        images = pictures(shown.cells, _MAX_PICTURES if wanted else 2)
-        return Outcome("\n".join(filter(None, [*parts, shown.text])), images=images, repeats=False)
+        images = pictures(shown.cells, _MAX_PICTURES if handles else _MAX_PICTURES_IN_BRIEF)
+        return Outcome("\n".join(filter(None, parts)), images=images, repeats=False)
+
+    def _excerpt_of(self, cells: list[Cell]) -> Excerpt:
+        """Fetch outputs and write out as many of the cells as fit, each in an equal share."""
+        last_cells = cells[-_MAX_CELLS:]
+        self.document.fetch_outputs(self.snapshot, last_cells, _MAX_PICTURES)
+        share = max(_SMALLEST_SHARE, MAX_READ // max(1, len(cells)))
+        budget = MAX_READ + _EXTRA_PER_CELL * len(cells)
+        shown = excerpt(self.snapshot, last_cells, budget, self.mask, share)
+        for cell in filter(self._is_set_aside, shown.cells):
+            shown.texts[cell] += f"\n({_SET_ASIDE})"
+        return shown
 
 
 def heading(snapshot: Snapshot) -> str:
+    """Say which notebook it is, how many cells it has, and where they were read from."""
     place = f" This prompt is #{snapshot.position(snapshot.here)}." if snapshot.here else ""
     title = f"The notebook {snapshot.name}".strip()
     source = SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
@@ -123,7 +157,11 @@ def heading(snapshot: Snapshot) -> str:
 
 
 def notebook_as_text(path: Path, first: int, mask: Mask) -> str | None:
-    """From the cell at position `first`. None for a file that is no notebook."""
+    """Write out a notebook's file for the model, from the cell at position `first`.
+
+    Past MAX_READ characters, it says where to go on. It returns None for a file that is no
+    notebook.
+    """
     try:
         snapshot = Snapshot("file", path.name, cells_in(read_notebook(path)))
     except UsageError:
@@ -133,8 +171,7 @@ def notebook_as_text(path: Path, first: int, mask: Mask) -> str | None:
     for cell in cells:
         if sum(map(len, texts)) > MAX_READ:
             at = snapshot.position(cell)
-            return "\n".join(
-                [*texts, f"… It has {len(snapshot.cells)} cells. Go on with offset={at}."]
-            )
+            texts.append(f"… It has {len(snapshot.cells)} cells. Go on with offset={at}.")
+            break
         texts.append(cell_text(snapshot, cell, max(2000, MAX_READ // len(cells)), mask))
     return "\n".join(texts)

@@ -1,7 +1,7 @@
 """Runs cells for a turn. The page cannot, while the kernel is busy, so it gets their outputs."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from ..text import count, cut_middle
@@ -17,73 +17,91 @@ from .staleness import TurnStaleness
 
 RunCode = Callable[[str, TurnEffects, OnProgress], Outcome]
 _MAX_TEXT = 10_000
+_SMALLEST_SHARE = 200  # Of that text, for each cell of a range.
 _MAX_FAILURE = 6000
 _MAX_PICTURES = 3
 
 
 @dataclass
 class CellRunner:
-    """One turn's. The main thread owns it."""
+    """Runs the cells that one turn asks for. The main thread owns it."""
 
     editor: CellEditor
     staleness: TurnStaleness
     run_code: RunCode
-    has_run: bool = False
-    _failed: str = ""  # The cell that has failed in the model's present message.
+    has_run: bool = False  # Whether this turn has run any cell.
+    _failed_cell: str = ""  # The name of the cell that has failed in the model's present message.
 
     def begin_message(self) -> None:
-        self._failed = ""
+        """Let cells run again after a failure, since the model has now seen it."""
+        self._failed_cell = ""
 
     def run(self, cells: Sequence[Cell], effects: TurnEffects, progress: OnProgress) -> Outcome:
-        """As Run All does, it stops at a cell that fails."""
-        if self._failed:
+        """Run the cells in order. As Run All does, it stops at a cell that fails.
+
+        After a failure, the later calls of the same message run nothing.
+        """
+        if self._failed_cell:
             return Outcome(
-                f"Not run, because {self._failed} failed first.", failed=True, repeats=False
+                f"Not run, because {self._failed_cell} failed first.", failed=True, repeats=False
             )
         if len(cells) == 1:
             return self._run_one(cells[0], effects, progress, alone=True)
-        ran: dict[Cell, Outcome] = {}
+        outcomes: dict[Cell, Outcome] = {}
         for cell in cells:
-            if not self._failed:
+            if not self._failed_cell:
                 progress(f"Running {self.editor.name(cell)}")
-                ran[cell] = self._run_one(cell, effects, progress, alone=False)
-        return self._together(ran, len(cells))
+                outcomes[cell] = self._run_one(cell, effects, progress, alone=False)
+        return self._combined(outcomes, len(cells))
 
     def _run_one(
         self, cell: Cell, effects: TurnEffects, progress: OnProgress, *, alone: bool
     ) -> Outcome:
+        """Run a cell's code, log the run, and put its outputs under the cell if a page is open.
+
+        `alone` says that the call runs only this cell, and not a range.
+        """
         editor = self.editor
         document = editor.reader.document
         editor.reader.keep_labels()
-        if editor.is_open:
+        if editor.is_open:  # The page refuses if the user has changed or deleted the cell.
             editor.ask("check", cell=cell.id, expected=cell.source)
-        is_mended = cell in editor.reader.snapshot.above and (cell.failed or not cell.has_run)
-        # Otherwise Run All runs it in its own place, and a replay has nothing to do with it.
-        is_the_turns_own = alone and not is_mended and not editor.edited
-        number = document.next_count(cell.source)
+        is_above = cell in editor.reader.snapshot.above
+        fills_a_gap_above = is_above and (cell.failed or not cell.has_run)
+        # Run All runs a range, or a gap above, in its own place, so a replay need not.
+        replay_may_need_it = alone and not fills_a_gap_above
+        reads_are_inputs = replay_may_need_it and not editor.edited
+        execution_count = document.next_count(cell.source)
         self.has_run = True
-        with nullcontext() if is_the_turns_own else effects.inputs.not_counting():
+        with nullcontext() if reads_are_inputs else effects.inputs.not_counting():
             outcome = self.run_code(cell.source, effects, progress)
-        run = CellRun(cell.id, cell.source, document.run.mark, number, outcome.failed)
+        run = CellRun(cell.id, cell.source, document.run.mark, execution_count, outcome.failed)
         run.outputs = outcome.outputs or run.outputs
-        self._note(cell, run, effects)
+        self._note_run(cell, run, effects)
         outcome = replace(
             outcome,
             source=cell.source,
             ran_a_cell=True,
             repeats=False,
-            needed_later=alone and not is_mended,
+            needed_later=replay_may_need_it,
         )
-        if editor.is_open:
-            with suppress(Refusal):
-                was = editor.ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
-                effects.changes.add(
-                    CellOutputs(document, f"the output of {editor.name(cell)}", was)
-                )
-                return replace(outcome, cell=cell.id, html=[], displays=[])
+        if editor.is_open and self._place_outputs(cell, effects):
+            return replace(outcome, cell=cell.id, html=[], displays=[])  # The cell shows those.
         return outcome
 
-    def _note(self, cell: Cell, run: CellRun, effects: TurnEffects) -> None:
+    def _place_outputs(self, cell: Cell, effects: TurnEffects) -> bool:
+        """Have the page show a cell's new outputs, and return whether it did."""
+        editor = self.editor
+        try:
+            replaced = editor.ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
+        except Refusal:
+            return False
+        what = f"the output of {editor.name(cell)}"
+        effects.changes.add(CellOutputs(editor.reader.document, what, replaced))
+        return True
+
+    def _note_run(self, cell: Cell, run: CellRun, effects: TurnEffects) -> None:
+        """Enter a run in the kernel's log and in the snapshot, and clear the cell's stale mark."""
         runs = self.editor.reader.document.runs.by_id
         effects.changes.add(LoggedRun(runs, runs.get(run.id), run))
         runs[run.id] = run
@@ -94,32 +112,32 @@ class CellRunner:
         self.editor.touched[cell.id] = cell
         self.staleness.cell_ran(cell, effects)
         if run.failed:
-            self._failed = self.editor.name(cell)
+            self._failed_cell = self.editor.name(cell)
 
-    def _together(self, ran: dict[Cell, Outcome], asked: int) -> Outcome:
-        snapshot = self.editor.reader.snapshot
-        final = list(ran.values())[-1]
-        summary = f"Ran {count(len(ran), 'cell')}."
+    def _combined(self, outcomes: dict[Cell, Outcome], asked: int) -> Outcome:
+        """Make one outcome from those of a range's cells. `asked` is how many were to run."""
+        final = list(outcomes.values())[-1]
+        summary = f"Ran {count(len(outcomes), 'cell')}."
         if final.failed:
-            summary = f"Ran {count(len(ran) - 1, 'cell')}, and then {self._failed} failed."
-            summary += f" Not run: the {asked - len(ran)} after it."
+            summary = (
+                f"Ran {count(len(outcomes) - 1, 'cell')}, and then {self._failed_cell} failed."
+            )
+            summary += f" Not run: the {asked - len(outcomes)} after it."
         parts = [summary]
-        for cell, each in ran.items():
-            if each.failed:
-                text = f"{cell.source}\nOutput:\n{each.text}"
-                parts.append(
-                    f"--- {label(snapshot, cell)}\n{cut_middle(self._mask(text), _MAX_FAILURE)}"
-                )
+        share = max(_SMALLEST_SHARE, _MAX_TEXT // len(outcomes))
+        for cell, outcome in outcomes.items():
+            if outcome.failed:
+                with_source = f"{cell.source}\nOutput:\n{outcome.text}"
+                parts.append(self._labelled(cell, with_source, _MAX_FAILURE))
             elif cell.outputs:
-                room = max(200, _MAX_TEXT // len(ran))
-                parts.append(
-                    f"--- {label(snapshot, cell)}\n{cut_middle(self._mask(each.text), room)}"
-                )
-        pictures = [picture for each in ran.values() for picture in each.images]
-        source = "\n\n".join(cell.source for cell in ran)
+                parts.append(self._labelled(cell, outcome.text, share))
+        pictures = [picture for outcome in outcomes.values() for picture in outcome.images]
+        source = "\n\n".join(cell.source for cell in outcomes)
         text = "\n".join(parts)
         return replace(final, text=text, images=pictures[-_MAX_PICTURES:], source=source, diff=None)
 
-    def _mask(self, text: str) -> str:
-        """Before it is cut, since half a secret is not known for one."""
-        return self.editor.reader.mask(text)
+    def _labelled(self, cell: Cell, text: str, limit: int) -> str:
+        """Return the cell's label, and below it the text, masked and cut to `limit` characters."""
+        reader = self.editor.reader
+        masked = reader.mask(text)  # Before the cut, since half a secret would not be recognised.
+        return f"--- {label(reader.snapshot, cell)}\n{cut_middle(masked, limit)}"

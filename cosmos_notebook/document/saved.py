@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import UsageError
 from ..files import read_text
@@ -23,6 +23,7 @@ class NotebookFile:
         self._identity = _identity_of(path)
 
     def is_at(self, path: Path) -> bool:
+        """Whether `path` is this file: by its inode, old or present, or else by its real path."""
         identity = _identity_of(path)
         if identity is None:
             return os.path.realpath(path) == os.path.realpath(self._path)
@@ -30,6 +31,7 @@ class NotebookFile:
 
 
 def _identity_of(path: Path) -> tuple[int, int] | None:
+    """Return a file's device and inode, which survive a rename. None if there is no such file."""
     try:
         status = path.stat()
     except (OSError, ValueError):
@@ -38,6 +40,7 @@ def _identity_of(path: Path) -> tuple[int, int] | None:
 
 
 def read_notebook(path: Path) -> Any:
+    """Read a notebook with nbformat, in format 4. It raises UsageError if that cannot be done."""
     import nbformat
 
     try:
@@ -51,73 +54,99 @@ def read_notebook(path: Path) -> Any:
 
 
 def cells_in(notebook: Any) -> list[Cell]:
-    return [
-        Cell(
-            str(cell.get("id") or id_for_saved(at)),
-            str(cell.get("cell_type")),
-            str(cell.get("source", "")).replace("\r\n", "\n"),
-            cell.get("execution_count"),
-            any(each.get("output_type") == "error" for each in cell.get("outputs", ())),
-            cell.get("metadata", {}).get("auggie"),
-            cell.get("outputs", []),
-            editable=cell.get("metadata", {}).get("editable") is not False,
-            deletable=cell.get("metadata", {}).get("deletable") is not False,
-            turns=turns_in(cell.get("metadata", {}).get("auggie_turns")),
-        )
-        for at, cell in enumerate(notebook.cells)
-    ]
+    """Return the cells of a notebook that nbformat has read, with their saved outputs."""
+    return [_cell_from(node, at) for at, node in enumerate(notebook.cells)]
+
+
+def _cell_from(node: Any, at: int) -> Cell:
+    """Make a Cell from nbformat's node for the cell at index `at`."""
+    metadata = node.get("metadata", {})
+    outputs = node.get("outputs", [])
+    return Cell(
+        id=str(node.get("id") or id_for_saved(at)),
+        kind=str(node.get("cell_type")),
+        source=str(node.get("source", "")).replace("\r\n", "\n"),
+        count=node.get("execution_count"),
+        failed=any(output.get("output_type") == "error" for output in outputs),
+        origin=metadata.get("auggie"),
+        outputs=outputs,
+        editable=metadata.get("editable") is not False,
+        deletable=metadata.get("deletable") is not False,
+        turns=turns_in(metadata.get("auggie_turns")),
+    )
 
 
 def saved_cells(path: Path) -> list[Cell]:
-    return cells_in(_read_once(path, path.stat().st_mtime_ns))
+    """Return the cells of a notebook's file, which is read again only if it has changed."""
+    return cells_in(_read_cached(path, path.stat().st_mtime_ns))
 
 
 @lru_cache(maxsize=1)
-def _read_once(path: Path, _modified: int) -> Any:
+def _read_cached(path: Path, _modified: int) -> Any:
+    """Read a notebook. `_modified` is only there to make a changed file miss the cache."""
     return read_notebook(path)
 
 
 def cells_that_carry_turns(folder: Path) -> list[Cell]:
-    """Of every notebook in a folder."""
-    found = []
+    """Return the cells that have recordings in their metadata, from every notebook in a folder."""
+    cells = []
     for path in sorted(folder.glob("*.ipynb")):
         with suppress(OSError, UsageError):
-            found += _carriers_in(path, path.stat().st_mtime_ns)
-    return found
+            cells += _cells_with_turns_in(path, path.stat().st_mtime_ns)
+    return cells
 
 
 @lru_cache(maxsize=1000)
-def _carriers_in(path: Path, _modified: int) -> list[Cell]:
+def _cells_with_turns_in(path: Path, _modified: int) -> list[Cell]:
+    """Return one notebook's cells that have recordings. `_modified` is only a key for the cache.
+
+    A file is parsed only if its bytes name that metadata, and outputs are dropped to save memory.
+    """
     if path.stat().st_size > MAX_NOTEBOOK_BYTES or b'"auggie_turns"' not in path.read_bytes():
         return []
     return [replace(cell, outputs=None) for cell in cells_in(read_notebook(path)) if cell.turns]
 
 
 def notebook_of(cells: list[Cell], file: Path | None) -> Any:
-    """These cells as a notebook, with what the file has besides for those that are as saved.
+    """Make an nbformat notebook of these cells. One that is as in `file` keeps its metadata.
 
     Saved outputs are kept down to the first code cell that has been changed or run since.
     """
     from nbformat import v4
 
     notebook = read_notebook(file) if file and file.is_file() else v4.new_notebook()
-    saved = list(zip(cells_in(notebook), notebook.cells, strict=True))
+    unused = [_SavedCell(*pair) for pair in zip(cells_in(notebook), notebook.cells, strict=True)]
     makers: dict[str, Any] = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
     notebook.cells = []
-    as_saved = True
+    keeps_outputs = True
     for cell in cells:
-        twins = [
-            pair for pair in saved if (pair[0].kind, pair[0].digest) == (cell.kind, cell.digest)
-        ]
-        same_id = [pair for pair in twins if pair[0].id == cell.id]
-        twin = next(iter(same_id or twins), None)
-        if twin:
-            saved.remove(twin)
-        node = twin[1] if twin else makers.get(cell.kind, v4.new_raw_cell)(cell.source)
+        saved = _take_saved_twin(cell, unused)
+        make_node = makers.get(cell.kind, v4.new_raw_cell)
+        node = saved.node if saved else make_node(cell.source)
         node["id"] = cell.lasting_id
         if cell.kind == "code":
-            as_saved = as_saved and bool(twin and twin[0].count == cell.count)
-            if not as_saved:
+            if saved is None or saved.cell.count != cell.count:
+                keeps_outputs = False
+            if not keeps_outputs:
                 node.update({"outputs": [], "execution_count": None})
         notebook.cells.append(node)
     return notebook
+
+
+class _SavedCell(NamedTuple):
+    cell: Cell
+    node: Any  # The same cell, as nbformat has it.
+
+
+def _take_saved_twin(cell: Cell, unused: list[_SavedCell]) -> _SavedCell | None:
+    """Remove and return a saved cell of the same kind and source, by choice one of the same id."""
+    twins = [
+        saved
+        for saved in unused
+        if saved.cell.kind == cell.kind and saved.cell.digest == cell.digest
+    ]
+    if not twins:
+        return None
+    twin = next((saved for saved in twins if saved.cell.id == cell.id), twins[0])
+    unused.remove(twin)
+    return twin

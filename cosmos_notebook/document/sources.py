@@ -15,6 +15,8 @@ from .channel import SILENT, Channel, Page, PageError
 from .presence import Presence
 from .saved import saved_cells
 
+_LOOK_KEEPS_SECONDS = 1  # For so long, the cells that came with a prompt count as current.
+
 
 @dataclass
 class Document:
@@ -22,27 +24,32 @@ class Document:
 
     channel: Channel
     presence: Presence
-    runs: Runs
+    runs: Runs  # The kernel's log of this notebook's cells.
     run: CellRun  # The execution that asks.
     page: Page | None  # Where it was run, if that page has our extension.
-    file: Path | None  # It may be the notebook's.
+    file: Path | None  # The file that the kernel takes for the notebook's, perhaps wrongly.
     folder: Path
-    attended: bool
+    attended: bool  # Whether a person is there, as opposed to a runner such as nbconvert.
     running: Callable[[], str | None]  # The id of the cell that is running now.
     next_count: Callable[[str], int]  # Enters a source in the kernel's history, as a cell's run.
-    stamp: dict[str, Any]
-    lost_its_page: bool = False
-    _made: float = field(default_factory=time.monotonic)
+    stamp: dict[str, Any]  # What our front-end extension added to the request that ran the cell.
+    lost_its_page: bool = False  # It had a page, which stopped answering.
+    _made_at: float = field(default_factory=time.monotonic)
 
     def look(self) -> Snapshot:
-        """Every cell's source, and no outputs."""
-        return self._open() or self._saved() or self._logged()
+        """Return the cells as they are now, from the best source. `fetch_outputs` adds outputs."""
+        return self._from_page() or self._from_file() or self._from_log()
 
     def fetch_outputs(self, snapshot: Snapshot, cells: Iterable[Cell], pictures: int = 1) -> None:
-        """From the log where this kernel ran the cell, so that every runner gives the same."""
+        """Fill in the `outputs` of these cells. A page sends at most `pictures` pictures.
+
+        They come from the log where this kernel ran the cell, so that every runner gives the same.
+        The page is asked for any that are still missing.
+        """
         missing = []
         for cell in cells:
-            if (run := self._run_of(cell)) and not cell.is_prompt:
+            run = self._run_with_outputs(cell)
+            if run and not cell.is_prompt:
                 cell.outputs = run.outputs.as_list()
             elif cell.outputs is None and cell.kind == "code":
                 missing.append(cell)
@@ -53,8 +60,14 @@ class Document:
                     cell.outputs = outputs
 
     def ask(self, op: str, **fields: Any) -> Any:
-        """If the page is reloaded meanwhile, the one that follows it is asked."""
-        while self.page and self.channel.can_ask and (page := self.channel.in_place_of(self.page)):
+        """Have the page do an operation, and return its result or raise PageError.
+
+        If the page is reloaded meanwhile, the one that follows it is asked.
+        """
+        while self.page and self.channel.can_ask:
+            page = self.channel.in_place_of(self.page)
+            if page is None:
+                break
             self.page = page
             try:
                 result = self.channel.ask(page, op, **fields)
@@ -69,7 +82,7 @@ class Document:
 
     @property
     def selection(self) -> dict[str, Any] | None:
-        """For a message from the panel: the `cell` and the `text` that the user had selected."""
+        """The `cell` and the `text` that the user had selected. None unless the panel asks."""
         return self.stamp.get("panel")
 
     def runs_with_others(self) -> bool:
@@ -81,34 +94,39 @@ class Document:
         return False
 
     def file_named(self, name: str) -> Path | None:
-        """A page knows the notebook's name after a rename too. The kernel starts in its folder."""
+        """Return the path of the notebook that a snapshot calls `name`, or None for no name.
+
+        A page knows the name after a rename too. Then `file` is out of date, and the notebook is
+        taken to be in `folder`, since a kernel starts in its notebook's folder.
+        """
         if not name:
             return None
         return self.file if self.file and self.file.name == name else self.folder / name
 
-    def _run_of(self, cell: Cell) -> CellRun | None:
+    def _run_with_outputs(self, cell: Cell) -> CellRun | None:
+        """Return the logged run that a cell shows, or None if the log lacks any of its output."""
         run = self.runs.by_id.get(cell.id)
         return run if run and run.heard and cell.mark == run.mark else None
 
-    def _sent_along(self) -> Any:
-        """A page sends its cells with a prompt that starts at once. That serves for one look."""
-        seen = self.stamp.pop("look", None)
-        is_recent = time.monotonic() - self._made < 1
-        return seen if is_recent and self.page and self.page.edits == self.stamp["edits"] else None
+    def _take_look_from_stamp(self) -> Any:
+        """Return the reply to `look` that a page sends along with a prompt which starts at once.
 
-    def _open(self) -> Snapshot | None:
+        It saves one request. This returns None if there is none, or it is used or out of date.
+        """
+        seen = self.stamp.pop("look", None)
+        is_recent = time.monotonic() - self._made_at < _LOOK_KEEPS_SECONDS
+        if is_recent and self.page and self.page.edits == self.stamp["edits"]:
+            return seen
+        return None
+
+    def _from_page(self) -> Snapshot | None:
+        """Return the cells that the page has, or None if there is no page that answers."""
         try:
-            seen = self._sent_along() or self.ask("look")
+            seen = self._take_look_from_stamp() or self.ask("look")
         except PageError:
             return None
         cells = cells_of(seen)
-        for cell in cells:
-            if (run := self.runs.by_id.get(cell.id)) and run.source == cell.source:
-                cell.mark = run.mark
-                cell.count = run.count
-                cell.failed = run.failed
-            elif run:
-                cell.edited = not same_source(run.source, cell.source)
+        self._add_what_the_log_knows(cells)
         snapshot = Snapshot("page", Path(seen["path"]).name, cells)
         if self.selection is None:
             twins = (c for c in reversed(cells) if same_source(c.source, self.run.source))
@@ -117,27 +135,40 @@ class Document:
             snapshot.selected = snapshot.with_id(self.selection.get("cell"))
         return snapshot
 
-    def _saved(self) -> Snapshot | None:
-        """The file, with what has run since it was saved laid over it."""
+    def _add_what_the_log_knows(self, cells: list[Cell]) -> None:
+        """Note on each cell how this kernel ran it, or that it has been edited since."""
+        for cell in cells:
+            run = self.runs.by_id.get(cell.id)
+            if run is None:
+                continue
+            if run.source == cell.source:
+                cell.mark = run.mark
+                cell.count = run.count
+                cell.failed = run.failed
+            else:
+                cell.edited = not same_source(run.source, cell.source)
+
+    def _from_file(self) -> Snapshot | None:
+        """Return the file's cells, with what has run laid over them. None if no file will do."""
         if self.file is None:
             return None
         try:
             cells = saved_cells(self.file)
-            saved = self.file.stat().st_mtime
+            saved_at = self.file.stat().st_mtime
         except (OSError, UsageError):
             return None
         # A job that was started from a notebook inherits that notebook's name.
         if not self.attended and not any(same_source(c.source, self.run.source) for c in cells):
             return None
         cells = [cell for cell in cells if cell.id not in self.runs.deleted]
-        when = datetime.fromtimestamp(saved).strftime("%Y-%m-%d %H:%M")
+        when = datetime.fromtimestamp(saved_at).strftime("%Y-%m-%d %H:%M")
         self._lay_runs_over(cells)
-        return self._located(Snapshot("file", self.file.name, cells, saved=when))
+        return self._with_here(Snapshot("file", self.file.name, cells, saved=when))
 
     def _lay_runs_over(self, cells: list[Cell]) -> None:
-        """Each run replaces its saved cell. One that has none goes after the previous run."""
+        """Put each logged run in place of its saved cell, or else after the previous run's cell."""
         by_id = {cell.id: cell for cell in cells}
-        at = -1
+        at = -1  # The index of the previous run's cell.
         for run in self.runs.by_id.values():
             saved = by_id.get(run.id) or self._with_source_of(run, cells, after=at)
             if saved:
@@ -150,21 +181,30 @@ class Document:
                 cells.insert(at, run.as_cell())
 
     def _with_source_of(self, run: CellRun, cells: list[Cell], after: int) -> Cell | None:
-        """A cell that no run has by id: the first past `after`, or else the first of all."""
+        """Find the saved cell of a run whose id matches none, by its source.
+
+        Cells that a run has by id are passed over. One past the index `after` is preferred.
+        """
         for cell in [*cells[after + 1 :], *cells]:
             if cell.id not in self.runs.by_id and same_source(cell.source, run.source):
                 return cell
         return None
 
-    def _logged(self) -> Snapshot:
+    def _from_log(self) -> Snapshot:
+        """Return the cells that this kernel has run: the last resort, without a page or a file."""
         cells = [run.as_cell() for run in self.runs.by_id.values()]
-        return self._located(Snapshot("kernel", "", cells))
+        return self._with_here(Snapshot("kernel", "", cells))
 
-    def _located(self, snapshot: Snapshot) -> Snapshot:
+    def _with_here(self, snapshot: Snapshot) -> Snapshot:
+        """Point the snapshot's `here` at the cell that asks, and return the snapshot."""
         snapshot.here = snapshot.with_id(self.run.id)
         return snapshot
 
 
 def cells_of(seen: dict[str, Any]) -> list[Cell]:
-    """From a page's reply to `look`."""
-    return [Cell(**each | {"turns": turns_in(each.get("turns"))}) for each in seen["cells"]]
+    """Make cells from a page's reply to `look`."""
+    cells = []
+    for fields in seen["cells"]:
+        turns = turns_in(fields.get("turns"))
+        cells.append(Cell(**(fields | {"turns": turns})))
+    return cells

@@ -12,15 +12,17 @@ from .flow import changed_between, names_of, resting_on
 from .presence import Presence
 from .reading import CellReader
 
-_NAMED = 30
+_MAX_NAMED = 30
 
 
 @dataclass(eq=False)
 class _Marking(Change):
+    """A change of the pages' stale marks, which an undo reverses without a word."""
+
     presence: Presence
     notebook: str
-    stale: Set[str]
-    fresh: Set[str]
+    stale: Set[str]  # The ids of the cells that got the mark.
+    fresh: Set[str]  # The ids of those that lost it.
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
         if to == Side.AFTER:
@@ -32,59 +34,72 @@ class _Marking(Change):
 
 @dataclass
 class TurnStaleness:
-    """One turn's. The main thread owns it."""
+    """Marks the cells that one turn makes stale. The main thread owns it."""
 
     reader: CellReader
-    _marked: set[str] = field(default_factory=set)
-    _told: set[str] = field(default_factory=set)
+    _marked: set[str] = field(default_factory=set)  # The ids of `cells`.
+    _reported: set[str] = field(default_factory=set)  # Those that the model has been told of.
 
     @property
     def cells(self) -> list[Cell]:
-        """Those that this turn has marked, and that have not run since."""
+        """The cells that this turn has marked as stale, and that have not run since."""
         return [cell for cell in self.reader.snapshot.cells if cell.id in self._marked]
 
     def news(self) -> str:
-        """For the model, if any are new."""
-        if self._marked <= self._told:
+        """Name the stale cells that the model has not heard of. It returns "" if none is new."""
+        if self._marked.issubset(self._reported):
             return ""
-        new = [cell for cell in self.cells if cell.id not in self._told]
-        self._told = set(self._marked)
+        new = [cell for cell in self.cells if cell.id not in self._reported]
+        self._reported = set(self._marked)
         snapshot = self.reader.snapshot
         names = (f"{snapshot.handle(cell)} #{snapshot.position(cell)}" for cell in new)
-        return f"These cells' outputs may be stale until they run: {some_of(names, _NAMED)}."
+        return f"These cells' outputs may be stale until they run: {some_of(names, _MAX_NAMED)}."
 
     def stale_after(self, cell: Cell, other: Cell) -> list[Cell]:
-        """Those below a cell that rest on what differs between it and another version of it."""
-        sources = (each.source if each.kind == "code" else "" for each in (cell, other))
-        return resting_on(self._below(cell), changed_between(*sources))
+        """Return the cells below `cell` that rest on what differs in `other`, a version of it."""
+        code = cell.source if cell.kind == "code" else ""
+        other_code = other.source if other.kind == "code" else ""
+        return resting_on(self._below(cell), changed_between(code, other_code))
 
     def cell_ran(self, cell: Cell, effects: TurnEffects) -> None:
+        """Clear the stale mark of a cell that the turn has run."""
         self._marked.discard(cell.id)
-        self._told.discard(cell.id)
-        self._change(set(), {cell.id}, effects)
+        self._reported.discard(cell.id)
+        self._update_marks(set(), {cell.id}, effects)
 
     def variables_changed(self, names: Set[str], effects: TurnEffects) -> None:
-        """By the agent's own Python. Cells above the last one to set it are not touched."""
+        """Mark the cells that rest on variables which the agent's own Python has changed.
+
+        Cells above the last one that set a variable are left alone: they read an earlier value.
+        """
         cells = self.reader.snapshot.cells
         for name in names:
-            setters = [each for each in cells if name in names_of(each).sets and each.has_run]
-            self.mark(resting_on(self._below(setters[-1]) if setters else cells, {name}), effects)
+            setters = [cell for cell in cells if name in names_of(cell).sets and cell.has_run]
+            candidates = self._below(setters[-1]) if setters else cells
+            self.mark(resting_on(candidates, {name}), effects)
 
     def _below(self, cell: Cell) -> list[Cell]:
         cells = self.reader.snapshot.cells
         return cells[self.reader.snapshot.position(cell) :]
 
     def mark(self, cells: Iterable[Cell], effects: TurnEffects) -> None:
-        stale = {each.id for each in cells}
+        """Mark these cells as stale, for this turn's reports and in the pages."""
+        stale = {cell.id for cell in cells}
         self._marked |= stale
-        self._change(stale, set(), effects)
+        self._update_marks(stale, set(), effects)
 
-    def _change(self, stale: set[str], fresh: set[str], effects: TurnEffects) -> None:
+    def _update_marks(self, stale: set[str], fresh: set[str], effects: TurnEffects) -> None:
+        """Mark and unmark cells in the pages, by id, and record for undo what that changed."""
         document = self.reader.document
         if not document.page:
             return
-        now = document.presence.stale(document.page.notebook)
-        marking = _Marking(document.presence, document.page.notebook, stale - now, fresh & now)
+        already_stale = document.presence.stale(document.page.notebook)
+        marking = _Marking(
+            document.presence,
+            document.page.notebook,
+            stale=stale - already_stale,
+            fresh=fresh & already_stale,
+        )
         if marking.stale or marking.fresh:
             document.presence.mark_stale(marking.notebook, marking.stale, marking.fresh)
             effects.changes.add(marking)

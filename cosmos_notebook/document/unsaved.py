@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-_KEPT = 300
-CHANGES = ("edit", "remove", "insert", "place")
+_MAX_KEPT = 300
+CHANGES = ("edit", "remove", "insert", "place")  # The last puts outputs under a cell.
 
 
 @dataclass(frozen=True)
-class _Made:
+class _Operation:
+    """A request that changed the cell with the id `cell`, with the fields that were sent."""
+
     op: str
     cell: str
     fields: dict[str, Any]
@@ -18,44 +20,66 @@ class _Made:
 
 
 class UnsavedChanges:
-    """One notebook's. Its Presence owns it."""
+    """Our latest changes to one notebook. Presence owns it."""
 
     def __init__(self) -> None:
-        self._made: list[_Made] = []
+        self._operations: list[_Operation] = []
 
     def note(self, op: str, fields: dict[str, Any]) -> None:
+        """Keep an operation that a page has done, and drop the oldest if there are too many."""
         cell = fields["content"]["id"] if op == "insert" else fields["cell"]
-        if op == "place":  # Outputs can be large, and only the last count.
-            self._made = [each for each in self._made if (each.op, each.cell) != (op, cell)]
-        self._made = [*self._made[-_KEPT:], _Made(op, cell, fields)]
+        kept = self._operations
+        if op == "place":  # Outputs can be large, and only a cell's last ones matter.
+            kept = [old for old in kept if not (old.op == "place" and old.cell == cell)]
+        self._operations = [*kept[-_MAX_KEPT:], _Operation(op, cell, fields)]
 
     def since(self, saved: float) -> list[dict[str, Any]]:
-        """What they come to. A change that was undone again comes to nothing."""
-        by_cell: dict[str, list[_Made]] = {}
-        for each in self._made:
-            if each.when > saved:
-                by_cell.setdefault(each.cell, []).append(each)
-        return [{"cell": cell} | each for cell, made in by_cell.items() for each in _net(made)]
+        """Return the requests that bring a notebook which was saved at that time up to date.
+
+        Each cell's changes are summed up, so one that was undone again comes to nothing.
+        """
+        by_cell: dict[str, list[_Operation]] = {}
+        for operation in self._operations:
+            if operation.when > saved:
+                by_cell.setdefault(operation.cell, []).append(operation)
+        return [
+            {"cell": cell} | request
+            for cell, operations in by_cell.items()
+            for request in _net_requests(operations)
+        ]
 
 
-def _net(made: list[_Made]) -> Iterator[dict[str, Any]]:
-    steps = [each for each in made if each.op != "place"]
-    before = steps[0].fields.get("expected") if steps else None
-    after = _source_after(steps[-1]) if steps else None
+def _net_requests(operations: list[_Operation]) -> Iterator[dict[str, Any]]:
+    """Sum up one cell's operations as a request for its source, and one for its outputs."""
+    source_changes = [operation for operation in operations if operation.op != "place"]
+    if source_changes:
+        source = _source_after(source_changes[-1])
+        yield from _net_source_change(source_changes[0], source)
+        if source is None:  # A removed cell has no outputs.
+            return
+    for operation in operations:
+        is_undo_or_redo = "over" in operation.fields  # Only those name a count to replace.
+        if operation.op == "place" and not is_undo_or_redo:
+            yield {"op": "place", **operation.fields}
+
+
+def _net_source_change(first: _Operation, after: str | None) -> Iterator[dict[str, Any]]:
+    """Yield the request, if any, that takes a cell from before `first` to the source `after`.
+
+    A source of None means that the cell is not there.
+    """
+    before = first.fields.get("expected")
     if before is None and after is not None:
-        added = steps[0].fields
-        yield {"op": "insert", **added, "content": added["content"] | {"source": after}}
+        content = first.fields["content"] | {"source": after}
+        yield {"op": "insert", **first.fields, "content": content}
     elif before is not None and after is None:
         yield {"op": "remove", "expected": before}
     elif before != after:
         yield {"op": "edit", "expected": before, "source": after}
-    for each in made:
-        is_its_work = each.op == "place" and "over" not in each.fields  # And not an undo.
-        if is_its_work and (after is not None or not steps):
-            yield {"op": "place", **each.fields}
 
 
-def _source_after(step: _Made) -> str | None:
-    if step.op == "insert":
-        return "".join(step.fields["content"]["source"])
-    return step.fields.get("source")
+def _source_after(operation: _Operation) -> str | None:
+    """Return the source that an insert or an edit left its cell with, or None for a removal."""
+    if operation.op == "insert":
+        return "".join(operation.fields["content"]["source"])
+    return operation.fields.get("source")
