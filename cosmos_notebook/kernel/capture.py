@@ -39,8 +39,11 @@ _PROGRESS_SECONDS = 0.2
 
 
 class Capture:
-    """One run. It listens to the streams and never replaces them, so a logging handler that is made
-    meanwhile goes on printing. Off the main thread it keeps to its own thread's output.
+    """Captures one run of the agent's code, as an `Outcome`.
+
+    It taps the streams and never replaces them, so a logging handler that is made meanwhile goes on
+    printing. Off the main thread it keeps to its own thread's output. The `hear` methods are those
+    taps: one that returns anything but None keeps what it heard from reaching the notebook.
     """
 
     def __init__(self, shell: Any, progress: OnProgress) -> None:
@@ -48,18 +51,19 @@ class Capture:
         self._progress = progress
         self._thread = threading.current_thread()
         self._on_main = self._thread is threading.main_thread()
-        self._process = os.getpid()
-        self._due: threading.Timer | None = None
+        self._pid = os.getpid()
+        self._progress_timer: threading.Timer | None = None
         self._stdout = Screen(MAX_OUTPUT)
         self._stderr = Screen(MAX_OUTPUT // 4)
         self._from_programs = Screen(MAX_OUTPUT)
-        self._stretch = Printed(MAX_OUTPUT)  # Of stdout, since the last display.
-        self._shown: list[Printed | Output] = [self._stretch]
-        self._result = Outcome("", outputs=(outputs := Outputs(_MAX_CELL_TEXT)))
-        self._outputs = outputs
+        self._since_last_display = Printed(MAX_OUTPUT)  # What stdout has had since then.
+        self._printed_and_displayed: list[Printed | Output] = [self._since_last_display]
+        self._outputs = Outputs(_MAX_CELL_TEXT)  # As a cell would store them.
+        self._result = Outcome("", outputs=self._outputs)
         self._failures: list[str] = []
 
     def run_agent_code(self, work: Callable[[], Any], effects: TurnEffects) -> Outcome:
+        """Run `work`, and return all that it showed. An error becomes part of the outcome."""
         with self._listening():
             figures_before = _open_figures()
             try:
@@ -69,35 +73,45 @@ class Capture:
             except BaseException as error:
                 self.hear_error(None, error)
             finally:
-                if due := self._due:
-                    due.cancel()
+                if timer := self._progress_timer:
+                    timer.cancel()
                 self._collect_figures(figures_before)
+        return self._finished_outcome()
+
+    def _finished_outcome(self) -> Outcome:
+        """Fill in the outcome's text, and the part of it that a replay compares."""
         result = self._result
         failure = "\n".join(self._failures)
-        last_line = failure.strip().rpartition("\n")[2]
-        streams = [self._stdout, self._from_programs, self._stderr]
-        stdout, programs, stderr = _sharing(
-            MAX_OUTPUT - min(len(failure), MAX_OUTPUT // 2), streams
-        )
-        parts = [stdout, programs, cut_middle(failure, MAX_OUTPUT // 2), stderr]
-        if len(result.images) > MAX_DISPLAYS:
-            parts.append(f"Only the first {MAX_DISPLAYS} of {len(result.images)} images are shown.")
-        text = without_controls("\n".join(filter(None, map(str.rstrip, parts))))
-        text = text or ("See the image." if result.images else "Done, with no output.")
-        result.text = text
+        error_line = failure.strip().rpartition("\n")[2]
+        result.text = self._text_for_the_model(failure)
         result.failed = bool(failure)
-        result.steady = mask_secrets(last_line + self._stdout.ended())
-        result.reworded = partial(_reworded, last_line, self._shown)
+        result.steady = mask_secrets(error_line + self._stdout.ended())
+        result.reworded = partial(_reworded, error_line, self._printed_and_displayed)
         del result.images[MAX_DISPLAYS:], result.html[MAX_DISPLAYS:], result.displays[MAX_DISPLAYS:]
         return result
 
+    def _text_for_the_model(self, failure: str) -> str:
+        """Join the streams and the traceback, `failure`, which may take up to half of the room."""
+        images = self._result.images
+        room_for_streams = MAX_OUTPUT - min(len(failure), MAX_OUTPUT // 2)
+        streams = [self._stdout, self._from_programs, self._stderr]
+        stdout, programs, stderr = _within_shared_limit(room_for_streams, streams)
+        parts = [stdout, programs, cut_middle(failure, MAX_OUTPUT // 2), stderr]
+        if len(images) > MAX_DISPLAYS:
+            parts.append(f"Only the first {MAX_DISPLAYS} of {len(images)} images are shown.")
+        text = without_controls("\n".join(filter(None, map(str.rstrip, parts))))
+        if text:
+            return text
+        return "See the image." if images else "Done, with no output."
+
     def _report_soon(self) -> None:
-        if self._due is None:
-            self._due = threading.Timer(_PROGRESS_SECONDS, self._report)
-            self._due.start()
+        """Schedule a report of progress unless one is due, so that many writes make one report."""
+        if self._progress_timer is None:
+            self._progress_timer = threading.Timer(_PROGRESS_SECONDS, self._report)
+            self._progress_timer.start()
 
     def _report(self) -> None:
-        self._due = None
+        self._progress_timer = None
         self._progress(self._stdout.ended())
 
     def _hear_program(self, name: str, text: str) -> None:
@@ -105,21 +119,22 @@ class Capture:
         self._outputs.write(name, text)
 
     def _hear_page(self, data: Any, *_: Any, **__: Any) -> bool:
-        """For `name?`, which a cell shows in the pager."""
+        """Treat as printed the help that `name?` would show in the pager."""
         self.hear_text("stdout", f"{data.get('text/plain') if isinstance(data, dict) else data}\n")
         return True
 
     def hear_text(self, name: str, text: str) -> int | None:
+        """Take text written to the stream `name`. Returns its length, or None to pass it on."""
         if not isinstance(text, str):
             return None
-        if os.getpid() != self._process:
+        if os.getpid() != self._pid:  # This is a worker that the code has forked.
             return overheard(name).write_from_a_worker(text)
         self._report_soon()
         self._outputs.write(name, text)
         return self._print(text) if name == "stdout" else self._stderr.write(text)
 
     def _print(self, text: str) -> int:
-        self._stretch.write(text)
+        self._since_last_display.write(text)
         return self._stdout.write(text)
 
     def hear_clear(self, *_: Any, **__: Any) -> bool:
@@ -132,47 +147,66 @@ class Capture:
         return True
 
     def _show_result(self, value: Any) -> None:
+        """Show the value of the last expression. An open figure is left to `_collect_figures`."""
         if value is None or _is_open_figure(value):
             return
         if self._shell is None or type(value) is str:
             self._print(value if type(value) is str else repr(value))
             self._outputs.display({"text/plain": repr(value)})
-        elif (formatted := self._shell.display_formatter.format(value))[0]:
-            self.hear_display(*formatted, folded=True)
+            return
+        data, metadata = self._shell.display_formatter.format(value)
+        if data:
+            self.hear_display(data, metadata, folded=True)
 
     def hear_display(self, data: Any, *args: Any, folded: bool = False, **options: Any) -> bool:
-        """The value of the last expression is `folded` away with the call."""
+        """Take a display's MIME bundle: as a picture or words for the model, and for the user.
+
+        `folded` is for the value of the last expression. Unless it is a picture or a chart, the
+        user sees that only on opening the call.
+        """
         self._outputs.display(data, *args, **options)
-        result = self._result
         if image := data.get("image/png") or data.get("image/jpeg"):
             try:
-                result.images.append(picture(image))
+                self._result.images.append(picture(image))
             except ValueError as error:
                 self._stderr.write(f"An image was left out: {error}.\n")
             return True
         words = text_of({"data": data})
         self._stdout.write(f"{words}\n" if words else "")
-        if len(self._shown) < _MAX_SHOWN:
-            self._stretch = Printed(MAX_OUTPUT)
-            self._shown += [{"data": data}, self._stretch]
-        if drawn := next((mime for mime in (*CHARTS, "image/svg+xml") if mime in data), None):
-            if len(json.dumps(data[drawn], default=str)) <= MAX_CHART_BYTES:
-                result.displays.append({drawn: data[drawn], "text/plain": words})
-            else:
-                self._stderr.write("The chart has too much data to be shown. Aggregate it first.\n")
-        elif isinstance(page := data.get("text/html"), str) and len(page) < _MAX_HTML:
-            result.html += [page] * folded
-            result.displays += [{"text/html": page, "text/plain": words}] * (not folded)
-        elif not folded and words and not options.get("update"):
-            mime = (
-                "text/markdown" if data.keys() & {"text/markdown", "text/latex"} else "text/plain"
-            )
-            result.displays.append({mime: cut_middle(words, MAX_OUTPUT)})
+        if len(self._printed_and_displayed) < _MAX_SHOWN:
+            self._since_last_display = Printed(MAX_OUTPUT)
+            self._printed_and_displayed += [{"data": data}, self._since_last_display]
+        self._keep_for_the_user(data, words, folded=folded, is_update=bool(options.get("update")))
         return True
 
+    def _keep_for_the_user(self, data: Any, words: str, *, folded: bool, is_update: bool) -> None:
+        """Add a display to the outcome in its richest form: a chart, HTML, or else its `words`."""
+        result = self._result
+        chart_mime = next((mime for mime in (*CHARTS, "image/svg+xml") if mime in data), None)
+        html = data.get("text/html")
+        if chart_mime:
+            if len(json.dumps(data[chart_mime], default=str)) <= MAX_CHART_BYTES:
+                result.displays.append({chart_mime: data[chart_mime], "text/plain": words})
+            else:
+                self._stderr.write("The chart has too much data to be shown. Aggregate it first.\n")
+        elif isinstance(html, str) and len(html) < _MAX_HTML:
+            if folded:
+                result.html.append(html)
+            else:
+                result.displays.append({"text/html": html, "text/plain": words})
+        elif words and not folded and not is_update:
+            is_markdown = data.keys() & {"text/markdown", "text/latex"}
+            mime = "text/markdown" if is_markdown else "text/plain"
+            result.displays.append({mime: cut_middle(words, MAX_OUTPUT)})
+
     def _collect_figures(self, before: set[int]) -> None:
-        """Or the notebook would show them again at the end of the cell."""
-        for number in sorted(_open_figures() - before) if self._on_main else ():
+        """Display and close each pyplot figure whose number is not in `before`.
+
+        Left open, the notebook would show it again at the end of the cell.
+        """
+        if not self._on_main:
+            return
+        for number in sorted(_open_figures() - before):
             pyplot = sys.modules["matplotlib.pyplot"]
             figure = pyplot.figure(number)
             try:
@@ -183,9 +217,13 @@ class Capture:
             pyplot.close(figure)
 
     def _as_a_cell_shows(self, figure: Any) -> dict[str, Any]:
-        """Byte for byte, or the cell would seem to have changed when it next runs."""
-        formatter = self._shell and self._shell.display_formatter.formatters["image/png"]
-        drawn = formatter and formatter(figure)
+        """Return a figure's MIME bundle, drawn by the shell's own formatter if there is one.
+
+        It must match byte for byte, or a cell that is given this output would seem to have changed
+        when it next runs.
+        """
+        formatter = self._shell.display_formatter.formatters["image/png"] if self._shell else None
+        drawn = formatter(figure) if formatter else None
         if drawn:
             return {"image/png": drawn[0] if isinstance(drawn, tuple) else drawn}
         image = safely_describe(figure)
@@ -193,6 +231,8 @@ class Capture:
 
     @contextmanager
     def _listening(self) -> Iterator[None]:
+        """Tap the streams, displays and descriptors, and keep the code from asking for input."""
+
         def if_ours(hear: Callable[..., Any], *args: Any, **options: Any) -> Any:
             ours = self._on_main or threading.current_thread() is self._thread
             return hear(*args, **options) if ours else None
@@ -201,7 +241,10 @@ class Capture:
         taps += [(builtins, "input", _refuse_input), (getpass, "getpass", _refuse_input)]
         if shell := self._shell:
             taps += display_taps(shell, self)
-            taps += [(shell.display_formatter, "format", _as_data), (shell, "ask_exit", sys.exit)]
+            taps += [
+                (shell.display_formatter, "format", _format_chart),
+                (shell, "ask_exit", sys.exit),
+            ]
             taps += [(page, "page", self._hear_page)]
         with tapping((owner, name, partial(if_ours, hear)) for owner, name, hear in taps) as stack:
             if self._on_main and hasattr(shell, "kernel"):
@@ -213,35 +256,45 @@ class Capture:
 
 
 def _reworded(start: str, shown: list[Printed | Output], words_for: Callable[[Output], str]) -> str:
+    """Return `start` and then the run's stdout, with each display put into words by `words_for`.
+
+    A replay uses this to compare with a recording whose format worded displays in another way.
+    """
     printed = Printed(MAX_OUTPUT)
-    for each in shown:
-        if isinstance(each, Printed):
-            printed.extend(each)
-        elif words := words_for(each):
+    for part in shown:
+        if isinstance(part, Printed):
+            printed.extend(part)
+        elif words := words_for(part):
             printed.write(f"{words}\n")
     return mask_secrets(start + printed.getvalue())
 
 
-def _sharing(limit: int, streams: list[Screen]) -> list[str]:
-    """Each with both its ends. A short one leaves its share to the others."""
+def _within_shared_limit(limit: int, streams: list[Screen]) -> list[str]:
+    """Return each stream's text, cut in the middle so that together they fit in `limit`.
+
+    They get equal shares, and a short one leaves the rest of its share to the others.
+    """
     texts = {}
-    by_size = sorted(streams, key=lambda each: len(each.ended()))
-    for at, stream in enumerate(by_size):
-        texts[stream] = stream.ended(limit // (len(streams) - at))
+    shortest_first = sorted(streams, key=lambda stream: len(stream.ended()))
+    for done, stream in enumerate(shortest_first):
+        share = limit // (len(streams) - done)
+        texts[stream] = stream.ended(share)
         limit -= len(texts[stream])
-    return [texts[each] for each in streams]
+    return [texts[stream] for stream in streams]
 
 
-def _as_data(value: Any, *_: Any, **__: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
-    """An altair chart's own form is a script. JupyterLab draws its specification without one."""
+def _format_chart(value: Any, *_: Any, **__: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """Return the MIME bundle and metadata for a chart whose own form is a script.
+
+    An altair chart becomes its specification, which JupyterLab can draw, and one such as bokeh's
+    becomes words. None leaves the value to IPython's formatter.
+    """
     if is_a(value, "altair", "TopLevelMixin"):
         return {VEGA_LITE: value.to_dict(), "text/plain": describe_chart(value)}, {}
-    is_bokeh_or_the_like = not is_a(value, "plotly.basedatatypes", "BaseFigure")
-    return (
-        ({"text/plain": words}, {})
-        if is_bokeh_or_the_like and (words := describe_chart(value))
-        else None
-    )
+    if is_a(value, "plotly.basedatatypes", "BaseFigure"):
+        return None
+    words = describe_chart(value)
+    return ({"text/plain": words}, {}) if words else None
 
 
 def _refuse_input(*_: Any, **__: Any) -> str:
@@ -249,6 +302,7 @@ def _refuse_input(*_: Any, **__: Any) -> str:
 
 
 def _open_figures() -> set[int]:
+    """Return the numbers of pyplot's open figures, without importing it."""
     pyplot = sys.modules.get("matplotlib.pyplot")
     return set(pyplot.get_fignums()) if pyplot else set()
 

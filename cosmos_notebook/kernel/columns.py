@@ -1,4 +1,9 @@
-"""A table's content as buffers, which hash at the speed of memory."""
+"""A table's content as buffers, which hash at the speed of memory.
+
+A "content" here is a nest of tuples, lists, bytes and buffers that `fingerprints.py` pickles into a
+hash. Equal values give equal contents, however they lie in memory. Recordings store these hashes,
+so a change to the shape of any content stops them from replaying.
+"""
 
 import marshal
 import pickle
@@ -15,21 +20,27 @@ from .caution import is_a
 
 MAX_OBJECTS = 20_000_000
 _ATOMS = {str, bytes, int, float, bool, type(None)}
-_SPELT_OUT = {Decimal, UUID, datetime, time}
+_SPELT_OUT = {Decimal, UUID, datetime, time}  # These are hashed by their `str`, which is faster.
+_SEPARATOR = "\0\1"  # It goes between the strings of a column.
+_MARSHAL_VERSION = 2  # Later versions write other bytes when two items are the same object.
+# The `struct` code for each numeric type of polars.
 _PACKED_AS = {"Int8": "b", "Int16": "h", "Int32": "i", "Int64": "q", "Float32": "f", "Float64": "d"}
 _PACKED_AS |= {"UInt8": "B", "UInt16": "H", "UInt32": "I", "UInt64": "Q"}
 
 
 def table_content(table: Any) -> Any:
-    """Of a frame or a Series, from pandas or polars."""
+    """Return the content of a frame or a Series, from pandas or polars."""
     if is_a(table, "polars", "DataFrame", "Series"):
         return polars_content(table.to_frame() if hasattr(table, "to_frame") else table)
-    columns = [table] if table.ndim == 1 else [table.columns, *(c for _, c in table.items())]
-    return [pandas_content(each) for each in (table.index, *columns)]
+    if table.ndim == 1:
+        parts = [table.index, table]
+    else:
+        parts = [table.index, table.columns, *(column for _, column in table.items())]
+    return [pandas_content(part) for part in parts]
 
 
 def pandas_content(values: Any) -> Any:
-    """Of a Series or an Index. By value, because a frame's layout depends on its history."""
+    """Return the content of a pandas Series or Index: its dtype, its name and its values."""
     pandas = sys.modules["pandas"]
     dtype = values.dtype
     if isinstance(values, pandas.RangeIndex):
@@ -37,10 +48,14 @@ def pandas_content(values: Any) -> Any:
     if isinstance(values, pandas.MultiIndex):
         levels = [pandas_content(level) for level in values.levels]
         return [*values.names], levels, [*map(buffer_of, values.codes)]
-    return str(dtype), values.name, _content(values, values.array, dtype)
+    return str(dtype), values.name, _pandas_values(values, values.array, dtype)
 
 
-def _content(values: Any, array: Any, dtype: Any) -> Any:
+def _pandas_values(values: Any, array: Any, dtype: Any) -> Any:
+    """Return the content of a Series' or an Index's values, in the fastest form for their dtype.
+
+    `array` and `dtype` are those of `values`.
+    """
     pandas = sys.modules["pandas"]
     numpy = sys.modules["numpy"]
     if isinstance(dtype, pandas.CategoricalDtype):
@@ -52,54 +67,62 @@ def _content(values: Any, array: Any, dtype: Any) -> Any:
     if isinstance(dtype, numpy.dtype | pandas.SparseDtype) and dtype.kind in "biufc":
         return buffer_of(values.to_numpy())
     if isinstance(dtype, pandas.ArrowDtype):
-        return _arrow_content(_flat(array))
+        return _arrow_content(_as_one_arrow_array(array))
     if dtype.kind in "biufc":  # Nullable.
         with suppress(TypeError, ValueError):
-            filled = array[~(missing := array.isna())].to_numpy(dtype.numpy_dtype)
-            return buffer_of(filled), buffer_of(missing)
+            missing = array.isna()
+            present = array[~missing].to_numpy(dtype.numpy_dtype)
+            return buffer_of(present), buffer_of(missing)
     if isinstance(dtype, pandas.StringDtype):
-        present = array[~missing] if (missing := array.isna()).any() else array
+        missing = array.isna()
+        present = array[~missing] if missing.any() else array
         if dtype.storage == "pyarrow":
-            return _joined_by_arrow(_flat(present)), buffer_of(missing)
+            return _joined_by_arrow(_as_one_arrow_array(present)), buffer_of(missing)
         return _joined(numpy.asarray(present).tolist()), buffer_of(missing)
     return _objects_content(numpy.asarray(array, dtype=object).tolist())
 
 
 def _objects_content(objects: list[Any], *, may_nest: bool = True) -> Any:
-    """None and NaN stand for what is missing."""
+    """Return a column of Python objects as bytes, or as it is if they have no fast form.
+
+    With `may_nest`, a column of lists becomes their lengths and all their items.
+    """
     kinds = {*map(type, objects)}
     if kinds <= _ATOMS:
-        return marshal.dumps(objects, 2)  # This version does not depend on what is shared.
-    if kinds == {list} and may_nest and sum(lengths := [*map(len, objects)]) < MAX_OBJECTS:
-        items = _objects_content([*chain.from_iterable(objects)], may_nest=False)
-        return marshal.dumps(lengths, 2), items
-    kinds -= {type(None), float}
+        return marshal.dumps(objects, _MARSHAL_VERSION)
+    if kinds == {list} and may_nest:
+        lengths = [*map(len, objects)]
+        if sum(lengths) < MAX_OBJECTS:
+            items = _objects_content([*chain.from_iterable(objects)], may_nest=False)
+            return marshal.dumps(lengths, _MARSHAL_VERSION), items
+    kinds -= {type(None), float}  # None and NaN stand for missing values.
     if kinds == {date}:
-        return "dates", marshal.dumps([d.toordinal() if type(d) is date else d for d in objects], 2)
+        ordinals = [day.toordinal() if type(day) is date else day for day in objects]
+        return "dates", marshal.dumps(ordinals, _MARSHAL_VERSION)
     if len(kinds) == 1 and kinds <= _SPELT_OUT:
         return str(kinds), _joined(map(str, objects))
     return objects
 
 
 def _arrow_content(array: Any) -> Any:
-    """Without what lies under its nulls and outside its slice."""
+    """Return an Arrow array's content, leaving out the bytes under nulls and outside its slice."""
     arrow = sys.modules["pyarrow"]
     kind = array.type
-    is_a = arrow.types
-    if is_a.is_dictionary(kind):
+    types = arrow.types
+    if types.is_dictionary(kind):
         return _arrow_content(array.dictionary_decode())
     if array.null_count:
         return _arrow_content(array.is_null()), _arrow_content(array.drop_null())
-    if is_a.is_struct(kind):
+    if types.is_struct(kind):
         return [*map(_arrow_content, array.flatten())]
-    if is_a.is_list(kind) or is_a.is_large_list(kind) or is_a.is_fixed_size_list(kind):
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
         lengths = arrow.compute.list_value_length(array)
         return _arrow_content(lengths), _arrow_content(array.flatten())
-    if is_a.is_string(kind) or is_a.is_large_string(kind):
+    if types.is_string(kind) or types.is_large_string(kind):
         return _joined_by_arrow(array)
-    if is_a.is_boolean(kind):
+    if types.is_boolean(kind):
         return buffer_of(array.to_numpy(zero_copy_only=False))
-    if len(array) and (is_a.is_primitive(kind) or is_a.is_decimal(kind)):
+    if len(array) and (types.is_primitive(kind) or types.is_decimal(kind)):
         data = array.buffers()[1].slice(
             array.offset * kind.byte_width, len(array) * kind.byte_width
         )
@@ -108,11 +131,12 @@ def _arrow_content(array: Any) -> Any:
 
 
 def polars_content(frame: Any) -> Any:
-    """By value, because polars' own hashes change with its version."""
+    """Return each column's name and values. polars' own hashes would change with its version."""
     return [(each.name, _polars_values(each)) for each in frame.get_columns()]
 
 
 def _polars_values(column: Any) -> Any:
+    """Return a polars column's content, by reducing nested and rich types to plain ones."""
     polars = sys.modules["polars"]
     dtype = column.dtype
     kind = dtype.base_type().__name__
@@ -128,7 +152,7 @@ def _polars_values(column: Any) -> Any:
         return kind, _polars_values(lengths), _polars_values(lists.filter(lengths > 0).explode())
     if dtype in (polars.String, polars.Categorical, polars.Enum):
         order = dtype.categories.to_list() if dtype == polars.Enum else None
-        joined = column.cast(polars.String).str.join("\0\1").cast(polars.Binary).item()
+        joined = column.cast(polars.String).str.join(_SEPARATOR).cast(polars.Binary).item()
         return kind, order, len(column), joined
     if dtype.is_temporal():
         units = [getattr(dtype, name, None) for name in ("time_unit", "time_zone")]
@@ -145,21 +169,25 @@ def _polars_values(column: Any) -> Any:
 
 
 def _joined(texts: Any) -> bytes:
-    return "\0\1".join(texts).encode(errors="surrogatepass")
+    return _SEPARATOR.join(texts).encode(errors="surrogatepass")
 
 
-def _flat(array: Any) -> Any:
+def _as_one_arrow_array(array: Any) -> Any:
     return sys.modules["pyarrow"].chunked_array(array.__arrow_array__()).combine_chunks()
 
 
 def _joined_by_arrow(flat: Any) -> bytes:
-    """The same bytes, so that a recording holds with or without pyarrow."""
+    """Join Arrow strings into the same bytes as `_joined` gives.
+
+    A recording then holds with or without pyarrow.
+    """
     arrow = sys.modules["pyarrow"]
     whole = arrow.LargeListArray.from_arrays([0, len(flat)], flat)
-    joined = arrow.compute.binary_join(whole, arrow.scalar("\0\1", flat.type))
+    joined = arrow.compute.binary_join(whole, arrow.scalar(_SEPARATOR, flat.type))
     return bytes(joined[0].as_buffer())
 
 
 def buffer_of(array: Any) -> pickle.PickleBuffer:
+    """Return a NumPy array's bytes in a form that pickles without being copied."""
     values = sys.modules["numpy"].ascontiguousarray(array)
     return pickle.PickleBuffer(values.view("uint8").data.toreadonly())

@@ -20,6 +20,7 @@ from duckdb_columns() where not internal order by 1, column_index"""
 
 
 def describe_database(value: Any) -> str | None:
+    """List the tables of a SQLite, DuckDB or SQLAlchemy connection. None for any other value."""
     if is_a(value, "sqlite3", "Connection"):
         return _in_words("A SQLite connection", _sqlite_columns(value))
     if is_a(value, "duckdb", "DuckDBPyConnection"):
@@ -35,33 +36,45 @@ def describe_database(value: Any) -> str | None:
 
 
 def _sqlite_columns(connection: Any) -> list[Any]:
+    """Return a (table, column, type) row for each column of a sqlite3 connection's database."""
     with closing(connection.cursor()) as cursor:
         cursor.row_factory = None
         return list(cursor.execute(_SQLITE))
 
 
 def _alchemy_columns(bind: Any) -> list[Any]:
+    """Return a (table, column, type) row for each column of a SQLAlchemy engine or connection.
+
+    If looking begins a transaction, that is rolled back. One that the user has open is left alone.
+    """
     is_engine = is_a(bind, "sqlalchemy", "Engine")
     pool = bind.engine.pool
     if is_engine and bind.dialect.driver == "pysqlite":
-        # These share one connection, so handing it back in the usual way would roll it back.
+        # A StaticPool's users share one connection, and handing that back would roll it back.
         if is_a(pool, "sqlalchemy.pool", "StaticPool"):
             return _sqlite_columns(pool.connection.dbapi_connection)
         with closing(bind.raw_connection()) as raw:
             return _sqlite_columns(raw.dbapi_connection)
-    begins_one = not is_engine and not bind.in_transaction()
+    begins_a_transaction = not is_engine and not bind.in_transaction()
     try:
         inspector = sys.modules["sqlalchemy"].inspect(bind)
         names = sorted([*inspector.get_table_names(), *inspector.get_view_names()])[:_MAX_TABLES]
-        return [(n, c["name"], c["type"]) for n in names for c in inspector.get_columns(n)]
+        return [
+            (table, column["name"], column["type"])
+            for table in names
+            for column in inspector.get_columns(table)
+        ]
     finally:
-        if begins_one:
+        if begins_a_transaction:
             bind.rollback()
 
 
-def _in_words(kind: str, columns: Iterable[Any]) -> str:
+def _in_words(title: str, columns: Iterable[Any]) -> str:
+    """Turn (table, column, type) rows into a heading and one line for each table."""
     tables = defaultdict(list)
     for table, column, of_type in columns:
         tables[table].append(f"{column} {of_type}".strip())
-    lines = [one_line(f"{name}({', '.join(each)})", 2000) for name, each in tables.items()]
-    return "\n".join([f"{kind}, with {count(len(tables), 'table')}", *lines[:_MAX_TABLES]])
+    lines = [
+        one_line(f"{name}({', '.join(its_columns)})", 2000) for name, its_columns in tables.items()
+    ]
+    return "\n".join([f"{title}, with {count(len(tables), 'table')}", *lines[:_MAX_TABLES]])

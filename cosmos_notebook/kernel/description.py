@@ -23,7 +23,7 @@ MAX_DESCRIPTION = 8000
 _MAX_COLUMNS = 60
 _MAX_COUNTED_CELLS = 20_000_000
 _ROWS = 5
-_MAX_WORD = 16
+_MAX_WORD = 16  # A "token" column whose values are shorter than this holds words, not secrets.
 
 
 @singledispatch
@@ -36,7 +36,7 @@ def describe(value: Any) -> str | Image:
         return tables
     if isinstance(value, Iterator):
         return f"{type_name(value)}, an iterator that has not been consumed"
-    if hasattr(type(value), "__dask_graph__") or type(value).__module__.startswith(_LAZY):
+    if hasattr(type(value), "__dask_graph__") or type(value).__module__.startswith(_LAZY_MODULES):
         return f"{type_name(value)}, lazy and not computed"
     if chart := describe_chart(value):
         return chart
@@ -60,6 +60,7 @@ def _image(value: Image) -> Image:
 @describe.register(types.MethodType)
 @describe.register(types.FunctionType)
 def _source(value: Any) -> str:
+    """Return the source of a function or a class, or else its signature and docstring."""
     try:
         return inspect.getsource(value)
     except (OSError, TypeError):
@@ -71,18 +72,29 @@ def signature_of(value: Any) -> str:
 
 
 def _class_in_a_cell(kind: Any) -> str | None:
-    """Python keeps no file for a class of `__main__`, so take the latest cell that defines it."""
+    """Return a class's source from the latest cell that defines it, or None if none does.
+
+    `inspect` cannot find it, because Python keeps no file for a class of `__main__`.
+    """
     if not isinstance(kind, type) or kind.__module__ != "__main__":
         return None
-    for entry in reversed(list(linecache.cache.values())):
-        is_cell = len(entry) == 4 and entry[1] is None
-        lines: list[str] = entry[2] if is_cell and len(entry) == 4 else []
-        if any(f"class {kind.__name__}" in line for line in lines):
-            for node in reversed(list(ast.walk(ast.parse("".join(lines))))):
-                if isinstance(node, ast.ClassDef) and node.name == kind.__name__:
-                    first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-                    return "".join(lines[first - 1 : node.end_lineno])
+    for lines in _cells_newest_first():
+        if not any(f"class {kind.__name__}" in line for line in lines):
+            continue
+        for node in reversed(list(ast.walk(ast.parse("".join(lines))))):
+            if isinstance(node, ast.ClassDef) and node.name == kind.__name__:
+                first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
+                return "".join(lines[first - 1 : node.end_lineno])
     return None
+
+
+def _cells_newest_first() -> Iterator[list[str]]:
+    """Yield the lines of each cell that has run. In `linecache`, a cell has no modified time."""
+    for entry in reversed(list(linecache.cache.values())):
+        if len(entry) == 4:  # A shorter entry has not been loaded yet.
+            _size, modified, lines, _path = entry
+            if modified is None:
+                yield lines
 
 
 def safely_describe(
@@ -91,8 +103,13 @@ def safely_describe(
     limit: int = MAX_DESCRIPTION,
     describer: Callable[[Any], str | Image] = describe,
 ) -> str | Image:
-    """`describe`, bounded and masked. It raises only an interrupt."""
-    if type(value) in (str, bytes, int) and is_secret(name.rstrip("'\"])"), value):
+    """Describe a value in about `limit` characters at most, with its secrets masked.
+
+    `name` is the expression that gave the value, and may show it to be a secret. If the describer
+    raises anything but an interrupt, the description says so.
+    """
+    bare_name = name.rstrip("'\"])")  # So that `config["password"]` ends in its key.
+    if type(value) in (str, bytes, int) and is_secret(bare_name, value):
         return "*** (masked, because it looks like a secret)"
     try:
         described = describer(value)
@@ -103,22 +120,30 @@ def safely_describe(
         raise
     except BaseException as error:
         text = f"{type_name(value)}, which could not be described: {type(error).__name__}"
-    if len(text) > 100 * limit:
-        half = limit // 2
-        cut = f"\n… cut from {len(text):,} characters …\n"
-        return (
-            mask_secrets(text[: 2 * limit])[:half] + cut + mask_secrets(text[-2 * limit :])[-half:]
-        )
-    return cut_middle(mask_secrets(text), limit)
+    return _masked_and_cut(text, limit)
+
+
+def _masked_and_cut(text: str, limit: int) -> str:
+    """Mask a text and then cut out its middle. In that order, no cut leaves half a secret."""
+    if len(text) <= 100 * limit:
+        return cut_middle(mask_secrets(text), limit)
+    # Masking all of a huge text is slow, so only its ends are masked, with a wide margin.
+    half = limit // 2
+    start = mask_secrets(text[: 2 * limit])[:half]
+    end = mask_secrets(text[-2 * limit :])[-half:]
+    return f"{start}\n… cut from {len(text):,} characters …\n{end}"
 
 
 def type_name(value: Any) -> str:
+    """Return the name of a value's type with its package, as in "pandas.DataFrame" or "int"."""
     name = tried(lambda: type(value).__name__, "object")
     package = module_of(value).partition(".")[0]
     return name if package in ("builtins", "__main__") else f"{package}.{name}"
 
 
-class _Brief(reprlib.Repr):
+class _BriefRepr(reprlib.Repr):
+    """A `repr` that stays short and quick, however large the value is."""
+
     def __init__(self) -> None:
         super().__init__()
         self.maxlevel = 3
@@ -135,10 +160,16 @@ class _Brief(reprlib.Repr):
         return super().repr_set(x if len(x) < 1000 else set(islice(x, self.maxset + 1)), level)
 
     def repr_bytes(self, x: bytes, level: int) -> str:
-        return repr(x[: self.maxstring]) + "…" * (len(x) > self.maxstring)
+        start = repr(x[: self.maxstring])
+        return f"{start}…" if len(x) > self.maxstring else start
 
 
-def _table(title: str, columns: list[tuple[Any, Any, int]], width: int, rows: str) -> str:
+def _table_in_words(title: str, columns: list[tuple[Any, Any, int]], width: int, rows: str) -> str:
+    """Lay out the description of a table.
+
+    `columns` has the name, dtype and number of nulls of each column that is shown. `width` counts
+    all the columns, and `rows` is the first rows as text.
+    """
     lines = [
         f"  {one_line(str(name), 60)} ({kind}): {nulls:,} null" for name, kind, nulls in columns
     ]
@@ -147,26 +178,34 @@ def _table(title: str, columns: list[tuple[Any, Any, int]], width: int, rows: st
 
 
 def _rows_to_show(height: int) -> int:
+    """Return how many rows to show: all of a short table, and the first few of a longer one."""
     return height if height <= 2 * _ROWS else _ROWS
 
 
 def _pandas_frame(frame: Any, kind: str = "DataFrame") -> str:
+    """Describe a frame's size, columns and first rows. `kind` is what the title calls it."""
     height, width = frame.shape
     shown = [frame.iloc[:, at] for at in range(min(width, _MAX_COLUMNS))]
     # Text columns take about ten times as long to check as numbers.
-    weight = sum(1 if column.dtype.kind in "biufcmM" else 10 for column in shown)
-    counted = min(height, _MAX_COUNTED_CELLS // max(1, weight))
-    columns = [(c.name, c.dtype, int(c.iloc[:counted].isna().to_numpy().sum())) for c in shown]
+    cost_of_a_row = sum(1 if column.dtype.kind in "biufcmM" else 10 for column in shown)
+    rows_counted = min(height, _MAX_COUNTED_CELLS // max(1, cost_of_a_row))
+    columns = [(c.name, c.dtype, int(c.iloc[:rows_counted].isna().to_numpy().sum())) for c in shown]
     title = f"pandas.{kind}, {height:,} rows, {width:,} columns"
-    title += f" (nulls counted in the first {counted:,} rows)" if counted < height else ""
-    head = frame.iloc[: _rows_to_show(height), :_MAX_COLUMNS].copy()
-    for at, column in enumerate(shown):
+    title += f" (nulls counted in the first {rows_counted:,} rows)" if rows_counted < height else ""
+    return _table_in_words(title, columns, width, _first_pandas_rows(frame))
+
+
+def _first_pandas_rows(frame: Any) -> str:
+    """Return the first rows as text, with the values of secret columns masked."""
+    head = frame.iloc[: _rows_to_show(len(frame)), :_MAX_COLUMNS].copy()
+    for position in range(head.shape[1]):
+        column = head.iloc[:, position]
         name = str(column.name)
-        longest = max(map(len, map(str, head.iloc[:, at])), default=0)
-        are_words = name.lower() == "token" and longest < _MAX_WORD
-        if is_secret_name(name) and not are_words:
-            head.isetitem(at, "***")
-    return _table(title, columns, width, head.to_string(max_colwidth=60))
+        longest = max((len(str(cell)) for cell in column), default=0)
+        holds_words = name.lower() == "token" and longest < _MAX_WORD
+        if is_secret_name(name) and not holds_words:
+            head.isetitem(position, "***")
+    return str(head.to_string(max_colwidth=60))
 
 
 def _polars_frame(frame: Any) -> str:
@@ -176,15 +215,22 @@ def _polars_frame(frame: Any) -> str:
         _BRIEF.repr(row) for row in shown.head(_rows_to_show(frame.height)).iter_rows(named=True)
     ]
     title = f"polars.DataFrame, {frame.height:,} rows, {frame.width:,} columns"
-    return _table(title, columns, frame.width, "\n".join(rows))
+    return _table_in_words(title, columns, frame.width, "\n".join(rows))
 
 
 def _array(array: Any) -> str:
     return f"numpy.ndarray, shape {array.shape}, dtype {array.dtype}: {array.flat[:20]}"
 
 
-_BRIEF = _Brief()
-_LAZY = ("pyspark", "ibis", "duckdb", "_duckdb", "polars.lazyframe", "django.db.models.query")
+_BRIEF = _BriefRepr()
+_LAZY_MODULES = (
+    "pyspark",
+    "ibis",
+    "duckdb",
+    "_duckdb",
+    "polars.lazyframe",
+    "django.db.models.query",
+)
 _LIBRARY_TYPES: list[tuple[str, str, Callable[[Any], str | Image]]] = [
     ("pandas", "DataFrame", _pandas_frame),
     ("pandas", "Series", lambda series: _pandas_frame(series.to_frame(), "Series")),

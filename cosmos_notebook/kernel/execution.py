@@ -11,9 +11,14 @@ from ..digests import digest
 
 
 def compile_cell(shell: Any, source: str) -> list[types.CodeType]:
-    """The statements, and then the last expression if there is one."""
+    """Compile IPython source into its statements and then, if it ends in one, its last expression.
+
+    The expression is compiled apart so that running it gives the cell's value. As in a cell, a
+    final semicolon means that there is no value.
+    """
     python = shell.transform_cell(source)
     name = f"<agent-{digest(python)[:8]}>"
+    # So that tracebacks and `inspect.getsource` can show its lines.
     linecache.cache[name] = (len(python), None, python.splitlines(keepends=True), name)
     tree = ast.parse(python, name)
     last = tree.body[-1] if tree.body and not source.rstrip().endswith(";") else None
@@ -28,6 +33,7 @@ def compile_cell(shell: Any, source: str) -> list[types.CodeType]:
 
 
 def run_code(code: types.CodeType, namespace: dict[str, Any]) -> Any:
+    """Run one part from `compile_cell` and return its value. It may use top-level `await`."""
     result = eval(code, namespace)
     return finish(result) if code.co_flags & inspect.CO_COROUTINE else result
 

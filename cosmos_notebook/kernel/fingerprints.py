@@ -1,4 +1,9 @@
-"""A digest of a value's whole content, equal from one kernel to the next."""
+"""A digest of a value's whole content, equal from one kernel to the next.
+
+The value is pickled into a hash. One that cannot be pickled, or is over the budget, is "opaque":
+its fingerprint names only its type. Recordings store fingerprints, so a change to what is pickled
+stops them from replaying.
+"""
 
 from __future__ import annotations
 
@@ -33,6 +38,11 @@ Fingerprinter = Callable[[Any], str]
 
 
 def fingerprint(value: Any, content_of_table: Callable[[Any], Any] = table_content) -> str:
+    """Return a digest of the value's content, or an opaque one.
+
+    It raises only an interrupt. `content_of_table` says what is hashed for a table, which earlier
+    formats of recording did in other ways.
+    """
     budget = _Budget(content_of_table)
     with warnings.catch_warnings(action="ignore"):
         return tried(
@@ -41,7 +51,11 @@ def fingerprint(value: Any, content_of_table: Callable[[Any], Any] = table_conte
 
 
 def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
-    """A connection inside a dict must not hide a change to the rest of that dict."""
+    """Digest a value whole or, if it cannot be pickled, part by part.
+
+    So a connection inside a dict does not hide a change to the rest of that dict. `opened` has the
+    ids of the values already taken apart.
+    """
     with suppress(Exception):  # Pickling runs the value's own code.
         return _Hasher(budget, ()).digest_of(value)
     parts = getattr(value, "__dict__", value) if is_users_class(type(value)) else value
@@ -54,34 +68,46 @@ def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
 
 
 def _pickles_in_its_own_way(kind: type) -> bool:
-    """Such code may change the object, as a `__getstate__` that drops a field does."""
-    hooks = {"__getstate__", "__reduce__", "__reduce_ex__", "__getnewargs__", "__getnewargs_ex__"}
+    """Whether the user wrote a pickling hook for this class.
+
+    We must not run one: it may change the object, as a `__getstate__` that drops a field does.
+    """
+    names = {"__getstate__", "__reduce__", "__reduce_ex__", "__getnewargs__", "__getnewargs_ex__"}
     for base in filter(is_users_class, kind.__mro__):
-        written = (vars(base).get(name) for name in hooks)
-        if any(type(each) is types.FunctionType and _is_the_users(each) for each in written):
-            return True
+        for name in names:
+            hook = vars(base).get(name)
+            if type(hook) is types.FunctionType and _was_written_by_the_user(hook):
+                return True
     return False
 
 
-def _is_the_users(function: types.FunctionType) -> bool:
-    """And not made for the user's class by `dataclasses` or `namedtuple`."""
-    home = function.__globals__
-    return home.get("__name__") == "__main__" or is_users_file(home.get("__file__"))
+def _was_written_by_the_user(function: types.FunctionType) -> bool:
+    """Whether a method is the user's own, and not one that `dataclasses` or `namedtuple` made."""
+    module_globals = function.__globals__
+    return module_globals.get("__name__") == "__main__" or is_users_file(
+        module_globals.get("__file__")
+    )
 
 
 def _items_of(value: Any) -> list[Any]:
+    """Return the items of a dict, list or tuple, past any subclass's methods. Others have none."""
     if issubclass(type(value), dict):
         return list(dict.items(value))
-    base: Any = next((each for each in (list, tuple) if issubclass(type(value), each)), None)
-    return list(base.__iter__(value)) if base else []
+    if issubclass(type(value), list):
+        return list(list.__iter__(value))
+    if issubclass(type(value), tuple):
+        return list(tuple.__iter__(value))
+    return []
 
 
 def is_users_class(kind: type) -> bool:
+    """Whether a class is from the notebook or a module of the user's, or is SimpleNamespace."""
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return kind.__module__ == "__main__" or kind is types.SimpleNamespace or is_users_file(file)
 
 
 def is_users_file(path: str | None) -> bool:
+    """Whether a path lies outside the standard library, installed packages and this package."""
     return bool(path) and not str(path).startswith(_library_folders())
 
 
@@ -93,12 +119,16 @@ def _library_folders() -> tuple[str, ...]:
 
 @dataclass
 class _Budget:
+    """What all the hashers of one fingerprint share: how to read a table, and how much more."""
+
     content_of_table: Callable[[Any], Any]
     bytes_left: int = MAX_FINGERPRINT_BYTES
     objects_left: int = MAX_OBJECTS
 
 
-class _Sink:
+class _HashingFile:
+    """A file for pickle to write to. It hashes the bytes, and raises once they are over budget."""
+
     def __init__(self, budget: _Budget) -> None:
         self.hash = hashlib.sha256()
         self._budget = budget
@@ -112,12 +142,16 @@ class _Sink:
 
 
 class _Hasher(pickle.Pickler):
-    """Pickles into a hash, replacing whatever pickles by name or in no fixed order."""
+    """Pickles into a hash, replacing whatever pickles by name or in no fixed order.
 
-    def __init__(self, budget: _Budget, within: tuple[int, ...]) -> None:
+    `ancestors` are the ids of the objects that the value lies inside, by which a cycle is seen.
+    """
+
+    def __init__(self, budget: _Budget, ancestors: tuple[int, ...]) -> None:
         self._budget = budget
-        self._within = within
-        self._sink = _Sink(budget)
+        self._ancestors = ancestors
+        self._sink = _HashingFile(budget)
+        # Digests by id. Each is kept with its object, so that the id is not used again.
         self._seen: dict[int, tuple[Any, str]] = {}
         super().__init__(self._sink, protocol=5)
         self.fast = True  # No memo, so equal values hash alike whichever objects they share.
@@ -127,27 +161,37 @@ class _Hasher(pickle.Pickler):
         return self._sink.hash.hexdigest()[:32]
 
     def persistent_id(self, value: Any) -> str | None:
+        """Return a digest to pickle in the object's place, or None to pickle it as usual.
+
+        Pickle calls this for every object that it meets.
+        """
         self._budget.objects_left -= 1
         if self._budget.objects_left < 0:
             raise OverflowError
         if type(value) in _ATOMS:
             return None
-        if id(value) in self._within:
+        if id(value) in self._ancestors:
             return "recursive"
         if id(value) not in self._seen:
-            if (content := self._content_of(value)) is None:
+            content = self._content_of(value)
+            if content is None:
                 return None
-            self._seen[id(value)] = (value, self._inner(content, value))
+            self._seen[id(value)] = (value, self._digest_inside(content, value))
         return self._seen[id(value)][1]
 
-    def _inner(self, content: Any, owner: Any) -> str:
-        if len(self._within) > _MAX_NESTING:
+    def _digest_inside(self, content: Any, owner: Any) -> str:
+        """Digest `content`, which is a part of `owner`, with a new hasher on the same budget."""
+        if len(self._ancestors) > _MAX_NESTING:
             raise OverflowError
-        return _Hasher(self._budget, (*self._within, id(owner))).digest_of(content)
+        return _Hasher(self._budget, (*self._ancestors, id(owner))).digest_of(content)
 
     def _content_of(self, value: Any) -> Any:
+        """Return what to hash in the value's place, or None if its ordinary pickle will do.
+
+        Raises TypeError for a value that must not be read.
+        """
         if isinstance(value, set | frozenset):
-            return ("set", sorted(self._inner(item, value) for item in value))
+            return ("set", sorted(self._digest_inside(item, value) for item in value))
         if isinstance(value, types.ModuleType):
             return _module_content(value)
         if isinstance(value, types.CodeType):
@@ -169,44 +213,62 @@ class _Hasher(pickle.Pickler):
         return None
 
     def _definition_content(self, value: Any) -> Any:
+        """Return what to hash for a function or a class, which pickle would only name."""
         module = sys.modules.get(value.__module__)
         if value.__module__ != "__main__" and module is not None:
             return (_module_content(module), value.__qualname__, self._closure_of(value))
         if isinstance(value, type):
-            members = {
-                name: inspect.unwrap(getattr(member, "fget", member))
-                for name, member in vars(value).items()
-                if isinstance(member, types.FunctionType | staticmethod | classmethod | property)
-                or not name.startswith("_")
-            }
-            declared = [vars(value).get(name) for name in ("__pydantic_fields__", "_member_map_")]
-            fields = without_addresses(repr([inspect.get_annotations(value), declared]))
-            return (value.__qualname__, value.__bases__, fields, self._each(members, value))
-        used = {
-            n: value.__globals__[n] for n in names_read(value.__code__) if n in value.__globals__
+            return self._class_content(value)
+        return self._function_content(value)
+
+    def _class_content(self, kind: Any) -> Any:
+        """Return a notebook class's name, bases, declared fields, methods and public attributes."""
+        members = {
+            name: inspect.unwrap(getattr(member, "fget", member))
+            for name, member in vars(kind).items()
+            if isinstance(member, types.FunctionType | staticmethod | classmethod | property)
+            or not name.startswith("_")
+        }
+        # A pydantic model's fields, and an enum's members.
+        declared = [vars(kind).get(name) for name in ("__pydantic_fields__", "_member_map_")]
+        fields = without_addresses(repr([inspect.get_annotations(kind), declared]))
+        return (kind.__qualname__, kind.__bases__, fields, self._digests_by_name(members, kind))
+
+    def _function_content(self, function: Any) -> Any:
+        """Return a notebook function's code, defaults, closure and the globals that it reads."""
+        namespace = function.__globals__
+        read = {
+            name: namespace[name] for name in names_read(function.__code__) if name in namespace
         }
         try:
-            code = inspect.getsource(value)  # Unlike bytecode, this outlives a Python release.
+            code = inspect.getsource(function)  # Unlike bytecode, this outlives a Python release.
         except (OSError, TypeError):
-            code = value.__code__
-        defaults = (value.__defaults__, value.__kwdefaults__)
-        return (code, defaults, self._each(used, value), self._closure_of(value))
+            code = function.__code__
+        defaults = (function.__defaults__, function.__kwdefaults__)
+        return (code, defaults, self._digests_by_name(read, function), self._closure_of(function))
 
     def _closure_of(self, value: Any) -> list[tuple[str, str]]:
+        """Digest each variable that a function closes over. A class has none."""
         cells = getattr(value, "__closure__", None) if inspect.isfunction(value) else None
-        return self._each({str(at): c.cell_contents for at, c in enumerate(cells or ())}, value)
+        by_position = {str(at): cell.cell_contents for at, cell in enumerate(cells or ())}
+        return self._digests_by_name(by_position, value)
 
-    def _each(self, named: dict[str, Any], owner: Any) -> list[tuple[str, str]]:
-        """One part with no fingerprint, such as a connection, must not hide changes to the rest."""
+    def _digests_by_name(self, named: dict[str, Any], owner: Any) -> list[tuple[str, str]]:
+        """Digest each named part of `owner` by itself, in order of name.
+
+        So one part with no fingerprint, such as a connection, does not hide changes to the rest.
+        """
         digests = []
         for name in sorted(named):
             try:
-                digests.append((name, self._inner(named[name], owner)))
+                digests.append((name, self._digest_inside(named[name], owner)))
             except (TypeError, AttributeError, pickle.PicklingError, ValueError):
                 digests.append((name, OPAQUE))
         return digests
 
 
 def _module_content(module: types.ModuleType) -> tuple[str, str]:
+    """Return a module's name and, if it is the user's own, its file's fingerprint."""
     path = vars(module).get("__file__")
-    return module.__name__, file_fingerprint(Path(str(path))) if is_users_file(path) else ""
+    of_its_file = file_fingerprint(Path(str(path))) if is_users_file(path) else ""
+    return module.__name__, of_its_file

@@ -1,7 +1,11 @@
-"""The usual looks at a value, with none of the agent's code and no property of the user's run."""
+"""The `inspect` tool's work: it follows a path such as `df["total"]`, and summarises tables.
+
+The tool needs no approval, so nothing here may run the agent's code or a property of the user's.
+"""
 
 import ast
 import inspect
+import math
 import types
 from functools import partial
 from typing import Any
@@ -30,7 +34,7 @@ _ONLY_NAMES = "inspect takes a plain name, with columns, keys or attributes. For
 
 
 def steps_in(path: str) -> tuple[str, list[ast.expr]]:
-    """A variable's name, and the attributes and keys that follow it."""
+    """Split a path such as `model.scores["a"]` into its variable's name and the steps after it."""
     node = tried(lambda: ast.parse(path[:500], mode="eval").body, None)
     steps = list[ast.expr]()
     while isinstance(node, ast.Attribute | ast.Subscript):
@@ -42,6 +46,10 @@ def steps_in(path: str) -> tuple[str, list[ast.expr]]:
 
 
 def follow(value: Any, steps: list[ast.expr]) -> Any:
+    """Return what the attribute and key steps lead to.
+
+    Raises Refusal if one is absent or unsafe.
+    """
     for step in steps:
         try:
             if isinstance(step, ast.Subscript):
@@ -56,52 +64,64 @@ def follow(value: Any, steps: list[ast.expr]) -> Any:
 
 
 def with_summary(value: Any) -> str | Image:
+    """Describe a value. For a table, add statistics of each column whose name is not a secret's."""
     described = describe(value)
     if not _is_table(value) or isinstance(described, Image):
         return described
     is_pandas = module_of(value).startswith("pandas")
-    step = -(-len(value) // MAX_SUMMARISED_ROWS) or 1
+    stride = max(1, math.ceil(len(value) / MAX_SUMMARISED_ROWS))  # A long table is sampled.
     frame = value.to_frame() if len(value.shape) == 1 else value
     if is_pandas:
-        columns = [c for _, c in frame.iloc[::step, :_MAX_COLUMNS].items()]
+        columns = [column for _, column in frame.iloc[::stride, :_MAX_COLUMNS].items()]
     else:
-        columns = frame[:, :_MAX_COLUMNS].gather_every(step).get_columns()
-    most = 20 if len(columns) == 1 else 5
-    lines = [
-        f"  {one_line(str(c.name), 60)}: {tried(partial(_summary, c, is_pandas, most), 'unknown')}"
-        for c in columns
-        if not is_secret_name(str(c.name))
-    ]
-    return "\n".join(
-        [described, "Summary:" if step == 1 else f"Summary of one row in {step}:", *lines]
-    )
+        columns = frame[:, :_MAX_COLUMNS].gather_every(stride).get_columns()
+    max_commonest = 20 if len(columns) == 1 else 5
+    lines = [described, "Summary:" if stride == 1 else f"Summary of one row in {stride}:"]
+    for column in columns:
+        name = str(column.name)
+        if not is_secret_name(name):
+            summary = tried(partial(_summary, column, is_pandas, max_commonest), "unknown")
+            lines.append(f"  {one_line(name, 60)}: {summary}")
+    return "\n".join(lines)
 
 
-def _summary(column: Any, is_pandas: bool, most: int) -> str:
+def _summary(column: Any, is_pandas: bool, max_commonest: int) -> str:
+    """Sum up a pandas or polars column in a line: its spread, distinct values and commonest."""
     column = column.dropna() if is_pandas else column.drop_nulls()
     if not len(column):
         return "empty"
     is_number = column.dtype.kind in "iuf" if is_pandas else column.dtype.is_numeric()
     is_time = column.dtype.kind in "mM" if is_pandas else column.dtype.is_temporal()
-    facts = [f"from {column.min()} to {column.max()}"] if is_time else []
+    facts = []
     if is_number:
-        quantiles = {"25%": 0.25, "median": 0.5, "75%": 0.75}
-        figures = {"mean": column.mean(), "std": column.std(), "min": column.min()}
-        figures |= {k: column.quantile(q, interpolation="linear") for k, q in quantiles.items()}
-        figures["max"] = column.max()
-        facts = [
-            ", ".join(f"{k} {tried(partial(format, v, '.6g'), '?')}" for k, v in figures.items())
-        ]
-    counts = (
-        column.value_counts()
-        if is_pandas
-        else column.rename("v").value_counts().sort(["count", "v"], descending=True)
-    )
-    top = list(counts.head(most).items() if is_pandas else counts.head(most).iter_rows())
+        facts.append(_statistics(column))
+    elif is_time:
+        facts.append(f"from {column.min()} to {column.max()}")
+    if is_pandas:
+        counts = column.value_counts()
+        commonest = list(counts.head(max_commonest).items())
+    else:
+        counts = column.rename("v").value_counts().sort(["count", "v"], descending=True)
+        commonest = list(counts.head(max_commonest).iter_rows())
     facts.append(f"{len(counts):,} distinct")
-    if top[0][1] > 1 or not (is_number or is_time):
-        facts.append("commonest " + ", ".join(f"{one_line(str(v), 40)} ({n:,})" for v, n in top))
+    _, highest_count = commonest[0]
+    if highest_count > 1 or not (is_number or is_time):
+        listed = (f"{one_line(str(value), 40)} ({count:,})" for value, count in commonest)
+        facts.append("commonest " + ", ".join(listed))
     return "; ".join(facts)
+
+
+def _statistics(column: Any) -> str:
+    """Return a numeric column's mean, deviation and quartiles, with "?" for one that it lacks."""
+    figures = {"mean": column.mean(), "std": column.std(), "min": column.min()}
+    for label, fraction in {"25%": 0.25, "median": 0.5, "75%": 0.75}.items():
+        figures[label] = column.quantile(fraction, interpolation="linear")
+    figures["max"] = column.max()
+    words = []
+    for label, figure in figures.items():
+        number = tried(partial(format, figure, ".6g"), "?")
+        words.append(f"{label} {number}")
+    return ", ".join(words)
 
 
 def _is_table(value: Any) -> bool:
@@ -109,24 +129,31 @@ def _is_table(value: Any) -> bool:
 
 
 def _item(value: Any, key: Any) -> Any:
+    """Return `value[key]`. Raises TypeError for a type whose lookup could run the user's code."""
     if issubclass(type(value), dict):  # Not through __missing__, which may add the key.
         return dict(dict.items(value))[key]
     if type(value) in (list, tuple) or _is_table(value) or is_a(value, "numpy", "ndarray"):
-        return tried(lambda: [value[key]], [])[0]
+        # Any failure leaves the list empty, and so becomes an IndexError: there is no such item.
+        item_if_any: list[Any] = tried(lambda: [value[key]], [])
+        return item_if_any[0]
     raise TypeError
 
 
 def _attribute(value: Any, name: str) -> Any:
+    """Return a stored attribute, or a table's column, without running a property.
+
+    Raises TypeError for a dunder name or a module, and Refusal for an attribute that is computed.
+    """
     if name.startswith("__") or issubclass(type(value), types.ModuleType):
         raise TypeError
     if _is_table(value) or is_a(value, "numpy", "ndarray"):
         return getattr(value, name) if name in _TABLE_ATTRIBUTES else _item(value, name)
-    found = inspect.getattr_static(value, name)
-    if type(found) in (types.MemberDescriptorType, _TUPLE_FIELD):
-        return found.__get__(value)
-    if hasattr(type(found), "__get__") and not isinstance(found, types.FunctionType):
+    member = inspect.getattr_static(value, name)
+    if type(member) in (types.MemberDescriptorType, _TUPLE_FIELD):
+        return member.__get__(value)
+    if hasattr(type(member), "__get__") and not isinstance(member, types.FunctionType):
         raise Refusal(f"{name} is computed when it is read. Use python for it.")
-    return found
+    return member
 
 
-_TUPLE_FIELD = type(inspect.ArgInfo.args)
+_TUPLE_FIELD = type(inspect.ArgInfo.args)  # The descriptor type of any named tuple's field.

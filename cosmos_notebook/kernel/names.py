@@ -8,67 +8,82 @@ from typing import Any
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}
+_READS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_NAME")
+_STORES = ("STORE_NAME", "STORE_GLOBAL")
+_MAX_LITERAL = 2000
 
 
 def words_in(text: str) -> set[str]:
+    """Return the words of a text that could be Python names."""
     return set(_WORD.findall(text))
 
 
 def names_read(code: types.CodeType) -> set[str]:
-    """Globals that may be read before the code binds them. In doubt, a name counts as read."""
+    """Return the globals that the code may read before it binds them. In doubt, a name is read."""
     read: set[str] = set()
-    bound: set[str] = set()
-    certain = True
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_NAME"):
-            read |= {step.argval} - bound
-        elif step.opname in ("STORE_NAME", "STORE_GLOBAL"):
-            bound |= {step.argval} if certain else set()
-        elif isinstance(step.argval, types.CodeType):
-            read |= names_read(step.argval) - bound
-        elif step.opcode in _JUMPS or step.opname == "NOP":  # NOP opens a `try`.
-            certain = False
+    surely_bound: set[str] = set()
+    has_branched = False  # After a branch, an assignment may be skipped.
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in _READS:
+            read |= {instruction.argval} - surely_bound
+        elif instruction.opname in _STORES:
+            if not has_branched:
+                surely_bound.add(instruction.argval)
+        elif isinstance(instruction.argval, types.CodeType):
+            read |= names_read(instruction.argval) - surely_bound
+        elif instruction.opcode in _JUMPS or instruction.opname == "NOP":  # NOP opens a `try`.
+            has_branched = True
     return read
 
 
 def names_bound(code: types.CodeType) -> set[str]:
-    stores = ("STORE_NAME", "STORE_GLOBAL")
-    return {step.argval for step in dis.get_instructions(code) if step.opname in stores}
+    """Return the globals that the code may assign, leaving out the bodies of its functions."""
+    return {each.argval for each in dis.get_instructions(code) if each.opname in _STORES}
 
 
 def names_used(codes: Iterable[types.CodeType]) -> set[str]:
-    """Attributes too."""
-    inner = [c for code in codes for c in code.co_consts if isinstance(c, types.CodeType)]
-    return {name for code in codes for name in code.co_names} | (
-        names_used(inner) if inner else set()
-    )
+    """Return every global and attribute name in the code, and in the functions that it defines."""
+    names: set[str] = set()
+    for code in codes:
+        names.update(code.co_names)
+        names |= names_used(each for each in code.co_consts if isinstance(each, types.CodeType))
+    return names
 
 
 def names_reached(values: Iterable[Any], namespace: dict[str, Any]) -> set[str]:
-    """The globals that the notebook's own functions and classes among these may read."""
+    """Return the globals that using these values may read, through the notebook's own functions.
+
+    It follows an object to its class, a class to its methods, and a function to what it reads.
+    """
     waiting = list(values)
     names = set[str]()
     seen = set[int]()
     while waiting:
-        if id(value := waiting.pop()) in seen:
+        value = waiting.pop()
+        if id(value) in seen:
             continue
         seen.add(id(value))
         if type(value) is types.FunctionType and value.__globals__ is namespace:
-            names |= (read := names_read(value.__code__) & namespace.keys())
-            waiting += [*map(namespace.get, read), getattr(value, "__wrapped__", None)]
-        elif issubclass(type(value), type):
-            waiting += vars(value).values() if vars(value).get("__module__") == "__main__" else ()
-        else:
+            read = names_read(value.__code__) & namespace.keys()
+            names |= read
+            waiting += map(namespace.get, read)
+            waiting.append(getattr(value, "__wrapped__", None))
+        elif not issubclass(type(value), type):
             waiting.append(type(value))
+        elif vars(value).get("__module__") == "__main__":
+            waiting += vars(value).values()
     return names
 
 
 def literals_in(code: types.CodeType) -> Iterator[str]:
-    """Short strings: `df.query("a > @limit")` reads a variable, and "data.csv" may be a file."""
+    """Yield the short strings in the code.
+
+    They matter because `df.query("a > @limit")` reads a variable, and "data.csv" may be a file.
+    """
     constants: list[Any] = list(code.co_consts)
     while constants:
         constant = constants.pop()
-        if isinstance(constant, str) and len(constant) < 2000:
+        if isinstance(constant, str) and len(constant) < _MAX_LITERAL:
             yield constant
         elif isinstance(constant, types.CodeType):
             constants += constant.co_consts

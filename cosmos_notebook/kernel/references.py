@@ -1,4 +1,4 @@
-"""$`expr` in a prompt, and `--image`."""
+"""Evaluates what a prompt attaches: its references, written as $`expr`, and its `--image`s."""
 
 import os
 import re
@@ -24,12 +24,14 @@ _REFERENCE = re.compile(r"\$`([^`]++)`|``.{1,200}?``|`[^`]++`")
 
 
 def references_in(prompt: str) -> list[str]:
-    found = (match.strip() for line in _unfenced(prompt) for match in _REFERENCE.findall(line))
-    return list(dict.fromkeys(filter(None, found)))
+    """Return the expression of each $`expr` outside fenced code, once each and in order."""
+    matches = (match for line in _unfenced(prompt) for match in _REFERENCE.findall(line))
+    expressions = [match.strip() for match in matches if match.strip()]
+    return list(dict.fromkeys(expressions))
 
 
 def attach(prompt: str, images: Sequence[Any], namespace: dict[str, Any], mask: Masker) -> Attached:
-    """Evaluate each reference once."""
+    """Evaluate a prompt's references and images once each, and return what is sent with it."""
     expressions = references_in(prompt)
     if len(expressions) + len(images) > MAX_REFERENCES:
         raise UsageError(f"A prompt can have {MAX_REFERENCES} references and images. Use fewer.")
@@ -52,12 +54,18 @@ def attach(prompt: str, images: Sequence[Any], namespace: dict[str, Any], mask: 
 def inputs_of(
     references: Sequence[Reference], fingerprint_of: Callable[[Any, str], str]
 ) -> dict[Input, str]:
-    """Two that differ only in a secret are one input."""
+    """Return the references as inputs to replay, each with its fingerprint.
+
+    `fingerprint_of` takes a value and its description. An input is named by its masked expression,
+    so two references that differ only in a secret are one input, whose fingerprint covers both.
+    """
     inputs: dict[Input, str] = {}
-    for each in references:
-        shown = each.described
-        seen = digest(shown.data) if isinstance(shown, Image) else fingerprint_of(each.value, shown)
-        inputs[each.as_input] = digest(inputs.get(each.as_input), seen)
+    for reference in references:
+        if isinstance(reference.described, Image):
+            content = digest(reference.described.data)
+        else:
+            content = fingerprint_of(reference.value, reference.described)
+        inputs[reference.as_input] = digest(inputs.get(reference.as_input), content)
     return inputs
 
 
@@ -68,11 +76,13 @@ def _reference_to(expression: str, namespace: dict[str, Any]) -> Reference:
 
 
 def _fingerprint_of(value: Any, described: str) -> str:
+    """Fingerprint a value by its content, or by its description if the content cannot be read."""
     content = fingerprint(value)
     return digest(content, without_known_noise(described) if is_opaque(content) else "")
 
 
 def evaluate(expression: str, namespace: dict[str, Any], written_as: str) -> Any:
+    """Evaluate the user's expression. If it fails, the UsageError calls it `written_as`."""
     try:
         return eval(expression, namespace)
     except (Exception, SystemExit) as error:
@@ -83,6 +93,7 @@ def evaluate(expression: str, namespace: dict[str, Any], written_as: str) -> Any
 
 
 def _image_from(source: Any, namespace: dict[str, Any]) -> Image:
+    """Make an image of a path, bytes, a figure, or a string of Python that gives one of those."""
     label = one_line(str(source)) if isinstance(source, str | os.PathLike) else "An image"
     if isinstance(source, str) and not _is_file(source):
         source = evaluate(source, namespace, f"--image {source} is no file, and as Python it")
@@ -101,9 +112,10 @@ def _is_file(text: str) -> bool:
 
 
 def _unfenced(prompt: str) -> Iterator[str]:
+    """Yield the prompt's lines that are outside fenced code blocks."""
     fence = ""
     for line in prompt.split("\n"):
-        before = fence
+        fence_before = fence
         fence = fence_after(line, fence)
-        if not before and not fence:
+        if not fence_before and not fence:
             yield line

@@ -12,21 +12,27 @@ from ..masking.known import secrets_among
 from ..masking.names import is_secret_name
 from .caution import is_a, tried
 
-_Entry = tuple[object, object]
+_Entry = tuple[object, object]  # A name or a key, and its value. A list's item has the name None.
 
 _SHOWN_ROWS = 60
 _MOST_COLUMNS = 200
 _MOST_ITEMS = 10
 _MOST_ENTRIES = 1000
-_NESTED_BUDGET = 2000  # This runs before each turn and after each call.
+# How many entries are read below the top level. The search runs before each turn and after each
+# call, so it must be short.
+_NESTED_BUDGET = 2000
+_COST_OF_OPENING = 10  # Each nested object counts as this many entries, besides those that it has.
 _DEEPEST = 5
 _PLAIN = (str, int, float, bool, bytes, type(None), types.ModuleType, types.FunctionType)
 _PLAIN_IDS = frozenset(map(id, _PLAIN))  # Hashing a class could run its metaclass's code.
-_STORED = (types.GetSetDescriptorType, types.MemberDescriptorType)
+_STORAGE_DESCRIPTORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 
 
 def secrets_held_by(variables: Iterable[_Entry]) -> list[str]:
-    """What a secret's name holds, here or in the environment. The first are searched first."""
+    """Return the secrets in the variables, in the objects inside them and in the environment.
+
+    The search is breadth first and has a budget, so give the likeliest variables first.
+    """
     named: list[_Entry] = [*variables]
     waiting = deque((value, 0) for _, value in named if id(type(value)) not in _PLAIN_IDS)
     seen: set[int] = set()
@@ -41,14 +47,15 @@ def secrets_held_by(variables: Iterable[_Entry]) -> list[str]:
         entries: list[_Entry] = tried(partial(_entries_of, value), [])
         named += entries
         if depth:
-            budget -= len(entries) + 10
+            budget -= len(entries) + _COST_OF_OPENING
         if depth < _DEEPEST:
-            inner = (each for _, each in entries if id(type(each)) not in _PLAIN_IDS)
-            waiting.extend((each, depth + 1) for each in inner)
+            inner = (item for _, item in entries if id(type(item)) not in _PLAIN_IDS)
+            waiting.extend((item, depth + 1) for item in inner)
     return list(secrets_among([*named, *os.environ.items()]))
 
 
 def _entries_of(value: Any) -> list[_Entry]:
+    """Return the first entries directly inside a value: its items, cells or attributes."""
     kind = type(value)
     if issubclass(kind, dict):
         return list(islice(dict.items(value), _MOST_ENTRIES))
@@ -69,19 +76,24 @@ def _names_a_secret(name: object) -> bool:
 
 
 def _shown_cells(name: str, column: Any) -> list[_Entry]:
-    """Those in the rows that printing it would show."""
+    """Return the cells that printing the column could show, each under the column's name."""
     return [(name, cell) for cell in [*column.head(_SHOWN_ROWS), *column.tail(_SHOWN_ROWS)]]
 
 
 def _attributes(value: Any) -> Iterator[_Entry]:
-    """Those that are stored. A property is never asked."""
+    """Yield what an object stores: its `__dict__`, named tuple fields, slots and class strings.
+
+    Everything is read through Python's own descriptors, so no property or `__getattr__` runs.
+    """
     kind = type(value)
-    for base in type.__dict__["__mro__"].__get__(kind)[:-1]:
+    bases_but_object = type.__dict__["__mro__"].__get__(kind)[:-1]
+    for base in bases_but_object:
         members = _members_of(base)
-        if type(holder := members.get("__dict__")) in _STORED:
-            yield from dict.items(holder.__get__(value))
-        if issubclass(kind, tuple) and type(fields := members.get("_fields")) is tuple:
-            yield from zip(fields, tuple.__iter__(value), strict=False)
+        dict_descriptor = members.get("__dict__")
+        if type(dict_descriptor) in _STORAGE_DESCRIPTORS:
+            yield from dict.items(dict_descriptor.__get__(value))
+        if issubclass(kind, tuple) and type(members.get("_fields")) is tuple:
+            yield from zip(members["_fields"], tuple.__iter__(value), strict=False)
         if "__slots__" in members:
             for name, slot in members.items():
                 if type(slot) is types.MemberDescriptorType:
@@ -90,9 +102,10 @@ def _attributes(value: Any) -> Iterator[_Entry]:
 
 
 def _class_attributes(kind: type) -> Iterator[_Entry]:
-    """As in `class Config: PASSWORD = "…"`."""
+    """Yield the strings that a class itself defines, as in `class Config: PASSWORD = "…"`."""
     return ((name, each) for name, each in _members_of(kind).items() if type(each) is str)
 
 
 def _members_of(kind: type) -> Any:
+    """Return `vars(kind)`, without running any code of its metaclass."""
     return type.__dict__["__dict__"].__get__(kind)

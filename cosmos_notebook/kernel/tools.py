@@ -41,69 +41,83 @@ from .modules import (
 from .names import literals_in, names_bound, names_reached, names_read, names_used, words_in
 from .user_tools import UserTool
 from .variables import Variables
-from .watching.change import working_folder
+from .watching.change import UNBOUND, working_folder
 from .watching.watch import VariableWatch
 
-_CODE = schema(["code"], code={"type": "string", "description": "Python; IPython magics work"})
-# With one of these, a string that is just a name may stand for the variable.
-_TAKE_NAMES = {"get_ipython", "globals", "locals", "vars", "eval", "exec", "table"}
+_PYTHON_PARAMETERS = schema(
+    ["code"], code={"type": "string", "description": "Python; IPython magics work"}
+)
+# In code that uses one of these, a string such as "df" may stand for the variable of that name.
+_LOOK_UP_BY_NAME = {"get_ipython", "globals", "locals", "vars", "eval", "exec", "table"}
 
 
 @dataclass
 class Kernel:
-    """What lasts from turn to turn. `running` has the threads that run a tool's code."""
+    """The state of the user's kernel that lasts from turn to turn."""
 
     shell: Any
     user_tools: dict[str, UserTool] = field(default_factory=dict)
     modules: Modules = field(default_factory=Modules)
-    running: set[int] = field(default_factory=set)
-    made_by_python: set[str] = field(default_factory=set)  # And not by a cell.
+    running: set[int] = field(default_factory=set)  # The threads that are running a tool's code.
+    # The variables that the `python` tool bound, and not a cell.
+    made_by_python: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.variables = Variables(self.shell)
         self._watch: VariableWatch | None = None
 
     def watch(self, likely: Set[str], changes: TurnChanges) -> None:
-        """Before a turn runs code, which will likely use these variables."""
+        """Make sure that the variables are watched for the turn that `changes` belongs to.
+
+        Call it before the turn runs code. `likely` are the variables that the code will probably
+        use. A watch in progress goes on, unless it is another turn's or had no time or room to copy
+        those variables.
+        """
         watch = self._watch
         if watch and (watch.changes is not changes or watch.has_passed_over(likely)):
             self.end_watch()
         self._watch = self._watch or VariableWatch(self.variables, likely, changes)
 
     def end_watch(self, of: TurnChanges | None = None) -> None:
-        """What changes from now on is not that turn's work."""
-        watch = self._watch
-        if watch and of in (None, watch.changes):
+        """End the watch, so that later changes to variables do not count as its turn's work.
+
+        If `of` is given, the watch ends only if it is that turn's.
+        """
+        current = self._watch
+        if current and of in (None, current.changes):
             self._watch = None
-            watch.end()
+            current.end()
 
     def tool_fingerprint(self, name: str, of: Fingerprinter = fingerprint) -> str:
+        """Return a digest of a user's tool, with `of` as the way to fingerprint its function."""
         tool = self.user_tools.get(name)
-        return digest(tool and of(tool.function))
+        return digest(of(tool.function) if tool else None)
 
     def names_set_by(self, source: str) -> set[str]:
+        """Return the variables that a cell's source may assign, or none if it does not compile."""
         try:
             return names_bound(compile_cell(self.shell, source)[0])
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return set()
 
     def listing(self) -> str:
+        """List the variables with their types, for the model."""
         return self.variables.listing(MAX_DESCRIPTION)
 
 
 class KernelTools:
-    """One turn's. They run on the main thread."""
+    """One turn's `python` and `inspect` tools, and the user's own. They run on the main thread."""
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._variables = kernel.variables
 
     def built_in(self) -> list[Tool]:
-        run = (
+        about_python = (
             "Run Python in the user's live kernel, on their variables. Returns what it prints, its "
             "last value and its figures. Variables that it makes stay for the user."
         )
-        look = (
+        about_inspect = (
             "Describe a variable, or its column, key or attribute: a frame's statistics and "
             "commonest values, a database connection's tables. With no name, list all variables."
         )
@@ -111,91 +125,110 @@ class KernelTools:
         return [
             Tool(
                 "python",
-                run,
-                _CODE,
-                lambda given, *rest: self.run(str(given.get("code", "")), *rest),
-                action=lambda given: RunsPython(str(given.get("code", ""))),
+                about_python,
+                _PYTHON_PARAMETERS,
+                lambda arguments, *rest: self.run(str(arguments.get("code", "")), *rest),
+                action=lambda arguments: RunsPython(str(arguments.get("code", ""))),
             ),
             Tool(
                 "inspect",
-                look,
+                about_inspect,
                 schema([], name=name),
                 self._inspect,
                 safe=True,
-                action=lambda given: Inspects(str(given.get("name") or "").strip()),
+                action=lambda arguments: Inspects(str(arguments.get("name") or "").strip()),
             ),
         ]
 
     def the_users(self) -> list[Tool]:
+        """Return a tool for each function that the user has registered as one."""
         return [
             Tool(name, tool.description, tool.parameters, partial(self._call, name), tool.safe)
             for name, tool in self._kernel.user_tools.items()
         ]
 
     def depend_on(self, name: str, effects: TurnEffects) -> None:
+        """Record a variable as an input to the turn, unless the turn has bound it itself."""
         if name not in effects.changes.bound:
             now = partial(self._variables.fingerprint, name)
             effects.inputs.depend(Input(InputKind.VARIABLE, name), now)
 
     def run(self, source: str, effects: TurnEffects, progress: OnProgress) -> Outcome:
+        """Run the agent's Python, and record in `effects` what it read and what it changed."""
         namespace = self._variables.namespace
-        shell = self._kernel.shell
         try:
-            parts = compile_cell(shell, source)
+            parts = compile_cell(self._kernel.shell, source)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            (outputs := Outputs(MAX_OUTPUT)).error(error.with_traceback(None))
-            return Outcome(format_error(error), failed=True, outputs=outputs)
+            return _failure_to_compile(error)
+
+        def run_parts() -> Any:
+            values = [run_code(part, namespace) for part in parts]
+            return values[-1]
+
         literals = {text for part in parts for text in literals_in(part)}
         read = self._names_read(parts, literals)
         for name in read:
             self.depend_on(name, effects)
-        used = [namespace[name] for name in read if name in namespace]
-        reached = read | names_reached(used, namespace)
-        paths = [*literals, *(str(each) for each in used if is_a_path(each))]
+        values_read = [namespace[name] for name in read if name in namespace]
+        likely = read | names_reached(values_read, namespace)
+        possible_paths = [*literals, *(str(value) for value in values_read if is_a_path(value))]
         before = dict(namespace)
         try:
-            with watching_named_files(paths, effects):
-                outcome = self._run_watched(
-                    lambda: [run_code(part, namespace) for part in parts][-1],
-                    reached,
-                    effects,
-                    progress,
-                )
+            with watching_named_files(possible_paths, effects):
+                outcome = self._run_watched(run_parts, likely, effects, progress)
         finally:
             bound = self._bound_since(before, names_bound(parts[0]))
             effects.changes.note_bound(bound)
-        modules = {*imports_in(ast.parse(shell.transform_cell(source))), *map(_home_of, used)}
-        for file in local_files(modules, effects.folder):
-            effects.inputs.read_file(file)
+        self._depend_on_modules(source, values_read, effects)
         self._add_fetched_data(outcome, bound, effects)
         outcome.source = source
         return outcome
 
-    def _bound_since(self, before: dict[str, Any], stored: Set[str]) -> set[str]:
-        """`stored` are those that the code binds, if only to the object that they had."""
+    def _depend_on_modules(self, source: str, values_read: list[Any], effects: TurnEffects) -> None:
+        """Record as inputs the user's modules that the code imports, or that define its values."""
+        tree = ast.parse(self._kernel.shell.transform_cell(source))
+        modules = {*imports_in(tree), *map(_defining_module, values_read)}
+        for file in local_files(modules, effects.folder):
+            effects.inputs.read_file(file)
+
+    def _bound_since(self, before: dict[str, Any], assigned: Set[str]) -> set[str]:
+        """Return the variables that were made, replaced or deleted since the namespace was
+        `before`.
+
+        The names that the code has `assigned` count too, even where they got the object that they
+        already had.
+        """
         now = self._variables.as_dict()
-        rebound = {name for name, value in now.items() if before.get(name, before) is not value}
+        rebound = {name for name, value in now.items() if before.get(name, UNBOUND) is not value}
         gone = before.keys() - self._variables.namespace.keys()
-        return rebound | (stored & now.keys()) | {name for name in gone if type(name) is str}
+        return rebound | (assigned & now.keys()) | {name for name in gone if type(name) is str}
 
     def _names_read(self, parts: list[types.CodeType], literals: set[str]) -> set[str]:
-        made = names_bound(parts[0])
-        read = names_read(parts[0]) | {n for last in parts[1:] for n in names_read(last)} - made
-        texts = (
-            literals
-            if names_used(parts) & _TAKE_NAMES
-            else {t for t in literals if not t.isidentifier()}
-        )
-        return read | {w for text in texts for w in words_in(text) - made if w in self._variables}
+        """Return the names that the code may read, with the variables that its strings mention."""
+        statements, *last_expression = parts
+        assigned = names_bound(statements)
+        read = names_read(statements)
+        for expression in last_expression:
+            read |= names_read(expression) - assigned
+        if not names_used(parts) & _LOOK_UP_BY_NAME:
+            # A string of one word is then more likely a column or a key than a variable.
+            literals = {text for text in literals if not text.isidentifier()}
+        mentioned = {word for text in literals for word in words_in(text)} - assigned
+        return read | {word for word in mentioned if word in self._variables}
 
     def _add_fetched_data(self, outcome: Outcome, bound: Set[str], effects: TurnEffects) -> None:
-        """What code fetched through a connection is part of its result, printed or not."""
+        """If the turn has read something opaque, such as a connection, add the data that it bound.
+
+        What came through a connection may differ in a replay, so it is part of the result, printed
+        or not.
+        """
         if any(map(is_opaque, effects.inputs.fingerprints.values())):
             namespace = self._variables.namespace
             outcome.fetched = sorted(n for n in bound if n in namespace and _is_data(namespace[n]))
             outcome.evidence = [self._variables.fingerprint(name) for name in outcome.fetched]
 
     def _inspect(self, arguments: dict[str, Any], effects: TurnEffects, _: OnProgress) -> Outcome:
+        """Run the `inspect` tool: describe one value, or with no name, list the variables."""
         if not (path := str(arguments.get("name") or "").strip()):
             listing = self._kernel.listing() or "There are no variables."
             return Outcome(listing, steady="\n".join(sorted(listing.split("\n"))))
@@ -213,6 +246,7 @@ class KernelTools:
     def _call(
         self, name: str, arguments: dict[str, Any], effects: TurnEffects, progress: OnProgress
     ) -> Outcome:
+        """Run the user's tool `name`, and record in `effects` what it read and what it changed."""
         tool = self._kernel.user_tools[name]
         effects.inputs.depend(
             Input(InputKind.TOOL, name), partial(self._kernel.tool_fingerprint, name)
@@ -233,6 +267,10 @@ class KernelTools:
     def _run_watched(
         self, work: Callable[[], Any], likely: Set[str], effects: TurnEffects, progress: OnProgress
     ) -> Outcome:
+        """Run `work` as a cell would run, capturing its output and watching what it changes.
+
+        `likely` are the variables that it will probably use.
+        """
         kernel = self._kernel
         thread = threading.get_ident()
         folder = working_folder()
@@ -246,15 +284,23 @@ class KernelTools:
         finally:
             kernel.running.discard(thread)
             note_imports_for_reloading(kernel.shell)
-            if working_folder() not in (folder, ""):
+            if working_folder() not in (folder, ""):  # The code has changed directory.
                 effects.moved_to(Path.cwd())
 
 
+def _failure_to_compile(error: BaseException) -> Outcome:
+    outputs = Outputs(MAX_OUTPUT)
+    outputs.error(error.with_traceback(None))
+    return Outcome(format_error(error), failed=True, outputs=outputs)
+
+
 def _is_data(value: Any) -> bool:
+    """Whether the value is of a built-in type, or of one from pandas, polars or NumPy."""
     return module_of(value).startswith(("builtins", "pandas", "polars", "numpy"))
 
 
-def _home_of(value: Any) -> str:
+def _defining_module(value: Any) -> str:
+    """Return the name of the module that a value is, or that defines it or its type."""
     if type(value) is types.ModuleType:
         return value.__name__
     return str(value.__module__) if type(value) in (types.FunctionType, type) else module_of(value)

@@ -15,39 +15,30 @@ from ..text import one_line
 from ..tools.answers import ANY_JSON
 from .execution import finish
 
-# The cell tools are not here: a function that has had one of their names keeps it.
-_TAKEN = {"python", "inspect", "add_cell", "answer"} | {
+# The built-in tools' names. Most cell tools are left out: a user's function may take their names.
+_RESERVED_NAMES = {"python", "inspect", "add_cell", "answer"} | {
     *("read", "bash", "edit", "write", "grep", "find", "ls")
 }
 
 
 @dataclass(frozen=True)
 class UserTool:
+    """A function of the user's that the agent can call."""
+
     function: Callable[..., Any]
-    safe: bool
-    arguments: type[BaseModel]
-    parameters: dict[str, Any]
+    safe: bool  # True if it may run without approval.
+    arguments: type[BaseModel]  # Validates the arguments of a call.
+    parameters: dict[str, Any]  # Their JSON schema, for the model.
 
     @classmethod
     def of(cls, function: Callable[..., Any], *, safe: bool) -> UserTool:
+        """Make a tool of a function. Raises UsageError if its name or its signature will not do."""
         name = getattr(function, "__name__", "")
-        if name in _TAKEN or not re.fullmatch(r"[A-Za-z_]\w{0,63}", name, re.ASCII):
+        if name in _RESERVED_NAMES or not re.fullmatch(r"[A-Za-z_]\w{0,63}", name, re.ASCII):
             raise UsageError(f"A tool cannot be called {name!r}. Give the function another name.")
         try:
-            hints = get_type_hints(function, include_extras=True)
-            fields: dict[str, Any] = {}
-            for at, each in enumerate(inspect.signature(function).parameters.values()):
-                if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-                    raise TypeError(f"{each} cannot be passed by name")
-                default = ... if each.default is each.empty else each.default
-                # By alias, so that a parameter may have a name that pydantic keeps for itself.
-                fields[f"p{at}"] = (hints.get(each.name, Any), Field(default, alias=each.name))
-            model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-            parameters = model.model_json_schema()
-            for each_schema in parameters["properties"].values():
-                if not each_schema.keys() & {"type", "$ref", "anyOf", "oneOf", "allOf"}:
-                    each_schema |= ANY_JSON
-            return cls(function, safe, model, parameters)
+            model = _model_of_arguments(function, name)
+            return cls(function, safe, model, _schema_of(model))
         except Exception as error:
             raise UsageError(
                 f"{name} cannot be a tool: {one_line(str(error), 200)}. "
@@ -59,6 +50,32 @@ class UserTool:
         return inspect.getdoc(self.function) or f"Call the user's {self.function.__name__}."
 
     def call(self, valid: BaseModel) -> Any:
+        """Call the function with validated arguments, and await its result if it is async."""
         fields = self.arguments.model_fields
-        result = self.function(**{str(f.alias): getattr(valid, key) for key, f in fields.items()})
+        by_name = {str(field.alias): getattr(valid, key) for key, field in fields.items()}
+        result = self.function(**by_name)
         return finish(result) if inspect.iscoroutine(result) else result
+
+
+def _model_of_arguments(function: Callable[..., Any], name: str) -> type[BaseModel]:
+    """Build a pydantic model that has one field for each parameter of the function."""
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {}
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f"{parameter} cannot be passed by name")
+        default = ... if parameter.default is parameter.empty else parameter.default
+        # By alias, so that a parameter may have a name that pydantic keeps for itself.
+        field = Field(default, alias=parameter.name)
+        fields[f"p{position}"] = (hints.get(parameter.name, Any), field)
+    return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    """Return the model's JSON schema, in which an untyped parameter is said to take any JSON."""
+    schema = model.model_json_schema()
+    for parameter in schema["properties"].values():
+        has_a_type = parameter.keys() & {"type", "$ref", "anyOf", "oneOf", "allOf"}
+        if not has_a_type:
+            parameter |= ANY_JSON
+    return schema

@@ -8,30 +8,34 @@ from importlib import metadata, util
 
 from .caution import tried
 
-# Asking every distribution what it holds takes a tenth of a second.
+# Common libraries that are installed under another name than they are imported by. They are
+# listed here because asking every distribution what it holds takes a tenth of a second.
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
 _DISTRIBUTIONS |= {"cv2": "opencv-python", "yaml": "PyYAML", "bs4": "beautifulsoup4"}
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
 
 
 def libraries_in(source: str) -> set[str]:
+    """Return the top-level packages that the source imports, except the standard library's."""
     names = set[str]()
-    for package, listed in _IMPORT.findall(source):
-        names.update(re.findall(r"(?:^|,) *(\w+)", package or listed))
+    for after_from, after_import in _IMPORT.findall(source):
+        names.update(re.findall(r"(?:^|,) *(\w+)", after_from or after_import))
     return names - sys.stdlib_module_names
 
 
 def versions_of(libraries: Iterable[str]) -> dict[str, str]:
+    """Return the version of Python and of each library, by name."""
     found = {name: _version_of(name) for name in sorted(libraries) if name != "Python"}
     return {"Python": platform.python_version(), **found}
 
 
 def _version_of(name: str) -> str:
-    # Past a lazy module's own hooks, which would load it.
-    loaded: dict[str, object]
-    loaded = tried(lambda: object.__getattribute__(sys.modules[name], "__dict__"), {})
-    if isinstance(version := loaded.get("__version__"), str):
+    """Return a library's version or, where there is none, words that say if it is installed."""
+    # `object.__getattribute__` goes past a lazy module's own hooks, which would load it.
+    module_globals: dict[str, object]
+    module_globals = tried(lambda: object.__getattribute__(sys.modules[name], "__dict__"), {})
+    if isinstance(version := module_globals.get("__version__"), str):
         return version[:40]
-    if not loaded and not tried(lambda: util.find_spec(name) is not None, False):
+    if not module_globals and not tried(lambda: util.find_spec(name) is not None, False):
         return "is not installed"
     return tried(lambda: metadata.version(_DISTRIBUTIONS.get(name, name)), "is installed")

@@ -14,14 +14,16 @@ _SECONDS_FOR_AN_OBJECT = 4e-8
 
 
 class ArrayContent(Content):
+    """The values of a NumPy array. With no room for a copy, a change is seen but not undone."""
+
     def __init__(self, value: Any, allowance: Allowance) -> None:
-        array = _plain(value)
+        array = _as_ndarray(value)
         if is_mapped(value):
             raise CannotTell  # Looking would read the whole file.
         has_objects = array.dtype.hasobject
         allowance.check_time(array.nbytes * _SECONDS_FOR_A_BYTE)
         allowance.check_time(array.size * _SECONDS_FOR_AN_OBJECT if has_objects else 0)
-        self._form = (array.shape, array.dtype)
+        self._shape_and_dtype = (array.shape, array.dtype)
         self.can_be_put = allowance.take_room(array.nbytes)
         self._copy = array.copy(order="K") if self.can_be_put else None
         self._checksum = None if self.can_be_put else _checksum_of(array, allowance)
@@ -29,8 +31,8 @@ class ArrayContent(Content):
         super().__init__(value, array.ravel(order="K").tolist() if has_objects else ())
 
     def holds(self, allowance: Allowance) -> bool:
-        array = _plain(self.value)
-        if (array.shape, array.dtype) != self._form:
+        array = _as_ndarray(self.value)
+        if (array.shape, array.dtype) != self._shape_and_dtype:
             return False
         if self._copy is None:
             return _checksum_of(array, allowance) == self._checksum
@@ -46,12 +48,12 @@ class ArrayContent(Content):
             numpy.ndarray.resize(self.value, self._copy.shape, refcheck=False)
         was_writeable = self.value.flags.writeable
         self.value.flags.writeable = True
-        _plain(self.value)[...] = self._copy
+        _as_ndarray(self.value)[...] = self._copy
         self.value.flags.writeable = was_writeable
 
 
 class BufferContent(Content):
-    """Of a bytearray or an `array.array`."""
+    """The bytes of a bytearray or an `array.array`."""
 
     def __init__(self, value: Any, allowance: Allowance) -> None:
         super().__init__(value)
@@ -71,7 +73,11 @@ class BufferContent(Content):
 
 
 class CompiledContent(Content):
-    """Of an object that shows its state as arrays. It is the same, or else we cannot tell."""
+    """Checksums of a compiled object, such as a fitted tree, that shows its state as arrays.
+
+    Such an object cannot be put back, so a difference is reported as CannotTell and not as a
+    change.
+    """
 
     def __init__(
         self, value: Any, allowance: Allowance, arrays_of: Callable[[Any], Iterable[Any]]
@@ -86,6 +92,7 @@ class CompiledContent(Content):
         return True
 
     def _read(self, allowance: Allowance) -> list[int]:
+        """Return a checksum for each of the object's arrays, as they are now."""
         checksums = []
         for each in self._arrays_of(self.value):
             allowance.check_time()
@@ -96,23 +103,28 @@ class CompiledContent(Content):
 
 
 def have_the_same_bytes(one: Any, other: Any) -> bool:
-    """For arrays of one shape and dtype. A NaN then equals itself, and an object only itself."""
+    """Whether two arrays of one shape and dtype are equal byte for byte.
+
+    So a NaN equals itself, and an object equals only itself.
+    """
     if one.flags.f_contiguous:  # Slices of the other axis are then many times as fast.
-        one, other = one.T, other.T
-    if one.dtype.kind == "T":  # Its bytes are places in a store of strings.
+        one = one.T
+        other = other.T
+    if one.dtype.kind == "T":  # A StringDType's bytes only point into a store of strings.
         return bool(sys.modules["numpy"].array_equal(one, other))
     return all(
         a.tobytes() == b.tobytes() for a, b in zip(_chunks(one), _chunks(other), strict=True)
     )
 
 
-def _plain(value: Any) -> Any:
-    """The same memory, without a subclass's methods."""
+def _as_ndarray(value: Any) -> Any:
+    """Return a plain ndarray on the same memory, so that no method of a subclass runs."""
     ndarray = sys.modules["numpy"].ndarray
     return value if type(value) is ndarray else ndarray.view(value, ndarray)
 
 
 def _checksum_of(array: Any, allowance: Allowance) -> int:
+    """Return a CRC of the array's bytes. Raises CannotTell if time runs out."""
     checksum = 0
     for chunk in _chunks(array.T if array.flags.f_contiguous else array):
         allowance.check_time()
@@ -122,6 +134,7 @@ def _checksum_of(array: Any, allowance: Allowance) -> int:
 
 
 def _chunks(array: Any) -> Iterator[Any]:
+    """Yield an array in views of about `_CHUNK_BYTES`, so that no step copies all of it."""
     if array.nbytes <= _CHUNK_BYTES:
         yield array
     elif len(array) == 1 and array.ndim > 1:
@@ -130,4 +143,7 @@ def _chunks(array: Any) -> Iterator[Any]:
         rows = max(1, _CHUNK_BYTES * len(array) // array.nbytes)
         for start in range(0, len(array), rows):
             part = array[start : start + rows]
-            yield from _chunks(part) if rows == 1 and array.ndim > 1 else [part]
+            if rows == 1 and array.ndim > 1:  # Even one row may be too large.
+                yield from _chunks(part)
+            else:
+                yield part

@@ -1,4 +1,9 @@
-"""What a stretch of a turn did to the variables, and the way back and forth."""
+"""What a stretch of a turn did to the variables, and how to undo and redo it.
+
+A `Binding` is a name that got another object, and a `Mutation` is objects that were changed in
+place. Each knows its `side`: whether it is now as before the turn or as after it. That is None once
+the user has changed it, and then it is left alone.
+"""
 
 import io
 import os
@@ -14,8 +19,9 @@ from .content import Allowance, Content
 from .kinds import look_for
 from .snapshot import Snapshot
 
-UNBOUND: Any = object()
-_WITNESS_SECONDS = 0.15
+UNBOUND: Any = object()  # The value of a name that does not exist.
+_UNLIMITED_ROOM = 2**62
+_FIRST_SNAPSHOT_SECONDS = 0.15
 _UNHURRIED_SECONDS = 30
 
 
@@ -37,12 +43,15 @@ class Mutation:
     """Objects that were changed in place. They move together, since their values share them."""
 
     values: dict[str, Any]  # By the names that they had before.
-    other_side: list[Content]
+    other_side: list[Content]  # What the objects held on the side that they are not on now.
     side: Side | None = Side.AFTER
 
 
 class VariableChanges(ChangeOfVariables):
-    """Restoring in place keeps every other name for the same objects right too."""
+    """The bindings and mutations of one stretch of a turn.
+
+    Mutated objects are restored in place, which keeps every other name for them right too.
+    """
 
     def __init__(
         self,
@@ -55,7 +64,7 @@ class VariableChanges(ChangeOfVariables):
         self._namespace = namespace
         self._bindings = bindings
         self._mutations = mutations
-        self._witness = self._as_it_is_now(_WITNESS_SECONDS)
+        self._as_last_left = self._snapshot_without_copies(_FIRST_SNAPSHOT_SECONDS)
 
     def leave(self, names: Set[str]) -> None:
         for binding in self._bindings:
@@ -64,7 +73,18 @@ class VariableChanges(ChangeOfVariables):
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
         # All are checked before any is moved, because two may share an object.
-        changed_since = self._witness.compare(_UNHURRIED_SECONDS).changed_keys
+        self._leave_what_the_user_changed()
+        due = [each for each in self._mutations if each.side != to]
+        # All are copied before any is put, because two arrays may share their memory.
+        leaving = {each: _copies_of(each) for each in due if each.side}
+        moves = [move for each in due for move in _move_mutation(each, to, leaving.get(each))]
+        moves += [self._move_binding(each, to) for each in self._bindings if each.side != to]
+        self._as_last_left = self._snapshot_without_copies(seconds=1)
+        return moves
+
+    def _leave_what_the_user_changed(self) -> None:
+        """Give up each binding and mutation that is no longer as the turn or a move left it."""
+        changed_since = self._as_last_left.compare(_UNHURRIED_SECONDS).changed_keys
         for binding in self._bindings:
             now = self._namespace.get(binding.name, UNBOUND)
             if binding.side and (binding in changed_since or now is not binding.at(binding.side)):
@@ -72,15 +92,9 @@ class VariableChanges(ChangeOfVariables):
         for mutation in self._mutations:
             if mutation in changed_since:
                 mutation.side = None
-        due = [each for each in self._mutations if each.side != to]
-        # All are copied before any is put, because two arrays may share their memory.
-        leaving = {each: _copies_of(each) for each in due if each.side}
-        moves = [move for each in due for move in _move_mutation(each, to, leaving.get(each))]
-        moves += [self._move_binding(each, to) for each in self._bindings if each.side != to]
-        self._witness = self._as_it_is_now(1)
-        return moves
 
     def _move_binding(self, binding: Binding, to: Side) -> Move:
+        """Give a name the object that it has on side `to`, or remove it if it has none there."""
         if binding.side is None:
             return Move(f"`{binding.name}`", Fate.KEPT)
         if binding.at(to) is UNBOUND:
@@ -92,8 +106,11 @@ class VariableChanges(ChangeOfVariables):
         binding.side = to
         return Move(f"`{binding.name}`", is_gone=binding.at(to) is UNBOUND)
 
-    def _as_it_is_now(self, seconds: float) -> Snapshot[Hashable]:
-        """With no copies: it only has to see whether the user changes something."""
+    def _snapshot_without_copies(self, seconds: float) -> Snapshot[Hashable]:
+        """Record the changed values as they are now, to see later if the user has changed them.
+
+        Its keys are the bindings and mutations themselves.
+        """
         values: dict[Hashable, Any] = {
             each: each.at(each.side)
             for each in self._bindings
@@ -104,7 +121,7 @@ class VariableChanges(ChangeOfVariables):
 
 
 class FolderChange(Change):
-    """Of the kernel's current directory."""
+    """A change of the kernel's current directory. It stays if the user has moved on since."""
 
     def __init__(self, before: str, after: str) -> None:
         self._folders = {Side.BEFORE: before, Side.AFTER: after}
@@ -127,29 +144,38 @@ class FolderChange(Change):
 
 
 def working_folder() -> str:
-    """Empty if it has been deleted."""
+    """Return the current directory, or "" if that has been deleted."""
     return tried(os.getcwd, "")
 
 
 def is_an_open_file(value: Any) -> bool:
+    """Whether the value is an open text file, or an open binary file that can be written."""
     return (
         type(value) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom) and not value.closed
     )
 
 
 def _copies_of(mutation: Mutation) -> list[Content] | None:
-    """Of the side that it is about to leave, which are made only now. None if that fails."""
+    """Record what a mutation's objects hold now, so that the coming move can be reversed.
+
+    Returns None if that fails.
+    """
     values = [each.value for each in mutation.other_side if each.can_be_put]
-    allowance = Allowance(time.monotonic() + _UNHURRIED_SECONDS, 2**62)
+    allowance = Allowance(time.monotonic() + _UNHURRIED_SECONDS, _UNLIMITED_ROOM)
     return tried(lambda: [look_for(each)(each, allowance) for each in values], None)
 
 
 def _move_mutation(mutation: Mutation, to: Side, leaving: list[Content] | None) -> list[Move]:
+    """Move a mutation unless the user has changed it since, and report on each of its names."""
     fate, why = _swap(mutation, to, leaving) if mutation.side else (Fate.KEPT, "")
     return [Move(f"`{name}`", fate, why) for name in mutation.values]
 
 
 def _swap(mutation: Mutation, to: Side, leaving: list[Content] | None) -> tuple[Fate, str]:
+    """Put the other side's contents into the objects, and keep `leaving` as the new other side.
+
+    `leaving` is from `_copies_of`. Returns the mutation's fate and, if it is lost, the reason.
+    """
     if leaving is None:
         return Fate.LOST, "it can no longer be copied"
     wanted = [each for each in mutation.other_side if each.can_be_put]

@@ -14,16 +14,17 @@ from .content import Allowance, Content, are_the_same_objects
 _SECONDS_FOR_AN_ITEM = 5e-8
 _MISSING: Any = object()
 _MANY_RECORDS = 100
+_POINTER_BYTES = 8
 
 
 class Items(Content):
-    """Of a list, a deque or a set."""
+    """The items of a list, a deque or a set."""
 
     def __init__(self, value: Any, allowance: Allowance) -> None:
         self._base: Any = next(each for each in (list, deque, set) if issubclass(type(value), each))
         allowance.check_time(self._base.__len__(value) * _SECONDS_FOR_AN_ITEM)
         self._items = list(self._base.__iter__(value))
-        self.size = 8 * len(self._items)
+        self.size = _POINTER_BYTES * len(self._items)
         super().__init__(value, self._items)
 
     def holds(self, allowance: Allowance) -> bool:
@@ -34,37 +35,45 @@ class Items(Content):
 
     def put(self) -> None:
         self._base.clear(self.value)
-        (set.update if self._base is set else self._base.extend)(self.value, self._items)
+        if self._base is set:
+            set.update(self.value, self._items)
+        else:
+            self._base.extend(self.value, self._items)
 
 
 class Entries(Content):
-    """Of a dict, or of many plain dicts at once, which is several times as fast."""
+    """The keys and values of a dict, or of all the dicts of a `Records` at once.
+
+    Watching many dicts as one is several times as fast. Their keys and values are kept in two flat
+    lists, and `_lengths` says how many belong to each dict.
+    """
 
     def __init__(self, value: Any, allowance: Allowance) -> None:
         self._dicts = value.dicts if type(value) is Records else [value]
         self._base: Any = OrderedDict if issubclass(type(value), OrderedDict) else dict
         self._lengths = list(map(dict.__len__, self._dicts))
         allowance.check_time(2 * sum(self._lengths) * _SECONDS_FOR_AN_ITEM)
-        self._keys = self._all(self._base.keys)
-        self._values = self._all(self._base.values)
-        self.size = 16 * len(self._keys)
+        self._keys = self._flattened(self._base.keys)
+        self._values = self._flattened(self._base.values)
+        self.size = 2 * _POINTER_BYTES * len(self._keys)
         super().__init__(value, self._keys + self._values)
 
     def holds(self, allowance: Allowance) -> bool:
         return (
             list(map(dict.__len__, self._dicts)) == self._lengths
-            and are_the_same_objects(self._all(self._base.values), self._values)
-            and are_the_same_objects(self._all(self._base.keys), self._keys)
+            and are_the_same_objects(self._flattened(self._base.values), self._values)
+            and are_the_same_objects(self._flattened(self._base.keys), self._keys)
         )
 
     def put(self) -> None:
         entries = zip(self._keys, self._values, strict=True)
-        for each, length in zip(self._dicts, self._lengths, strict=True):
-            self._base.clear(each)
+        for mapping, length in zip(self._dicts, self._lengths, strict=True):
+            self._base.clear(mapping)
             for key, item in islice(entries, length):
-                self._base.__setitem__(each, key, item)
+                self._base.__setitem__(mapping, key, item)
 
-    def _all(self, view: Callable[[Any], Any]) -> list[Any]:
+    def _flattened(self, view: Callable[[Any], Any]) -> list[Any]:
+        """Return the keys or the values of all the dicts in one list, as `view` gives them."""
         return list(chain.from_iterable(map(view, self._dicts)))
 
 
@@ -76,6 +85,7 @@ class Records:
 
 
 def items_of(value: Any, allowance: Allowance) -> Content:
+    """Look at a list, a deque or a set. Many plain dicts in it are watched as one `Records`."""
     content = Items(value, allowance)
     if len(content.inner) >= _MANY_RECORDS and set(map(type, content.inner)) == {dict}:
         content.inner = [Records(list(content.inner))]
@@ -83,50 +93,61 @@ def items_of(value: Any, allowance: Allowance) -> Content:
 
 
 class Attributes(Content):
-    """Of an object or a class: all but what it caches, or with `only` just those names."""
+    """The attributes of an object or a class, except cached ones. `only` limits them by name."""
 
     def __init__(self, value: Any, only: Collection[str] | None = None) -> None:
         self.value = value
         self._only = only
         self._slots = slots_of(type(value))
-        self._held = self._read()
-        self.size = 16 * len(self._held)
-        super().__init__(value, list(self._held.values()))
+        self._recorded = self._read()
+        self.size = 2 * _POINTER_BYTES * len(self._recorded)
+        super().__init__(value, list(self._recorded.values()))
 
     def holds(self, allowance: Allowance) -> bool:
         now = self._read()
-        return now.keys() == self._held.keys() and all(now[n] is self._held[n] for n in now)
+        return now.keys() == self._recorded.keys() and all(now[n] is self._recorded[n] for n in now)
 
     def put(self) -> None:
         now = self._read()
-        for name in now.keys() | self._held.keys():
-            if now.get(name, _MISSING) is not self._held.get(name, _MISSING):
-                self._write(name, self._held.get(name, _MISSING))
+        for name in now.keys() | self._recorded.keys():
+            if now.get(name, _MISSING) is not self._recorded.get(name, _MISSING):
+                self._write(name, self._recorded.get(name, _MISSING))
 
     def _read(self) -> dict[str, Any]:
-        held = attributes_of(self.value, self._slots)
+        """Return the watched attributes as they are now."""
+        stored = attributes_of(self.value, self._slots)
+        kind = type(self.value)
         if self._only is not None:
-            return {name: held[name] for name in self._only if name in held}
-        if issubclass(type(self.value), type):  # Python adds names such as __slotnames__ by itself.
-            return {n: v for n, v in held.items() if not n.startswith(("__", "_abc_"))}
-        return {n: v for n, v in held.items() if not _is_cached(type(self.value), n)}
+            return {name: stored[name] for name in self._only if name in stored}
+        if issubclass(kind, type):  # Python adds names such as __slotnames__ to a class by itself.
+            automatic = ("__", "_abc_")
+            return {name: item for name, item in stored.items() if not name.startswith(automatic)}
+        return {name: item for name, item in stored.items() if not _is_cached(kind, name)}
 
     def _write(self, name: str, item: Any) -> None:
+        """Set an attribute, or delete it if `item` is `_MISSING`, past any `__setattr__`."""
         value = self.value
-        if issubclass(type(value), type):
-            type.__delattr__(value, name) if item is _MISSING else type.__setattr__(
-                value, name, item
-            )
+        if item is _MISSING:
+            self._delete(name)
+        elif issubclass(type(value), type):
+            type.__setattr__(value, name, item)
         elif slot := self._slots.get(name):
-            slot.__delete__(value) if item is _MISSING else slot.__set__(value, item)
-        elif item is _MISSING:
-            del object.__getattribute__(value, "__dict__")[name]
+            slot.__set__(value, item)
         else:
             object.__getattribute__(value, "__dict__")[name] = item
 
+    def _delete(self, name: str) -> None:
+        value = self.value
+        if issubclass(type(value), type):
+            type.__delattr__(value, name)
+        elif slot := self._slots.get(name):
+            slot.__delete__(value)
+        else:
+            del object.__getattribute__(value, "__dict__")[name]
 
-class Together(Content):
-    """Of an object that is a container and has attributes too."""
+
+class Combined(Content):
+    """Several contents of one object, such as a container that has attributes too."""
 
     def __init__(self, *parts: Content) -> None:
         self._parts = parts
@@ -142,25 +163,28 @@ class Together(Content):
             each.put()
 
 
-class Closed(Content):
-    """Of the cell in which a closure keeps a variable."""
+class ClosureCell(Content):
+    """The content of the cell in which a closure keeps a variable."""
 
     def __init__(self, value: types.CellType) -> None:
-        self._held = _in_cell(value)
-        super().__init__(value, [] if self._held is _MISSING else [self._held])
+        self._recorded = _in_cell(value)
+        super().__init__(value, [] if self._recorded is _MISSING else [self._recorded])
 
     def holds(self, allowance: Allowance) -> bool:
-        return _in_cell(self.value) is self._held
+        return _in_cell(self.value) is self._recorded
 
     def put(self) -> None:
-        if self._held is _MISSING:
+        if self._recorded is _MISSING:
             del self.value.cell_contents
         else:
-            self.value.cell_contents = self._held
+            self.value.cell_contents = self._recorded
 
 
-class Stated(Content):
-    """Of an object that hands out its whole state as plain data, and takes it back."""
+class ExportedState(Content):
+    """The state of an object, such as a random generator, that can export it and take it back.
+
+    `get` returns that state as plain data, and `set_` restores it.
+    """
 
     def __init__(
         self, value: Any, get: Callable[[Any], Any], set_: Callable[[Any, Any], Any]
@@ -178,10 +202,12 @@ class Stated(Content):
 
 
 def _is_cached(kind: type, name: str) -> bool:
+    """Whether the attribute is a `cached_property`, which merely reading the object may fill in."""
     return any(type(vars(base).get(name)) is cached_property for base in kind.__mro__)
 
 
 def _in_cell(cell: types.CellType) -> Any:
+    """Return what a closure's cell holds, or `_MISSING` if it is empty."""
     try:
         return cell.cell_contents
     except ValueError:

@@ -1,6 +1,9 @@
-"""What one object holds at one moment, without what the objects in it hold.
+"""The base of watching: a `Content` records what one object holds at one moment.
 
-Looking at an object runs none of its own code: every read goes through a base type's method.
+It can later say whether the object still `holds` that content, and `put` the content back. The
+objects inside it, its `inner` ones, get contents of their own. To "look" at an object is to make
+its content. A look runs none of the object's own code: every read goes through a base type's
+method.
 """
 
 import datetime
@@ -27,14 +30,16 @@ class CannotTell(Exception):
 class Allowance:
     """The time and the memory that a look may take."""
 
-    deadline: float
-    room: int
+    deadline: float  # By `time.monotonic`.
+    room: int  # The bytes that are left for copies.
 
     def check_time(self, needed: float = 0) -> None:
+        """Raise CannotTell unless `needed` more seconds fit before the deadline."""
         if time.monotonic() + needed > self.deadline:
             raise CannotTell
 
     def take_room(self, size: int) -> bool:
+        """Reserve `size` bytes for a copy. Returns False, and takes none, if they do not fit."""
         if size > self.room:
             return False
         self.room -= size
@@ -42,12 +47,16 @@ class Allowance:
 
 
 class Content:
-    """This one is of an object that cannot change, though those in it may."""
+    """A record of what one object held.
+
+    This base class serves as it is for an object that cannot change, such as a tuple, though the
+    objects in it may.
+    """
 
     size = 0  # The bytes that it keeps alive.
-    can_be_put = True
-    is_partial = False  # The object has more state than this.
-    is_a_view = False  # It must be put back whenever something in it is.
+    can_be_put = True  # False if there was no room for a copy, so a change can only be seen.
+    is_partial = False  # True if the object has state that this does not record.
+    is_a_view = False  # True if it must be put back whenever something in it is.
 
     def __init__(self, value: Any, inner: Sequence[Any] = ()) -> None:
         self.value = value
@@ -58,14 +67,15 @@ class Content:
         return True
 
     def put(self) -> None:
-        """Give it this content again, in place."""
+        """Give the object this content again, in place."""
 
     def weigh(self) -> int:
-        """Its `size`, now that the object has changed."""
+        """Return the bytes that this record keeps alive, now that the object has changed."""
         return self.size
 
 
 def without_atoms(items: Sequence[Any]) -> Sequence[Any]:
+    """Return the items that need watching. The first check is a fast path for plain columns."""
     if set(map(type, items)) <= ATOMS:
         return ()
     return [each for each in items if type(each) not in ATOMS]

@@ -1,4 +1,8 @@
-"""Which way of looking fits an object. Of one that no way fits, we cannot tell."""
+"""Chooses how to watch each type of object.
+
+A `Look` is a function that records an object as a `Content`. For a type that no look fits, it
+raises CannotTell, and undo then says that it cannot vouch for the variable.
+"""
 
 import array
 import dataclasses
@@ -23,7 +27,7 @@ from ...tools.tool import Ours
 from ..caution import is_a
 from ..fingerprints import is_users_class
 from .arrays import ArrayContent, BufferContent, CompiledContent
-from .containers import Attributes, Closed, Entries, Records, Stated, Together, items_of
+from .containers import Attributes, ClosureCell, Combined, Entries, ExportedState, Records, items_of
 from .content import Allowance, CannotTell, Content
 from .tables import ARRAY_ATTRIBUTES, INDEX_ATTRIBUTES, PandasContent, PolarsContent, unshared_bytes
 
@@ -58,18 +62,24 @@ _CONTAINERS: dict[type, Look] = {
 
 
 def look_for(value: Any) -> Look:
-    """The same for every object of its type."""
+    """Return the look that fits a value. It depends only on the type, so it can be cached."""
     kind = type(value)
     if kind in _CONTAINERS:
         return _CONTAINERS[kind]
     if issubclass(kind, type):
-        return _class
+        return _class_content
     if _is_unchanging(value):
         return lambda value, _: Content(value)
-    return _of_the_language(kind) or _of_a_library(value) or _by_attributes(kind) or _unknown
+    return (
+        _look_for_standard_type(kind)
+        or _look_for_library_type(value)
+        or _look_by_attributes(kind)
+        or _cannot_tell
+    )
 
 
 def _is_unchanging(value: Any) -> bool:
+    """Whether the value's type is immutable, or has no state that we watch, as a module's."""
     in_a_library = (
         is_a(value, module, *names) for module, names in _UNCHANGING_IN_LIBRARIES.items()
     )
@@ -77,12 +87,13 @@ def _is_unchanging(value: Any) -> bool:
     return issubclass(type(value), _UNCHANGING) or is_of_typing or any(in_a_library)
 
 
-def _of_the_language(kind: type) -> Look | None:
+def _look_for_standard_type(kind: type) -> Look | None:
+    """Return the look for exactly this type of Python's own (or `Records`), if it has one."""
     looks: dict[type, Look] = {
         Records: Entries,
         object: lambda value, _: Content(value),
-        types.FunctionType: _function,
-        types.CellType: lambda value, _: Closed(value),
+        types.FunctionType: _function_content,
+        types.CellType: lambda value, _: ClosureCell(value),
         types.MethodType: lambda value, _: Content(value, [value.__self__, value.__func__]),
         types.BuiltinMethodType: lambda value, _: Content(value, [value.__self__]),
         staticmethod: lambda value, _: Content(value, [value.__func__]),
@@ -92,42 +103,47 @@ def _of_the_language(kind: type) -> Look | None:
         ),
         bytearray: BufferContent,
         array.array: BufferContent,
-        io.StringIO: lambda value, _: Stated(value, methodcaller("__getstate__"), _set_state),
-        random.Random: lambda value, _: Stated(
+        io.StringIO: lambda value, _: ExportedState(
+            value, methodcaller("__getstate__"), _set_state
+        ),
+        random.Random: lambda value, _: ExportedState(
             value, random.Random.getstate, random.Random.setstate
         ),
     }
     return looks.get(kind)
 
 
-def _of_a_library(value: Any) -> Look | None:
+def _look_for_library_type(value: Any) -> Look | None:
+    """Return the look for an object of pandas, polars, NumPy, SciPy or scikit-learn, if any."""
     if is_a(value, "pandas", "DataFrame", "Series"):
         return lambda value, _: PandasContent(value)
     if is_a(value, "pandas", "Index"):
         return lambda value, _: Attributes(value, INDEX_ATTRIBUTES)
     if is_a(value, "pandas.api.extensions", "ExtensionArray"):
-        return _extension_array
+        return _extension_array_content
     if is_a(value, "pandas.core.groupby", "GroupBy"):
         return lambda value, _: Attributes(value, ["obj", "keys"])
     if is_a(value, "polars", "DataFrame", "Series"):
         return lambda value, _: PolarsContent(value)
     if is_a(value, "numpy.ma", "MaskedArray"):
-        return lambda value, allowed: Together(
+        return lambda value, allowed: Combined(
             ArrayContent(value, allowed), Attributes(value, ["_mask"])
         )
     if is_a(value, "numpy", "ndarray"):
         return ArrayContent
     if is_a(value, "numpy.random", "Generator"):
-        return lambda value, _: Stated(value, lambda v: v.bit_generator.state, _set_generator)
+        return lambda value, _: ExportedState(
+            value, lambda v: v.bit_generator.state, _set_generator
+        )
     if is_a(value, "numpy.random", "RandomState"):
-        return lambda value, _: Stated(value, type(value).get_state, type(value).set_state)
+        return lambda value, _: ExportedState(value, type(value).get_state, type(value).set_state)
     if is_a(value, "scipy.sparse", "spmatrix", "sparray"):
-        return _sparse
-    return _of_scikit_learn(value)
+        return _sparse_content
+    return _look_for_scikit_learn(value)
 
 
-def _of_scikit_learn(value: Any) -> Look | None:
-    """The compiled parts of its fitted models."""
+def _look_for_scikit_learn(value: Any) -> Look | None:
+    """Return the look for a compiled part of a fitted model, or None for any other value."""
     if is_a(value, "sklearn.tree._tree", "Tree"):
         return functools.partial(CompiledContent, arrays_of=_arrays_of_tree)
     if is_a(value, "sklearn.neighbors", "KDTree", "BallTree"):
@@ -140,18 +156,24 @@ def _arrays_of_tree(tree: Any) -> list[Any]:
     return [state["nodes"], state["values"]]
 
 
-def _by_attributes(kind: type) -> Look | None:
-    """For the user's own classes, and the libraries' that are as plain."""
-    container = next((look for base, look in _CONTAINERS.items() if issubclass(kind, base)), None)
-    strange = [base for base in kind.__mro__ if not _is_plain(base)]
-    if kind in strange and not container:
+def _look_by_attributes(kind: type) -> Look | None:
+    """Return a look that reads an object's attributes, and its items if it is a container.
+
+    Returns None for a class that is neither plain nor a container. If a base is not plain, the
+    content is marked as partial.
+    """
+    look_at_items = next(
+        (look for base, look in _CONTAINERS.items() if issubclass(kind, base)), None
+    )
+    opaque_bases = [base for base in kind.__mro__ if not _is_plain(base)]
+    if kind in opaque_bases and not look_at_items:
         return None
 
     def look(value: Any, allowance: Allowance) -> Content:
         content: Content = Attributes(value)
-        if container:
-            content = Together(container(value, allowance), content)
-        content.is_partial = bool(strange)
+        if look_at_items:
+            content = Combined(look_at_items(value, allowance), content)
+        content.is_partial = bool(opaque_bases)
         content.inner = [*content.inner, kind]
         return content
 
@@ -159,6 +181,7 @@ def _by_attributes(kind: type) -> Look | None:
 
 
 def _is_plain(kind: type) -> bool:
+    """Whether all the state that this class adds to an object is in attributes or items."""
     if kind in (object, *_CONTAINERS) or is_users_class(kind):
         return True
     is_written_in_python = "__dict__" in dir(kind) or "__slots__" in vars(kind)
@@ -168,32 +191,43 @@ def _is_plain(kind: type) -> bool:
     )
 
 
-def _class(value: type, _allowance: Allowance) -> Content:
-    """State inside a module is not watched, and so nor is that of a module's classes."""
+def _class_content(value: type, _allowance: Allowance) -> Content:
+    """Record the attributes of a class that the notebook defines.
+
+    An enum counts as unchanging, and so does a module's class, since modules are not watched.
+    """
     if vars(value).get("__module__") != "__main__" or issubclass(value, enum.Enum):
         return Content(value)
     content = Attributes(value)
-    # Python's and libraries' own helpers, such as a named tuple's fields, hold none of its data.
-    content.inner = [
-        *(e for e in content.inner if not _is_a_foreign_descriptor(e)),
-        *value.__bases__,
-    ]
+    members = [member for member in content.inner if not _is_a_foreign_descriptor(member)]
+    content.inner = [*members, *value.__bases__]
     return content
 
 
 def _is_a_foreign_descriptor(member: Any) -> bool:
+    """Whether a class's member is a helper from Python or a library, which holds none of its data.
+
+    A named tuple's field is one.
+    """
     kind = type(member)
-    return hasattr(kind, "__get__") and not is_users_class(kind) and not _of_the_language(kind)
+    return (
+        hasattr(kind, "__get__") and not is_users_class(kind) and not _look_for_standard_type(kind)
+    )
 
 
-def _function(value: types.FunctionType, _allowance: Allowance) -> Content:
+def _function_content(value: types.FunctionType, _allowance: Allowance) -> Content:
+    """Watch a notebook function's defaults, attributes and closure.
+
+    Of any other function, only what it wraps is watched.
+    """
     if value.__globals__.get("__name__") != "__main__":
         return Content(value, [vars(value).get("__wrapped__")])
     held = [value.__defaults__, value.__kwdefaults__, vars(value), *(value.__closure__ or ())]
     return Content(value, held)
 
 
-def _extension_array(value: Any, _allowance: Allowance) -> Content:
+def _extension_array_content(value: Any, _allowance: Allowance) -> Content:
+    """Record the arrays behind one of pandas' own extension arrays. Others cannot be watched."""
     if not type(value).__module__.startswith("pandas"):
         raise CannotTell
     content = Attributes(value, ARRAY_ATTRIBUTES)
@@ -202,7 +236,8 @@ def _extension_array(value: Any, _allowance: Allowance) -> Content:
     return content
 
 
-def _sparse(value: Any, _allowance: Allowance) -> Content:
+def _sparse_content(value: Any, _allowance: Allowance) -> Content:
+    """Record the arrays and the shape of a SciPy sparse matrix."""
     # Reading may sort the indices of one that is not yet in order, and merge those that repeat.
     if not getattr(value, "has_canonical_format", True):
         raise CannotTell
@@ -217,14 +252,14 @@ def _set_generator(generator: Any, state: Any) -> None:
     generator.bit_generator.state = state
 
 
-def _unknown(_value: Any, _allowance: Allowance) -> Content:
+def _cannot_tell(_value: Any, _allowance: Allowance) -> Content:
     raise CannotTell
 
 
 def weight_of(value: Any, successor: Any) -> int | None:
-    """About the bytes that are kept alive by holding a value whose name now has another.
+    """Estimate the bytes that keeping `value` costs, now that its variable holds `successor`.
 
-    None for a value that does not say.
+    Returns None for a type that does not report its size.
     """
     if is_a(value, "pandas", "DataFrame", "Series"):
         return unshared_bytes(value, successor)

@@ -21,10 +21,11 @@ K = TypeVar("K", bound=Hashable)
 
 @dataclass(frozen=True)
 class Findings(Generic[K]):
-    """A value is changed, or we cannot tell, or both. Any other is the same."""
+    """What a comparison found. A value may be both changed and unsure, or neither."""
 
-    changed: dict[Content, set[K]]  # With the keys of the values that each is a part of.
-    unsure: set[K]
+    # The earlier content of each changed object, with the keys of the values that it is part of.
+    changed: dict[Content, set[K]]
+    unsure: set[K]  # The keys of the values that have a part of which we cannot tell.
 
     @property
     def changed_keys(self) -> set[K]:
@@ -32,7 +33,11 @@ class Findings(Generic[K]):
 
 
 class Snapshot(Generic[K]):
-    """`likely` values come first. Of the others, small objects come before large ones."""
+    """Records every object inside some values, so that `compare` can find which have changed.
+
+    It takes at most `seconds`, and `room` bytes for copies. So the values whose keys are `likely`
+    come first. Of the others, small objects come before large ones.
+    """
 
     def __init__(
         self,
@@ -43,50 +48,54 @@ class Snapshot(Generic[K]):
         seconds: float,
     ) -> None:
         self._allowance = Allowance(time.monotonic() + seconds, room)
-        self._contents: dict[int, Content] = {}  # All of these are by an object's id.
-        self._holders: defaultdict[int, list[int]] = defaultdict(list)
-        self._keys: defaultdict[int, list[K]] = defaultdict(list)
-        self._unknown: set[int] = set()
-        self._values = dict(values)  # So that no id is used again.
+        # Each int here is an object's id.
+        self._contents: dict[int, Content] = {}
+        self._holders: defaultdict[int, list[int]] = defaultdict(list)  # What each is directly in.
+        self._keys: defaultdict[int, list[K]] = defaultdict(list)  # Only for the values themselves.
+        self._unknown: set[int] = set()  # Not recorded, or only in part.
+        self._safe_from_writes: set[int] = set()  # pandas copies these before it writes to them.
+        self._values = dict(values)  # Held, so that no id is used again.
         self._looks: dict[type, Look] = {}
-        self._safe_from_writes: set[int] = set()
         for key, value in self._values.items():
             self._keys[id(value)].append(key)
         with warnings.catch_warnings(action="ignore"):
-            first = self._walk(self._values[key] for key in likely)
-            later = self._walk(self._values.values(), seconds=seconds / 4)
-            for value in [*first, *sorted(later, key=_bulk_of)]:
+            deferred_likely = self._walk(self._values[key] for key in likely)
+            deferred_others = self._walk(self._values.values(), seconds=seconds / 4)
+            for value in [*deferred_likely, *sorted(deferred_others, key=_bulk_of)]:
                 self._walk([value], deferring=False)
         # Whether time or room may be why something was not noted, or not copied.
-        self.ran_out = any(_bulk_of(each) > _LARGE_BYTES for each in later) or self._is_late()
+        self.ran_out = (
+            any(_bulk_of(each) > _LARGE_BYTES for each in deferred_others) or self._is_late()
+        )
 
     @property
     def unnoted(self) -> set[K]:
-        """The values of which some part has no copy."""
-        uncopied = (place for place, each in self._contents.items() if not each.can_be_put)
-        return self._keys_above({*self._unknown, *uncopied} - self._safe_from_writes)
+        """The keys of the values of which some part has no copy."""
+        uncopied = (object_id for object_id, each in self._contents.items() if not each.can_be_put)
+        return self._keys_holding({*self._unknown, *uncopied} - self._safe_from_writes)
 
     def _is_late(self) -> bool:
         return time.monotonic() > self._allowance.deadline
 
     def compare(self, seconds: float = COMPARING_SECONDS) -> Findings[K]:
+        """Find the objects that have changed since the snapshot, in at most about `seconds`."""
         allowance = Allowance(time.monotonic() + seconds, 0)
         unknown = set(self._unknown)
         changed = []
         with warnings.catch_warnings(action="ignore"):
-            for place, content in self._contents.items():
+            for object_id, content in self._contents.items():
                 holds = _holds(content, allowance)
                 if holds is None:
-                    unknown.add(place)
+                    unknown.add(object_id)
                 elif not holds:
-                    changed.append(place)
-        views = [each for each in self._above(changed) if self._contents[each].is_a_view]
+                    changed.append(object_id)
+        views = [part for part in self._with_holders(changed) if self._contents[part].is_a_view]
         parts = dict.fromkeys([*changed, *views])
-        found = {self._contents[each]: self._keys_above([each]) for each in parts}
-        return Findings(found, self._keys_above(unknown))
+        keys_by_content = {self._contents[part]: self._keys_holding([part]) for part in parts}
+        return Findings(keys_by_content, self._keys_holding(unknown))
 
     def bytes_in(self, value: Any) -> int:
-        """About those of the containers and arrays that were seen in it."""
+        """Estimate the bytes of the containers and arrays that the snapshot saw in a value."""
         seen = {id(value)}
         waiting = [value]
         total = 0
@@ -102,7 +111,11 @@ class Snapshot(Generic[K]):
     def _walk(
         self, values: Iterable[Any], *, deferring: bool = True, seconds: float | None = None
     ) -> list[Any]:
-        """Returns the objects that it has left for later: large ones, and all past `seconds`."""
+        """Record these values and all that is in them, until the snapshot's time runs out.
+
+        With `deferring`, it skips large objects, and all objects once `seconds` have passed. It
+        returns those, to be walked later.
+        """
         waiting = [each for each in values if type(each) not in ATOMS][::-1]
         until = time.monotonic() + seconds if seconds else float("inf")
         deferred = []
@@ -117,11 +130,11 @@ class Snapshot(Generic[K]):
             if deferring and (now > until or _bulk_of(value) > _LARGE_BYTES):
                 deferred.append(value)
             else:
-                waiting += self._note(value)
+                waiting += self._record(value)
         return deferred
 
-    def _note(self, value: Any) -> Sequence[Any]:
-        """Returns the objects in it."""
+    def _record(self, value: Any) -> Sequence[Any]:
+        """Record one object's content, or that it is unknown. Returns the objects in it."""
         content = tried(lambda: self._content_of(value), None)
         if content is None or content.is_partial:
             self._unknown.add(id(value))
@@ -139,34 +152,41 @@ class Snapshot(Generic[K]):
             self._looks[type(value)] = look_for(value)
         allowance = self._allowance
         if id(value) in self._safe_from_writes and _bulk_of(value) > _LARGE_BYTES:
-            allowance = Allowance(allowance.deadline, 0)  # A checksum sees the rare way round.
+            # It needs no copy. A checksum still sees the rare write that gets round pandas.
+            allowance = Allowance(allowance.deadline, room=0)
         return self._looks[type(value)](value, allowance)
 
-    def _above(self, places: Iterable[int]) -> set[int]:
-        """These objects, and all that hold them."""
-        found = set(places)
-        waiting = list(found)
+    def _with_holders(self, ids: Iterable[int]) -> set[int]:
+        """Return these ids, and those of all objects that hold them at any depth."""
+        reached = set(ids)
+        waiting = list(reached)
         while waiting:
-            new = set(self._holders.get(waiting.pop(), ())) - found
-            found |= new
+            new = set(self._holders.get(waiting.pop(), ())) - reached
+            reached |= new
             waiting += new
-        return found
+        return reached
 
-    def _keys_above(self, places: Iterable[int]) -> set[K]:
-        return {key for each in self._above(places) for key in self._keys.get(each, ())}
+    def _keys_holding(self, ids: Iterable[int]) -> set[K]:
+        """Return the keys of the values that are, or contain, one of these objects."""
+        return {key for each in self._with_holders(ids) for key in self._keys.get(each, ())}
 
 
 def _holds(content: Content, allowance: Allowance) -> bool | None:
-    """None where we cannot tell."""
+    """Whether the object still has this content, or None if we cannot tell."""
     return tried(lambda: content.holds(allowance), None)
 
 
 def _bulk_of(value: Any) -> int:
-    """About its own bytes."""
+    """Estimate the bytes of an array or a container, without what is in it.
+
+    Others count as 0. A container's length is scaled so that `_LARGE_LENGTH` items count as
+    `_LARGE_BYTES`.
+    """
     if type(value) in (list, dict, set, tuple):
         return len(value) * _LARGE_BYTES // _LARGE_LENGTH
     return int(value.nbytes) if is_a(value, "numpy", "ndarray") else 0
 
 
 def _copies_on_write() -> bool:
+    """Whether pandas always copies a shared array before writing to it, as it does from 3.0."""
     return int(sys.modules["pandas"].__version__.partition(".")[0]) >= 3

@@ -14,60 +14,62 @@ INDEX_ATTRIBUTES = ("_name", "_names")
 
 
 class PandasContent(Content):
-    """A table's labels, and which arrays it is made of. Those are watched by themselves, which also
-    sees a write through a view. Under copy-on-write, holding them is enough to keep their values.
+    """A pandas table's labels, and which arrays it is made of.
+
+    The arrays are watched as inner objects, which also sees a write through a view. Under
+    copy-on-write, holding them is enough to keep their values.
     """
 
     is_a_view = True
 
     def __init__(self, value: Any) -> None:
-        self._kept = _shallow_copy(value)
+        self._copy = _shallow_copy(value)
         self._arrays = _arrays_of(value)
-        self._places = _places_of(value)
+        self._column_positions = _column_positions_of(value)
         self._attrs = value._attrs
         super().__init__(value, [*self._arrays, self._attrs])
 
     def holds(self, allowance: Allowance) -> bool:
         value = self.value
-        kept = self._kept
+        copy = self._copy
         if value._attrs is not self._attrs and (value._attrs or self._attrs):
             return False
-        if value.ndim == 1 and repr(value._name) != repr(kept._name):
+        if value.ndim == 1 and repr(value._name) != repr(copy._name):
             return False
-        if not all(map(_are_the_same_labels, value._mgr.axes, kept._mgr.axes)):
+        if not all(map(_are_the_same_labels, value._mgr.axes, copy._mgr.axes)):
             return False
         if (
             are_the_same_objects(_arrays_of(value), self._arrays)
-            and _places_of(value) == self._places
+            and _column_positions_of(value) == self._column_positions
         ):
             return True
         # pandas may have rearranged its blocks while the table was only read.
-        return all(map(_are_the_same_values, _columns_of(value), _columns_of(kept)))
+        return all(map(_are_the_same_values, _columns_of(value), _columns_of(copy)))
 
     def put(self) -> None:
         value = self.value
-        value._update_inplace(_shallow_copy(self._kept))
+        value._update_inplace(_shallow_copy(self._copy))
         for block, array in zip(value._mgr.blocks, self._arrays, strict=True):
             block.values = array  # And not a view of it, since other changes know it by identity.
         object.__setattr__(value, "_attrs", self._attrs)
         if value.ndim == 1:
-            object.__setattr__(value, "_name", self._kept._name)
+            object.__setattr__(value, "_name", self._copy._name)
 
     def weigh(self) -> int:
-        return unshared_bytes(self._kept, self.value)
+        return unshared_bytes(self._copy, self.value)
 
 
 class PolarsContent(Content):
-    """A clone shares its memory, and a write copies what it changes."""
+    """A clone of a polars table. It is cheap: it shares memory until a write copies a column."""
 
     def __init__(self, value: Any) -> None:
-        self._kept = value.clone()
+        self._copy = value.clone()
         columns = _polars_columns(value)
         super().__init__(value, [item for each in columns if _has_objects(each) for item in each])
 
     def holds(self, allowance: Allowance) -> bool:
         now = _polars_columns(self.value)
-        then = _polars_columns(self._kept)
+        then = _polars_columns(self._copy)
         if [(c.name, c.dtype, len(c)) for c in now] != [(c.name, c.dtype, len(c)) for c in then]:
             return False
         for one, other in zip(now, then, strict=True):
@@ -77,21 +79,24 @@ class PolarsContent(Content):
         return True
 
     def put(self) -> None:
-        self.value.__init__(self._kept.clone())
+        self.value.__init__(self._copy.clone())
 
     def weigh(self) -> int:
-        return int(self._kept.estimated_size())
+        return int(self._copy.estimated_size())
 
 
 def unshared_bytes(table: Any, other: Any) -> int:
-    """Of a pandas table, without the columns that it shares with another."""
+    """Return the bytes of a pandas table, without the columns that it shares with `other`."""
     is_a_table = is_a(other, "pandas", "DataFrame", "Series")
-    shared = {_place_of(each) for each in _columns_of(other)} if is_a_table else set()
-    return sum(each.nbytes for each in _columns_of(table) if _place_of(each) not in shared)
+    shared = {_memory_key(each) for each in _columns_of(other)} if is_a_table else set()
+    return sum(each.nbytes for each in _columns_of(table) if _memory_key(each) not in shared)
 
 
 def _shallow_copy(table: Any) -> Any:
-    """`copy` would run a subclass's constructor, and copy whatever is in `attrs`."""
+    """Return a plain frame or Series that shares the table's arrays.
+
+    pandas' own `copy` would run a subclass's constructor, and copy whatever is in `attrs`.
+    """
     pandas = sys.modules["pandas"]
     manager = table._mgr.copy(deep=False)
     manager.axes = [each.view() for each in manager.axes]  # pandas 2 would share their names.
@@ -102,45 +107,55 @@ def _shallow_copy(table: Any) -> Any:
 
 
 def _arrays_of(table: Any) -> list[Any]:
+    """Return the array of each block. pandas may keep several columns of a dtype in one block."""
     return [block.values for block in table._mgr.blocks]
 
 
-def _places_of(table: Any) -> list[bytes]:
+def _column_positions_of(table: Any) -> list[bytes]:
+    """Return, for each block of a frame, which columns it holds. A Series gives an empty list."""
     return [block.mgr_locs.as_array.tobytes() for block in table._mgr.blocks if table.ndim == 2]
 
 
 def _columns_of(table: Any) -> Iterator[Any]:
+    """Yield the array of each column, without making a Series of it."""
     if table.ndim == 1:
         yield table._mgr.blocks[0].values
     else:
         yield from map(table._mgr.iget_values, range(table.shape[1]))
 
 
-def _place_of(column: Any) -> object:
-    """The same for two views of the same memory."""
+def _memory_key(column: Any) -> object:
+    """Return a key for a column's memory, which is equal for two views of the same memory."""
     data = getattr(column, "_ndarray", column)
     if interface := getattr(data, "__array_interface__", None):
-        return interface["data"][0], interface["shape"], interface["strides"]
+        address = interface["data"][0]
+        return address, interface["shape"], interface["strides"]
     return id(getattr(column, "_pa_array", column))
 
 
 def _are_the_same_labels(one: Any, other: Any) -> bool:
+    """Whether two indexes have the same names, type, frequency and values."""
     if repr(list(one.names)) != repr(list(other.names)):
         return False
     if one.is_(other):
         return True
     if type(one) is not type(other) or getattr(one, "freq", None) != getattr(other, "freq", None):
         return False
-    levels = [list(map(each.get_level_values, range(each.nlevels))) for each in (one, other)]
-    return all(_are_the_same_values(a._values, b._values) for a, b in zip(*levels, strict=True))
+    pairs = zip(_levels_of(one), _levels_of(other), strict=True)
+    return all(_are_the_same_values(a._values, b._values) for a, b in pairs)
+
+
+def _levels_of(index: Any) -> list[Any]:
+    return [index.get_level_values(level) for level in range(index.nlevels)]
 
 
 def _are_the_same_values(one: Any, other: Any) -> bool:
+    """Whether two NumPy or pandas arrays have the same shape, dtype and values."""
     if one.shape != other.shape or one.dtype != other.dtype:
         return False
     if hasattr(one, "categories") and not one.categories.equals(other.categories):
         return False  # Two dtypes are equal whatever the order of their categories.
-    if _place_of(one) == _place_of(other):
+    if _memory_key(one) == _memory_key(other):
         return True
     is_numpy = is_a(one, "numpy", "ndarray")
     return have_the_same_bytes(one, other) if is_numpy else bool(one.equals(other))
@@ -155,6 +170,7 @@ def _has_objects(column: Any) -> bool:
 
 
 def _are_the_same_polars(one: Any, other: Any) -> bool:
+    """Whether two polars columns of one dtype have the same values."""
     if _has_objects(one):  # polars panics when it is asked to compare these.
         return are_the_same_objects(one.to_list(), other.to_list())
     if one.dtype == sys.modules["polars"].List:  # Far faster as its lengths and its items.

@@ -25,9 +25,11 @@ MAX_COPIED_BYTES = 2**29
 
 
 class VariableWatch:
-    """From before a turn's first code until it ends, or until a cell of the user's runs meanwhile.
+    """Finds what a turn's code does to the variables, by comparing them with a snapshot.
 
-    The main thread owns it.
+    It lasts from before the turn's first code until the turn ends, or until a cell of the user's
+    runs meanwhile. `likely` are the variables that the code will probably use, which are copied
+    first. The main thread owns it.
     """
 
     def __init__(self, variables: Variables, likely: Set[str], changes: TurnChanges) -> None:
@@ -35,50 +37,65 @@ class VariableWatch:
         self._variables = variables
         self._folder = working_folder()
         self._before = variables.as_dict()
-        self._sizes = {name: _size_of(value) for name, value in self._before.items()}
+        self._sizes_before = {name: _size_of(value) for name, value in self._before.items()}
         self._likely = sorted(likely & self._before.keys())
-        self._named = set(likely)
+        self._named = set(likely)  # It grows with each piece of code that the turn runs.
         self._snapshot = Snapshot(
             self._before, self._likely, room=MAX_COPIED_BYTES, seconds=NOTING_SECONDS
         )
 
     def has_passed_over(self, names: Set[str]) -> bool:
-        """Notes that more code names these. Whether starting again might see more of them."""
+        """Whether a new watch, with these variables first, might copy some that this one did not.
+
+        It also records that the turn's code names them.
+        """
         self._named |= names
-        return self._snapshot.ran_out and bool(names & self._snapshot.unnoted - set(self._likely))
+        if not self._snapshot.ran_out:
+            return False
+        uncopied = names & self._snapshot.unnoted
+        return bool(uncopied - set(self._likely))  # The likely ones have had their best chance.
 
     def end(self) -> None:
+        """Add to the turn's changes what has become of the variables and the current directory."""
         after = self._variables.as_dict()
-        found = self._snapshot.compare()
-        mutated = found.changed_keys
-        bindings = [
-            Binding(name, self._before.get(name, UNBOUND), after.get(name, UNBOUND))
-            for name in self._before | after
-        ]
-        bindings = [
-            each for each in bindings if each.before is not each.after or each.name in mutated
-        ]
-        for each in bindings:
-            if is_an_open_file(each.after):
-                tried(each.after.flush, None)  # So that the file is seen as the turn left it.
+        findings = self._snapshot.compare()
+        mutated = findings.changed_keys
+        bindings = self._changed_bindings(after, mutated)
+        for binding in bindings:
+            if is_an_open_file(binding.after):
+                tried(binding.after.flush, None)  # So that the file is seen as the turn left it.
         if bindings:
-            memory = sum(tried(each.weigh, 0) for each in found.changed)
+            memory = sum(tried(content.weigh, 0) for content in findings.changed)
             memory += self._weight_of_replaced(bindings, after)
-            mutations = self._grouped(found.changed)
+            mutations = self._as_mutations(findings.changed)
             change = VariableChanges(self._variables.namespace, bindings, mutations, memory)
             self.changes.add(change, *self._deeds(bindings))
         self.changes.note_mutated(mutated)
-        self.changes.doubt_variables(found.unsure, self._named)
-        if (folder := working_folder()) != self._folder:
+        self.changes.doubt_variables(findings.unsure, self._named)
+        folder = working_folder()
+        if folder != self._folder:
             deed = Deed("changed", "the current directory")
             self.changes.add(FolderChange(self._folder, folder), deed)
 
-    def _grouped(self, changed: dict[Content, set[str]]) -> list[Mutation]:
+    def _changed_bindings(self, after: dict[str, Any], mutated: Set[str]) -> list[Binding]:
+        """Return a binding for each variable that was made, replaced, deleted or mutated."""
+        bindings = (
+            Binding(name, self._before.get(name, UNBOUND), after.get(name, UNBOUND))
+            for name in self._before | after
+        )
+        return [each for each in bindings if each.before is not each.after or each.name in mutated]
+
+    def _as_mutations(self, changed: dict[Content, set[str]]) -> list[Mutation]:
+        """Group the changed objects, so that variables which share one are in the same mutation.
+
+        `changed` has each object's earlier content, with the variables that the object is a part
+        of.
+        """
         by_name: dict[str, Mutation] = {}
         for content, names in changed.items():
-            known = {by_name[name] for name in names if name in by_name}
-            group = known.pop() if known else Mutation({}, [])
-            for other in known:
+            overlapping = {by_name[name] for name in names if name in by_name}
+            group = overlapping.pop() if overlapping else Mutation({}, [])
+            for other in overlapping:
                 group.values |= other.values
                 group.other_side += other.other_side
             group.values |= {name: self._before[name] for name in sorted(names)}
@@ -87,6 +104,7 @@ class VariableWatch:
         return list(dict.fromkeys(by_name.values()))
 
     def _weight_of_replaced(self, bindings: list[Binding], after: dict[str, Any]) -> int:
+        """Estimate the bytes of the old values that no variable holds now, but undo keeps alive."""
         still_named = set(map(id, after.values()))
         replaced = {
             id(each.before): each for each in bindings if id(each.before) not in still_named
@@ -94,32 +112,41 @@ class VariableWatch:
         return sum(map(self._weight_of, replaced.values()))
 
     def _weight_of(self, binding: Binding) -> int:
+        """Estimate the bytes of a variable's old value, from the snapshot if it does not say."""
         weight = tried(lambda: weight_of(binding.before, binding.after), None)
         return self._snapshot.bytes_in(binding.before) if weight is None else weight
 
     def _deeds(self, bindings: list[Binding]) -> Iterator[Deed]:
-        """An object that has changed in place is told once, by a name that the code used."""
-        told: set[int] = set()
-        for each in sorted(bindings, key=lambda each: each.name not in self._named):
-            what = f"`{each.name}`"
-            if each.name.startswith("_") or each.before is UNBOUND:
+        """Yield what the footer says of each variable, leaving out names that start with `_`.
+
+        An object that has changed in place is reported once, by a name that the code used if there
+        is one.
+        """
+        reported_ids: set[int] = set()
+        for binding in sorted(bindings, key=lambda binding: binding.name not in self._named):
+            what = f"`{binding.name}`"
+            if binding.name.startswith("_") or binding.before is UNBOUND:
                 continue
-            if each.after is UNBOUND:
+            if binding.after is UNBOUND:
                 yield Deed("deleted", what)
-            elif each.after is not each.before:
-                yield Deed("replaced", what, detail=self._resizing_of(each))
-            elif id(each.after) not in told:
-                told.add(id(each.after))
-                yield Deed("changed", what, " in place", self._resizing_of(each))
-        made = [each.name for each in bindings if each.before is UNBOUND]
+            elif binding.after is not binding.before:
+                yield Deed("replaced", what, detail=self._resizing_of(binding))
+            elif id(binding.after) not in reported_ids:
+                reported_ids.add(id(binding.after))
+                yield Deed("changed", what, " in place", self._resizing_of(binding))
+        made = [binding.name for binding in bindings if binding.before is UNBOUND]
         yield from (Deed("made", f"`{name}`") for name in made if not name.startswith("_"))
 
     def _resizing_of(self, binding: Binding) -> str:
+        """Return words such as ": 10 → 8 rows", or "" if the variable's size has not changed."""
         nouns = ("rows", "columns") if shape_of(binding.after) else ("items",)
-        sizes = zip(self._sizes[binding.name], _size_of(binding.after), nouns, strict=False)
+        sizes = zip(self._sizes_before[binding.name], _size_of(binding.after), nouns, strict=False)
         how = " and ".join(f"{old:,} → {new:,} {noun}" for old, new, noun in sizes if old != new)
         return f": {how}" if how else ""
 
 
 def _size_of(value: Any) -> tuple[int, ...]:
-    return (len(value),) if type(value) in (list, dict, set, tuple) else shape_of(value) or ()
+    """Return a container's length or a table's or an array's shape. Other values give ()."""
+    if type(value) in (list, dict, set, tuple):
+        return (len(value),)
+    return shape_of(value) or ()
