@@ -1,4 +1,7 @@
-"""A change is a value with a before and an after. Undo and redo move it between the two."""
+"""A change is a value with a before and an after, which are its two sides.
+
+To "move" it is to undo it, to `Side.BEFORE`, or to redo it, to `Side.AFTER`.
+"""
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
@@ -14,7 +17,10 @@ class Side(Enum):
 
 
 class Fate(Enum):
-    """What became of one thing in an undo or a redo. Of two for one thing, the later holds."""
+    """What became of one thing in an undo or a redo.
+
+    If a thing has two fates, the one that is further down this list is reported.
+    """
 
     MOVED = auto()
     LOST = auto()  # There is no copy to go back to.
@@ -24,39 +30,47 @@ class Fate(Enum):
 
 @dataclass(frozen=True)
 class Move:
-    what: str
+    """The report on one thing, such as a variable, a file or a cell, in an undo or a redo."""
+
+    what: str  # The thing's name, as the user reads it.
     fate: Fate = Fate.MOVED
-    why: str = ""
-    is_gone: bool = False  # On the side that it was to go to.
-    key: str = ""  # For a thing whose name changes.
-    part_of: str = ""  # The key of a thing that speaks for it, where both fare alike.
-    place: int = 0  # In a list of such things.
+    why: str = ""  # The reason, if it did not move.
+    is_gone: bool = False  # True if it does not exist on the side that it was to go to.
+    key: str = ""  # It identifies a thing whose name may change. By default `what` does.
+    part_of: str = ""  # The key of a larger thing, which alone is reported if both fare alike.
+    place: int = 0  # Reports are listed in this order.
 
     def __str__(self) -> str:
         return f"{self.what} ({self.why})" if self.why else self.what
 
 
 class Change:
-    """It knows which side it is on, so a move that has partly failed can be made again."""
+    """Something that can be undone and redone.
 
-    memory = 0  # The bytes that its copies hold.
-    disk = 0
+    It knows which side it is on, so a move that has partly failed can be made again.
+    """
+
+    memory = 0  # The bytes that its copies hold in memory.
+    disk = 0  # The bytes that its copies hold on disk.
 
     def move(self, to: Side, trash: Bin) -> Iterable[Move]:
-        """On the main thread. Whatever it removes or replaces goes into `trash`."""
+        """Undo or redo the change, on the main thread, and report on each thing in it.
+
+        Whatever it removes or replaces goes into `trash`.
+        """
         raise NotImplementedError
 
     def named(self, move: Move) -> Move:
-        """One of its moves, by the name that the thing has now that all have moved."""
+        """Return one of its moves under the name that the thing has once all changes have moved."""
         return move
 
     def release(self) -> None:
-        """It will not be moved again."""
+        """Free its copies, because it will not be moved again."""
 
 
 class ChangeOfVariables(Change):
     def leave(self, names: Set[str]) -> None:
-        """The user has set these since, if only to the value that they had."""
+        """Never move these variables: the user has set them since, if only to the same value."""
         raise NotImplementedError
 
 
@@ -65,27 +79,31 @@ class Moved:
     """The account of one undo or redo."""
 
     to: Side
-    moves: dict[str, Move] = field(default_factory=dict)
-    doubts: list[str] = field(default_factory=list)
+    moves: dict[str, Move] = field(default_factory=dict)  # One for each thing, by its key.
+    doubts: list[str] = field(default_factory=list)  # What may not have been restored.
     remote: Set[str] = frozenset()  # The variables in doubt that the turn's code did not name.
-    trash: str = ""
+    trash: str = ""  # The folder that holds what was replaced, if anything was.
 
     def note(self, move: Move) -> None:
+        """Add a move. Of two for the same thing, the one whose fate is later in `Fate` is kept."""
         key = move.key or move.what
         known = self.moves.get(key)
         if not known or known.fate.value <= move.fate.value:
             self.moves[key] = move
 
     def those(self, fate: Fate) -> list[str]:
-        return [str(each) for each in self._with(fate)]
+        """Return the names of the things that met this fate, each with its reason."""
+        return [str(each) for each in self._moves_with(fate)]
 
     @property
     def is_exact(self) -> bool:
+        """Whether everything moved, and nothing is in doubt."""
         return not self.doubts and all(each.fate == Fate.MOVED for each in self.moves.values())
 
     def lines(self) -> list[str]:
+        """Return the account for the user, with one sentence for each kind of result."""
         undoing = self.to == Side.BEFORE
-        moved = self._with(Fate.MOVED)
+        moved = self._moves_with(Fate.MOVED)
         removed = [each.what for each in moved if each.is_gone and undoing]
         said_elsewhere = {*removed, *self.doubts}
         kept = "Kept with the turn's change still in them" if undoing else "Kept as they are"
@@ -104,13 +122,17 @@ class Moved:
             lines.append(f"What this replaced is in `{self.trash}`.")
         return lines
 
-    def _with(self, fate: Fate) -> list[Move]:
+    def _moves_with(self, fate: Fate) -> list[Move]:
+        """Return the moves with this fate in order, without parts whose whole has the same fate."""
         alike = {key: each for key, each in self.moves.items() if each.fate == fate}
         wholes = (each for each in alike.values() if each.part_of not in alike)
         return sorted(wholes, key=lambda each: each.place)
 
     def _doubts_in_words(self) -> list[str]:
-        """Without the things that have a plainer verdict."""
+        """List the doubts, leaving out things that are already reported as removed or not moved.
+
+        Variables that the turn's code did not name are only counted.
+        """
         words = []
         unnamed = 0
         for doubt in self.doubts:

@@ -10,7 +10,7 @@ _SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb", ".ddb")
 
 
 def database_beside(path: Path) -> Path | None:
-    """The database whose log this is, or whose log's index."""
+    """Return the database whose log or log index this path is, or None if it is neither."""
     for ending in (*_LOG_ENDINGS, _INDEX_ENDING):
         name = path.name.removesuffix(ending)
         if name and name != path.name and (path.parent / name).is_file():
@@ -23,7 +23,10 @@ def is_a_log(path: Path) -> bool:
 
 
 def is_in_use(path: Path, open_files: Set[str], moving: Set[Path]) -> bool:
-    """Whether it is a database that is open, or that has a log which would stay behind."""
+    """Whether the path is a database that is open, or one whose log would stay behind.
+
+    `moving` are all the paths that move along with it.
+    """
     logs = {path.with_name(path.name + ending) for ending in _LOG_ENDINGS} - moving
     is_open = str(path) in open_files and path.suffix in _SUFFIXES
     return is_open or any(os.path.lexists(each) for each in logs)

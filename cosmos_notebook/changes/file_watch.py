@@ -20,69 +20,91 @@ MAX_GUESSED_BYTES = 2**28  # For files that a call only names, and may well only
 _MAX_GUESSING_SECONDS = 0.25
 _QUICK_SECONDS = 0.02
 _MAX_NAMED = 5000
+_MAX_WORD_LENGTH = 255
+# A quoted string, or a run of characters up to a space or a shell's punctuation.
 _WORD = re.compile(r"""'([^'\n]*)'|"([^"\n]*)"|([^\s'"<>|;&=(),]+)""")
 
 
 class FileWatch:
-    """One turn's. It lists the folder around each call, or if that is slow, just twice."""
+    """Watches the files for one turn.
+
+    Listings of the folder show what has changed. It is listed around each call or, if that is slow,
+    only at the first call and at the end. Copies for undo are made beforehand, of the files that a
+    call is known to write (`will_write`) or only names (`may_write`).
+    """
 
     def __init__(self, folder: Path, copies: Copies) -> None:
         self._folder = folder
         self._copies = copies
-        self._before: dict[Path, Version | None] = {}  # By real path.
-        self._touched: set[Path] = set()
+        self._before: dict[Path, Version | None] = {}  # By real path. None if nothing was there.
+        self._touched: set[Path] = set()  # Written by the turn, so their `_before` is final.
         self._ignored: set[Path] = set()
         self._listing: Listing | None = None
         self._copied_bytes = 0
         self._guessing_seconds = 0.0
-        self.saw_all = True
+        self.saw_all = True  # False once a listing has run out of time.
 
     def ignore(self, path: Path) -> None:
-        """For a file that another program saves meanwhile."""
+        """Leave out a file that another program saves meanwhile, and its `.~` temporary twin."""
         self._ignored |= {_real(path), _real(path.with_name(f".~{path.name}"))}
 
     def begin(self) -> None:
+        """List the folder before a call, unless an earlier listing is still waiting for `end`."""
         self._listing = self._listing or Listing.of(self._folder)
 
-    def end(self, *, finally_: bool = False) -> list[Path]:
-        """Returns the paths that have changed since `begin`."""
+    def end(self, *, even_if_slow: bool = False) -> list[Path]:
+        """List the folder again, and return the paths that have changed since `begin`.
+
+        For a folder that is slow to list, it returns none and leaves the comparison for later,
+        unless `even_if_slow` is set.
+        """
         then = self._listing
-        if not then or not (finally_ or then.seconds < _QUICK_SECONDS):
+        if not then:
+            return []
+        if then.seconds >= _QUICK_SECONDS and not even_if_slow:
             return []
         self._listing = None
+        # With more time, so that it reaches every folder that the first listing did.
         now = Listing.of(self._folder, patience=1.3)
         self.saw_all = self.saw_all and then.is_whole and now.is_whole
         changed = {path: was for path, was in then.differences(now) if path not in self._ignored}
         for path, stamp in changed.items():
-            if path not in self._touched and not self._still_had(path, stamp):
+            if path not in self._touched and not self._kept_version_matches(path, stamp):
                 self._before[path] = Version(stamp) if stamp else None
             self._touched.add(path)
         return sorted(changed)
 
     def will_write(self, path: Path) -> None:
-        """Keep what is there: the file, a link and what it leads to, or all that is in a folder."""
+        """Keep what is at a path that is about to be written.
+
+        That is the file, a link and what it leads to, or all that is in a folder.
+        """
         for each in _all_at(path):
-            self._keep(each, MAX_COPIED_BYTES)
+            self._keep_version(each, MAX_COPIED_BYTES)
             self._touched.add(each)
 
     def may_write(self, texts: Iterable[str], here: Path) -> None:
-        """Keep the files that a command or some code names."""
+        """Keep the files that a command or some code names, within a budget for the whole turn.
+
+        Relative names start from `here`.
+        """
         began = time.monotonic()
         named = (each for path in _named_in(texts, here) for each in _all_at(path))
         for path in islice(named, _MAX_NAMED):
             if self._guessing_seconds + time.monotonic() - began > _MAX_GUESSING_SECONDS:
                 break
-            self._keep(path, MAX_GUESSED_BYTES)
+            self._keep_version(path, MAX_GUESSED_BYTES)
         self._guessing_seconds += time.monotonic() - began
 
     def conclude(self) -> FileChanges:
-        self.end(finally_=True)
+        """End the watch, and return the changes to files that are the turn's work."""
+        self.end(even_if_slow=True)
         changes = []
         for path, before in sorted(self._before.items()):
             after = Version.of(path)
-            is_inside = path.is_relative_to(self._folder) and self.saw_all
+            was_listed = path.is_relative_to(self._folder) and self.saw_all
             # A file that it only named may have been changed by the user, between its calls.
-            may_be_its_work = path in self._touched or not is_inside
+            may_be_its_work = path in self._touched or not was_listed
             if path not in self._ignored and may_be_its_work and not are_alike(before, after):
                 changes.append(PathChange(path, before, after))
         for version in self._before.values():
@@ -91,29 +113,37 @@ class FileWatch:
         self._before = {}
         return FileChanges(self._folder, changes, kept)
 
-    def _still_had(self, path: Path, stamp: object) -> bool:
-        """Whether the version that we have of a path was still there when the call began."""
-        known = self._before.get(path)
-        return path in self._before and (known.stamp if known else None) == stamp
+    def _kept_version_matches(self, path: Path, stamp: object) -> bool:
+        """Whether we have recorded the path with this stamp, where None means that it is absent."""
+        if path not in self._before:
+            return False
+        version = self._before[path]
+        return (version.stamp if version else None) == stamp
 
-    def _keep(self, path: Path, limit: int) -> None:
+    def _keep_version(self, path: Path, limit: int) -> None:
+        """Record what a path holds now as its state before the turn, with a copy if it is a file.
+
+        It does nothing if the turn has already written there, or if we have an up-to-date copy.
+        """
         known = self._before.get(path)
-        is_current = self._still_had(path, stamp_of(path))
+        is_current = self._kept_version_matches(path, stamp_of(path))
         if path in self._touched or (is_current and not _lacks_a_copy(known)):
             return
         if self._has_changed_unseen(path):
             return
         with suppress(OSError):
-            version = self._before[path] = Version.of(path)
+            version = Version.of(path)
+            self._before[path] = version
             if version and version.is_file:
                 version.content.copy = self._copy_of(path, version.stamp.size, limit)
 
     def _has_changed_unseen(self, path: Path) -> bool:
-        """Then a copy would not be of what it held before. The listing's stamp stands for that."""
+        """Whether a path has changed since the listing, so that it is too late to copy it."""
         siblings = self._listing.folders.get(str(path.parent)) if self._listing else None
         return siblings is not None and siblings.get(path.name) != stamp_of(path)
 
     def _copy_of(self, path: Path, size: int, limit: int) -> Path:
+        """Copy a file, or only hard-link it if the turn's copies would pass `limit` bytes."""
         if self._copied_bytes + size > limit:
             return self._copies.link(path)
         self._copied_bytes += size
@@ -121,30 +151,34 @@ class FileWatch:
 
 
 def _lacks_a_copy(version: Version | None) -> bool:
-    """A link to the file is none: a write would change that too."""
+    """Whether a file has no real copy. A hard link does not count: a write changes that too."""
     if not (version and version.is_file):
         return False
     return version.content.copy is None or _is_a_link_to(version)
 
 
 def _is_a_link_to(version: Version) -> bool:
+    """Whether the version's copy is only a hard link to the original file."""
     stamp = stamp_of(version.content.copy) if version.content.copy else None
     return stamp is not None and stamp.inode == version.stamp.inode
 
 
 def _drop_if_overwritten(version: Version | None) -> None:
-    if version and (copy := version.content.copy) and _is_a_link_to(version):
+    """Delete a hard-linked copy if its file was written to, since the old bytes are then gone."""
+    copy = version.content.copy if version else None
+    if version and copy and _is_a_link_to(version):
         now = stamp_of(copy)
         if not now or now.content != version.stamp.content:
             copy.unlink()
 
 
 def _real(path: Path) -> Path:
-    """One name for a thing, however it was reached. A link stays itself."""
+    """Resolve the links in a path's folders, so that a file has one name. A link stays itself."""
     return Path(os.path.realpath(path.parent), path.name)
 
 
 def _all_at(path: Path) -> Iterator[Path]:
+    """Yield the path, and then a link's target or everything under a folder."""
     path = _real(path)
     yield path
     stamp = stamp_of(path)
@@ -157,16 +191,20 @@ def _all_at(path: Path) -> Iterator[Path]:
 
 
 def _named_in(texts: Iterable[str], here: Path) -> Iterator[Path]:
-    """Paths and patterns, standing alone or as the words of a command or a query."""
+    """Yield the existing paths that the texts name, whole or as words of a command or a query.
+
+    Under `here`, patterns and folders count too. Elsewhere, only regular files do.
+    """
     words: dict[str, None] = {}
     for text in texts:
         words[text] = None
         words |= dict.fromkeys("".join(groups) for groups in _WORD.findall(text))
     for word in words:
-        if not word.strip("./~") or len(word) > 255 or "\0" in word:
+        if not word.strip("./~") or len(word) > _MAX_WORD_LENGTH or "\0" in word:
             continue
         path = read_path(word, here)
         if glob.has_magic(word) and path.is_relative_to(here):
             yield from map(Path, glob.iglob(os.path.join(glob.escape(str(here)), word)))  # noqa: PTH118, PTH207
-        if (stamp := stamp_of(path)) and (path.is_relative_to(here) or stat.S_ISREG(stamp.mode)):
+        stamp = stamp_of(path)
+        if stamp and (path.is_relative_to(here) or stat.S_ISREG(stamp.mode)):
             yield path

@@ -25,7 +25,11 @@ _IN_USE = "a database in use: take the change back with SQL"
 
 
 class FileChanges(Change):
-    """They move together, because one path may hold what another needs."""
+    """All of one turn's changed paths.
+
+    They move together, because after a rename one path holds what another needs. `kept` are all the
+    contents that were copied in case they changed. The copies that are not needed are deleted here.
+    """
 
     def __init__(
         self, folder: Path, changes: list[PathChange], kept: Sequence[FileContent]
@@ -42,6 +46,7 @@ class FileChanges(Change):
 
     @property
     def names(self) -> list[str]:
+        """The names of the changed paths, without folders that have a changed path in them."""
         paths = [*(each.path for each in self._names.leaves), *self._databases]
         return [name_of(each, self._folder) for each in paths]
 
@@ -50,7 +55,7 @@ class FileChanges(Change):
         yield from self._names.deeds()
 
     def trash_replaced(self, trash: Bin) -> None:
-        """Keep what its files held before, where they now hold something else."""
+        """Copy to the trash what each file held before the turn, if it now holds something else."""
         for each in self._changes:
             copy = each.before.content.copy if each.before and each.before.is_file else None
             if copy and copy.exists() and not _holds_the_same(each.path, copy):
@@ -60,6 +65,7 @@ class FileChanges(Change):
         _delete(self._copies)
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
+        """Move each path that is not yet on side `to`, unless it is in use or was changed since."""
         due = [each for each in self._changes if each.now is not each.at(to)]
         moves = {
             each: Move(self._names.label(each.path), is_gone=each.at(to) is None) for each in due
@@ -76,56 +82,74 @@ class FileChanges(Change):
         _Mover(moves, to, trash).move_all()
         staying = self._databases if to == Side.BEFORE else []
         lost = [Move(self._names.label(each), Fate.LOST, _IN_USE) for each in staying]
-        return [*lost, *self._names.told(moves)]
+        return [*lost, *self._names.summarise(moves)]
 
 
 class _Mover:
-    """One move of some paths: all that is in the way goes out first, and then the rest comes in."""
+    """Carries out one undo or redo of some paths, and writes any setback into `moves`.
+
+    First all that is in the way goes out to the trash, and then what is wanted comes in. In that
+    order, a renamed file can come back from the trash under its other name.
+    """
 
     def __init__(self, moves: dict[PathChange, Move], to: Side, trash: Bin) -> None:
         self._moves = moves
         self._to = to
         self._trash = trash
-        in_place = {each.now.content for each in self._going() if each.now}
-        self._takers = Counter(v.content for each in self._going() if (v := each.at(to)))
-        self._names_of_inode = Counter(e.now.stamp.inode for e in self._going() if e.now)
-        self._renamed = in_place & self._takers.keys()
+        present = [each.now for each in self._still_moving() if each.now]
+        wanted = [each.at(to) for each in self._still_moving()]
+        # How many paths are to get each content, and how many are now hard links to each inode.
+        self._paths_wanting = Counter(version.content for version in wanted if version)
+        self._names_of_inode = Counter(version.stamp.inode for version in present)
+        # The contents that are now at one path and are wanted at a path too.
+        self._renamed = {version.content for version in present} & self._paths_wanting.keys()
 
     def move_all(self) -> None:
-        for each in reversed(self._going()):  # What is in a folder comes before the folder.
-            self._try(self._take_out, each)
-        for each in self._going():
-            self._try(self._bring_in, each)
+        for each in reversed(self._still_moving()):  # What is in a folder comes before the folder.
+            self._attempt(self._take_out, each)
+        for each in self._still_moving():
+            self._attempt(self._bring_in, each)
 
-    def _going(self) -> list[PathChange]:
+    def _still_moving(self) -> list[PathChange]:
+        """Return the changes that nothing has stopped so far."""
         return [each for each, move in self._moves.items() if move.fate == Fate.MOVED]
 
-    def _try(self, step: Callable[[PathChange], None], change: PathChange) -> None:
+    def _attempt(self, step: Callable[[PathChange], None], change: PathChange) -> None:
+        """Take one step for a path. An OSError marks that path as failed, and the rest go on."""
         try:
             step(change)
         except OSError as error:
-            self._end(change, Fate.FAILED, error.strerror or type(error).__name__)
+            self._set_fate(change, Fate.FAILED, error.strerror or type(error).__name__)
 
-    def _end(self, change: PathChange, fate: Fate, why: str = "") -> None:
+    def _set_fate(self, change: PathChange, fate: Fate, why: str = "") -> None:
         self._moves[change] = replace(self._moves[change], fate=fate, why=why)
 
-    def _can_have(self, version: Version | None) -> bool:
+    def _can_restore(self, version: Version | None) -> bool:
+        """Whether a version can be made again.
+
+        A file needs a copy, or its bytes at another path.
+        """
         if version is None or version.is_folder or version.link:
             return True
         return version.content.is_kept or version.content in self._renamed
 
     def _take_out(self, change: PathChange) -> None:
+        """Clear a path for the version that is wanted, keeping what was there in the trash.
+
+        If that version cannot be restored, the path is left as it is, unless another path needs its
+        file.
+        """
         now = change.now
         wanted = change.at(self._to)
         is_needed_elsewhere = now is not None and now.content in self._renamed
-        if not self._can_have(wanted):
-            self._end(change, Fate.LOST, "there is no copy")
+        if not self._can_restore(wanted):
+            self._set_fate(change, Fate.LOST, "there is no copy")
             if not is_needed_elsewhere:
                 return
         if now is None or (now.is_folder and wanted and wanted.is_folder):
             return
         if now.is_folder and any(change.path.iterdir()):
-            self._end(change, Fate.KEPT)
+            self._set_fate(change, Fate.KEPT)  # It holds something that is not moving.
         elif now.is_folder:
             change.path.rmdir()
             change.now = None
@@ -142,6 +166,7 @@ class _Mover:
             change.now = None
 
     def _bring_in(self, change: PathChange) -> None:
+        """Make the wanted link, folder or file at a path that `_take_out` has dealt with."""
         path = change.path
         if wanted := change.at(self._to):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -155,15 +180,13 @@ class _Mover:
         change.now = wanted
 
     def _write(self, change: PathChange, version: Version) -> None:
+        """Give a path a version's bytes, mode and time. A renamed file is moved, and not copied."""
         path = change.path
         copy = version.content.copy
         if copy is None:
             raise OSError(0, "the file that it became could not be moved")
-        if (
-            version.content in self._renamed
-            and not change.now
-            and self._takers[version.content] == 1
-        ):
+        is_the_only_taker = self._paths_wanting[version.content] == 1
+        if version.content in self._renamed and is_the_only_taker and not change.now:
             shutil.move(copy, path)
         else:
             if change.now and change.now.stamp.mode != version.stamp.mode:
@@ -175,7 +198,11 @@ class _Mover:
 
 
 def _without_databases_in_use(changes: list[PathChange]) -> tuple[list[PathChange], list[Path]]:
-    """The changes that can move, and the databases that were written through a log."""
+    """Return the changes that can move, and the databases that were written through a log.
+
+    Such a database cannot be restored as a file. A database's log and index are left out of both
+    lists, unless the database was only renamed.
+    """
     earlier = {each.before.content for each in changes if each.before}
     renamed = {each.path for each in changes if each.after and each.after.content in earlier}
     companions = {
@@ -194,7 +221,11 @@ def _without_databases_in_use(changes: list[PathChange]) -> tuple[list[PathChang
 
 
 def _is_as_left(change: PathChange, to: Side) -> bool:
-    """Or the user has already put it back, and then there is nothing to do."""
+    """Whether a path is still as we left it, and so is safe to move.
+
+    It is also safe if the user has deleted what this move would delete. `change.now` is then
+    updated to say so.
+    """
     present = Version.of(change.path)
     if are_alike(present, change.now):
         return True
@@ -205,7 +236,10 @@ def _is_as_left(change: PathChange, to: Side) -> bool:
 
 
 def _join_versions_of_one_file(changes: list[PathChange]) -> None:
-    """A file that was renamed, or that has two names, needs no copy for each."""
+    """Make the versions that are the same file on disk share one `FileContent`, in place.
+
+    A file that was renamed, or that has two names, then needs no copy for each.
+    """
     earlier: dict[tuple[int, ...], FileContent] = {}
     for each in changes:
         if each.before and not each.before.is_folder:
@@ -218,7 +252,8 @@ def _join_versions_of_one_file(changes: list[PathChange]) -> None:
         content = earlier.get(each.after.stamp.content) if each.after else None
         if each.after and content and content.digest in (None, each.after.content.digest):
             content.digest = each.after.content.digest
-            each.after = each.now = replace(each.after, content=content)
+            each.after = replace(each.after, content=content)
+            each.now = each.after
 
 
 def _holds_the_same(path: Path, copy: Path) -> bool:
@@ -226,7 +261,10 @@ def _holds_the_same(path: Path, copy: Path) -> bool:
 
 
 def _open_for_writing() -> set[str]:
-    """What is written through an open handle later would undo our work, or be lost."""
+    """Return the paths that this process has open for writing.
+
+    Those cannot be moved: what is written through the handle later would undo our work, or be lost.
+    """
     with suppress(psutil.Error):
         return {f.path for f in psutil.Process().open_files() if getattr(f, "mode", "w") != "r"}
     return set()

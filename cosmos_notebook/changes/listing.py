@@ -18,10 +18,12 @@ PASSED_OVER = {OWN_FOLDER, ".git", ".ipynb_checkpoints", "__pycache__", "node_mo
 
 
 class Stamp(NamedTuple):
+    """What `lstat` says of a path: enough to see that it has changed, without reading it."""
+
     mode: int
     inode: int
     size: int
-    modified: int
+    modified: int  # In nanoseconds.
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
@@ -31,11 +33,12 @@ class Stamp(NamedTuple):
 
     @property
     def content(self) -> tuple[int, ...]:
-        """The same after a rename or a change of mode."""
+        """The part that identifies the file's bytes. A rename or a change of mode keeps it."""
         return self.inode, self.size, self.modified
 
 
 def stamp_of(path: Path) -> Stamp | None:
+    """Return the stamp of a path, without following a link, or None if nothing is there."""
     with suppress(OSError, ValueError):
         return Stamp.of(path.lstat())
     return None
@@ -43,31 +46,34 @@ def stamp_of(path: Path) -> Stamp | None:
 
 @dataclass
 class Listing:
-    """By folder, and then by name. Only folders that were listed to their end are here."""
+    """The stamps of everything under a folder."""
 
+    # By folder, and then by name. Only folders that were listed to their end are here.
     folders: dict[str, dict[str, Stamp]] = field(default_factory=dict)
-    seconds: float = 0
-    is_whole: bool = True
+    seconds: float = 0  # How long the listing took.
+    is_whole: bool = True  # False if time ran out first.
 
     @classmethod
     def of(cls, root: Path, patience: float = 1) -> "Listing":
-        """The nearest folders first."""
+        """List `root`, the nearest folders first, for at most `patience` times `MAX_SECONDS`."""
         listing = cls()
         began = time.monotonic()
+        deadline = began + patience * MAX_SECONDS
         waiting = deque([str(root)])
         try:
             while waiting:
                 folder = waiting.popleft()
-                listing.folders[folder] = _stamps_in(
-                    folder, waiting, began + patience * MAX_SECONDS
-                )
+                listing.folders[folder] = _stamps_in(folder, waiting, deadline)
         except TimeoutError:
             listing.is_whole = False
         listing.seconds = time.monotonic() - began
         return listing
 
     def differences(self, later: "Listing") -> Iterator[tuple[Path, Stamp | None]]:
-        """Each path that is new, gone or changed, with its stamp here."""
+        """Yield each path that is new, gone or changed in `later`, with its earlier stamp.
+
+        That stamp is None for a new path. A folder that either listing did not reach is skipped.
+        """
         for folder in self.folders.keys() | later.folders.keys():
             then = self._contents_of(folder)
             now = later._contents_of(folder)
@@ -76,17 +82,22 @@ class Listing:
                 yield from ((Path(folder, name), then.get(name)) for name in changed)
 
     def _contents_of(self, folder: str) -> dict[str, Stamp] | None:
-        """Empty for a folder that was not there, and None where that is not known."""
+        """Return a folder's stamps: empty if it did not exist, and None if that is not known."""
         if folder in self.folders:
             return self.folders[folder]
         parent, name = os.path.split(folder)
         siblings = self._contents_of(parent) if name else None
-        if siblings is None or (name in siblings and stat.S_ISDIR(siblings[name].mode)):
+        if siblings is None:
             return None
-        return {}
+        existed_unlisted = name in siblings and stat.S_ISDIR(siblings[name].mode)
+        return None if existed_unlisted else {}
 
 
 def _stamps_in(folder: str, subfolders: deque[str], deadline: float) -> dict[str, Stamp]:
+    """Return the stamps in one folder by name, and append its folders to `subfolders`.
+
+    Raises TimeoutError once the deadline has passed.
+    """
     stamps = {}
     try:
         entries = os.scandir(folder)

@@ -12,23 +12,29 @@ from .versions import FileContent, PathChange
 
 
 class PathNames:
-    """`changes` are sorted by path."""
+    """Words for a turn's changed paths, which must be given sorted by path.
+
+    A "leaf" is a changed path with no changed path directly in it. Leaves are grouped under a
+    "top": the outermost folder above them that was made or deleted, or else the leaf itself.
+    """
 
     def __init__(self, folder: Path, changes: Sequence[PathChange]) -> None:
         self._folder = folder
         parents = {each.path.parent for each in changes}
         # A folder goes without saying where something in it is named.
         self.leaves = [each for each in changes if each.path not in parents]
-        whole = {each.path: each for each in changes if _came_or_went(each)}
-        self._groups: dict[PathChange, list[PathChange]] = {}  # By the outermost such folder.
-        for each in self.leaves:
-            outermost = next((whole[p] for p in reversed(each.path.parents) if p in whole), each)
-            self._groups.setdefault(outermost, []).append(each)
+        came_or_went = {each.path: each for each in changes if _came_or_went(each)}
+        self._groups: dict[PathChange, list[PathChange]] = {}  # The leaves, by their top.
+        for leaf in self.leaves:
+            outermost_first = reversed(leaf.path.parents)
+            tops = (came_or_went[folder] for folder in outermost_first if folder in came_or_went)
+            self._groups.setdefault(next(tops, leaf), []).append(leaf)
 
     def label(self, path: Path) -> str:
         return f"`{name_of(path, self._folder)}`"
 
     def deeds(self) -> Iterator[Deed]:
+        """Yield what the footer says of each group. A rename is one deed, and not two."""
         renamed = self._renamed()
         targets = set(renamed.values())
         for top, leaves in self._groups.items():
@@ -41,32 +47,46 @@ class PathNames:
             else:
                 yield Deed(_verb_for(leaves[0]), self.label(leaves[0].path))
 
-    def told(self, moves: Mapping[PathChange, Move]) -> Iterator[Move]:
-        """In a folder whose files fared differently, each that did not move is named."""
+    def summarise(self, moves: Mapping[PathChange, Move]) -> Iterator[Move]:
+        """Yield the moves to report for an undo or a redo, with a folder in place of its files.
+
+        A folder that is not a leaf is reported by itself only if it did not move.
+        """
         for top, leaves in self._groups.items():
-            due = [each for each in leaves if each in moves]
-            alike = [each for each in due if moves[each].fate == Fate.MOVED]
-            if due == leaves and len({(moves[each].fate, moves[each].why) for each in due}) == 1:
-                alike = due
-            if len(alike) > 1:
-                yield replace(moves[alike[0]], what=self._folder_label(top, alike))
-                named = set(alike)
-                due = [each for each in due if each not in named]
-            yield from (moves[each] for each in due)
+            yield from self._summarise_group(top, leaves, moves)
         folders = moves.keys() - set(self.leaves)
-        yield from (m for each, m in moves.items() if each in folders and m.fate != Fate.MOVED)
+        for change, move in moves.items():
+            if change in folders and move.fate != Fate.MOVED:
+                yield move
+
+    def _summarise_group(
+        self, top: PathChange, leaves: list[PathChange], moves: Mapping[PathChange, Move]
+    ) -> Iterator[Move]:
+        """Yield one move for leaves that all fared alike, or that moved, and one for each other."""
+        attempted = [leaf for leaf in leaves if leaf in moves]
+        results = {(moves[leaf].fate, moves[leaf].why) for leaf in attempted}
+        if attempted == leaves and len(results) == 1:
+            alike = attempted
+        else:
+            alike = [leaf for leaf in attempted if moves[leaf].fate == Fate.MOVED]
+        covered: set[PathChange] = set()
+        if len(alike) > 1:
+            yield replace(moves[alike[0]], what=self._folder_label(top, alike))
+            covered = set(alike)
+        yield from (moves[leaf] for leaf in attempted if leaf not in covered)
 
     def _folder_label(self, top: PathChange, leaves: Sequence[PathChange]) -> str:
         files = sum(not _is_a_folder(each) for each in leaves)
         return f"`{name_of(top.path, self._folder)}/` ({count(files, 'file')})"
 
     def _renamed(self) -> dict[PathChange, PathChange]:
-        """Each file or folder that has gone, with the new one that holds just what it held."""
+        """Map each file or folder that has gone to a new one that holds just what it held."""
         new = {self._held_by(top): top for top in self._groups if not top.before}
         gone = {self._held_by(top): top for top in self._groups if not top.after}
         return {top: new[held] for held, top in gone.items() if held and held in new}
 
     def _held_by(self, top: PathChange) -> frozenset[tuple[Path, FileContent]]:
+        """Return the files under a top that came or went, as relative paths with their contents."""
         return frozenset(
             (each.path.relative_to(top.path), version.content)
             for each in self._groups[top]
@@ -79,6 +99,7 @@ def _is_a_folder(change: PathChange) -> bool:
 
 
 def _came_or_went(change: PathChange) -> bool:
+    """Whether the change is a folder that was made or deleted."""
     return _is_a_folder(change) and not (change.before and change.after)
 
 

@@ -22,22 +22,27 @@ T = TypeVar("T")
 
 
 class Keeper:
-    """One kernel's copies, for all its conversations. Their jobs share it under its lock."""
+    """Holds the copies for undo of all a kernel's conversations, within one budget.
+
+    Their jobs share it under its lock.
+    """
 
     def __init__(self, notebook_folder: Path, copies_folder: Path) -> None:
         self.notebook_folder = notebook_folder
         self._copies = Copies(copies_folder)
-        self._kept: dict[TurnChanges, tuple[int, int]] = {}  # The oldest first, with their sizes.
+        # The oldest turn first, each with its bytes of memory and of disk.
+        self._kept: dict[TurnChanges, tuple[int, int]] = {}
         self._lock = threading.Lock()
 
     def begin_turn(self, folder: Path) -> TurnChanges:
         return TurnChanges(FileWatch(folder, self._copies))
 
     def has(self, changes: TurnChanges) -> bool:
+        """Whether a turn's copies are still kept, so that it can be undone or redone."""
         return changes in self._kept
 
     def keep(self, changes: TurnChanges) -> None:
-        """The oldest go first. The latest stays, whatever its size."""
+        """Keep a turn's copies, and drop the oldest turns' while over budget. The latest stay."""
         with self._lock:
             self._kept[changes] = (changes.memory, changes.disk)
             while len(self._kept) > 1 and self._is_over_budget():
@@ -52,34 +57,37 @@ class Keeper:
         changes.release()
 
     def _is_over_budget(self) -> bool:
-        memory, disk = map(sum, zip(*self._kept.values(), strict=True))
+        memory = sum(in_memory for in_memory, _ in self._kept.values())
+        disk = sum(on_disk for _, on_disk in self._kept.values())
         return memory > MAX_MEMORY or disk > MAX_DISK
 
 
 @dataclass(frozen=True, eq=False)
 class Step(Generic[T]):
-    """`turn` is whatever the stack's owner needs to know of it."""
+    """One turn on the stack. `turn` is whatever the stack's owner needs to know of it."""
 
     turn: T
     changes: TurnChanges
 
 
 class UndoStack(Generic[T]):
-    """One conversation's. Its running job owns it."""
+    """One conversation's turns that can be undone and redone. Its running job owns it."""
 
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
         self._done: list[Step[T]] = []
         self._undone: list[Step[T]] = []
+        # The last move, if it partly failed or was interrupted: its step, and where it was going.
         self._unfinished: tuple[Step[T], Side] | None = None
-        self._has_let_go = False
+        self._has_let_go = False  # True once a turn has been dropped for `MAX_TURNS`.
 
     def top(self, to: Side) -> Step[T] | None:
-        """The turn that would move next."""
+        """Return the turn that would move next, or None if there is none or its copies are gone."""
         steps = self._done if to == Side.BEFORE else self._undone
         return steps[-1] if steps and self._keeper.has(steps[-1].changes) else None
 
     def push(self, turn: T, changes: TurnChanges) -> None:
+        """Add a turn that has just ended. What was undone before it can no longer be redone."""
         self._let_go(self._undone)
         self._undone = []
         self._unfinished = None
@@ -97,19 +105,29 @@ class UndoStack(Generic[T]):
         self._has_let_go = False
 
     def give_up_on_failed(self) -> None:
+        """Forget a move that partly failed, so that the next move does not retry it."""
         self._unfinished = None
 
     def move(self, to: Side) -> tuple[T, Moved]:
-        """On the main thread. If a part of the last such move failed, that is tried again."""
-        retrying = self._unfinished and self._unfinished[1] == to
-        step = self._unfinished[0] if self._unfinished and retrying else self._take(to)
+        """Undo or redo one turn, on the main thread, and return it with the account of the move.
+
+        If a part of the last move in this direction failed, that is tried again instead.
+        """
+        step = self._step_to_retry(to) or self._take(to)
         self._unfinished = (step, to)  # Until it has ended, in case of an interrupt.
         moved = step.changes.move(to, self._keeper.notebook_folder)
         if not moved.those(Fate.FAILED):
             self._unfinished = None
         return step.turn, moved
 
+    def _step_to_retry(self, to: Side) -> Step[T] | None:
+        if self._unfinished is None:
+            return None
+        step, was_going_to = self._unfinished
+        return step if was_going_to == to else None
+
     def _take(self, to: Side) -> Step[T]:
+        """Shift the next step between done and undone, and return it, or raise UsageError."""
         undoing = to == Side.BEFORE
         source = self._done if undoing else self._undone
         target = self._undone if undoing else self._done

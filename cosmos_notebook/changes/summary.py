@@ -8,20 +8,20 @@ _MOST_NAMED = 8
 
 @dataclass(frozen=True)
 class Deed:
-    """As in "changed", "`df`" and " in place". One with a `detail` is told by itself."""
+    """One thing that a turn did, in the words of its footer, as in "changed `df` in place"."""
 
-    verb: str
-    what: str
-    manner: str = ""
-    detail: str = ""
+    verb: str  # "changed"
+    what: str  # "`df`"
+    manner: str = ""  # " in place"
+    detail: str = ""  # ": 10 → 8 rows". A deed that has one is never joined with others.
 
 
 def folded(deeds: Iterable[Deed]) -> list[str]:
-    """Like goes with like, as in "made `i`, `p` and `r`"."""
+    """Return the deeds as phrases, joining those of one verb, as in "made `i`, `p` and `r`"."""
     groups: dict[Deed, list[str]] = {}
-    for each in dict.fromkeys(deeds):
-        kind = each if each.detail else Deed(each.verb, "", each.manner)
-        groups.setdefault(kind, []).append(each.what)
+    for deed in dict.fromkeys(deeds):
+        kind = deed if deed.detail else Deed(deed.verb, "", deed.manner)
+        groups.setdefault(kind, []).append(deed.what)
     return [
         f"{kind.verb} {_listed(things)}{kind.manner}{kind.detail}"
         for kind, things in groups.items()
@@ -29,6 +29,7 @@ def folded(deeds: Iterable[Deed]) -> list[str]:
 
 
 def _listed(things: Sequence[str]) -> str:
+    """Join names as in "a, b and c". A long list ends in a count of the rest."""
     if len(things) > _MOST_NAMED:
         things = [*things[: _MOST_NAMED - 1], f"{len(things) - _MOST_NAMED + 1:,} more"]
     *others, last = things

@@ -8,9 +8,11 @@ from .trash import Bin
 
 
 class TakenBack(Change):
-    """Changes that have been taken back. That is itself a change, which can be undone.
+    """The undoing of an earlier run's changes to variables, which happens when this is made.
 
-    `kept` are the variables that the user has set since. It is made on the main thread.
+    That is itself a change, with the sides reversed: undoing it applies the earlier changes again.
+    `kept` are the variables that the user has set since, which are left alone. Make it on the main
+    thread.
     """
 
     def __init__(
@@ -18,17 +20,25 @@ class TakenBack(Change):
     ) -> None:
         self._changes = changes
         self._unused_trash = Bin(Path())
-        for each in changes:
-            each.leave(kept)
+        for item in changes:
+            item.leave(kept)
         moves = self.move(Side.AFTER, self._unused_trash)
-        left = {each.what for each in moves if each.fate in (Fate.KEPT, Fate.LOST, Fate.FAILED)}
-        self.names = {each.what.strip("`") for each in moves if each.what not in left}
+        not_moved = {
+            item.what for item in moves if item.fate in (Fate.KEPT, Fate.LOST, Fate.FAILED)
+        }
+        # The variables that were taken back.
+        self.names = {item.what.strip("`") for item in moves if item.what not in not_moved}
 
     def put_back(self) -> None:
-        """All that nothing has set since, for a run that has not taken the last one's place."""
+        """Apply the earlier run's changes again, because the new run did not take its place.
+
+        Variables that have been set since are left alone.
+        """
         self.move(Side.BEFORE, self._unused_trash)
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
         if to == Side.BEFORE:
-            return [move for each in self._changes for move in each.move(Side.AFTER, trash)]
-        return [move for each in reversed(self._changes) for move in each.move(Side.BEFORE, trash)]
+            return [move for change in self._changes for move in change.move(Side.AFTER, trash)]
+        return [
+            move for change in reversed(self._changes) for move in change.move(Side.BEFORE, trash)
+        ]

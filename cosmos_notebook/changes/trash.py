@@ -15,31 +15,37 @@ TRASH_DAYS = 30
 
 
 class Bin:
-    """The trash of one undo. Its folder is made when it is first used. Each raises OSError."""
+    """The trash of one undo or redo. Its folder is made on first use. Its methods raise OSError."""
 
     def __init__(self, notebook_folder: Path) -> None:
         self._notebook_folder = notebook_folder
 
     @property
     def name(self) -> str:
-        """Of its folder, if that holds anything."""
-        if "_folder" not in vars(self):
+        """The name of its folder for the user, or "" if it holds no file."""
+        if "_folder" not in vars(self):  # Reading the cached property would make the folder.
             return ""
         if any(files for _, _, files in os.walk(self._folder)):
             return name_of(self._folder, self._notebook_folder)
         return ""
 
     def take(self, path: Path) -> Path:
+        """Move a path into the trash, and return where it now is."""
         return Path(shutil.move(path, self._place_for(path)))
 
     def take_copy(self, path: Path, content: Path | None = None) -> Path:
-        """`content` is a file that has what the path held earlier."""
+        """Copy a file into the trash, and return where the copy is.
+
+        If `content` is given, that file is copied instead, under the name of `path`.
+        """
         return Path(shutil.copy2(content or path, self._place_for(path)))
 
     def take_text(self, name: str, text: str) -> None:
+        """Save text that is not a file, such as a cell's source, in the trash under `name`."""
         write_atomically(self._place_for(self._notebook_folder / name), text)
 
     def _place_for(self, path: Path) -> Path:
+        """Return a free place in the trash that mirrors the path, and make its folders."""
         if path.is_relative_to(self._notebook_folder):
             place = self._folder / path.relative_to(self._notebook_folder)
         else:
@@ -52,13 +58,14 @@ class Bin:
     @cached_property
     def _folder(self) -> Path:
         trash = own_folder_in(self._notebook_folder) / "trash"
-        # Its own, because people let git have the recordings beside it.
+        # The trash has a .gitignore of its own, because people commit the recordings beside it.
         write_atomically(trash / ".gitignore", "*\n")
         _empty_old(trash)
         return Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d-%H%M%S-"), dir=trash))
 
 
 def _empty_old(trash: Path) -> None:
+    """Delete the folders in the trash that are older than `TRASH_DAYS`."""
     oldest = time.time() - TRASH_DAYS * 86_400
     for each in trash.glob("*-*"):
         with suppress(OSError):

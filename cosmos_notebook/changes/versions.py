@@ -22,9 +22,9 @@ _MAX_COMPARED_BYTES = 2**22
 
 @dataclass(eq=False)
 class FileContent:
-    """A file's bytes. Two versions share one where the file was only renamed."""
+    """Stands for a file's bytes. Two versions share one where the file was only renamed."""
 
-    copy: Path | None = None
+    copy: Path | None = None  # Where the bytes are kept, among the copies or in the trash.
     digest: str | None = None  # For a small file, whose time alone could miss a quick change.
 
     @property
@@ -34,12 +34,15 @@ class FileContent:
 
 @dataclass(frozen=True, eq=False)
 class Version:
+    """The file, folder or link that was at a path at one moment."""
+
     stamp: Stamp
     content: FileContent = field(default_factory=FileContent)
     link: str | None = None  # Where it points, if it is a link and that is known.
 
     @classmethod
     def of(cls, path: Path) -> "Version | None":
+        """Return what is at a path now, or None if nothing is. It makes no copy."""
         if not (stamp := stamp_of(path)):
             return None
         if stat.S_ISLNK(stamp.mode):
@@ -58,20 +61,21 @@ class Version:
 
 @dataclass(eq=False)
 class PathChange:
-    """A version is None where there is nothing."""
+    """One path before and after a turn. A version is None where nothing was at the path."""
 
     path: Path
     before: Version | None
     after: Version | None
 
     def __post_init__(self) -> None:
-        self.now = self.after  # As we last left it.
+        self.now = self.after  # As the turn, or the last undo or redo, left it.
 
     def at(self, side: Side) -> Version | None:
         return self.before if side == Side.BEFORE else self.after
 
 
 def are_alike(one: Version | None, other: Version | None) -> bool:
+    """Whether two versions hold the same: by target or digest, or else by size and time."""
     if one is None or other is None:
         return one is other
     if one.stamp.mode != other.stamp.mode:
@@ -92,16 +96,21 @@ class Copies:
         self._numbers = count()
 
     def copy(self, path: Path) -> Path:
-        """Raises OSError, as `link` does."""
+        """Copy a file into the private folder, and return the copy's path. Raises OSError."""
         return Path(shutil.copyfile(path, self._new_place()))
 
     def link(self, path: Path) -> Path:
-        """It costs nothing, and outlives a removal of the file, but not a write to it."""
+        """Hard-link a file into the private folder, and return the link's path.
+
+        Raises OSError. A link costs nothing, and outlives a removal of the file, but not a write to
+        it.
+        """
         place = self._new_place()
         place.hardlink_to(path)
         return place
 
     def _new_place(self) -> Path:
+        """Return an unused path in the private folder, making that folder if it is missing."""
         if not (self._folder and self._folder.exists()):
             self._home.mkdir(parents=True, exist_ok=True)
             _remove_those_of_dead_kernels(self._home)
@@ -113,7 +122,10 @@ class Copies:
 
 
 def _host() -> str:
-    """A home folder may be shared with other machines, whose processes we cannot see."""
+    """Return a short tag for this machine, which starts the names of its kernels' folders.
+
+    A home folder may be shared with other machines, whose processes we cannot see.
+    """
     return digest(platform.node())[:8]
 
 
@@ -125,5 +137,6 @@ def _remove_if_ours(folder: Path, owner: int) -> None:
 def _remove_those_of_dead_kernels(home: Path) -> None:
     for each in home.glob(f"{_host()}-*"):
         with suppress(ValueError):
-            if not psutil.pid_exists(int(each.name.split("-")[1])):
+            pid = int(each.name.split("-")[1])  # The name is host-pid-random.
+            if not psutil.pid_exists(pid):
                 shutil.rmtree(each, ignore_errors=True)
