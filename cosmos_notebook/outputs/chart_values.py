@@ -16,11 +16,21 @@ _MAX_LISTED = 24
 _MAX_SERIES = 12
 _AXES = ("x", "y", "z", "labels", "values", "value", "locations", "lat", "lon", "r", "theta")
 _PRICES = ("open", "high", "low", "close")
-_CODES = {"i1": "b", "u1": "B", "i2": "h", "u2": "H", "i4": "i", "u4": "I", "f4": "f", "f8": "d"}
+_STRUCT_CODES = {
+    "i1": "b",
+    "u1": "B",
+    "i2": "h",
+    "u2": "H",
+    "i4": "i",
+    "u4": "I",
+    "f4": "f",
+    "f8": "d",
+}
 _EMBEDDED_SPEC = re.compile(r"\}\)\((?=\{\")")
 
 
 def plotly_values(figure: dict[str, Any]) -> Iterator[str]:
+    """Yield a line for each axis of each trace of a plotly figure, with its values in brief."""
     for number, trace in enumerate(figure.get("data", [])[:_MAX_SERIES], 1):
         name = trace.get("name") or f"trace {number}"
         for axis in (*_AXES, *_PRICES):
@@ -29,7 +39,10 @@ def plotly_values(figure: dict[str, Any]) -> Iterator[str]:
 
 
 def vega_values(spec: dict[str, Any]) -> Iterator[str]:
-    """Of the fields that it draws, before the chart aggregates or filters them."""
+    """Yield a line for each field that a Vega chart draws, with its values in brief.
+
+    These are the values before the chart aggregates or filters them.
+    """
     fields = sorted({each for each in _all_under("field", spec) if isinstance(each, str)})
     named = [rows for _, rows in sorted(spec.get("datasets", {}).items())]
     inline = [each.get("values") for each in _all_under("data", spec) if isinstance(each, dict)]
@@ -42,7 +55,10 @@ def vega_values(spec: dict[str, Any]) -> Iterator[str]:
 
 
 def vega_in(page: str) -> dict[str, Any] | None:
-    """Altair's default output is a script, which is called with the specification."""
+    """Return the Vega specification in a page of HTML, or None if it has none.
+
+    Altair's default output is a script, which is called with the specification.
+    """
     page = page[:MAX_READ]
     if "vegaEmbed" in page and (call := _EMBEDDED_SPEC.search(page)):
         with suppress(ValueError):
@@ -51,17 +67,26 @@ def vega_in(page: str) -> dict[str, Any] | None:
 
 
 def _all_under(key: str, part: Any) -> Iterator[Any]:
+    """Yield the value of every `key` at any depth of a specification, skipping its data rows."""
     if isinstance(part, list):
         for each in part:
             yield from _all_under(key, each)
     elif isinstance(part, dict):
         for name in sorted(part.keys() - {"datasets", "values"}):
-            yield from [part[name]] if name == key else _all_under(key, part[name])
+            if name == key:
+                yield part[name]
+            else:
+                yield from _all_under(key, part[name])
 
 
 def _unpacked(values: Any) -> list[Any]:
-    if isinstance(values, dict) and (code := _CODES.get(values.get("dtype", ""))):
+    """Return the first values of a plotly axis as a flat list.
+
+    plotly stores them as a list, as a list of rows, or as a typed array in base64.
+    """
+    if isinstance(values, dict) and (code := _STRUCT_CODES.get(values.get("dtype", ""))):
         size = struct.calcsize(code)
+        # A value has at most 8 bytes, which take fewer than 12 characters of base64.
         packed = base64.b64decode(values.get("bdata", "")[: 12 * _MAX_VALUES])
         number = min(len(packed) // size, _MAX_VALUES + 1)
         return list(struct.unpack_from(f"<{number}{code}", packed))
@@ -76,20 +101,32 @@ def _unpacked(values: Any) -> list[Any]:
 
 
 def _in_brief(values: list[Any]) -> str:
+    """List a few values in full.
+
+    Of many, give the first and, if we have all, the last and range.
+    """
     if len(values) <= _MAX_LISTED:
         return _listed(values)
     if len(values) > _MAX_VALUES:
         return f"{_listed(values[:8])}, … (over {_MAX_VALUES:,} values)"
+    # Only NaN is not equal to itself.
     numbers = [each for each in values if isinstance(each, int | float) and each == each]
-    extent = f", from {_word(min(numbers))} to {_word(max(numbers))}" if numbers else ""
+    extent = (
+        f", from {_value_in_words(min(numbers))} to {_value_in_words(max(numbers))}"
+        if numbers
+        else ""
+    )
     return f"{_listed(values[:8])}, …, {_listed(values[-4:])} ({len(values):,} values{extent})"
 
 
 def _listed(values: list[Any]) -> str:
-    return ", ".join(map(_word, values))
+    return ", ".join(map(_value_in_words, values))
 
 
-def _word(value: Any) -> str:
+def _value_in_words(value: Any) -> str:
+    """Write one value briefly, and so that 1 and 1.0 read the same."""
     if isinstance(value, dict | list):
         return "…"
-    return f"{value + 0:.10g}" if type(value) in (int, float) else one_line(str(value), 200)
+    if type(value) in (int, float):
+        return f"{value + 0:.10g}"  # Adding 0 turns -0.0 into 0.0.
+    return one_line(str(value), 200)

@@ -9,6 +9,8 @@ _MAX_WORDS = 600
 
 
 def describe_chart(value: Any) -> str | None:
+    """Describe a plotly, altair, bokeh or holoviews chart. Returns None for any other value."""
+
     def is_a(module: str, name: str) -> bool:
         return issubclass(type(value), getattr(sys.modules.get(module), name, ()))
 
@@ -24,6 +26,7 @@ def describe_chart(value: Any) -> str | None:
 
 
 def describe_plotly(figure: dict[str, Any]) -> str:
+    """Describe a plotly figure, given as JSON, by its titles and its traces."""
     layout = figure.get("layout", {})
     holders = {"title": layout, "x": layout.get("xaxis", {}), "y": layout.get("yaxis", {})}
     titles = {label: _title_of(holder) for label, holder in holders.items()}
@@ -32,23 +35,26 @@ def describe_plotly(figure: dict[str, Any]) -> str:
 
 
 def describe_vega(spec: dict[str, Any]) -> str:
+    """Describe a Vega specification by its title, its mark and the field of each channel."""
     facts = {"title": _title_of(spec)}
     for layer in [spec, *spec.get("layer", ()), *spec.get("hconcat", ()), *spec.get("vconcat", ())]:
         if mark := layer.get("mark"):
             facts["mark"] = mark.get("type") if isinstance(mark, dict) else mark
-        for channel, use in layer.get("encoding", {}).items():
-            if isinstance(use, dict):
+        for channel, encoding in layer.get("encoding", {}).items():
+            if isinstance(encoding, dict):
                 facts[channel] = " of ".join(
-                    str(use[k]) for k in ("aggregate", "field") if k in use
+                    str(encoding[key]) for key in ("aggregate", "field") if key in encoding
                 )
     return _sentence("A Vega chart", facts)
 
 
 def _title_of(holder: dict[str, Any]) -> Any:
+    """Return the title of a chart or an axis, which may be plain text or have a `text` key."""
     title = holder.get("title")
     return title.get("text") if isinstance(title, dict) else title
 
 
 def _sentence(kind: str, facts: dict[str, Any]) -> str:
+    """Return one line such as "A Vega chart (mark: bar; x: year)", leaving out empty facts."""
     listed = "; ".join(f"{name}: {fact}" for name, fact in facts.items() if fact)
     return one_line(f"{kind} ({listed})" if listed else kind, _MAX_WORDS)

@@ -14,7 +14,7 @@ from .pages import page_as_text
 from .printed import format_error
 from .redrawing import Screen, as_it_ended
 
-Output = dict[str, Any]
+Output = dict[str, Any]  # One output of a cell, in nbformat's form.
 PLOTLY = "application/vnd.plotly.v1+json"
 VEGA_LITE = "application/vnd.vegalite.v5+json"
 CHARTS = (PLOTLY, VEGA_LITE)
@@ -31,28 +31,34 @@ class Outputs:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._items: list[Output] = []
-        self._streams: dict[str, Screen] = {}
+        self._streams: dict[str, Screen] = {}  # The latest stretch of "stdout" and of "stderr".
 
     def write(self, name: str, text: str) -> None:
-        follows_itself = self._items and self._items[-1].get("name") == name
-        if name not in self._streams or (not follows_itself and len(self._items) < _MAX_OUTPUTS):
+        """Add text to the stream `name`, in a new output if another has come since its last."""
+        is_the_last_output = bool(self._items) and self._items[-1].get("name") == name
+        has_room = len(self._items) < _MAX_OUTPUTS
+        if name not in self._streams or (has_room and not is_the_last_output):
             self._streams[name] = Screen(self._limit)
             self._items.append({"output_type": "stream", "name": name, "text": self._streams[name]})
         self._streams[name].write(text)
 
     def display(self, data: dict[str, Any], metadata: Any = None, *_: Any, **options: Any) -> None:
-        """Takes the arguments of IPython's `publish`."""
+        """Add a display, or update those that have its id.
+
+        The arguments are IPython's `publish`'s.
+        """
         data = {
             mime: base64.b64encode(value).decode() if isinstance(value, bytes) else value
             for mime, value in data.items()
         }
-        place = (options.get("transient") or {}).get("display_id")
+        display_id = (options.get("transient") or {}).get("display_id")
         output = {"output_type": "display_data", "data": data, "metadata": metadata or {}}
         if options.get("update"):
-            for each in self._items:
-                each |= output if place and each.get("place") == place else {}
+            for item in self._items:
+                if display_id and item.get("place") == display_id:
+                    item.update(output)
         elif len(self._items) < _MAX_OUTPUTS:
-            self._items.append(output | {"place": place})
+            self._items.append(output | {"place": display_id})
 
     def error(self, error: BaseException) -> None:
         summary = {"ename": type(error).__name__, "traceback": format_error(error).splitlines()}
@@ -67,20 +73,32 @@ class Outputs:
         self._streams = {}
 
     def as_list(self, *, redrawn: bool = True) -> list[Output]:
-        text_on = Screen.ended if redrawn else Screen.getvalue
-        return [
-            {k: text_on(v) if isinstance(v, Screen) else v for k, v in item.items() if k != "place"}
-            for item in list(self._items)
-        ]
+        """Return the outputs as a notebook stores them.
+
+        Printed text is as it ended on the screen or, without `redrawn`, as it was written.
+        """
+        outputs = []
+        for item in list(self._items):
+            output = dict(item)
+            output.pop("place", None)  # The display id, which a notebook does not store.
+            screen = output.get("text")
+            if isinstance(screen, Screen):
+                output["text"] = screen.ended() if redrawn else screen.getvalue()
+            outputs.append(output)
+        return outputs
 
 
 def picture_in(output: Output) -> str | None:
-    """In base64. It is empty where it was not fetched."""
+    """Return an output's PNG or JPEG in base64, or None if it has neither.
+
+    It is an empty string if the output has a picture that was not fetched from the page.
+    """
     data = output.get("data", {})
     return next((str(data[mime]) for mime in ("image/png", "image/jpeg") if mime in data), None)
 
 
 def text_of(output: Output) -> str:
+    """Return any output as the text that a model reads."""
     if output.get("output_type") == "stream":
         return without_controls(as_it_ended(str(output.get("text")))).strip("\n")
     if output.get("output_type") == "error":
@@ -90,6 +108,7 @@ def text_of(output: Output) -> str:
 
 
 def _words_for(data: dict[str, Any]) -> str:
+    """Put a display's MIME bundle into words: a chart's values, an SVG's labels, or its text."""
     with suppress(AttributeError, TypeError, ValueError):  # Any code can display a malformed one.
         if chart := _chart_in(data):
             return without_controls(cut_middle("\n".join(chart), _MAX_CHART_TEXT))
@@ -101,6 +120,7 @@ def _words_for(data: dict[str, Any]) -> str:
 
 
 def _chart_in(data: dict[str, Any]) -> list[str]:
+    """Return lines that describe the chart in a MIME bundle, or none if it has no chart."""
     if figure := data.get(PLOTLY):
         return [describe_plotly(figure), *plotly_values(figure)]
     specs = (value for mime, value in data.items() if "vega" in mime)
@@ -109,19 +129,29 @@ def _chart_in(data: dict[str, Any]) -> list[str]:
 
 
 def _best_text(data: dict[str, Any]) -> str:
+    """Choose the form in a MIME bundle that tells a model most.
+
+    HTML and JSON are read only where the plain text is missing or is a bare repr, such as `<Foo at
+    0x1>`.
+    """
     plain = str(data.get("text/plain") or "")
     says_nothing = not plain or _BARE_REPR.fullmatch(plain)
     if data.get("text/markdown"):
         return str(data["text/markdown"])
     if "text/html" in data:
-        return (page_as_text(str(data["text/html"])) if says_nothing else "") or plain
+        if says_nothing:
+            return page_as_text(str(data["text/html"])) or plain
+        return plain
     if "application/json" in data and says_nothing:
         return _json_text(data["application/json"])
     return str(data.get("text/latex") or plain)
 
 
 def _json_text(value: Any) -> str:
-    """A page writes 1.0 as 1, and a file sorts the keys."""
+    """Write JSON so that it reads the same from the kernel, the browser and a saved file.
+
+    The browser writes 1.0 as 1, and a file sorts the keys, so this does both.
+    """
 
     def number(text: str) -> float:
         return int(float(text)) if float(text).is_integer() else float(text)

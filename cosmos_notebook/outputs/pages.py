@@ -4,7 +4,8 @@ from functools import lru_cache
 from html.parser import HTMLParser
 
 MAX_HTML = 2_000_000  # Kept of an output, as in reading.js. Most of a styled table is markup.
-MAX_READ = 900_000  # It lies within the first half, which every source has.
+# How much is read. It is under half of MAX_HTML, so it is there even if the middle was cut out.
+MAX_READ = 900_000
 _MAX_TEXT = 20_000
 _CHUNK = 20_000
 _UNSEEN = {"script", "style", "template", "title"}
@@ -13,16 +14,20 @@ _BLOCKS |= {f"h{level}" for level in range(1, 7)}
 
 
 class _Reader(HTMLParser):
+    """Gathers the visible text of HTML in `text`, with " | " between the cells of a row."""
+
     def __init__(self) -> None:
         super().__init__()
         self.text = ""
-        self._unseen = False
+        self._in_unseen_element = False
         self._preformatted = False
         self._in_row = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._unseen |= tag in _UNSEEN
-        self._preformatted |= tag == "pre"
+        if tag in _UNSEEN:
+            self._in_unseen_element = True
+        if tag == "pre":
+            self._preformatted = True
         if tag in ("td", "th"):
             self.text += " | " if self._in_row else ""
             self._in_row = True
@@ -32,31 +37,36 @@ class _Reader(HTMLParser):
             self._break_at(tag)
 
     def handle_endtag(self, tag: str) -> None:
-        self._unseen &= tag not in _UNSEEN
-        self._preformatted &= tag != "pre"
+        if tag in _UNSEEN:
+            self._in_unseen_element = False
+        if tag == "pre":
+            self._preformatted = False
         self._break_at(tag)
 
     def handle_data(self, data: str) -> None:
-        if not self._unseen:
+        if not self._in_unseen_element:
             self.text += data if self._preformatted else data.replace("\n", " ")
 
     def _break_at(self, tag: str) -> None:
-        self._in_row &= tag not in ("tr", "table")
+        """Start a new line at a block's tag. Inside a table's row, a space does instead."""
+        if tag in ("tr", "table"):
+            self._in_row = False
         if tag in _BLOCKS:
             self.text += " " if self._in_row else "\n"
 
 
 @lru_cache(maxsize=16)
 def page_as_text(page: str) -> str:
+    """Return the visible text of some HTML. If only its start was read, it ends in "… cut …"."""
     reader = _Reader()
-    done = 0
-    while done < min(len(page), MAX_READ) and len(reader.text) < _MAX_TEXT:
+    position = 0
+    while position < min(len(page), MAX_READ) and len(reader.text) < _MAX_TEXT:
         try:
-            reader.feed(page[done : done + _CHUNK])
+            reader.feed(page[position : position + _CHUNK])
         except AssertionError:  # How the parser refuses a malformed declaration.
             break
-        done += _CHUNK
-    is_whole = done >= len(page)
+        position += _CHUNK
+    is_whole = position >= len(page)
     if is_whole:
         reader.close()
     lines = (" ".join(line.split()) for line in reader.text.split("\n"))

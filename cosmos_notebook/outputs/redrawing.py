@@ -4,37 +4,49 @@ import re
 
 from .printed import Printed
 
-_MOVES = re.compile(r"[\r\x08]|\x1b\[\d*[A-GK]")
+_CURSOR_MOVE = re.compile(r"[\r\x08]|\x1b\[\d*[A-GK]")
 _PIECES = re.compile(r"([\r\n\x08]|\x1b\[[0-?]*+[ -/]*+[@-~])")
-_STEP = re.compile(r"\x1b\[(\d{0,3})([A-GK])")
-_BATCH = 64_000
-_ROWS_IN_REACH = 20
+_CURSOR_COMMAND = re.compile(r"\x1b\[(\d{0,3})([A-GK])")
+_BATCH = 64_000  # How many characters a Screen gathers before it redraws them.
+_ROWS_IN_REACH = 20  # How far up the cursor can still go after that.
 
 
 class _Terminal:
+    """Just enough of a terminal to follow a progress bar: lines of text, and a cursor."""
+
     def __init__(self) -> None:
         self.lines = [""]
         self._row = 0
         self._column = 0
 
     def take(self, piece: str) -> None:
+        """Apply a control character, an escape sequence, or text that overwrites at the cursor.
+
+        Other escape sequences, such as colours, are dropped.
+        """
         line = self.lines[self._row]
         if piece == "\n":
-            self._go(self._row + 1, 0)
+            self._move_cursor(self._row + 1, 0)
         elif piece == "\r":
             self._column = 0
         elif piece == "\b":
             if self._column == len(line):  # Jupyter rubs it out.
                 self.lines[self._row] = line[:-1]
-            self._go(self._row, self._column - 1)
-        elif step := _STEP.fullmatch(piece):
-            self._steer(step[2], int(step[1] or 0))
+            self._move_cursor(self._row, self._column - 1)
+        elif escape := _CURSOR_COMMAND.fullmatch(piece):
+            digits, command = escape.groups()
+            self._run_command(command, int(digits or 0))
         elif piece and not piece.startswith("\x1b["):
             end = self._column + len(piece)
             self.lines[self._row] = line[: self._column].ljust(self._column) + piece + line[end:]
             self._column = end
 
-    def _steer(self, command: str, number: int) -> None:
+    def _run_command(self, command: str, number: int) -> None:
+        """Apply an ANSI command: K erases in the line, and A to G move the cursor.
+
+        For K, `number` 0 erases from the cursor on, 1 up to the cursor, and any other the whole
+        line.
+        """
         if command == "K":
             line = self.lines[self._row]
             kept = {0: line[: self._column], 1: " " * self._column + line[self._column :]}
@@ -50,16 +62,17 @@ class _Terminal:
             "F": (self._row - steps, 0),
             "G": (self._row, steps - 1),
         }
-        self._go(*places[command])
+        self._move_cursor(*places[command])
 
-    def _go(self, row: int, column: int) -> None:
+    def _move_cursor(self, row: int, column: int) -> None:
         self._row = max(0, row)
         self._column = max(0, column)
         self.lines += [""] * (self._row + 1 - len(self.lines))
 
 
 def as_it_ended(text: str) -> str:
-    if not _MOVES.search(text):
+    """Return text as a terminal would show it, after its carriage returns and cursor moves."""
+    if not _CURSOR_MOVE.search(text):
         return text
     terminal = _Terminal()
     for piece in _PIECES.split(text):
@@ -68,13 +81,17 @@ def as_it_ended(text: str) -> str:
 
 
 class Screen(Printed):
-    """It redraws before it cuts, so that a line's earlier states crowd nothing out."""
+    """A bounded stream that can also give its text as a terminal would end up showing it.
+
+    It redraws before it cuts, so that a line's earlier states crowd nothing out. `getvalue` still
+    gives the text as it was written.
+    """
 
     def __init__(self, limit: int) -> None:
         super().__init__(limit)
         self._limit = limit
-        self._settled = Printed(limit)
-        self._recent: list[str] = []
+        self._settled = Printed(limit)  # Redrawn, and now out of the cursor's reach.
+        self._recent: list[str] = []  # What follows that, which later text may still redraw.
         self._recent_size = 0
 
     def write(self, text: str) -> int:
@@ -85,12 +102,14 @@ class Screen(Printed):
         return super().write(text)
 
     def ended(self, limit: int | None = None) -> str:
+        """Return the text as the screen now shows it, with its middle cut out if over the limit."""
         whole = Printed(self._limit)
         whole.extend(self._settled)
         whole.write(as_it_ended("".join(self._recent)))
         return whole.getvalue(limit)
 
     def _settle(self) -> None:
+        """Redraw the recent text, and move all but its last rows to the settled text."""
         text = "".join(self._recent)
         last_return = max(0, text.rfind("\r"))  # From there on, the cursor's column matters.
         drawn = as_it_ended(text[:last_return]) + text[last_return:]
