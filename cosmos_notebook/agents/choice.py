@@ -28,7 +28,7 @@ class KnownAgent:
     has_cost: bool  # It reports what a turn cost.
     steers: bool  # It takes messages in the middle of a turn.
     # It compacts, keeps conversations that we can read, and makes plain requests for a map.
-    does_the_rest: bool
+    has_optional_abilities: bool
 
 
 def new_agent(permits: Permits = lambda *_: False, choice: str = "") -> Agent:
@@ -47,7 +47,7 @@ def known_agents() -> Iterator[KnownAgent]:
         guards_secrets=True,
         has_cost=True,
         steers=True,
-        does_the_rest=True,
+        has_optional_abilities=True,
     )
     for dialect in DIALECTS.values():
         yield KnownAgent(
@@ -57,7 +57,7 @@ def known_agents() -> Iterator[KnownAgent]:
             guards_secrets=dialect.guards_secrets,
             has_cost=dialect.has_cost,
             steers=dialect.steers,
-            does_the_rest=False,
+            has_optional_abilities=False,
         )
 
 

@@ -68,7 +68,7 @@ def refreshed(server: Server, in_use: str) -> Server:
     except _UNREADABLE:
         return server
     rediscovered = discover(server.url, server.key, in_use=in_use)
-    return rediscovered.as_told(server.given_window, server.given_images, server.max_tokens)
+    return rediscovered.with_overrides(server.given_window, server.given_images, server.max_tokens)
 
 
 def _listed_by(server: Server) -> dict[str, Any]:

@@ -138,7 +138,7 @@ class Agent(Protocol):
     def run(self, job: Job, prompt: Prompt, host: Host) -> TurnReport:
         """Fill the job's turn to its end. `job.cancel` stops it, and `job.steer` steers it."""
 
-    def take_unseen(self) -> Sequence[Transcript | None]:
+    def take_outside_turns(self) -> Sequence[Transcript | None]:
         """Return the turns that the agent took outside any job of ours since the last call.
 
         None stands where it left its conversation for another.

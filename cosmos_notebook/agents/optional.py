@@ -81,7 +81,7 @@ class KeepsSessions(Protocol):
 class OpensSessions(Protocol):
     """It tells of its models, its commands and its sign-in only once it has a session."""
 
-    def look_around(self, job: Job) -> None:
+    def ensure_session(self, job: Job) -> None:
         """Open a session if there is none, so that `describe` has these things to tell."""
 
     def check_tools(self, job: Job) -> None:

@@ -43,7 +43,7 @@ class Server:
     given_window: int | None = None  # What the user said of every model, which beats the server.
     given_images: bool = False  # The user said that every model sees images.
 
-    def as_told(self, window: int | None, images: bool, max_tokens: int) -> "Server":
+    def with_overrides(self, window: int | None, images: bool, max_tokens: int) -> "Server":
         """Return a copy in which the user's flags to `%auggie connect` beat the server's word."""
         models = tuple(
             replace(model, window=window or model.window, images=images or model.images)

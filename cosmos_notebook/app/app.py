@@ -18,7 +18,7 @@ from ..agents.profile import Profile
 from ..agents.secrets import secrets_around
 from ..agents.servers import Server
 from ..changes.stack import Keeper
-from ..checking.causes import History
+from ..checking.causes import KernelHistory
 from ..conversation.conversation import MAIN, Conversation
 from ..document.front_end import FrontEnd
 from ..document.sources import Document
@@ -152,7 +152,7 @@ class App:
         attended = self.screen.attended
         return self.front_end.document(self.settings.notebook, self.folder, attended=attended)
 
-    def history(self) -> History:
+    def history(self) -> KernelHistory:
         """Collect the code that the user and the agents have run in this kernel."""
         turns = [past.turn for each in self.every_conversation for past in each.turns]
         if self.last:
@@ -161,7 +161,7 @@ class App:
             call.action for turn in turns for call in turn.tool_calls if call.status == "done"
         ]
         agents_code = [each.code for each in actions if isinstance(each, RunsPython)]
-        return History(list(self.shell.history_manager.input_hist_raw), agents_code)
+        return KernelHistory(list(self.shell.history_manager.input_hist_raw), agents_code)
 
     def prestart(self, conversation: Conversation | None = None) -> None:
         """Get an idle conversation's agent ready ahead of time, so the next turn starts sooner."""

@@ -11,7 +11,7 @@ from ..document.presence import Place
 from ..jobs.job import Job, View
 from ..kernel.references import attach
 from ..masking.known import Masker
-from ..recordings.talk import Entry
+from ..recordings.talk import TalkEntry
 from ..threads import settle
 from ..tools.workspace import Workspace
 from ..turns.places import is_in_panel
@@ -55,12 +55,12 @@ def _as_a_rerun(app: App, question: Question) -> Question:
     if is_in_panel(cell_id):
         return replace(question, fresh=True)
     rerun, request = app.reruns.begin(place, app.document())
-    may_go_live = question.replay != "only" and not question.with_deeds
+    may_go_live = question.replay != "only" and not question.with_side_effects
     return replace(
         question,
         rerun=replace(rerun, by_hand=rerun.by_hand and may_go_live),
         fresh=question.fresh or request.fresh,
-        with_deeds=question.with_deeds or request.with_deeds,
+        with_side_effects=question.with_side_effects or request.with_side_effects,
     )
 
 
@@ -106,7 +106,7 @@ def _view(
         return view
     notebook, cell_id = place
     if is_in_panel(cell_id):
-        entry = Entry(
+        entry = TalkEntry(
             id=cell_id,
             source=f"%%auggie {flags.line}".rstrip() + f"\n{question.prompt}",
             conversation=conversation.name,

@@ -18,7 +18,7 @@ from ..document.presence import RUN_STALE, Actions, Place, Presence
 from ..jobs.job import Job
 from ..outputs.collecting import Output
 from ..turns.turn import Mark, Turn
-from .reruns import Request, Reruns
+from .reruns import RerunRequest, Reruns
 
 UNDO = "Undo this turn"
 REDO = "Redo this turn"
@@ -76,9 +76,11 @@ class TurnButtons:
         has_changes = conversation.undoing and conversation.undoing.latest_has_changes
         actions: Actions = {}
         if _CAN_BE_ASKED_AGAIN.intersection(turn.marks):
-            actions[ASK_AGAIN] = partial(self._run_again, place, Request(fresh=True))
+            actions[ASK_AGAIN] = partial(self._run_again, place, RerunRequest(fresh=True))
         if past.skipped_deeds:
-            actions[RUN_DEEDS] = partial(self._run_again, place, Request(with_deeds=True))
+            actions[RUN_DEEDS] = partial(
+                self._run_again, place, RerunRequest(with_side_effects=True)
+            )
         if marked := [each for each in conversation.marked if each.past is past]:
             actions[ACCEPT] = partial(self._accept, conversation, marked)
             if len(conversation.marked) > 1:
@@ -87,7 +89,7 @@ class TurnButtons:
         if has_changes and not turn.replayed_from:
             actions[UNDO] = partial(self._move, conversation, Side.BEFORE)
         if turn.tool_calls and not turn.replayed_from and self._presence.stale(notebook):
-            self._presence.withdraw(RUN_STALE)
+            self._presence.withdraw(RUN_STALE, notebook)
             actions[RUN_STALE] = partial(self._run_stale, place, dict(actions))
         self._presence.offer(place, actions)
 
@@ -102,7 +104,7 @@ class TurnButtons:
         """
         cells = {each.cell for each in conversation.marked if each.cell}
         for cell in cells:
-            self._reruns.request((notebook, cell), Request(fresh=True))
+            self._reruns.request((notebook, cell), RerunRequest(fresh=True))
         if page:
             self._channel.tell(page, "runAll")
         return len(cells)
@@ -129,7 +131,7 @@ class TurnButtons:
         self._presence.offer(place, others)
         self._channel.tell(page, "runStale")
 
-    def _run_again(self, place: Place, request: Request, page: Page) -> None:
+    def _run_again(self, place: Place, request: RerunRequest, page: Page) -> None:
         """Have the page run the cell, whose turn then follows `request`."""
         _, cell_id = place
         self._reruns.request(place, request)

@@ -25,7 +25,7 @@ from ..errors import AgentMissing, CosmosError, UsageError
 from ..jobs.job import Job
 from ..masking.known import Masker
 from ..recordings.store import Stored
-from ..recordings.talk import Entry, stored_form
+from ..recordings.talk import TalkEntry, stored_form
 from ..text import dollars, some_of
 from ..tools.workspace import Workspace
 from ..turns.actions import RunsPython
@@ -33,7 +33,7 @@ from ..turns.masked import masked_turn
 from ..turns.turn import Notice, Turn
 from ..turns.usage import Usage
 from .app import App
-from .reruns import Request
+from .reruns import RerunRequest
 from .talks import OpenTalk
 
 KEEP = "Keep as a cell"
@@ -126,7 +126,7 @@ class Panel:
             opened.advice = advice
         self._tell_status()
 
-    def note_turn(self, entry: Entry, mask: Masker, turn: Turn) -> None:
+    def note_turn(self, entry: TalkEntry, mask: Masker, turn: Turn) -> None:
         """Save a turn in the talk, with its secrets masked, and update its buttons.
 
         It is called when the turn has ended, and whenever it is undone or redone.
@@ -143,7 +143,7 @@ class Panel:
                 opened.panel_variables |= dict.fromkeys(stored.recording.bound, entry)
         self._tell_status()
 
-    def _send(self, page: Page, opened: OpenTalk, entries: Sequence[Entry]) -> None:
+    def _send(self, page: Page, opened: OpenTalk, entries: Sequence[TalkEntry]) -> None:
         """Send a page the last of `entries`, with their buttons, and say whether there are more."""
         latest = entries[-_ENTRIES_PER_MESSAGE:]
         shown = [
@@ -161,33 +161,33 @@ class Panel:
                 lost_in_a_restart = set(stored.recording.bound) - namespace.keys()
                 opened.panel_variables |= dict.fromkeys(lost_in_a_restart, entry)
 
-    def _offer(self, entry: Entry, stored: Stored) -> None:
+    def _offer(self, entry: TalkEntry, stored: Stored) -> None:
         """Show the buttons that move an entry into the notebook, or remove them if it is undone."""
         presence = self.front_end.presence
         place = (self.notebook, entry.id)
         if stored.recording.undone:
-            presence.withdraw(KEEP, place)
-            presence.withdraw(MAKE_A_CELL, place)
+            presence.withdraw(KEEP, *place)
+            presence.withdraw(MAKE_A_CELL, *place)
             return
         if _python_of(stored):
             presence.add_offer(place, MAKE_A_CELL, partial(self._make_a_cell, entry))
         presence.add_offer(place, KEEP, partial(self._keep, entry))
 
-    def _stored(self, entry: Entry) -> Stored | None:
+    def _stored(self, entry: TalkEntry) -> Stored | None:
         """Read an entry's recording. Returns None if it has none."""
         return self._opened.talk.recordings_of([entry]).get(entry.id) if self._opened else None
 
-    def _keep(self, entry: Entry, page: Page) -> None:
+    def _keep(self, entry: TalkEntry, page: Page) -> None:
         """Have the page add an entry as a prompt cell, whose first run adopts its recording."""
         if stored := self._stored(entry):
             cell = str(uuid.uuid4())
-            self.app.reruns.request((self.notebook, cell), Request(adopts=stored))
+            self.app.reruns.request((self.notebook, cell), RerunRequest(adopts=stored))
             self._forget_variables_of(entry)
             self.front_end.channel.tell(
                 page, "keep", cell=cell, source=entry.source, after=entry.after or ""
             )
 
-    def _make_a_cell(self, entry: Entry, page: Page) -> None:
+    def _make_a_cell(self, entry: TalkEntry, page: Page) -> None:
         """Insert an entry's Python as a cell, above the first cell that needs its variables.
 
         The cell is not run, since the panel has already run that code.
@@ -202,10 +202,10 @@ class Panel:
         content = {"id": str(uuid.uuid4()), "cell_type": "code", "source": _python_of(stored)}
         self.front_end.channel.change(page, "insert", after=after, content=content)
         self.front_end.channel.tell(page, "reveal", cell=content["id"])
-        self.front_end.presence.withdraw(MAKE_A_CELL, (self.notebook, entry.id))
+        self.front_end.presence.withdraw(MAKE_A_CELL, self.notebook, entry.id)
         self._forget_variables_of(entry)
 
-    def _forget_variables_of(self, entry: Entry) -> None:
+    def _forget_variables_of(self, entry: TalkEntry) -> None:
         """Stop tracking the variables that this entry's Python set."""
         if opened := self._opened:
             opened.panel_variables = {
@@ -278,7 +278,7 @@ def _python_of(stored: Stored) -> str:
     return "\n\n".join(code) if recording.bound or recording.mutated else ""
 
 
-def _outputs_of(entry: Entry) -> list[dict[str, Any]]:
+def _outputs_of(entry: TalkEntry) -> list[dict[str, Any]]:
     """Render an entry as notebook outputs, which the panel draws as a cell would."""
     if entry.turn is None:
         forms = [{"text/plain": "A new conversation began here."}]

@@ -64,7 +64,7 @@ def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags)
         replay=replay,
         store=None if replay == "off" else RecordingStore(app.folder),
         fresh=flags.fresh,
-        with_deeds=flags.rerun,
+        with_side_effects=flags.rerun,
         binds=flags.binds,
         origin=_origin(app),
         append=flags.append,
@@ -106,7 +106,7 @@ def _origin(app: App) -> Origin:
         return Origin()
     run = app.cell_log.run
     cell_id = run.id if app.screen.place else None
-    return Origin(cell_id, run.source, run.mark)
+    return Origin(cell_id, run.source, run.execution)
 
 
 def _context_window(profile: Profile) -> int:

@@ -1,7 +1,7 @@
 """What it means when a cell asks again in the same kernel.
 
-An "execution", like a run's or a cell's `mark`, is the serial number of a cell's run in this
-kernel. A run is "by hand" if the user ran that cell alone, and not by a button or by Run All.
+An execution is the serial number of a cell's run in this kernel. A run is "by hand" if the user ran
+that cell alone, and not by a button or by Run All.
 """
 
 from dataclasses import dataclass, field
@@ -25,11 +25,13 @@ class _LastRun:
 
 
 @dataclass(frozen=True)
-class Request:
+class RerunRequest:
     """What a button or a subcommand wants of a cell's next run."""
 
     fresh: bool = False  # Ask the model, and do not replay.
-    with_deeds: bool = False  # A replay also runs the Python that changed files or ran programs.
+    with_side_effects: bool = (
+        False  # A replay also runs the Python that changed files or ran programs.
+    )
     adopts: Stored | None = None  # A turn of the panel, which the cell is to keep as its own.
 
 
@@ -42,9 +44,9 @@ class Reruns:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._last: dict[Place, _LastRun] = {}
-        self._requests: dict[Place, Request] = {}
+        self._requests: dict[Place, RerunRequest] = {}
 
-    def request(self, place: Place, request: Request) -> None:
+    def request(self, place: Place, request: RerunRequest) -> None:
         self._requests[place] = request
 
     def note_cell_ran(self, place: Place | None) -> None:
@@ -61,7 +63,7 @@ class Reruns:
     def forget(self) -> None:
         self._last.clear()
 
-    def begin(self, place: Place, document: Document) -> tuple[Rerun, Request]:
+    def begin(self, place: Place, document: Document) -> tuple[Rerun, RerunRequest]:
         """Work out how a cell comes to ask, and take back the variables that its last run set.
 
         Call this before reading the prompt's references, which must see the restored variables.
@@ -69,14 +71,14 @@ class Reruns:
         request = self._requests.get(place)
         last = self._last.get(place)
         is_requested = request is not None
-        if not last or last.execution == document.run.mark:  # No earlier execution has asked.
-            request = request or Request()
+        if not last or last.execution == document.run.execution:  # No earlier execution has asked.
+            request = request or RerunRequest()
             return Rerun(in_place=is_requested, adopts=request.adopts), request
         by_hand = not is_requested and _is_run_alone(document, since=last.execution)
         was_out_of_date = any(Mark.OUT_OF_DATE in past.turn.marks for past in last.turns)
         taken_back = self._take_back(last, document)
         rerun = Rerun(by_hand=by_hand, in_place=is_requested, taken_back=taken_back)
-        return rerun, request or Request(fresh=by_hand and was_out_of_date)
+        return rerun, request or RerunRequest(fresh=by_hand and was_out_of_date)
 
     def _take_back(self, last: _LastRun, document: Document) -> TakenBack:
         """Undo the last run's changes to variables, but for those that cells have set since.
@@ -88,7 +90,7 @@ class Reruns:
         changes = [change for each in last.turns for change in each.changes.of_variables]
         if not changes:
             return TakenBack()
-        later_runs = [run for run in document.runs.by_id.values() if run.mark > last.execution]
+        later_runs = [run for run in document.runs.by_id.values() if run.execution > last.execution]
         set_since = {name for run in later_runs for name in self._kernel.names_set_by(run.source)}
         return TakenBack(changes, set_since)
 
@@ -100,5 +102,5 @@ def _is_run_alone(document: Document, since: int) -> bool:
     """
     if document.runs_with_others():
         return False
-    executions_above = [cell.mark for cell in document.look().above if cell.mark]
+    executions_above = [cell.execution for cell in document.look().above if cell.execution]
     return not executions_above or min(executions_above) < since

@@ -8,7 +8,7 @@ from ..conversation.conversation import Conversation
 from ..document.sources import Document
 from ..jobs.job import Job
 from ..recordings.store import RecordingStore
-from ..recordings.talk import Entry, Talk
+from ..recordings.talk import Talk, TalkEntry
 from ..turns.turn import Turn
 
 
@@ -22,7 +22,7 @@ class OpenTalk:
     advice: str = ""  # What the panel says of a problem with the agent or the model.
     recalled: set[str] = field(default_factory=set)  # The conversations that have been told it.
     # The variables that the panel's Python has set and no cell has, each with the turn that did.
-    panel_variables: dict[str, Entry] = field(default_factory=dict)
+    panel_variables: dict[str, TalkEntry] = field(default_factory=dict)
 
 
 class Talks:

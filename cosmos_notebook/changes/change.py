@@ -75,7 +75,7 @@ class ChangeOfVariables(Change):
 
 
 @dataclass
-class Moved:
+class MoveReport:
     """The account of one undo or redo."""
 
     to: Side

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from ..errors import UsageError
-from .change import Fate, Moved, Side
+from .change import Fate, MoveReport, Side
 from .file_watch import FileWatch
 from .turn import TurnChanges
 from .versions import Copies
@@ -63,7 +63,7 @@ class Keeper:
 
 
 @dataclass(frozen=True, eq=False)
-class Step(Generic[T]):
+class UndoStep(Generic[T]):
     """One turn on the stack. `turn` is whatever the stack's owner needs to know of it."""
 
     turn: T
@@ -75,13 +75,13 @@ class UndoStack(Generic[T]):
 
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
-        self._done: list[Step[T]] = []
-        self._undone: list[Step[T]] = []
+        self._done: list[UndoStep[T]] = []
+        self._undone: list[UndoStep[T]] = []
         # The last move, if it partly failed or was interrupted: its step, and where it was going.
-        self._unfinished: tuple[Step[T], Side] | None = None
+        self._unfinished: tuple[UndoStep[T], Side] | None = None
         self._has_let_go = False  # True once a turn has been dropped for `MAX_TURNS`.
 
-    def top(self, to: Side) -> Step[T] | None:
+    def top(self, to: Side) -> UndoStep[T] | None:
         """Return the turn that would move next, or None if there is none or its copies are gone."""
         steps = self._done if to == Side.BEFORE else self._undone
         return steps[-1] if steps and self._keeper.has(steps[-1].changes) else None
@@ -91,7 +91,7 @@ class UndoStack(Generic[T]):
         self._let_go(self._undone)
         self._undone = []
         self._unfinished = None
-        self._done.append(Step(turn, changes))
+        self._done.append(UndoStep(turn, changes))
         self._keeper.keep(changes)
         if len(self._done) > MAX_TURNS:
             self._let_go([self._done.pop(0)])
@@ -108,7 +108,7 @@ class UndoStack(Generic[T]):
         """Forget a move that partly failed, so that the next move does not retry it."""
         self._unfinished = None
 
-    def move(self, to: Side) -> tuple[T, Moved]:
+    def move(self, to: Side) -> tuple[T, MoveReport]:
         """Undo or redo one turn, on the main thread, and return it with the account of the move.
 
         If a part of the last move in this direction failed, that is tried again instead.
@@ -120,13 +120,13 @@ class UndoStack(Generic[T]):
             self._unfinished = None
         return step.turn, moved
 
-    def _step_to_retry(self, to: Side) -> Step[T] | None:
+    def _step_to_retry(self, to: Side) -> UndoStep[T] | None:
         if self._unfinished is None:
             return None
         step, was_going_to = self._unfinished
         return step if was_going_to == to else None
 
-    def _take(self, to: Side) -> Step[T]:
+    def _take(self, to: Side) -> UndoStep[T]:
         """Shift the next step between done and undone, and return it, or raise UsageError."""
         undoing = to == Side.BEFORE
         source = self._done if undoing else self._undone
@@ -140,6 +140,6 @@ class UndoStack(Generic[T]):
         target.append(source.pop())
         return target[-1]
 
-    def _let_go(self, steps: list[Step[T]]) -> None:
+    def _let_go(self, steps: list[UndoStep[T]]) -> None:
         for each in steps:
             self._keeper.let_go(each.changes)

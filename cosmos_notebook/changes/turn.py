@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
-from .change import Change, ChangeOfVariables, Moved, Side
+from .change import Change, ChangeOfVariables, MoveReport, Side
 from .file_watch import FileWatch
 from .files import FileChanges
 from .summary import Deed, folded
@@ -129,11 +129,11 @@ class TurnChanges:
         self._changes.insert(0, files)
         self._deeds_to_files = list(files.deeds())
 
-    def move(self, to: Side, notebook_folder: Path) -> Moved:
+    def move(self, to: Side, notebook_folder: Path) -> MoveReport:
         """Undo or redo every change, and return an account of it. Call it on the main thread."""
         trash = Bin(notebook_folder)
         undoing = to == Side.BEFORE
-        moved = Moved(to)
+        moved = MoveReport(to)
         if undoing:
             variables = [f"`{name}`" for name in sorted(self._doubted_variables)]
             moved.doubts = [*variables, *dict.fromkeys(self._doubts)]

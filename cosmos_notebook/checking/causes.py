@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from ..document.cells import Cell, Snapshot, same_source
 from ..document.flow import names_in, names_of
-from .running import Failure
+from .running import CellFailure
 
 _MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
 
 
 @dataclass(frozen=True)
-class History:
+class KernelHistory:
     """What has run in the user's kernel."""
 
     typed: Sequence[str] = ()  # The source of each cell that has run, by execution count.
@@ -20,7 +20,7 @@ class History:
 
 
 def cause_of(
-    failure: Failure, snapshot: Snapshot, history: History, passed_over: Collection[Cell]
+    failure: CellFailure, snapshot: Snapshot, history: KernelHistory, passed_over: Collection[Cell]
 ) -> str:
     """Explain a NameError in a sentence. It returns "" for other failures, or if we cannot tell.
 
@@ -45,7 +45,11 @@ def cause_of(
 
 
 def _cause_outside_the_cells(
-    name: str, position: int, snapshot: Snapshot, history: History, passed_over: Collection[Cell]
+    name: str,
+    position: int,
+    snapshot: Snapshot,
+    history: KernelHistory,
+    passed_over: Collection[Cell],
 ) -> str:
     """Say where a name may have come from that the cell at `position` lacked and no other sets."""
     if count := _lost_run_that_set(name, snapshot, history):
@@ -57,7 +61,7 @@ def _cause_outside_the_cells(
     return f"No cell above appears to set `{name}`. The cell that did may have been deleted."
 
 
-def _lost_run_that_set(name: str, snapshot: Snapshot, history: History) -> int | None:
+def _lost_run_that_set(name: str, snapshot: Snapshot, history: KernelHistory) -> int | None:
     """Return the In[n] that last set a name, if no cell has that source now. Otherwise None."""
     for count, source in reversed(list(enumerate(history.typed))):
         if name in names_in(source).sets:

@@ -21,10 +21,10 @@ from ..document.saved import cells_in, notebook_of, read_notebook
 from ..document.sources import Document
 from ..errors import UsageError
 from ..tools.tool import OnProgress
-from .causes import History, cause_of
-from .launching import Launch, is_installed
-from .results import Change, Earlier, changes_in
-from .running import Run, run_cells
+from .causes import KernelHistory, cause_of
+from .launching import KernelLaunch, is_installed
+from .results import ChangedResult, Earlier, changes_in
+from .running import CleanRun, run_cells
 
 _CHECK_LINE = re.compile(r"^[ \t]*%auggie[ \t]+check\b.*", re.MULTILINE)
 _MAX_PICTURES = 20
@@ -35,9 +35,9 @@ class Check:
     """What a check found."""
 
     snapshot: Snapshot
-    run: Run
+    run: CleanRun
     cause: str  # Why a cell lacked a name, if that is the failure and we can tell.
-    changes: list[Change]  # How results differ from earlier ones.
+    changes: list[ChangedResult]  # How results differ from earlier ones.
     # Sentences for the report, on how the check was made.
     notes: list[str] = field(default_factory=list)
 
@@ -53,16 +53,21 @@ def check_file(file: Path, limit: float, progress: OnProgress) -> Check:
     snapshot = Snapshot("file", file.name, cells_in(notebook))
     wanted = str(notebook.metadata.get("kernelspec", {}).get("name", ""))
     kernelspec = wanted if is_installed(wanted) else ""
-    launch = Launch(file.parent, file, kernelspec)
+    launch = KernelLaunch(file.parent, file, kernelspec)
     saved = Earlier("as saved", _outputs_of(snapshot.cells))
-    check = _check(snapshot, notebook, launch, [saved], History(), limit, progress)
+    check = _check(snapshot, notebook, launch, [saved], KernelHistory(), limit, progress)
     if wanted != kernelspec:
         check.notes.append(f"The kernel {wanted} is not installed, so this Python ran it.")
     return check
 
 
 def check_open(
-    document: Document, history: History, limit: float, progress: OnProgress, *, in_a_turn: bool
+    document: Document,
+    history: KernelHistory,
+    limit: float,
+    progress: OnProgress,
+    *,
+    in_a_turn: bool,
 ) -> Check:
     """Check the user's notebook against its present outputs, and those that it had when opened.
 
@@ -75,7 +80,7 @@ def check_open(
     earlier = [Earlier("in the notebook", _outputs_of(others), whole=False)]
     with suppress(PageError):
         earlier.append(Earlier("when opened", document.ask("opened"), whole=False))
-    launch = Launch(document.folder, file, environment=_environment_at_start())
+    launch = KernelLaunch(document.folder, file, environment=_environment_at_start())
     notebook = notebook_of(snapshot.cells, file)
     asking = snapshot.here if in_a_turn else None
     check = _check(snapshot, notebook, launch, earlier, history, limit, progress, asking)
@@ -88,9 +93,9 @@ def check_open(
 def _check(
     snapshot: Snapshot,
     notebook: Any,
-    launch: Launch,
+    launch: KernelLaunch,
     earlier: Sequence[Earlier],
-    history: History,
+    history: KernelHistory,
     limit: float,
     progress: OnProgress,
     asking: Cell | None = None,
@@ -130,7 +135,7 @@ def _why_passed_over(cell: Cell, tags: Sequence[str], asking: Cell | None) -> st
 
 def _shows_a_result(cell: Cell) -> bool:
     """Whether to compare a cell's output. What our turns and subcommands show is no result."""
-    return not (cell.is_prompt or cell.says_nothing or _CHECK_LINE.search(cell.source))
+    return not (cell.is_prompt or cell.is_empty_or_setup or _CHECK_LINE.search(cell.source))
 
 
 def _outputs_of(cells: Sequence[Cell]) -> dict[str, Any]:

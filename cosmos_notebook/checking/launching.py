@@ -17,7 +17,7 @@ _NO_HISTORY = "--HistoryManager.hist_file=:memory:"  # Or the cells would join t
 
 
 @dataclass(frozen=True)
-class Launch:
+class KernelLaunch:
     """How to start a check's kernel."""
 
     folder: Path  # Its working folder.
@@ -33,7 +33,7 @@ def is_installed(kernelspec: str) -> bool:
 
 
 @asynccontextmanager
-async def kernel_for(launch: Launch) -> AsyncIterator[Any]:
+async def kernel_for(launch: KernelLaunch) -> AsyncIterator[Any]:
     """Start a kernel and yield its manager. The kernel is killed at the end if it still runs."""
     with tempfile.TemporaryDirectory(prefix="cosmos-check-") as private_folder:
         manager = _manager_for(launch, Path(private_folder))
@@ -56,7 +56,7 @@ async def kernel_for(launch: Launch) -> AsyncIterator[Any]:
                         await manager.shutdown_kernel(now=True)
 
 
-def _manager_for(launch: Launch, private_folder: Path) -> Any:
+def _manager_for(launch: KernelLaunch, private_folder: Path) -> Any:
     """Make the manager of a kernel on loopback, with its connection file in `private_folder`."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
@@ -74,7 +74,7 @@ def _manager_for(launch: Launch, private_folder: Path) -> Any:
     )
 
 
-def _environment_for(launch: Launch) -> dict[str, str]:
+def _environment_for(launch: KernelLaunch) -> dict[str, str]:
     """Return the launch's environment, with the variables that tell a kernel it is in a check."""
     ours = {
         "COSMOS_REPLAY": "only",  # Prompts replay their recordings, and never ask a model.

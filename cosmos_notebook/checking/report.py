@@ -7,7 +7,7 @@ from ..document.cells import Cell
 from ..masking.known import Masker
 from ..text import count, cut_middle, one_line
 from .check import Check
-from .results import Change, excerpts
+from .results import ChangedResult, excerpts
 
 _SLOW_SECONDS = 0.5
 _MAX_SLOW = 3
@@ -95,7 +95,7 @@ def _add_changes(report: Report, check: Check, name: Namer, mask: Masker) -> Non
         report.say(f"Only times, dates or paths differ in {', '.join(without_repeats)}.")
 
 
-def _old_and_new(change: Change, mask: Masker) -> list[str]:
+def _old_and_new(change: ChangedResult, mask: Masker) -> list[str]:
     """Return a change's Old and New entries for the table, each on one line.
 
     They are masked before they are cut, since half of a secret would not be recognised.

@@ -29,7 +29,7 @@ class Earlier:
 
 
 @dataclass(frozen=True)
-class Result:
+class CellResult:
     """What a cell showed, in the form in which it is compared."""
 
     text: str
@@ -38,13 +38,13 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Change:
+class ChangedResult:
     """A difference between a cell's earlier result, from the time `when`, and its new one."""
 
     cell: Cell
     when: str
-    old: Result
-    new: Result
+    old: CellResult
+    new: CellResult
     only_times: bool  # They differ only in times, dates or paths.
 
     @property
@@ -54,14 +54,14 @@ class Change:
 
 def changes_in(
     outputs: Mapping[Cell, list[Output]], earlier: Sequence[Earlier]
-) -> Iterator[Change]:
+) -> Iterator[ChangedResult]:
     """Yield each way in which a cell's new outputs differ from its earlier ones.
 
     Where a cell had the same result at two earlier times, only the first is reported.
     """
     for cell, new_outputs in outputs.items():
         new = _result_of(new_outputs)
-        reported: list[Result] = []
+        reported: list[CellResult] = []
         for then in earlier:
             if cell.id not in then.outputs:
                 continue
@@ -72,7 +72,9 @@ def changes_in(
             )
             if alike != Likeness.SAME and not is_reported:
                 reported.append(old)
-                yield Change(cell, then.when, old, new, only_times=alike == Likeness.BUT_FOR_TIMES)
+                yield ChangedResult(
+                    cell, then.when, old, new, only_times=alike == Likeness.BUT_FOR_TIMES
+                )
 
 
 def excerpts(old: str, new: str) -> tuple[str, str]:
@@ -92,7 +94,7 @@ def excerpts(old: str, new: str) -> tuple[str, str]:
     return excerpt(old), excerpt(new)
 
 
-def _result_of(outputs: Sequence[Output]) -> Result:
+def _result_of(outputs: Sequence[Output]) -> CellResult:
     """Gather a cell's outputs into one text and its pictures.
 
     stderr is left out, since it holds warnings and progress bars. Printed text is joined first,
@@ -114,7 +116,7 @@ def _result_of(outputs: Sequence[Output]) -> Result:
             texts.append(f"{output.get('ename')}: {output.get('evalue')}")
         elif output.get("output_type") != "stream":
             texts.append(text_of(output))
-    return Result("\n".join(filter(None, texts)), checksums, pictures)
+    return CellResult("\n".join(filter(None, texts)), checksums, pictures)
 
 
 def _with_plain_numbers(text: str) -> str:
@@ -127,13 +129,13 @@ def _with_plain_numbers(text: str) -> str:
     return _SPACE_IN_AN_ARRAY.sub("", rounded)
 
 
-def _likeness(old: Result, new: Result, cell: Cell, *, whole: bool) -> Likeness:
+def _likeness(old: CellResult, new: CellResult, cell: Cell, *, whole: bool) -> Likeness:
     """Say how alike two results of a cell are, apart from known noise.
 
     Unless `whole`, a long text may have lost its middle, so only its two ends are compared.
     """
 
-    def digest(result: Result) -> str:
+    def digest(result: CellResult) -> str:
         text = _with_plain_numbers(result.text)
         if not whole and len(text) >= _MAY_BE_CUT:
             text = text[:_END_LENGTH] + text[-_END_LENGTH:]

@@ -14,7 +14,7 @@ from ..errors import MapFailed, SetupError, TurnFailed
 from ..jobs.interrupts import interrupts_held
 from ..outputs.collecting import Output
 from ..text import one_line, without_controls
-from .launching import Launch, kernel_for
+from .launching import KernelLaunch, kernel_for
 
 DEFAULT_SECONDS = 600.0
 _POLL_SECONDS = 0.05
@@ -23,7 +23,7 @@ _NOT_REPLAYED = (TurnFailed.__name__, MapFailed.__name__)
 
 
 @dataclass(frozen=True)
-class Failure:
+class CellFailure:
     """Why a run stopped early."""
 
     cell: Cell | None  # None if the time was up before the first began.
@@ -33,22 +33,22 @@ class Failure:
 
 
 @dataclass
-class Run:
+class CleanRun:
     """What became of each cell in the new kernel."""
 
     outputs: dict[Cell, list[Output]] = field(default_factory=dict)  # Of those that succeeded.
     seconds: dict[Cell, float] = field(default_factory=dict)
     passed_over: dict[Cell, str] = field(default_factory=dict)  # With the reason.
-    failure: Failure | None = None
+    failure: CellFailure | None = None
 
 
 def run_cells(
     cells: Sequence[Cell],
     tags: Mapping[Cell, Sequence[str]],
-    launch: Launch,
+    launch: KernelLaunch,
     limit: float,
     on_cell: Callable[[Cell], None],
-) -> Run:
+) -> CleanRun:
     """Run the cells in a new kernel for at most `limit` seconds, and wait for the end.
 
     The work has a thread of its own, since the caller's may be inside a kernel's event loop.
@@ -79,7 +79,7 @@ class _Runner:
         self,
         cells: Sequence[Cell],
         tags: Mapping[Cell, Sequence[str]],
-        launch: Launch,
+        launch: KernelLaunch,
         limit: float,
     ) -> None:
         self.current: Cell | None = None  # The cell that is running.
@@ -88,10 +88,10 @@ class _Runner:
         self._tags = tags
         self._launch = launch
         self._limit = limit
-        self._run = Run()
+        self._run = CleanRun()
         self._reply: dict[str, Any] = {}  # The content of the kernel's reply to the latest cell.
 
-    async def run_all(self) -> Run:
+    async def run_all(self) -> CleanRun:
         """Start the kernel, run the cells in it, and shut it down."""
         from nbclient import NotebookClient
         from nbformat import from_dict
@@ -126,7 +126,7 @@ class _Runner:
         with suppress(asyncio.CancelledError):
             await task
         message = f"It was still running at the time limit of {self._limit:g} s."
-        self._run.failure = Failure(self.current, message)
+        self._run.failure = CellFailure(self.current, message)
         return False
 
     async def _execute(self, client: Any) -> None:
@@ -144,7 +144,7 @@ class _Runner:
             try:
                 await client.async_execute_cell(node, at)
             except DeadKernelError:
-                self._run.failure = Failure(cell, "The kernel died.")
+                self._run.failure = CellFailure(cell, "The kernel died.")
             else:
                 self._note_outcome(cell, node.outputs)
             self._run.seconds[cell] = time.monotonic() - began
@@ -165,4 +165,4 @@ class _Runner:
             self._run.passed_over[cell] = one_line(value, 200)
         else:
             traceback = without_controls("\n".join(self._reply.get("traceback", ())))
-            self._run.failure = Failure(cell, f"{error}: {value}", error, traceback)
+            self._run.failure = CellFailure(cell, f"{error}: {value}", error, traceback)

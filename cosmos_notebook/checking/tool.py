@@ -13,7 +13,7 @@ from ..tools.tool import OnProgress, Outcome, Tool, schema
 from ..turns.actions import ChecksNotebook
 from ..turns.dialogs import Preview
 from ..turns.refusal import Refusal
-from .causes import History
+from .causes import KernelHistory
 from .check import check_open
 from .report import footnote_of, report_of
 from .running import DEFAULT_SECONDS
@@ -36,7 +36,9 @@ _MAX_TEXT = 8000
 class Checker:
     """One turn's check_notebook tool. The main thread owns it."""
 
-    def __init__(self, document: Document, history: Callable[[], History], mask: Masker) -> None:
+    def __init__(
+        self, document: Document, history: Callable[[], KernelHistory], mask: Masker
+    ) -> None:
         self._document = document
         self._history = history
         self._mask = mask

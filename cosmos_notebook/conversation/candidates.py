@@ -13,7 +13,7 @@ from ..recordings.judgement import Present, judge
 from ..recordings.mends import Mends, work_of
 from ..recordings.ownership import Kinship
 from ..recordings.recording import Recording
-from ..recordings.store import RecordingStore, Stored, read_recording
+from ..recordings.store import Listing, RecordingStore, Stored, read_recording
 from ..recordings.upgrading import Translated, former_question, translated
 from ..tools.inputs import APPROVAL_MODE, Input, InputKind
 from ..tools.workspace import Comparison
@@ -89,15 +89,15 @@ class Candidates:
 
     def why_none(self) -> str:
         """Why no recording fits, in words for the user. It is empty for a question that is new."""
-        store = self._question.store
-        if not store:
+        files = self._files
+        if not files:
             return ""
         prompt = self._question.prompt
         cell = self._owner.cell
-        of_the_prompt = store.of_cell(prompt, cell) if cell else store.of_prompt(prompt)
+        of_the_prompt = files.of_cell(prompt, cell) if cell else files.of_prompt(prompt)
         if set(of_the_prompt) - self._used:
             return "an option, or the conversation before it, changed"
-        if cell and set(store.of_owner(self._owner)) - self._used:
+        if cell and set(files.of_owner(self._owner)) - self._used:
             return "the prompt changed"
         return ""
 
@@ -119,10 +119,15 @@ class Candidates:
         return paths - {IN_THE_CELL}
 
     @cached_property
+    def _files(self) -> Listing | None:
+        """The stored recordings, or None if recording is off."""
+        return self._question.store.listing() if self._question.store else None
+
+    @cached_property
     def _ranked(self) -> list[Candidate]:
         """The candidates, with the best first."""
         store = self._question.store
-        candidates = self._gather(store) if store else []
+        candidates = self._gather(store, self._files) if store and self._files else []
         own = [each for each in candidates if each.kinship == Kinship.OWN]
         if self._owner.cell and own:  # A cell that has answers of its own takes no other cell's.
             candidates = own
@@ -131,9 +136,9 @@ class Candidates:
             return newest_first  # What was last carried out or undone stays so.
         return sorted(newest_first, key=_distance)
 
-    def _gather(self, store: RecordingStore) -> list[Candidate]:
+    def _gather(self, store: RecordingStore, files: Listing) -> list[Candidate]:
         """The cell's own files, then others' if none of those fits exactly, then its metadata."""
-        paths = set(store.of_prompt(self._question.prompt, *self._keys)) - self._used
+        paths = set(files.of_prompt(self._question.prompt, *self._keys)) - self._used
         own_paths = {path for path in paths if store.is_of(path, self._owner)}
         candidates = self._judged(self._read(own_paths), store)
         if all(each.found.differences for each in candidates):
@@ -198,7 +203,7 @@ class Candidates:
         if not (has_moved and self._owner.cell and candidate.recording.cell):
             return False
         # A pasted cell would have brought a settled turn along in its metadata.
-        is_settled = candidate.recording.is_settled and candidate.stored.is_of_today
+        is_settled = candidate.recording.is_settled and candidate.stored.is_in_current_format
         return is_settled or not candidate.holds
 
     def _fingerprint(self, read: Input) -> str:

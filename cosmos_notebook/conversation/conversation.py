@@ -12,7 +12,7 @@ from ..agents.interface import Abilities, Agent, Permits, TurnReport
 from ..agents.naming import acp_choice
 from ..agents.optional import KeepsSessions, OpensSessions
 from ..agents.profile import Profile
-from ..changes.change import Moved, Side
+from ..changes.change import MoveReport, Side
 from ..changes.stack import Keeper
 from ..digests import digest
 from ..errors import SetupError, TurnFailed
@@ -153,7 +153,7 @@ class Conversation:
         agent = self.follow(profile)
         abilities = agent.start(job, profile)
         if isinstance(agent, OpensSessions):
-            agent.look_around(job)
+            agent.ensure_session(job)
         return abilities
 
     def start_agent(self, job: Job, profile: Profile) -> None:
@@ -199,7 +199,7 @@ class Conversation:
             reason = str(why)
         return self._ask_again(Attempt(setting), candidates, reason)
 
-    def move(self, job: Job, to: Side) -> tuple[PastTurn, Moved]:
+    def move(self, job: Job, to: Side) -> tuple[PastTurn, MoveReport]:
         """Undo the latest turn that stands, or redo the one that was undone last."""
         assert self.undoing
         past, moved = self.undoing.move(job, to, self._history, self._rewound)
@@ -221,7 +221,7 @@ class Conversation:
 
     def _catch_up(self) -> None:
         """Take in what the agent did outside our turns, as when its client was used directly."""
-        for transcript in self.agent.take_unseen():
+        for transcript in self.agent.take_outside_turns():
             if transcript:
                 self._history.add(PastTurn(transcript))
             else:  # It has moved to another session.
@@ -342,8 +342,8 @@ class Conversation:
         else:
             past = unrecorded_turn(attempt)
         # After a /command that started no run, the next turn has the notebook's news instead.
-        mark = past.mark if report.briefed else history.mark
-        past = replace(past, transcript=report.transcript, mark=mark)
+        last_execution = past.last_execution if report.briefed else history.last_execution
+        past = replace(past, transcript=report.transcript, last_execution=last_execution)
         self._remember(attempt, past)
         raise_unless_answered(attempt, report)
         return past

@@ -66,7 +66,7 @@ def unrecorded_turn(attempt: Attempt) -> PastTurn:
     return PastTurn(
         Transcript(),
         attempt.job.turn,
-        mark=attempt.briefing.mark,
+        last_execution=attempt.briefing.last_execution,
         seen=attempt.workspace.seen(),
         inputs=attempt.effects.inputs.fingerprints,
         variables=changes.bound | changes.mutated,
@@ -82,7 +82,7 @@ def recorded_turn(attempt: Attempt, recording: Recording, shelf: Shelf) -> PastT
         recording.transcript,
         attempt.job.turn,
         digest=recording.digest,
-        mark=attempt.briefing.mark,
+        last_execution=attempt.briefing.last_execution,
         seen=recording.seen,
         inputs=recording.inputs,
         variables={*recording.bound, *recording.mutated},

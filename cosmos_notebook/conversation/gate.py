@@ -12,7 +12,7 @@ from ..text import one_line
 from ..tools.approval import approval_dialog
 from ..tools.inputs import APPROVAL_MODE
 from ..tools.policy import NOBODY_TO_APPROVE, rights_needed
-from ..tools.previews import as_it_is_written, check_is_there
+from ..tools.previews import check_is_there, with_secrets_restored
 from ..turns.actions import Edits, FileChange, Harmless, Reads, RunsCommand, Searches, Writes
 from ..turns.dialogs import DialogReply, Preview, Verdict
 from ..turns.refusal import Refusal
@@ -215,7 +215,7 @@ class Gate:
         workspace = self._attempt.workspace
         path = effects.folder / action.path
         check_is_there(action, path)
-        change = as_it_is_written(action, path, workspace.mask)
+        change = with_secrets_restored(action, path, workspace.mask)
         effects.will_write(path)
         note = workspace.before_agents_call(path)
         return Permission(True, note, change=change if change != action else None)

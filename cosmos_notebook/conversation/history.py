@@ -4,7 +4,7 @@ A turn's origin is the execution of a cell that asked it. A mend is a turn that 
 """
 
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import dropwhile, takewhile
@@ -31,7 +31,7 @@ class PastTurn:
     transcript: Transcript
     turn: Turn = field(default_factory=Turn)
     digest: str = field(default_factory=lambda: uuid.uuid4().hex)  # Stands for what was said.
-    mark: int = 0  # The last execution that the model has been told of.
+    last_execution: int = 0  # The last execution that the model has been told of.
     seen: Seen | None = None  # The cells that it was shown.
     inputs: Mapping[Input, str] = field(default_factory=dict)  # Fingerprints of what it read.
     variables: Set[str] = frozenset()  # Those that it changed.
@@ -108,10 +108,10 @@ class History:
         return transcripts
 
     @property
-    def mark(self) -> int:
+    def last_execution(self) -> int:
         """The last execution of a cell that the model has been told of, or 0."""
         turns = self.turns
-        return turns[-1].mark if turns else 0
+        return turns[-1].last_execution if turns else 0
 
     @property
     def earlier(self) -> list[EarlierTurn]:
@@ -197,7 +197,7 @@ class History:
             cells={each.cell or f"run {each.execution}" for each in origins},
             seen={cell.id: cell for turn in turns if turn.seen for cell in turn.seen.cells},
             proposed={source for turn in turns for source in turn.proposed},
-            mark=self.mark,
+            last_execution=self.last_execution,
             occurrence=of_this_execution.count(origin) if origin.cell else 0,
             told=self._told,
         )
@@ -210,16 +210,18 @@ class History:
         self._origins |= {turn: origin for turn, origin in places.items() if origin}
         return self.drop([turn for turn, origin in places.items() if not origin])
 
-    def arrange(self, position_of: Callable[[str | None], int | None], here: int | None) -> None:
+    def arrange(self, of_cells: Mapping[str | None, int], here: int | None) -> None:
         """Sort the turns as their cells stand on the page, and note those below position `here`.
 
         A turn with no place there stays after the one that it followed.
         """
+        if not (of_cells or self._below):
+            return
         remembered = self.turns
         positions = {}
         position = 0
         for turn, origin in self._origins.items():
-            position = position_of(origin.cell) or position
+            position = of_cells.get(origin.cell, position)
             positions[turn] = position
         in_order = sorted(positions, key=positions.__getitem__)
         self._origins = {turn: self._origins[turn] for turn in in_order}

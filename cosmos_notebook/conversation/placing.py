@@ -29,8 +29,8 @@ def place(
     if departed:
         footnotes.append(f"Forgot {count(len(departed), 'turn')} that left the notebook.")
 
-    here = None if question.append else workspace.position_of(origin.cell)
-    history.arrange(workspace.position_of, here)
+    positions = workspace.positions()
+    history.arrange(positions, here=None if question.append else positions.get(origin.cell))
 
     set_aside = []
     if origin.cell and not question.append:

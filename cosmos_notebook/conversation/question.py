@@ -49,7 +49,9 @@ class Question:
     store: RecordingStore | None = None  # None when recording is off.
     fresh: bool = False  # Ask the model even if a recording fits.
     binds: bool = True  # Its answer flows into code.
-    with_deeds: bool = False  # A replay also runs the Python that changed files or ran programs.
+    with_side_effects: bool = (
+        False  # A replay also runs the Python that changed files or ran programs.
+    )
     rerun: Rerun = field(default_factory=Rerun)
 
     # Where it is asked.

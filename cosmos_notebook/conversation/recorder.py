@@ -18,7 +18,7 @@ from ..recordings.shelf import Shelf
 from ..recordings.store import Stored, remove, write_recording
 from ..text import well_formed
 from ..tools.inputs import Input, InputKind
-from ..tools.noise import essence
+from ..tools.noise import noise_free_part
 from ..tools.workspace import Seen
 from ..turns.masked import masked_turn
 from ..turns.turn import ToolCall, Turn
@@ -74,7 +74,7 @@ def _results_shown(seen: Seen | None, repeats: Repeats) -> list[str]:
     """Digests of the cells' outputs and the calls' results that the model saw, less their noise."""
     cells = seen.cells if seen else []
     outputs = [cell.output.partition("/")[0] for cell in cells if cell.output]
-    return [essence(each) for each in [*outputs, *repeats.results.values()]]
+    return [noise_free_part(each) for each in [*outputs, *repeats.results.values()]]
 
 
 def save(
@@ -126,7 +126,7 @@ def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | Non
     elif as_current and candidate.kinship == Kinship.COPIED and stored.signed:
         # A copied notebook takes a copy, so that each keeps its own answers from then on.
         path = save(attempt, as_current, set())
-    elif as_current and not stored.is_of_today and attempt.question.replay != "only":
+    elif as_current and not stored.is_in_current_format and attempt.question.replay != "only":
         # One of an earlier format is upgraded.
         path = save(attempt, as_current, {stored.path}, signed=stored.signed) or stored.path
     else:
@@ -167,7 +167,7 @@ def accept(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> No
     try:
         if candidate.kinship == Kinship.COPIED:  # The other notebook keeps its own.
             save(attempt, as_replayed, set(), signed=stored.signed)
-        elif not stored.is_of_today:
+        elif not stored.is_in_current_format:
             save(attempt, as_replayed, {stored.path}, signed=stored.signed)
         elif stored.path.exists():
             write_recording(stored.path, as_replayed, signed=stored.signed)

@@ -74,7 +74,7 @@ class Replay:
         self._recording = candidate.recording
         self._mends = cache(mends)
         self._calls = calls_to_repeat(
-            self._recording, binds=question.binds, with_deeds=question.with_deeds
+            self._recording, binds=question.binds, with_side_effects=question.with_side_effects
         )
         self._found = list(candidate.found.differences)  # Results that differ are added to it.
         self._results: dict[int, str] = {}  # Today's digests, by each call's place in the turn.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from ..changes.change import Fate, Moved, Side
+from ..changes.change import Fate, MoveReport, Side
 from ..changes.stack import Keeper, UndoStack
 from ..changes.turn import TurnChanges
 from ..jobs.job import Job, View
@@ -58,7 +58,7 @@ class Undoing:
 
     def move(
         self, job: Job, to: Side, history: History, rewound: RewoundEffects
-    ) -> tuple[PastTurn, Moved]:
+    ) -> tuple[PastTurn, MoveReport]:
         """Undo or redo one turn's changes, and bring the history and its output into line."""
         taken, moved = job.wait(job.on_main(partial(self._stack.move, to)), firm=True)
         if to == Side.BEFORE and taken not in self._undone:
@@ -72,7 +72,7 @@ class Undoing:
         return taken.past, moved
 
 
-def _news_of(taken: TakenTurn, moved: Moved) -> str:
+def _news_of(taken: TakenTurn, moved: MoveReport) -> str:
     """What the model must be told. After an exact move that is nothing."""
     if moved.is_exact:
         return ""
@@ -109,7 +109,7 @@ def _record(taken: TakenTurn, *, undone: bool) -> None:
         taken.past.turn.blocks.insert(0, Notice(words, "warning"))
 
 
-def _show(taken: TakenTurn, moved: Moved) -> None:
+def _show(taken: TakenTurn, moved: MoveReport) -> None:
     """Redraw the turn's output under a notice of this undo or redo, in place of the last."""
     turn = taken.past.turn
     turn.blocks = [each for each in turn.blocks if each is not taken.notice]

@@ -76,7 +76,7 @@ class _PageChange(Change):
         trash.take_text(f"{self._what}.txt", source)
 
 
-class CellEdit(_PageChange):
+class CellSource(_PageChange):
     """A change of a cell's source."""
 
     def __init__(

@@ -21,7 +21,7 @@ from ..outputs.taps import display_taps, stream_taps, tap, tapping
 from ..text import cut_middle
 from ..turns.places import is_in_panel
 from .cells import Cell, id_for_run, same_source
-from .pace import Pace
+from .pace import QueueWatch
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
@@ -38,7 +38,7 @@ class CellRun:
 
     id: str  # The cell's.
     source: str
-    mark: int  # `CellLog.mark` when it ran. A later execution has a higher one.
+    execution: int  # `CellLog.execution` when it ran. A later execution has a higher one.
     count: int | None = None  # The n of In[n].
     failed: bool = False
     outputs: Outputs = field(default_factory=lambda: Outputs(MAX_TEXT))
@@ -49,7 +49,7 @@ class CellRun:
     recalled: bool = False  # It ran before we loaded, so we do not know its cell's id.
 
     def as_cell(self) -> Cell:
-        return Cell(self.id, "code", self.source, self.count, self.failed, mark=self.mark)
+        return Cell(self.id, "code", self.source, self.count, self.failed, execution=self.execution)
 
 
 class Runs:
@@ -77,7 +77,7 @@ class Runs:
         self.by_id[run.id] = run
         self.deleted.discard(run.id)
         if len(self.by_id) > MAX_CELLS:
-            oldest = min(self.by_id.values(), key=lambda each: each.mark)
+            oldest = min(self.by_id.values(), key=lambda each: each.execution)
             del self.by_id[oldest.id]
 
     def _take_recalled_place(self, run: CellRun) -> None:
@@ -111,14 +111,14 @@ class CellLog:
     """
 
     def __init__(self, shell: Any) -> None:
-        self.mark = 1  # Counts executions.
+        self.execution = 1  # Counts executions.
         self.running = True  # Whether one is under way. At first, that is the cell that loads us.
-        self.books: defaultdict[str, Runs] = defaultdict(Runs)  # By `notebook`.
+        self.runs_by_notebook: defaultdict[str, Runs] = defaultdict(Runs)  # By `notebook`.
         self.before_cell: list[Callable[[CellRun], None]] = []
         self.after_cell: list[Callable[[CellRun], None]] = []
         self._shell = shell
         self._first_notebook: object = None
-        self._pace = Pace(self.request.get("header", {}).get("date"))
+        self._pace = QueueWatch(self.request.get("header", {}).get("date"))
         self._depth = 0  # How many executions are open, one inside another.
         self._deaf_depth = 0  # How many `deaf` blocks are open.
         self._runs_with_displays: deque[CellRun] = deque()  # The oldest first.
@@ -192,24 +192,26 @@ class CellLog:
             sources = sources[:-1]  # The last is the cell that is loading us.
         numbered = list(enumerate(sources))[1:]  # In[0] is a blank.
         for count, source in numbered[-MAX_CELLS:]:
-            run = CellRun(id_for_run(-count), source, self.mark, count, heard=False, recalled=True)
+            run = CellRun(
+                id_for_run(-count), source, self.execution, count, heard=False, recalled=True
+            )
             if last_result and last_result.execution_count == count:
                 error = self._note_outcome(run, last_result)
                 if error:
                     run.outputs.error(error)
                     run.heard = True
-            self.books[""].add(run)
+            self.runs_by_notebook[""].add(run)
 
     def _log_new_run(self, source: str) -> CellRun:
         """Log the present request's run, and forget the cells that it says were deleted.
 
         A message from the panel gets a run too, but is no cell and so is not listed.
         """
-        runs = self.books[self.notebook]
+        runs = self.runs_by_notebook[self.notebook]
         for deleted_id in self.request.get("metadata", {}).get("deletedCells", ()):
             runs.by_id.pop(deleted_id, None)
             runs.deleted.add(deleted_id)
-        run = CellRun(self.cell_id or id_for_run(self.mark), source, self.mark)
+        run = CellRun(self.cell_id or id_for_run(self.execution), source, self.execution)
         if not is_in_panel(run.id):
             runs.add(run)
         return run
@@ -219,7 +221,7 @@ class CellLog:
         self._depth += 1
         if self._depth > 1:  # A cell is running another, as %run does with a notebook.
             return
-        self.mark += 1
+        self.execution += 1
         self.running = True
         self.notebook = self.notebook_of(self.stamp)
         self.run = self._log_new_run(info.raw_cell or "")
@@ -241,7 +243,7 @@ class CellLog:
         if result:
             self._note_outcome(self.run, result)
         if _RESET.search(self.run.source) and not self.run.failed:  # What the cells made is gone.
-            self.books.clear()
+            self.runs_by_notebook.clear()
         self._keep_within_memory()
         self.running = False
         for listener in self.after_cell:

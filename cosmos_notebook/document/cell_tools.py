@@ -49,7 +49,7 @@ class CellTools:
 
         There are none unless this turn has added cells to take their place.
         """
-        self.editor.reader.fix_labels()
+        self.editor.reader.reset_labels()
         if not self.editor.added:
             return []
         return [
@@ -116,7 +116,7 @@ class CellTools:
             return _proposal(new, f"to go after {editor.name(after)}" if after else "")
         cell = editor.add(new.kind, new.source, after, effects)
         # To add a cell is like editing an empty one.
-        empty = replace(cell, source="", count=None, mark=0, outputs=None)
+        empty = replace(cell, source="", count=None, execution=0, outputs=None)
         self.staleness.mark(self.staleness.stale_after(cell, empty), effects)
         snapshot = editor.reader.snapshot
         done = f"Added {snapshot.handle(cell)} #{snapshot.position(cell)}."

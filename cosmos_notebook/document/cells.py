@@ -31,7 +31,7 @@ class Cell:
     failed: bool = False
     origin: Any = None  # On a cell that a turn added, its `auggie` metadata, which names the turn.
     outputs: list[Output] | None = None  # None until they have been fetched.
-    mark: int = 0  # `CellLog.mark` when this kernel ran it, or 0 if it has not.
+    execution: int = 0  # `CellLog.execution` when this kernel ran it, or 0 if it has not.
     editable: bool = True  # This and the next are False where the cell's metadata locks it.
     deletable: bool = True
     turns: dict[str, str] = field(default_factory=dict)  # Recordings that travel with a prompt.
@@ -42,9 +42,9 @@ class Cell:
         return self.kind == "code" and self.source.lstrip().startswith("%%auggie")
 
     @property
-    def says_nothing(self) -> bool:
+    def is_empty_or_setup(self) -> bool:
         """Whether the cell is empty or holds only our own line magics, such as `%load_ext`."""
-        return _says_nothing(self.source)
+        return _is_empty_or_setup(self.source)
 
     @property
     def digest(self) -> str:
@@ -59,7 +59,7 @@ class Cell:
     @property
     def has_run(self) -> bool:
         """Whether it has run in this kernel, or shows a count or outputs from another."""
-        return bool(self.mark or self.count or self.outputs)
+        return bool(self.execution or self.count or self.outputs)
 
 
 @dataclass
@@ -152,7 +152,7 @@ def same_source(one: str, other: str) -> bool:
 
 
 @lru_cache(_CACHE_SIZE)
-def _says_nothing(source: str) -> bool:
+def _is_empty_or_setup(source: str) -> bool:
     lines = source.strip().splitlines()
     return all(line.lstrip().startswith(_OUR_MAGICS) or not line.strip() for line in lines)
 

@@ -9,7 +9,7 @@ from ..digests import digest
 from ..tools.effects import TurnEffects
 from ..turns.places import is_in_panel
 from ..turns.refusal import Refusal
-from .cell_changes import CellEdit, CellPresence
+from .cell_changes import CellPresence, CellSource
 from .cells import Cell, same_source
 from .channel import CHANGED, GONE, LOCKED, SILENT, PageError
 from .reading import CellReader
@@ -157,12 +157,14 @@ class CellEditor:
         """Replace a cell's source. In the snapshot, it then counts as not run."""
         self.ask("edit", cell=cell.id, expected=cell.source, source=source)
         document = self.reader.document
-        effects.changes.add(CellEdit(document, self.name(cell), cell.id, cell.source, source))
+        effects.changes.add(CellSource(document, self.name(cell), cell.id, cell.source, source))
         self._note_rewritten(cell, source)
         cell.source = source
         cell.outputs = None
         cell.count = None
-        cell.mark = 0
+        cell.execution = 0
+        cell.failed = False
+        cell.edited = False
 
     def _remove(self, cell: Cell, effects: TurnEffects) -> None:
         """Take a cell out of the page and the snapshot. If its run is queued, that runs nothing."""

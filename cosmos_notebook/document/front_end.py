@@ -25,10 +25,10 @@ class FrontEnd:
         self.pump = Pump(kernel, lambda: self.log.running) if kernel else None
         self.channel = Channel(kernel, self.pump, self.log)
         self.presence = Presence(self.channel, self.log)
-        shell.input_transformers_cleanup.insert(0, self.presence.present_source)
+        shell.input_transformers_cleanup.insert(0, self.presence.swap_queued_source)
 
     def close(self) -> None:
-        self._shell.input_transformers_cleanup.remove(self.presence.present_source)
+        self._shell.input_transformers_cleanup.remove(self.presence.swap_queued_source)
         self.channel.close()
         self.log.close()
 
@@ -45,7 +45,7 @@ class FrontEnd:
         return Document(
             self.channel,
             self.presence,
-            log.books[log.notebook],
+            log.runs_by_notebook[log.notebook],
             log.run,
             self.page,
             file,

@@ -6,7 +6,7 @@ from datetime import datetime
 _AT_ONCE_SECONDS = 0.3
 
 
-class Pace:
+class QueueWatch:
     """Times each request to run a cell against the one before it.
 
     A request's date is by the sender's clock, so it is only compared with another such.

@@ -75,7 +75,7 @@ class Plan:
         if last < first:
             raise Refusal("`through` is above `cell`. Give the upper one first.")
         code = [cell for cell in self._cells[first : last + 1] if cell.kind == "code"]
-        cells = [c for c in code if not (c.is_prompt or c.says_nothing or self._is_running(c))]
+        cells = [c for c in code if not (c.is_prompt or c.is_empty_or_setup or self._is_running(c))]
         if not cells:
             raise Refusal("There is no code cell to run there.")
         return cells

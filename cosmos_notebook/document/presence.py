@@ -132,11 +132,13 @@ class Presence:
         with self._lock:
             self.offer(place, self._offers.get(place, {}) | {label: action})
 
-    def withdraw(self, label: str, only_at: Place | None = None) -> None:
-        """Take away the button with this label, from every cell or only from one."""
+    def withdraw(self, label: str, notebook: str | None = None, cell: str | None = None) -> None:
+        """Take away the button with this label: everywhere, in one notebook, or from one cell."""
         with self._lock:
             for place, actions in list(self._offers.items()):
-                if label in actions and only_at in (None, place):
+                in_notebook, under_cell = place
+                is_meant = notebook in (None, in_notebook) and cell in (None, under_cell)
+                if is_meant and label in actions:
                     others = {text: action for text, action in actions.items() if text != label}
                     self.offer(place, others)
 
@@ -151,7 +153,7 @@ class Presence:
             for page in self._channel.pages(notebook):
                 self._channel.tell(page, "stale", cells=list(self.stale(notebook)))
             if not self.stale(notebook):
-                self.withdraw(RUN_STALE)
+                self.withdraw(RUN_STALE, notebook)
 
     def carry(self, place: Place, occurrence: int, turn: str | None) -> None:
         """Have the pages store a recording in a cell's metadata, or remove it if `turn` is None.
@@ -161,10 +163,10 @@ class Presence:
         self._tell_all_pages(place, "carry", occurrence=occurrence, turn=turn)
 
     def rewrote(self, page: Page, cell: str, source: str) -> None:
-        """Note a cell's new source, for `present_source` to use if the old one is queued."""
+        """Note a cell's new source, for `swap_queued_source` to use if the old one is queued."""
         self._rewritten[page.id, cell] = _Rewrite(page.edits, source)
 
-    def present_source(self, lines: list[str]) -> list[str]:
+    def swap_queued_source(self, lines: list[str]) -> list[str]:
         """Swap a queued cell's text for the source that a turn has given it since, if any.
 
         It is an IPython input transformer. Run All queues each cell's text before a turn above
@@ -193,7 +195,7 @@ class Presence:
         self._channel.page_of(self._log.stamp)  # So that the channel knows of the page.
         newer_source = self._newer_source() if self._rewritten else None
         if newer_source is not None:
-            run.source = newer_source  # The log must have what `present_source` makes it run.
+            run.source = newer_source  # The log must have what `swap_queued_source` makes it run.
         with self._lock:
             self.offer(place, {})
             if run.id in self.stale(notebook):
@@ -201,7 +203,7 @@ class Presence:
             previous = self._shown.pop(place, None)
             if previous and previous.running:
                 self._tell_all_pages(place, "turn", running=False)
-            for deleted_id in self._log.books[notebook].deleted:
+            for deleted_id in self._log.runs_by_notebook[notebook].deleted:
                 self._shown.pop((notebook, deleted_id), None)
 
     def _press_button(self, page: Page, news: dict[str, Any]) -> None:

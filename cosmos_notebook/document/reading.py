@@ -69,7 +69,7 @@ class CellReader:
             action=lambda _: ReadsCells(),
         )
 
-    def fix_labels(self) -> None:
+    def reset_labels(self) -> None:
         """Make #5 and In[5] mean the cells that they mean now, until the next call of this."""
         self._as_labelled = None
 

@@ -75,7 +75,7 @@ class CellRunner:
         self.has_run = True
         with nullcontext() if reads_are_inputs else effects.inputs.not_counting():
             outcome = self.run_code(cell.source, effects, progress)
-        run = CellRun(cell.id, cell.source, document.run.mark, execution_count, outcome.failed)
+        run = CellRun(cell.id, cell.source, document.run.execution, execution_count, outcome.failed)
         run.outputs = outcome.outputs or run.outputs
         self._note_run(cell, run, effects)
         outcome = replace(
@@ -105,9 +105,10 @@ class CellRunner:
         runs = self.editor.reader.document.runs.by_id
         effects.changes.add(LoggedRun(runs, runs.get(run.id), run))
         runs[run.id] = run
-        cell.mark = run.mark
+        cell.execution = run.execution
         cell.count = run.count
         cell.failed = run.failed
+        cell.edited = False
         cell.outputs = run.outputs.as_list()
         self.editor.touched[cell.id] = cell
         self.staleness.cell_ran(cell, effects)

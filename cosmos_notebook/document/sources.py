@@ -106,7 +106,7 @@ class Document:
     def _run_with_outputs(self, cell: Cell) -> CellRun | None:
         """Return the logged run that a cell shows, or None if the log lacks any of its output."""
         run = self.runs.by_id.get(cell.id)
-        return run if run and run.heard and cell.mark == run.mark else None
+        return run if run and run.heard and cell.execution == run.execution else None
 
     def _take_look_from_stamp(self) -> Any:
         """Return the reply to `look` that a page sends along with a prompt which starts at once.
@@ -142,7 +142,7 @@ class Document:
             if run is None:
                 continue
             if run.source == cell.source:
-                cell.mark = run.mark
+                cell.execution = run.execution
                 cell.count = run.count
                 cell.failed = run.failed
             else:

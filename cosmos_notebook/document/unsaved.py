@@ -28,10 +28,11 @@ class UnsavedChanges:
     def note(self, op: str, fields: dict[str, Any]) -> None:
         """Keep an operation that a page has done, and drop the oldest if there are too many."""
         cell = fields["content"]["id"] if op == "insert" else fields["cell"]
-        kept = self._operations
         if op == "place":  # Outputs can be large, and only a cell's last ones matter.
-            kept = [old for old in kept if not (old.op == "place" and old.cell == cell)]
-        self._operations = [*kept[-_MAX_KEPT:], _Operation(op, cell, fields)]
+            for old in self._operations:
+                if old.op == "place" and old.cell == cell:
+                    old.fields.pop("outputs", None)
+        self._operations = [*self._operations[-_MAX_KEPT:], _Operation(op, cell, dict(fields))]
 
     def since(self, saved: float) -> list[dict[str, Any]]:
         """Return the requests that bring a notebook which was saved at that time up to date.
@@ -57,10 +58,31 @@ def _net_requests(operations: list[_Operation]) -> Iterator[dict[str, Any]]:
         yield from _net_source_change(source_changes[0], source)
         if source is None:  # A removed cell has no outputs.
             return
-    for operation in operations:
-        is_undo_or_redo = "over" in operation.fields  # Only those name a count to replace.
-        if operation.op == "place" and not is_undo_or_redo:
-            yield {"op": "place", **operation.fields}
+    placings = [operation.fields for operation in operations if operation.op == "place"]
+    if not _cancel_out(placings):
+        last = {name: value for name, value in placings[-1].items() if name != "over"}
+        yield {"op": "place", **last}
+
+
+def _cancel_out(placings: list[dict[str, Any]]) -> bool:
+    """Whether these requests leave a cell with the outputs that it had before the first.
+
+    An undo or a redo names, as `over`, the execution count that it replaces.
+    """
+    standing: list[dict[str, Any]] = []
+    for placing in placings:
+        if standing and _takes_back(placing, standing[-1]):
+            standing.pop()
+        else:
+            standing.append(placing)
+    return not standing
+
+
+def _takes_back(later: dict[str, Any], earlier: dict[str, Any]) -> bool:
+    replaces_it = "over" in later and later["over"] == earlier["count"]
+    # A turn's own run does not say which count it replaced.
+    restores_the_old = "over" not in earlier or earlier["over"] == later["count"]
+    return replaces_it and restores_the_old
 
 
 def _net_source_change(first: _Operation, after: str | None) -> Iterator[dict[str, Any]]:

@@ -21,7 +21,7 @@ _MAY_NOT_RUN_ONCE = (ast.Lambda, ast.comprehension, ast.IfExp, ast.BoolOp)
 
 
 @dataclass
-class AgentCall:
+class AuggieCall:
     """A call of `ask` or `map`, and the statement that holds it."""
 
     kind: str  # "ask" or "map".
@@ -94,7 +94,7 @@ def without_set_up(source: str) -> str:
     return re.sub(r"\n{4,}", "\n\n\n", _SETTING_UP.sub("", source)).strip("\n")
 
 
-def agent_calls(source: str) -> list[AgentCall]:
+def agent_calls(source: str) -> list[AuggieCall]:
     """Return a cell's calls of `ask` and `map`, in order.
 
     Raises NotFrozen if the cell needs us for anything else, or if a call may not run exactly once.
@@ -110,7 +110,7 @@ def agent_calls(source: str) -> list[AgentCall]:
     return [call for statement in statements for call in _calls_in(statement)]
 
 
-def _calls_in(statement: ast.stmt) -> Iterator[AgentCall]:
+def _calls_in(statement: ast.stmt) -> Iterator[AuggieCall]:
     """Yield the call of `ask` or `map` in a top-level statement, if any. Raises NotFrozen."""
     nodes = list(ast.walk(statement))
     modules = [n.name if isinstance(n, ast.alias) else getattr(n, "module", "") for n in nodes]
@@ -130,4 +130,4 @@ def _calls_in(statement: ast.stmt) -> Iterator[AgentCall]:
     for call in calls:
         if any(each.arg is None for each in call.keywords):
             raise NotFrozen("its options come through **, which may hide a type. Write them out")
-        yield AgentCall(_KIND_BY_FUNCTION[ast.unparse(call.func)], call, statement)
+        yield AuggieCall(_KIND_BY_FUNCTION[ast.unparse(call.func)], call, statement)

@@ -23,7 +23,7 @@ from ..recordings.map_results import MapResult, read_result, result_file
 from ..recordings.store import RecordingStore
 from ..text import fenced, neutralised
 from ..turns.turn import Mark
-from .code import AgentCall, Cutter, agent_calls, showing_no_value, without_set_up
+from .code import AuggieCall, Cutter, agent_calls, showing_no_value, without_set_up
 from .libraries import libraries_for
 from .recorded_turns import check_it_can_be_kept, markdown_of
 from .shown import Recordings, Shown, without_turns
@@ -106,7 +106,7 @@ def _write(files: dict[Path, str]) -> None:
 class _FrozenCall:
     """What takes the place of one call of `ask` or `map`."""
 
-    call: AgentCall
+    call: AuggieCall
     steps: list[Step]  # Cells that go before the statement that holds the call.
     checks: list[str]  # Statements that go before it.
     value: str  # The expression for its answer.
@@ -217,7 +217,7 @@ class _Freezer:
             earlier_calls[call.kind] += 1
         return frozen
 
-    def _freeze_ask(self, cell: Cell, call: AgentCall, number: int) -> _FrozenCall:
+    def _freeze_ask(self, cell: Cell, call: AuggieCall, number: int) -> _FrozenCall:
         """Work out what replaces a call of `ask`. `number` counts the cell's earlier ones."""
         given = call.argument("", "prompt")
         prompt = tidy_prompt(str(given.value)) if isinstance(given, ast.Constant) else None
@@ -232,7 +232,7 @@ class _Freezer:
             value = "pass"
         return _FrozenCall(call, steps, [], value, self._words_of(recording.prompt, shown))
 
-    def _freeze_map(self, cell: Cell, call: AgentCall, number: int) -> _FrozenCall:
+    def _freeze_map(self, cell: Cell, call: AuggieCall, number: int) -> _FrozenCall:
         """Work out what replaces a call of `map`. `number` counts the cell's earlier ones."""
         result = self._result_of_map(cell, number)
         if any(each.source.split() == cell.source.split() for each in self._below):
@@ -322,7 +322,7 @@ def _cell_of(step: Step) -> Any:
     return new_code_cell(step.source, outputs=outputs)
 
 
-def _type_of(call: AgentCall) -> str | None:
+def _type_of(call: AuggieCall) -> str | None:
     """Return the source of a call's `returns` argument, or None if it asks for no type."""
     typed = _source_of(call.argument("returns"))
     return None if typed == "None" else typed

@@ -85,7 +85,11 @@ class Recordings:
         """Read the recordings of a prompt, or of the owner where the prompt is not known."""
         if not prompt and not owner.cell:
             return []
-        paths = self.store.of_prompt(prompt) if prompt else self.store.of_owner(owner)
+        paths = (
+            self.store.listing().of_prompt(prompt)
+            if prompt
+            else self.store.listing().of_owner(owner)
+        )
         found = [read_recording(path, lambda _: None) for path in sorted(paths)]
         return [each for each in found if each]
 

@@ -17,7 +17,7 @@ from ..masking.patterns import mask_secrets
 from ..outputs.charts import describe_chart
 from ..outputs.collecting import CHARTS, VEGA_LITE, Output, Outputs, text_of
 from ..outputs.printed import Printed, format_error
-from ..outputs.redrawing import Screen
+from ..outputs.redrawing import RedrawnText
 from ..outputs.taps import display_taps, stream_taps, tapping
 from ..text import cut_middle, without_controls
 from ..tools.effects import TurnEffects
@@ -53,9 +53,9 @@ class Capture:
         self._on_main = self._thread is threading.main_thread()
         self._pid = os.getpid()
         self._progress_timer: threading.Timer | None = None
-        self._stdout = Screen(MAX_OUTPUT)
-        self._stderr = Screen(MAX_OUTPUT // 4)
-        self._from_programs = Screen(MAX_OUTPUT)
+        self._stdout = RedrawnText(MAX_OUTPUT)
+        self._stderr = RedrawnText(MAX_OUTPUT // 4)
+        self._from_programs = RedrawnText(MAX_OUTPUT)
         self._since_last_display = Printed(MAX_OUTPUT)  # What stdout has had since then.
         self._printed_and_displayed: list[Printed | Output] = [self._since_last_display]
         self._outputs = Outputs(_MAX_CELL_TEXT)  # As a cell would store them.
@@ -269,7 +269,7 @@ def _reworded(start: str, shown: list[Printed | Output], words_for: Callable[[Ou
     return mask_secrets(start + printed.getvalue())
 
 
-def _within_shared_limit(limit: int, streams: list[Screen]) -> list[str]:
+def _within_shared_limit(limit: int, streams: list[RedrawnText]) -> list[str]:
     """Return each stream's text, cut in the middle so that together they fit in `limit`.
 
     They get equal shares, and a short one leaves the rest of its share to the others.

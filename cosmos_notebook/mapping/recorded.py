@@ -20,7 +20,7 @@ from ..errors import NewerFormat
 from ..files import is_newer, write_atomically
 from ..recordings import map_results
 from ..recordings.map_results import holds_a_secret
-from ..recordings.store import RecordingStore, Warn, named_after, read_recording
+from ..recordings.store import Listing, RecordingStore, Warn, read_recording
 from ..recordings.upgrading import former_map_folder, former_question
 from ..tools.answers import said_in
 from ..tools.inputs import APPROVAL_MODE, Input, InputKind
@@ -125,7 +125,7 @@ class RecordedAnswers:
         """Those that the first release stored."""
         _, options, wanted = self._template.identity
         key = former_question((item.prompt, options, wanted), "")
-        for path in named_after(folder / digest(item.prompt)[:2], item.prompt, [key]):
+        for path in Listing(folder / digest(item.prompt)[:2]).of_prompt(item.prompt, key):
             stored = read_recording(path, self._warn)
             if stored and stored.recording.question == key and not stored.recording.masked:
                 old = stored.recording

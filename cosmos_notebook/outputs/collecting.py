@@ -12,7 +12,7 @@ from .chart_values import plotly_values, vega_in, vega_values
 from .charts import describe_plotly, describe_vega
 from .pages import page_as_text
 from .printed import format_error
-from .redrawing import Screen, as_it_ended
+from .redrawing import RedrawnText, as_it_ended
 
 Output = dict[str, Any]  # One output of a cell, in nbformat's form.
 PLOTLY = "application/vnd.plotly.v1+json"
@@ -31,14 +31,16 @@ class Outputs:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._items: list[Output] = []
-        self._streams: dict[str, Screen] = {}  # The latest stretch of "stdout" and of "stderr".
+        self._streams: dict[
+            str, RedrawnText
+        ] = {}  # The latest stretch of "stdout" and of "stderr".
 
     def write(self, name: str, text: str) -> None:
         """Add text to the stream `name`, in a new output if another has come since its last."""
         is_the_last_output = bool(self._items) and self._items[-1].get("name") == name
         has_room = len(self._items) < _MAX_OUTPUTS
         if name not in self._streams or (has_room and not is_the_last_output):
-            self._streams[name] = Screen(self._limit)
+            self._streams[name] = RedrawnText(self._limit)
             self._items.append({"output_type": "stream", "name": name, "text": self._streams[name]})
         self._streams[name].write(text)
 
@@ -82,7 +84,7 @@ class Outputs:
             output = dict(item)
             output.pop("place", None)  # The display id, which a notebook does not store.
             screen = output.get("text")
-            if isinstance(screen, Screen):
+            if isinstance(screen, RedrawnText):
                 output["text"] = screen.ended() if redrawn else screen.getvalue()
             outputs.append(output)
         return outputs

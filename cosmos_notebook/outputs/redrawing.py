@@ -7,7 +7,7 @@ from .printed import Printed
 _CURSOR_MOVE = re.compile(r"[\r\x08]|\x1b\[\d*[A-GK]")
 _PIECES = re.compile(r"([\r\n\x08]|\x1b\[[0-?]*+[ -/]*+[@-~])")
 _CURSOR_COMMAND = re.compile(r"\x1b\[(\d{0,3})([A-GK])")
-_BATCH = 64_000  # How many characters a Screen gathers before it redraws them.
+_BATCH = 64_000  # How many characters are gathered before they are redrawn.
 _ROWS_IN_REACH = 20  # How far up the cursor can still go after that.
 
 
@@ -80,7 +80,7 @@ def as_it_ended(text: str) -> str:
     return "\n".join(terminal.lines)
 
 
-class Screen(Printed):
+class RedrawnText(Printed):
     """A bounded stream that can also give its text as a terminal would end up showing it.
 
     It redraws before it cuts, so that a line's earlier states crowd nothing out. `getvalue` still

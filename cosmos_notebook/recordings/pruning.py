@@ -23,7 +23,7 @@ def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
     apart by their prompts. More of those are kept, since they may be a job that runs on many
     parameters.
     """
-    own = store.of_owner(owner) if owner.cell else store.of_cell(prompt, None)
+    own = store.listing().of_owner(owner) if owner.cell else store.listing().of_cell(prompt, None)
     kept = KEPT_FOR_A_CELL if owner.cell else KEPT_FOR_A_JOB
     with suppress(OSError):
         if len(own) > kept:

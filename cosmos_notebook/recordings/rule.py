@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..text import cut_middle, some_of
-from ..tools.noise import Likeness, essence
+from ..tools.noise import Likeness, noise_free_part
 from ..tools.previews import diff
 from ..tools.workspace import Difference
 from ..turns.actions import Inspects
@@ -73,15 +73,17 @@ def rule(recording: Recording, now: Circumstances) -> AskAgain | Keep:
     return Keep((*_marks_for(now.differences), *deed_marks))
 
 
-def calls_to_repeat(recording: Recording, *, binds: bool, with_deeds: bool) -> dict[int, ToolCall]:
+def calls_to_repeat(
+    recording: Recording, *, binds: bool, with_side_effects: bool
+) -> dict[int, ToolCall]:
     """Return the calls that this replay runs again, by their places in the turn.
 
-    Calls with deeds are left out unless `with_deeds`. So are the cell runs of a turn that changed
-    cells, since the notebook runs those cells itself, unless the answer flows into code.
+    Calls with deeds are left out unless `with_side_effects`. So are the cell runs of a turn that
+    changed cells, since the notebook runs those cells itself, unless it binds a value.
     """
     if recording.undone:
         return {}
-    skipped = set() if with_deeds else set(recording.acted)
+    skipped = set() if with_side_effects else set(recording.acted)
     if recording.changed_cells and not binds:
         skipped |= set(recording.cell_runs)
     return {at: call for at, call in recording.calls.items() if at not in skipped}
@@ -103,7 +105,7 @@ def changed_result(
         f"a replayed {now.name} call {'failed' if has_failed else 'gave a different result'}",
         decisive=has_failed or (mode == "only" and not isinstance(now.action, Inspects)),
         detail=detail,
-        now=essence(result),
+        now=noise_free_part(result),
         derived=not has_failed,
         is_a_result=True,
         excuse=Mark.ONLY_TIMES if alike == Likeness.BUT_FOR_TIMES else None,

@@ -45,9 +45,40 @@ class Stored:
     content: dict[str, Any]  # As the file has it.
 
     @property
-    def is_of_today(self) -> bool:
+    def is_in_current_format(self) -> bool:
         """Whether it was stored in the current format."""
         return bool(self.content["format"] == FORMAT)
+
+
+class Listing:
+    """The recordings that were in a folder when this was made, found by their names alone."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        try:
+            self._names = os.listdir(folder)  # noqa: PTH208 (paths are slow)
+        except OSError:
+            self._names = []
+
+    def all(self) -> list[Path]:
+        return self._paths(self._names)
+
+    def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
+        """Return the files of a prompt. If `questions` are given, return only theirs."""
+        start = digest(prompt)[:8]
+        starts = tuple(f"{start}-{question[:12]}" for question in questions) or start
+        return self._paths([name for name in self._names if name.startswith(starts)])
+
+    def of_cell(self, prompt: str, cell: str | None) -> list[Path]:
+        return [path for path in self.of_prompt(prompt) if _cell_tag_in(path) == _cell_tag(cell)]
+
+    def of_owner(self, owner: Owner) -> list[Path]:
+        tag = f"-{_owner_tag(owner)}"
+        return self._paths([name for name in self._names if tag in name])
+
+    def _paths(self, names: list[str]) -> list[Path]:
+        """Return the paths of those names that have the form of a recording's."""
+        return [self._folder / name for name in names if _NAME.fullmatch(name)]
 
 
 class RecordingStore:
@@ -55,9 +86,9 @@ class RecordingStore:
         self.folder = notebook_folder
         self.root = notebook_folder / OWN_FOLDER
 
-    def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
-        """Return the files of a prompt. If `questions` are given, return only theirs."""
-        return named_after(self.root, prompt, questions)
+    def listing(self) -> Listing:
+        """Return the recordings that are in the folder now."""
+        return Listing(self.root)
 
     def map_file(self, question: str) -> Path:
         return self.root / "maps" / f"{question[:16]}.jsonl"
@@ -65,19 +96,12 @@ class RecordingStore:
     def map_files(self) -> list[Path]:
         return sorted(self.root.glob("maps/*.jsonl"))
 
-    def of_owner(self, owner: Owner) -> list[Path]:
-        tag = f"-{_owner_tag(owner)}"
-        return _recordings(self.root, [name for name in _names_in(self.root) if tag in name])
-
     def is_of(self, path: Path, owner: Owner) -> bool:
         return f"-{_owner_tag(owner)}" in path.name
 
-    def of_cell(self, prompt: str, cell: str | None) -> list[Path]:
-        return [p for p in self.of_prompt(prompt) if _cell_tag_in(p) == _cell_tag(cell)]
-
     def by_cell(self, cells: Iterable[str]) -> dict[str, Path]:
         """Return one file for each of these cell ids that has any."""
-        paths = {_cell_tag_in(path): path for path in self._all()}
+        paths = {_cell_tag_in(path): path for path in self.listing().all()}
         return {cell: paths[_cell_tag(cell)] for cell in cells if _cell_tag(cell) in paths}
 
     def talk_files(self) -> list[Path]:
@@ -107,13 +131,10 @@ class RecordingStore:
     def work(self) -> list[LaterWork]:
         """Return what each recorded turn in the folder did to the cells."""
         work = []
-        for path in self._all():
+        for path in self.listing().all():
             with suppress(OSError):
                 status = path.stat()
-                version = (
-                    status.st_ino,
-                    status.st_size,
-                )  # Not its time, which each replay changes.
+                version = (status.st_ino, status.st_size)  # Each replay changes its time.
                 work += _work_in(path, version)
         return work
 
@@ -124,10 +145,6 @@ class RecordingStore:
     def files(self) -> list[Path]:
         """Return every recording's file, with those in subfolders."""
         return sorted(path for path in self.root.rglob("*.json") if _NAME.fullmatch(path.name))
-
-    def _all(self) -> list[Path]:
-        """The recordings of turns. Unlike `files`, it leaves out those in subfolders."""
-        return _recordings(self.root, _names_in(self.root))
 
 
 def remove(paths: Iterable[Path]) -> None:
@@ -218,25 +235,6 @@ def _write(path: Path, fields: dict[str, Any], *, signed: bool) -> None:
     if len(text.encode()) >= MAX_RECORDING_BYTES:
         raise ValueError(f"it is over {MAX_RECORDING_BYTES >> 20} MiB")
     write_atomically(path, text + "\n")
-
-
-def named_after(folder: Path, prompt: str, questions: Iterable[str]) -> list[Path]:
-    """Return a prompt's recordings in `folder`. If `questions` are given, return only theirs."""
-    start = digest(prompt)[:8]
-    starts = tuple(f"{start}-{each[:12]}" for each in questions) or start
-    return _recordings(folder, [name for name in _names_in(folder) if name.startswith(starts)])
-
-
-def _recordings(folder: Path, names: Iterable[str]) -> list[Path]:
-    """The paths of those names that have the form of a recording's."""
-    return [folder / name for name in names if _NAME.fullmatch(name)]
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)  # noqa: PTH208 (paths are slow)
-    except OSError:
-        return []
 
 
 def _owner_tag(owner: Owner) -> str:

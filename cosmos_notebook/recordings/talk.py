@@ -27,7 +27,7 @@ _KNOWN_CELLS = 30
 _NOT_STORED = {"value", "messages", "context", "context_images"}
 
 
-class Entry(BaseModel):
+class TalkEntry(BaseModel):
     """One message in the panel with its turn, or the start of a new conversation."""
 
     format: int = FORMAT
@@ -73,7 +73,7 @@ class Talk:
         self._entries = {each.id: each for each in self._read(self._path)}
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[TalkEntry]:
         with self._lock:
             return list(self._entries.values())
 
@@ -90,7 +90,7 @@ class Talk:
             if former != self._path:
                 self._take_over(former)
 
-    def add(self, entry: Entry, *, lasting: bool) -> None:
+    def add(self, entry: TalkEntry, *, lasting: bool) -> None:
         """Add an entry, or replace the one with its id. With `lasting`, save it to the file too."""
         place = {"notebook": self._notebook, "cells": self._cells[:_KNOWN_CELLS]}
         with self._lock:
@@ -101,24 +101,24 @@ class Talk:
     def begin_anew(self, conversation: str, *, lasting: bool) -> None:
         """Add an entry that starts the conversation afresh, unless nothing has been said in it."""
         if self.since_the_start_of(conversation):
-            start = Entry(
+            start = TalkEntry(
                 id=PANEL + uuid.uuid4().hex, source="%auggie new", conversation=conversation
             )
             self.add(start, lasting=lasting)
 
-    def since_the_start_of(self, conversation: str) -> list[Entry]:
+    def since_the_start_of(self, conversation: str) -> list[TalkEntry]:
         """Return a conversation's entries since it was last begun anew."""
         own = [each for each in self.entries if each.conversation == conversation]
         starts = [at + 1 for at, each in enumerate(own) if each.turn is None]
         return own[max(starts, default=0) :]
 
-    def recordings_of(self, entries: Sequence[Entry]) -> dict[str, Stored]:
+    def recordings_of(self, entries: Sequence[TalkEntry]) -> dict[str, Stored]:
         """Return the recording of each entry that has one, by the entry's id."""
         paths = self._store.by_cell(each.id for each in entries)
         read = {cell: read_recording(path, lambda _: None) for cell, path in paths.items()}
         return {cell: stored for cell, stored in read.items() if stored}
 
-    def _append(self, entry: Entry) -> None:
+    def _append(self, entry: TalkEntry) -> None:
         try:
             line = entry.model_dump_json().encode()
             self._store.prepare()
@@ -128,7 +128,7 @@ class Talk:
         except (OSError, ValueError) as error:
             self.problem = f"This talk cannot be saved, so it ends with the kernel: {error}"
 
-    def _read(self, path: Path) -> list[Entry]:
+    def _read(self, path: Path) -> list[TalkEntry]:
         """Read a file's entries. One from a newer release in our own file stops all saving."""
         entries = []
         with suppress(OSError), path.open("rb") as file:
@@ -136,7 +136,7 @@ class Talk:
                 with suppress(ValueError):  # A line may be cut short, by a kill or a full disk.
                     fields = from_json(line)
                     if not is_newer(fields, FORMAT):
-                        entries.append(Entry.model_validate(fields))
+                        entries.append(TalkEntry.model_validate(fields))
                     elif path == self._path:
                         self.problem = str(NewerFormat("This notebook's talk"))
         return entries

@@ -86,7 +86,7 @@ def likeness_of_outputs(then: str, now: str) -> list[Likeness]:
     return [likeness(*pair) for pair in zip(then.split("/"), now.split("/"), strict=True)]
 
 
-def essence(steady: str) -> str:
+def noise_free_part(steady: str) -> str:
     """Return the part of a steady digest that ignores known noise. A plain digest is kept whole."""
     parts = steady.split("~")
     return parts[1] if len(parts) > 1 else steady

@@ -19,7 +19,7 @@ _UNREAD = "The file's present content is not shown."
 
 def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, str]:
     """Return a diff of the file as the model sees it (masked), and a caveat or ""."""
-    as_it_is_written(change, path, mask)  # Only to raise Refusal before the user is asked.
+    with_secrets_restored(change, path, mask)  # Only to raise Refusal before the user is asked.
     content = _content_of(path, _MAX_DIFFED_BYTES)
     before = mask(content) if content else content
     if isinstance(change, Writes):
@@ -44,7 +44,7 @@ def _caveat_on_line_ends(change: Writes, path: Path) -> str:
     return ""
 
 
-def as_it_is_written(change: FileChange, path: Path, mask: Masker) -> FileChange:
+def with_secrets_restored(change: FileChange, path: Path, mask: Masker) -> FileChange:
     """Return the change with the file's real secrets in place of the masks that the model saw.
 
     Raises Refusal where a secret would be lost.

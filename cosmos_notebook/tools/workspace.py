@@ -1,7 +1,7 @@
 """What a turn needs of the user's kernel and notebook.
 
-A briefing is what the model is told of the notebook along with a prompt. A `mark` that is a number
-counts the kernel's executions. A cell is named by its id.
+A briefing is what the model is told of the notebook along with a prompt. An execution is the serial
+number of a cell's run in this kernel. A cell is named by its id.
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -98,7 +98,7 @@ class Past:
     # Each cell as a turn last saw it, by id.
     seen: dict[str | None, SeenCell] = field(default_factory=dict)
     proposed: set[str] = field(default_factory=set)  # The sources that its turns gave to cells.
-    mark: int = 0  # The last execution before its latest turn.
+    last_execution: int = 0  # The last execution before its latest turn.
     occurrence: int = 0  # How many turns this execution of the cell has already asked.
     # The last briefing's notes on what the model has been told. Emptied when the model forgets.
     told: dict[str, Any] = field(default_factory=dict)
@@ -127,7 +127,7 @@ class Attached:
 @dataclass
 class Briefing:
     text: str = ""
-    mark: int = 0  # The last execution that it covers.
+    last_execution: int = 0  # The last execution that it covers.
     told: dict[str, Any] = field(default_factory=dict)  # The next turn gets this as `Past.told`.
 
 
@@ -175,9 +175,9 @@ class Workspace:
         """
         return list(origins)
 
-    def position_of(self, cell: str | None) -> int | None:
-        """Return a cell's position on the page, or None if that is not known."""
-        return None
+    def positions(self) -> Mapping[str | None, int]:
+        """Return the cells' positions on the page, from 1 and by their ids, if they are known."""
+        return {}
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
         """Tell what the model needs to know of the notebook, beyond what `past` holds."""

@@ -3,7 +3,7 @@
 from concurrent.futures import Future
 
 from cosmos_notebook.agents.acp.dialects import Dialect
-from cosmos_notebook.agents.acp.session import Session
+from cosmos_notebook.agents.acp.session import AcpSession
 from cosmos_notebook.jobs.job import Job
 from cosmos_notebook.turns.turn import Turn
 
@@ -23,7 +23,7 @@ def test_a_level_of_thinking_lasts_only_while_it_is_chosen():
     levels = [{"value": each} for each in ("low", "medium", "high")]
     option = {"id": "t", "category": "thought_level", "currentValue": "medium", "options": levels}
     wire = Wire()
-    session = Session(Dialect("acp", "An agent"), wire, {"configOptions": [option]}, None)
+    session = AcpSession(Dialect("acp", "An agent"), wire, {"configOptions": [option]}, None)
     for level in ("", "high", "high", "low", "", ""):
         session.choose(Job(Turn()), "", level)
     assert wire.values == ["high", "low", "medium"]

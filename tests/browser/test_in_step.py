@@ -2,6 +2,7 @@
 
 import threading
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
@@ -141,4 +142,34 @@ def test_changes_are_saved_after_their_turn(jupyter, model):
     tab.finish_all()
     until(lambda: tab.page.evaluate("1") and "a = 2" in tab.path.read_text())
     assert "Edited." in tab.path.read_text()
+    tab.close()
+
+
+def test_an_edit_that_lands_during_a_save_survives_a_reload(jupyter, model):
+    may_edit, may_end = threading.Event(), threading.Event()
+    edit = [("edit_cell", {"cell": "id1", "source": "a = 2"})]
+    model.say(Reply("First.", edit, hold=may_edit), Reply("Edited.", hold=may_end))
+    tab = jupyter.open("slow-save.ipynb", [LOAD, "a = 1", "%%auggie --approve auto\nGo"])
+    tab.finish(0)
+    tab.run(2)
+    tab.see(2, "First.")
+    held = []
+
+    def hold_saves(route):
+        held.append(route) if route.request.method == "PUT" else route.continue_()
+
+    tab.page.route("**/api/contents/**", hold_saves)
+    tab.page.evaluate("void (window.saving = jupyterapp.shell.currentWidget.context.save())")
+    until(lambda: tab.page.evaluate("1") and held)
+    may_edit.set()
+    tab.see(2, "Edited.")
+    held[0].continue_()
+    tab.page.evaluate("saving")
+    tab.page.unroute("**/api/contents/**")
+    assert "a = 2" not in [cell.source for cell in nbformat.read(tab.path, 4).cells]
+    tab.reload()
+    until(lambda: tab.page.evaluate("window.jupyterapp?.shell.currentWidget?.context?.isReady"))
+    until(lambda: tab.sources()[1] == "a = 2")
+    may_end.set()
+    tab.see(2, "tokens")
     tab.close()

@@ -86,8 +86,8 @@ def python(output="", status="done"):
     ("fields", "now", "places"),
     [
         ({}, {}, [0, 2]),
-        ({}, {"with_deeds": True}, [0, 1, 2]),
-        ({"undone": True}, {"with_deeds": True}, []),
+        ({}, {"with_side_effects": True}, [0, 1, 2]),
+        ({"undone": True}, {"with_side_effects": True}, []),
         ({"edits": [EDIT]}, {}, [0]),
         ({"edits": [EDIT]}, {"binds": True}, [0, 2]),
     ],
@@ -100,7 +100,9 @@ def test_which_calls_run_again(fields, now, places):
         acted=[1],
         undone=fields.get("undone", False),
     )
-    assert list(calls_to_repeat(then, **{"binds": False, "with_deeds": False} | now)) == places
+    assert (
+        list(calls_to_repeat(then, **{"binds": False, "with_side_effects": False} | now)) == places
+    )
 
 
 LISTING = ToolCall("1", "inspect", status="done", output="b", action=Inspects())

@@ -1,10 +1,10 @@
 """The spend that we report equals the model's own count."""
 
-from cosmos_notebook.errors import NewerFormat
 import threading
 
 import pytest
 
+from cosmos_notebook.errors import NewerFormat
 from cosmos_notebook.mapping.engine import Result
 from cosmos_notebook.mapping.ledger import Ledger, ledgers_of, read_ledgers
 from cosmos_notebook.sessions import cost_report

@@ -84,7 +84,7 @@ class FakeAgent:
             return Writes(path, arguments["text"])
         return RunsCommand(arguments["line"]) if name == "Shell" else Other()
 
-    def take_unseen(self):
+    def take_outside_turns(self):
         return []
 
     def messages_in(self, transcript):

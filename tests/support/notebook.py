@@ -11,8 +11,8 @@ from cosmos_notebook.masking.known import Masker
 HERE = Cell("here", "code", "%%auggie\nWhy?")
 
 
-def code(id_, source, *outputs, mark=1):
-    return Cell(id_, "code", source, outputs=list(outputs), mark=mark)
+def code(id_, source, *outputs, execution=1):
+    return Cell(id_, "code", source, outputs=list(outputs), execution=execution)
 
 
 def markdown(id_, source):
@@ -26,7 +26,7 @@ def printed(text, stream="stdout"):
 def workspace(cells, *, variables=None, budget=8000, source="page", secrets=()):
     """That of the turn in the cell `HERE`."""
     document = SimpleNamespace(
-        run=CellRun(HERE.id, HERE.source, mark=100),
+        run=CellRun(HERE.id, HERE.source, execution=100),
         selection=None,
         runs=Runs(),
         look=lambda: Snapshot(source, "sales.ipynb", cells, HERE),

@@ -16,11 +16,11 @@ from ...turns.turn import Notice
 from ..interface import Abilities, AgentCommand, Description, Host, Prompt, TurnReport
 from ..models import ModelInfo
 from ..profile import Profile
-from .connection import Connection, Message, Refused
+from .connection import AcpConnection, Message, Refused
 from .dialects import Dialect
 from .driver import AcpDriver, explained
 from .gating import NOT_NOW, answer_question
-from .session import DEADLINE, Session
+from .session import DEADLINE, AcpSession
 from .tool_server import Request, ToolServer
 
 _VERSION = 1
@@ -46,10 +46,10 @@ class AcpAgent:
         self.kind = dialect.name
         self._dialect = dialect
         self._profile = Profile()
-        self._connection: Connection | None = None
+        self._connection: AcpConnection | None = None
         self._server: ToolServer | None = None
         self._greeting: Message = {}  # Its reply to `initialize`.
-        self._session: Session | None = None
+        self._session: AcpSession | None = None
         self._commands: list[AgentCommand] = []
         self._history: Sequence[Transcript] = ()
         self._running: tuple[Job, AcpDriver] | None = None
@@ -71,14 +71,14 @@ class AcpAgent:
         job.turn.activity = "Working"
         return self._abilities
 
-    def look_around(self, job: Job) -> None:
+    def ensure_session(self, job: Job) -> None:
         """Open a session if there is none, since only that shows models, commands and sign-in."""
         if not self._session:
             self._open_session(job, None)
 
     def check_tools(self, job: Job) -> None:
         """Raise SetupError unless the agent asks our server for its tools in time."""
-        self.look_around(job)
+        self.ensure_session(job)
         assert self._server
         if not self._server.listed.wait(_TOOLS_DEADLINE):
             raise SetupError(self._no_tools_warning)
@@ -120,7 +120,7 @@ class AcpAgent:
             job.turn.blocks.append(Notice(self._no_tools_warning, "warning"))
         return report
 
-    def take_unseen(self) -> list[Transcript | None]:
+    def take_outside_turns(self) -> list[Transcript | None]:
         """Return nothing, since this agent takes no turn that a job has not started."""
         return []
 
@@ -168,7 +168,7 @@ class AcpAgent:
         self._server = ToolServer(self._take_request)
         try:
             environment = {**os.environ, **dialect.environment(self._profile, self._server)}
-            self._connection = Connection(command, self._profile.folder, environment, self._hear)
+            self._connection = AcpConnection(command, self._profile.folder, environment, self._hear)
             about = {"name": "cosmos-notebook", "version": "1"}
             greeting = self._connection.request(
                 "initialize", protocolVersion=_VERSION, clientCapabilities={}, clientInfo=about
@@ -186,7 +186,7 @@ class AcpAgent:
                 raise SetupError(f"{dialect.title} did not start. {error}\n{advice}") from None
             raise
 
-    def _session_for(self, job: Job, prompt: Prompt) -> Session:
+    def _session_for(self, job: Job, prompt: Prompt) -> AcpSession:
         """Return the session for this prompt, with the user's model and thinking chosen.
 
         The present one goes on while the history only grows and its settings stay the same.
@@ -200,8 +200,8 @@ class AcpAgent:
             raise explained(error, self._dialect) from None
         return session
 
-    def _open_session(self, job: Job, prompt: Prompt | None) -> Session:
-        """Replace the session with a new one for this prompt, or with None for `look_around`."""
+    def _open_session(self, job: Job, prompt: Prompt | None) -> AcpSession:
+        """Replace the session with a new one for this prompt, or with None for `ensure_session`."""
         assert self._connection
         assert self._server
         dialect = self._dialect
@@ -216,7 +216,7 @@ class AcpAgent:
         try:
             opened = job.wait(opening, DEADLINE)
             made_for = _session_settings(prompt) if prompt else None
-            session = Session(dialect, self._connection, opened, made_for)
+            session = AcpSession(dialect, self._connection, opened, made_for)
             session.make_it_ask(job)
         except (Refused, AgentExited) as error:
             raise explained(error, dialect) from None
@@ -232,7 +232,7 @@ class AcpAgent:
             self._session.connection.request("session/close", sessionId=self._session.id)
         self._session = None
 
-    def _hear(self, connection: Connection, message: Message) -> None:
+    def _hear(self, connection: AcpConnection, message: Message) -> None:
         """Take a request or notification from the agent, on the reader's thread.
 
         The running turn gets most of them. With no turn running, permission is refused.

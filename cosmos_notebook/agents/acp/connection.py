@@ -38,7 +38,7 @@ class Refused(CosmosError):
         return ": ".join(str(each) for each in self._said if each)
 
 
-class Connection:
+class AcpConnection:
     """Starts an agent's process, and exchanges messages with it.
 
     `hear` gets the agent's requests and notifications, on the reader's thread.
@@ -49,7 +49,7 @@ class Connection:
         command: Sequence[str],
         folder: Path,
         environment: Mapping[str, str],
-        hear: Callable[["Connection", Message], None],
+        hear: Callable[["AcpConnection", Message], None],
     ) -> None:
         self.command = command
         self._hear = hear

@@ -15,11 +15,11 @@ from ...turns.transcript import Transcript, entries_of
 from ...turns.turn import Image, Notice
 from ...turns.usage import Usage
 from ..interface import Host, Prompt, TurnReport
-from .connection import GARBLED, NOT_SIGNED_IN, Connection, Message, Refused
+from .connection import GARBLED, NOT_SIGNED_IN, AcpConnection, Message, Refused
 from .dialects import Dialect
 from .folding import add_words, show_plan, tokens_in
 from .gating import Gating
-from .session import Session
+from .session import AcpSession
 
 _COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 _CANCEL_DEADLINE = 5
@@ -32,7 +32,7 @@ class AcpDriver:
     def __init__(
         self,
         job: Job,
-        session: Session,
+        session: AcpSession,
         prompt: Prompt,
         host: Host,
         folder: Path,
@@ -78,7 +78,7 @@ class AcpDriver:
             transcript, failure, briefed=not self._is_a_command, unrepeatable=self._unrepeatable
         )
 
-    def take(self, connection: Connection, message: Message) -> None:
+    def take(self, connection: AcpConnection, message: Message) -> None:
         """Handle a request or notification from the agent. Other sessions' updates are ignored."""
         self._heard_at = time.monotonic()
         self._turn.gone_quiet = False

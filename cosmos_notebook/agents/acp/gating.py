@@ -19,7 +19,7 @@ from ...turns.actions import Harmless
 from ...turns.turn import Image, Notice, ToolCall
 from ..interface import Host, Permission, Prompt
 from .calls import AgentCall
-from .connection import Connection, Message
+from .connection import AcpConnection, Message
 from .tool_server import Request
 
 NOT_NOW = "Denied: no turn is running."
@@ -100,7 +100,7 @@ class Gating:
                 if not call.was_asked:
                     self._host.note_unasked(shown)
 
-    def take_question(self, connection: Connection, question: Message) -> None:
+    def take_question(self, connection: AcpConnection, question: Message) -> None:
         """Answer a question at once if the user has no say in it, or else queue it for the gate."""
         call = self._merged(question["params"].get("toolCall") or {})
         answer = partial(answer_question, connection, question)
@@ -245,7 +245,7 @@ def _as_prose(result: str) -> str:
     return f"Result: {result}"
 
 
-def answer_question(connection: Connection, question: Message, allowed: bool | None) -> None:
+def answer_question(connection: AcpConnection, question: Message, allowed: bool | None) -> None:
     """Allow or reject a call once, or with None cancel the question.
 
     We never choose "always", which the agent would keep in its own settings.

@@ -7,7 +7,7 @@ from ...errors import SetupError, UsageError
 from ...jobs.job import Job
 from ...turns.transcript import Transcript
 from ..models import ModelInfo, find_model
-from .connection import Connection, Message, Refused
+from .connection import AcpConnection, Message, Refused
 from .dialects import Dialect
 
 DEADLINE = 120
@@ -18,11 +18,11 @@ _RETOLD = (
 
 
 @dataclass(eq=False)
-class Session:
+class AcpSession:
     """A session that an agent has opened. The agent's running job owns it."""
 
     dialect: Dialect
-    connection: Connection
+    connection: AcpConnection
     opened: Message  # The reply to `session/new`.
     made_for: object  # The settings that it was opened with. If they change, another is opened.
     # The turns that it has taken, or that were put in `preamble`.

@@ -121,7 +121,7 @@ class PiAgent:
             job.turn.blocks.append(Notice(_DISTRUSTED.format(" and ".join(unused)), "warning"))
         self._warned_about = agent
 
-    def take_unseen(self) -> list[Transcript | None]:
+    def take_outside_turns(self) -> list[Transcript | None]:
         """Return an empty transcript for each unseen turn, which holds its place in the file.
 
         If pi has moved to another session, return None and then what that session holds.

@@ -2,7 +2,7 @@
 
 The selected cells are sent with their outputs. The "outline" has one line for each other cell.
 "News" is whatever earlier briefings have not said. A `budget` or `room` is in characters. A cell's
-`mark` is the serial number of its run in this kernel, or 0. The document's `selection` is None
+`execution` is the serial number of its run in this kernel, or 0. The document's `selection` is None
 unless the prompt comes from the side panel.
 """
 
@@ -76,7 +76,9 @@ def select(reader: CellReader, past: Past) -> Selection:
     before_turn = above[:previous_turn]
     since_turn = [cell for cell in above[previous_turn:] if _has_content(cell)]
     since_prompt = [cell for cell in above[previous_prompt:] if _has_content(cell)]
-    rerun = [cell for cell in before_turn if cell.mark > past.mark and _has_content(cell)]
+    rerun = [
+        cell for cell in before_turn if cell.execution > past.last_execution and _has_content(cell)
+    ]
     reader.document.fetch_outputs(snapshot, [*rerun, *since_turn][-_MAX_SENT:])
     changed = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
     notes = [cell for cell in before_turn if cell.kind == "markdown" and _is_edited(cell, past)]
@@ -145,7 +147,7 @@ def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, 
     budget -= sum(map(len, kernel_news)) + _FOR_TITLES
 
     # The prompts that have run are in the conversation, or have been set aside.
-    outlined = [cell for cell in snapshot.cells if not (cell.mark and cell.is_prompt)]
+    outlined = [cell for cell in snapshot.cells if not (cell.execution and cell.is_prompt)]
     cell_news = [] if told.outline is None else _news_of_cells(snapshot, outlined, told.outline)
     sent = selection.cells[-_MAX_SENT:]
     room_wanted = _prepare_outline(reader, cell_news, sent)
@@ -219,7 +221,7 @@ def _not_run_here(reader: CellReader, cells: list[Cell]) -> str:
 
     A cell keeps its number and outputs when the kernel restarts, but its variables are gone.
     """
-    numbered = [c for c in cells if c.count and not (c.mark or c.edited or c.is_prompt)]
+    numbered = [c for c in cells if c.count and not (c.execution or c.edited or c.is_prompt)]
     if not numbered:
         return ""
     ran = {run.source.strip() for run in reader.document.runs.by_id.values()}
@@ -251,7 +253,7 @@ def _overview(
 
 def _has_content(cell: Cell) -> bool:
     """Whether a cell is worth sending: it is no prompt, not empty, and not just our set-up."""
-    return not (cell.is_prompt or cell.says_nothing)
+    return not (cell.is_prompt or cell.is_empty_or_setup)
 
 
 def _news_of_cells(

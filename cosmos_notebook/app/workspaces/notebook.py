@@ -8,13 +8,13 @@ the cells, and not only those that the kernel ran.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
 
-from ...checking.causes import History
+from ...checking.causes import KernelHistory
 from ...checking.tool import Checker
 from ...digests import digest
 from ...document.cell_tools import CellTools
@@ -89,7 +89,7 @@ class NotebookWorkspace(ScriptWorkspace):
         prompt: str,
         budget: int,
         mask: Masker,
-        history: Callable[[], History] = History,
+        history: Callable[[], KernelHistory] = KernelHistory,
     ) -> None:
         super().__init__(kernel, mask)
         self._document = document
@@ -137,7 +137,7 @@ class NotebookWorkspace(ScriptWorkspace):
             told.outline = {}  # Start sending an outline, since tools can read what it lists.
         text = self._brief(past, told) if self._budget > 0 else ""
         # The running cell is not finished, so it belongs to the next briefing.
-        return Briefing(text, self._document.run.mark - 1, vars(told))
+        return Briefing(text, self._document.run.execution - 1, vars(told))
 
     def _brief(self, past: Past, told: Told) -> str:
         """Write the briefing's text, and note which sources and shapes the model then knows."""
@@ -167,7 +167,7 @@ class NotebookWorkspace(ScriptWorkspace):
         Within the message, labels such as #5 keep meaning the cells that they mean now.
         """
         self._python.is_live = True
-        self._reader.fix_labels()
+        self._reader.reset_labels()
         self._runner.begin_message()
 
     def check_writable(self, path: Path) -> None:
@@ -298,15 +298,13 @@ class NotebookWorkspace(ScriptWorkspace):
         if format_ == 2:
             return Format2Fingerprints(self._kernel, attached, self._reader, day)
         document = self._document if self._budget > 0 else None
-        return Format1Fingerprints(self._kernel, attached, document, self._past.mark)
+        return Format1Fingerprints(self._kernel, attached, document, self._past.last_execution)
 
-    def position_of(self, cell: str | None) -> int | None:
-        """Return the position, from 1, of the cell with this id, or None if it is not known."""
+    def positions(self) -> Mapping[str | None, int]:
+        """Return each cell's position by its id. The kernel's log cannot tell their order."""
         snapshot = self._reader.snapshot
-        if not snapshot.is_whole:
-            return None
-        found = snapshot.with_id(cell)
-        return snapshot.position(found) if found else None
+        cells = snapshot.cells if snapshot.is_whole else []
+        return {cell.id: position for position, cell in enumerate(cells, 1)}
 
     def cell_edits(self) -> list[CellEdit]:
         """List this turn's changes to cells, as digests. A deleted cell has an empty `after`."""
@@ -376,7 +374,7 @@ class NotebookWorkspace(ScriptWorkspace):
         snapshot = self._reader.snapshot
         runs = self._document.runs
         run = runs.by_id.get(origin.cell or "")
-        if run and origin.cell != self._document.run.id and run.mark > last_asked[origin.cell]:
+        if run and origin.cell != self._document.run.id and run.execution > last_asked[origin.cell]:
             return None  # It has run again since, and did not ask.
         if snapshot.source == "page":
             is_there = snapshot.with_id(origin.cell) is not None

@@ -17,7 +17,7 @@ from ...document.excerpts import Mask, visible_outputs
 from ...outputs.collecting import Output, picture_in, text_of
 from ...text import cut_middle, one_line
 from ...tools.embedded import with_files_named
-from ...tools.noise import Blank, Likeness, essence, likeness_of_outputs, steady_digest
+from ...tools.noise import Blank, Likeness, likeness_of_outputs, noise_free_part, steady_digest
 from ...tools.previews import diff
 from ...tools.workspace import CellEdit, Difference, Seen, SeenCell
 from ...turns.turn import Mark
@@ -166,7 +166,7 @@ def differences(
             yield _new_cell_above(cell, mask)
     if then.read_all and then.whole and snapshot.is_whole:
         for cell in filter(is_new, snapshot.cells):
-            if not (cell in expected or cell.is_prompt or cell.says_nothing):
+            if not (cell in expected or cell.is_prompt or cell.is_empty_or_setup):
                 yield _new_cell_elsewhere(cell, mask)
 
 
@@ -233,7 +233,7 @@ def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> It
             f"the output of {_name(cell, mask)} changed",
             decisive=shown == Likeness.DIFFERENT,
             detail=detail(),
-            now="" if shown == Likeness.SAME else essence(shown_digest),
+            now="" if shown == Likeness.SAME else noise_free_part(shown_digest),
             cell=change,
             derived=True,
             excuse=None if Likeness.DIFFERENT in (shown, errors) else Mark.ONLY_TIMES,

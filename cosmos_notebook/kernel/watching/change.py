@@ -17,7 +17,7 @@ from ...changes.trash import Bin
 from ..caution import tried
 from .content import Allowance, Content
 from .kinds import look_for
-from .snapshot import Snapshot
+from .snapshot import ValueSnapshot
 
 UNBOUND: Any = object()  # The value of a name that does not exist.
 _UNLIMITED_ROOM = 2**62
@@ -106,7 +106,7 @@ class VariableChanges(ChangeOfVariables):
         binding.side = to
         return Move(f"`{binding.name}`", is_gone=binding.at(to) is UNBOUND)
 
-    def _snapshot_without_copies(self, seconds: float) -> Snapshot[Hashable]:
+    def _snapshot_without_copies(self, seconds: float) -> ValueSnapshot[Hashable]:
         """Record the changed values as they are now, to see later if the user has changed them.
 
         Its keys are the bindings and mutations themselves.
@@ -117,7 +117,7 @@ class VariableChanges(ChangeOfVariables):
             if each.side and each.before is not each.after
         }
         values |= {each: tuple(each.values.values()) for each in self._mutations}
-        return Snapshot(values, room=0, seconds=seconds)
+        return ValueSnapshot(values, room=0, seconds=seconds)
 
 
 class FolderChange(Change):

@@ -32,7 +32,7 @@ class Findings(Generic[K]):
         return {key for keys in self.changed.values() for key in keys}
 
 
-class Snapshot(Generic[K]):
+class ValueSnapshot(Generic[K]):
     """Records every object inside some values, so that `compare` can find which have changed.
 
     It takes at most `seconds`, and `room` bytes for copies. So the values whose keys are `likely`

@@ -18,7 +18,7 @@ from .change import (
 )
 from .content import Content
 from .kinds import weight_of
-from .snapshot import Snapshot
+from .snapshot import ValueSnapshot
 
 NOTING_SECONDS = 0.35
 MAX_COPIED_BYTES = 2**29
@@ -40,7 +40,7 @@ class VariableWatch:
         self._sizes_before = {name: _size_of(value) for name, value in self._before.items()}
         self._likely = sorted(likely & self._before.keys())
         self._named = set(likely)  # It grows with each piece of code that the turn runs.
-        self._snapshot = Snapshot(
+        self._snapshot = ValueSnapshot(
             self._before, self._likely, room=MAX_COPIED_BYTES, seconds=NOTING_SECONDS
         )
 

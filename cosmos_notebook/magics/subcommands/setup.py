@@ -167,7 +167,7 @@ def connect(call: Invocation) -> None:
         lambda _: discover(url, key, wanted_model, in_use=in_use),
         "Asking the server, which may load a model",
     )
-    server = discovered.as_told(flags.context_window, flags.images, flags.max_tokens)
+    server = discovered.with_overrides(flags.context_window, flags.images, flags.max_tokens)
     app.servers[server.name] = server
     model_name = f"{server.name}/{server.models[0].id}"
     call.conversation.model = model_name

@@ -7,8 +7,8 @@ from cosmos_notebook.tools.workspace import Past
 from tests.support.notebook import HERE, code, markdown, printed, workspace
 
 LOAD = code("load", "load()", printed("12 rows"))
-ASKED = code("asked", "%%auggie\nHow many?", mark=2)
-PLOT = code("plot", "plot()", mark=3)
+ASKED = code("asked", "%%auggie\nHow many?", execution=2)
+PLOT = code("plot", "plot()", execution=3)
 BELOW = markdown("below", "# Results")
 
 
@@ -21,7 +21,7 @@ def after_a_turn(cells, **options):
     first = workspace(cells, **options)
     told = first.briefing(Past(), with_tools=True).told
     seen = {cell.id: cell for cell in first.seen().cells}
-    return Past(cells={ASKED.id}, seen=seen, mark=1, told=told)
+    return Past(cells={ASKED.id}, seen=seen, last_execution=1, told=told)
 
 
 def test_cells_above_come_in_full_and_the_rest_in_outline():
@@ -57,9 +57,9 @@ def test_a_later_turn_is_told_only_what_is_new():
 @pytest.mark.parametrize(
     ("load", "sent"),
     [
-        (code("load", "load()", printed("12 rows"), mark=5), False),
-        (code("load", "load()", printed("99 rows"), mark=5), True),
-        (code("load", "load(all)", printed("12 rows"), mark=5), True),
+        (code("load", "load()", printed("12 rows"), execution=5), False),
+        (code("load", "load()", printed("99 rows"), execution=5), True),
+        (code("load", "load(all)", printed("12 rows"), execution=5), True),
         (code("load", "load(all)", printed("12 rows")), False),
     ],
     ids=["run again", "another output", "edited and run", "only edited"],
@@ -78,7 +78,7 @@ def test_edited_and_deleted_cells_are_named():
 
 
 def test_a_second_turn_of_one_cell_is_not_sent_the_cells_again():
-    assert "12 rows" not in brief([LOAD, HERE], Past(occurrence=1, mark=1)).text
+    assert "12 rows" not in brief([LOAD, HERE], Past(occurrence=1, last_execution=1)).text
 
 
 @pytest.mark.parametrize("budget", [2000, 8000])

@@ -54,7 +54,7 @@ CHANGES = {
         [("the output of “df = load()” changed", False)],
     ),
     "not run": (
-        [NOTE, code("load", LOAD.source, mark=0), HERE],
+        [NOTE, code("load", LOAD.source, execution=0), HERE],
         [("the cell “df = load()” has not run", False)],
     ),
     "deleted": ([NOTE, HERE], [GONE]),

@@ -76,7 +76,7 @@ def test_a_failure_far_up_is_in_the_outline():
 def test_a_cell_that_was_changed_or_ran_in_an_earlier_kernel_is_marked():
     changed = code("changed", "fit()")
     changed.edited = True
-    old = code("old", "load()", mark=0)
+    old = code("old", "load()", execution=0)
     old.count = 7
     text = brief([HERE, changed, old]).text
     assert "changed since it ran: fit()" in text

@@ -91,9 +91,9 @@ class Format1Fingerprints(FormerFingerprints):
         runs = []
         for run in document.runs.by_id.values():
             is_ours = run is document.run or run.source.lstrip().startswith(_OUR_MAGICS)
-            if run.heard and run.mark > self.since and not is_ours:
+            if run.heard and run.execution > self.since and not is_ours:
                 runs.append(run)
-        return sorted(runs, key=lambda run: run.mark)[-_MAX_RUNS:]
+        return sorted(runs, key=lambda run: run.execution)[-_MAX_RUNS:]
 
     def _output_of(self, run: CellRun) -> str:
         """Word what a run printed and returned as format 1 did, without timings or addresses."""

@@ -130,7 +130,7 @@ def _as_formerly_kept(cell: Cell, reader: CellReader) -> Cell:
     That log kept redrawn lines, and cut HTML like any text. A cell that is not logged is unchanged.
     """
     run = reader.document.runs.by_id.get(cell.id)
-    if not (run and run.heard and run.mark == cell.mark):
+    if not (run and run.heard and run.execution == cell.execution):
         return cell
     outputs = run.outputs.as_list(redrawn=False)
     for output in outputs:
