@@ -32,6 +32,11 @@ class _Rewrite(NamedTuple):
     source: str
 
 
+class _Save(NamedTuple):
+    file_time: float
+    seconds: float  # How long it took.
+
+
 @dataclass
 class _ShownCell:
     """What a cell's turns have shown, kept for the pages that did not get it from the kernel."""
@@ -62,8 +67,10 @@ class Presence:
         self._stale: dict[str, frozenset[str]] = {}  # The ids of the stale cells, by notebook.
         self._lock = threading.RLock()
         self._unsaved: defaultdict[str, UnsavedChanges] = defaultdict(UnsavedChanges)
+        self._last_saves: dict[str, _Save] = {}  # By notebook.
         channel.listeners |= {
             "hello": self._welcome,
+            "saved": self._note_save,
             "act": self._press_button,
             "stop": self._stop_turn,
             "lost": self._show_again,
@@ -231,9 +238,17 @@ class Presence:
                 for open_page in self._channel.pages(page.notebook):
                     self._send_outputs(open_page, news["cell"], shown)
 
+    def _note_save(self, page: Page, news: dict[str, Any]) -> None:
+        self._last_saves[page.notebook] = _Save(news["saved"], news["seconds"])
+
+    def _complete_until(self, notebook: str, file_time: float) -> float:
+        """Return the time up to which a file has every change. That is when its save began."""
+        save = self._last_saves.get(notebook)
+        return file_time - save.seconds if save and save.file_time == file_time else file_time
+
     def _welcome(self, page: Page, news: dict[str, Any]) -> None:
         """Bring a page that has just opened or reconnected up to date."""
-        saved_at = news["saved"]
+        saved_at = self._complete_until(page.notebook, news["saved"])
         with self._lock:
             shown_cells = {
                 cell: shown

@@ -218,13 +218,17 @@ def check_recovery(kernel, remembered, name, fault, patient):
     """The next turn works by itself, and the model still sees every finished turn."""
     kernel.model.script = lambda _: Reply("Still here.")
     if "freeze" in fault and any(map(is_frozen, kernel.agents)):
-        # It froze while idle. Left alone, a turn takes 45 s to find that out.
+        # It froze while idle. Left alone, a turn takes 45 s to find that out. ACP has no way to
+        # ask whether an agent is alive, so there only the limit on silence ends the turn.
+        if kernel.world.name != "pi":
+            kernel.run("%config Auggie.silence_limit = 20")
         cell = kernel.start(f"%%auggie\nProbe {name}", f"check{name}")
         if not patient:
             kernel.wait_for(lambda: cell.done or kernel.labelled("Stop"))
             kernel.interrupt()
         kernel.wait_for(lambda: cell.done, 90)
-        assert cell.status == "ok" or "restart" in cell.error or not patient, cell.error
+        is_explained = "restart" in cell.error or "silence_limit" in cell.error
+        assert cell.status == "ok" or is_explained or not patient, cell.error
     cell = kernel.start(f"%%auggie --fresh\nCheck {name}", f"check{name}")
     kernel.wait_for(lambda: cell.done, 90)
     assert cell.status == "ok", cell.error

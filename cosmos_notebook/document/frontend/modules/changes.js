@@ -15,7 +15,12 @@ export class Changes {
     this.documents = documents;
     // Two saves at once make Jupyter ask whether the file has changed on disk.
     const { context } = page;
-    const save = context.save.bind(context);
+    const jupytersSave = context.save.bind(context);
+    const save = async () => {
+      const began = performance.now();
+      await jupytersSave();
+      page.channel.tellOfSave((performance.now() - began) / 1000);
+    };
     let saving = Promise.resolve();
     context.save = () => {
       saving = saving.then(save, save);

@@ -18,12 +18,21 @@ export class Channel {
   async greet() {
     const { context } = this;
     await context.ready;
-    const saved = Date.parse(context.contentsModel?.last_modified) / 1000 || 0;
+    const saved = this.fileTime;
     const reply = await this.kernel?.requestCommInfo({ target_name: COMM }).catch(() => null);
     if (!reply?.content.comms?.[COMM]) return;
     this.kernelListens = true;
     this.tell({ op: "hello", saved, first: !this.hasGreeted });
     this.hasGreeted = true;
+  }
+
+  get fileTime() {
+    return Date.parse(this.context.contentsModel?.last_modified) / 1000 || 0;
+  }
+
+  // What changed during these seconds is older than the file, and yet may not be in it.
+  tellOfSave(seconds) {
+    if (!this.context.isDisposed) this.tell({ op: "saved", saved: this.fileTime, seconds });
   }
 
   forget() {
