@@ -1,4 +1,8 @@
-"""One try at a question, live or replayed, with all that it works with."""
+"""One try at a question, live or replayed, with all that it works with.
+
+A turn's inputs are the things that it read, such as files and variables. Their fingerprints tell a
+later replay whether they have changed. The collector takes the answer, if that must be of a type.
+"""
 
 from collections.abc import Callable, Sequence, Set
 from concurrent.futures import Future
@@ -29,6 +33,7 @@ from ..turns.values import shown_value
 from .question import Question
 
 T = TypeVar("T")
+_MAX_CHANGES_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class Attempt:
     def preview(self, call: ToolCall, before: Sequence[ToolCall] = ()) -> Preview | None:
         """What the user must be shown to approve a call, or None if it needs no approval.
 
+        For a tool of ours, this also corrects the call's arguments and sets its `action`.
         `before` are the calls that will run first. Raises Refusal for a call that cannot be made.
         """
         tool = self.tools.get(call.name)
@@ -79,18 +85,23 @@ class Attempt:
                 return tool.preview(call.arguments, before)
             if tool.safe:
                 return None
+        self._check_files_are_writable(call)
+        return preview_of(call, self.folder, self.workspace.mask)
+
+    def _check_files_are_writable(self, call: ToolCall) -> None:
+        """Raise Refusal if the call may write a file that the workspace protects."""
         if isinstance(call.action, FileChange):
             self.workspace.check_writable(self.folder / call.action.path)
-        elif isinstance(call.action, Other) and not tool:
-            # It may be the agent's own editor of notebooks.
+        elif isinstance(call.action, Other) and call.name not in self.tools:
+            # An unknown tool may be the agent's own editor of notebooks.
             for argument in call.arguments.values():
                 if isinstance(argument, str) and argument.endswith(".ipynb"):
                     self.workspace.check_writable(self.folder / argument)
-        return preview_of(call, self.folder, self.workspace.mask)
 
     def decide(self, preview: Preview | None) -> Decision:
         """Whether the policy allows the previewed call, denies it, or asks the user."""
-        return decide(preview.rights if preview else set(), self._approve, self.consents.rights)
+        rights_needed = preview.rights if preview else set()
+        return decide(rights_needed, self._approve, self.consents.rights)
 
     def grant(self, verdict: Verdict, previews: Sequence[Preview]) -> None:
         """Remember a yes that reaches past these calls: for good, or for the rest of the turn."""
@@ -103,7 +114,7 @@ class Attempt:
         """Begin to run an allowed call of one of our tools."""
         return start_call(self.job, self.tools[call.name], call, self.effects, self.workspace.mask)
 
-    def rest_on(self, reads: Set[Input]) -> None:
+    def depend_on(self, reads: Set[Input]) -> None:
         """Count these among the turn's inputs, as they are now. Call it on the main thread."""
         for read in reads:
             self.effects.inputs.depend(read, partial(self.workspace.fingerprint, read))
@@ -112,13 +123,16 @@ class Attempt:
         """The present fingerprint of each input, by its name."""
         if not reads:
             return {}
-        return self.in_the_kernel(lambda: {r.name: self.workspace.fingerprint(r) for r in reads})
+        return self.run_on_main(lambda: {r.name: self.workspace.fingerprint(r) for r in reads})
 
     def warn(self, text: str) -> None:
         self.job.turn.blocks.append(Notice(text, "warning"))
 
     def note_taken_back(self) -> None:
-        """If the cell's last run was taken back first, say so, and let undo bring it back."""
+        """Tell the user if the variables of the cell's last run were restored before this one.
+
+        That counts as this turn's first change, so that an undo reverses it too.
+        """
         taken_back = self.question.rerun.taken_back
         turn = self.job.turn
         if taken_back.names and (turn.status == "completed" or turn.tool_calls):
@@ -130,15 +144,16 @@ class Attempt:
         """Hand over the answer, say what the turn changed, and make that ready to be undone."""
         turn = self.job.turn
         if turn.status == "completed" and self.collector:
-            self._hand_over(self.collector.value)
+            self._deliver_value(self.collector.value)
         if turn.tool_calls or self.question.output:
-            for warning in self.in_the_kernel(self._conclude_work):
+            for warning in self.run_on_main(self._conclude_work):
                 self.warn(warning)
         turn.footnotes += self.workspace.footnotes()
-        if changed := self.effects.changes.in_words:
-            turn.footnotes.append(WhatChanged(f"This turn {some_of(changed, 8)}."))
+        changed = self.effects.changes.in_words  # Phrases such as "edited cell 3".
+        if changed:
+            turn.footnotes.append(WhatChanged(f"This turn {some_of(changed, _MAX_CHANGES_NAMED)}."))
 
-    def _hand_over(self, value: object) -> None:
+    def _deliver_value(self, value: object) -> None:
         """Give the turn its typed value, and draw that where nothing else will show it."""
         turn = self.job.turn
         turn.value = value
@@ -152,11 +167,12 @@ class Attempt:
             turn.shown_value = self.job.wait(self.job.on_main(draw))
 
     def abandon(self) -> TakenBack:
-        """Take back what a replay that has been given up did to the variables."""
-        self.in_the_kernel(self._conclude_work)
-        taken_back = self.in_the_kernel(lambda: TakenBack(self.effects.changes.of_variables))
-        self.in_the_kernel(self._keep_replaced_files)
-        self.effects.changes.release()
+        """Give up a replay: restore the variables that it changed, and return that restoration."""
+        self.run_on_main(self._conclude_work)
+        # The constructor of TakenBack undoes the changes that it is given.
+        taken_back = self.run_on_main(lambda: TakenBack(self.effects.changes.of_variables))
+        self.run_on_main(self._keep_replaced_files)
+        self.effects.changes.release()  # Frees the copies that were kept for undo.
         return taken_back
 
     def _keep_replaced_files(self) -> None:
@@ -171,12 +187,13 @@ class Attempt:
         completed = turn.status == "completed"
         warnings = self.workspace.conclude(self.effects)
         self.effects.conclude()
-        if self.question.output and completed and not (turn.cut_off or self.job.cancelled):
+        has_whole_answer = completed and not (turn.cut_off or self.job.cancelled)
+        if self.question.output and has_whole_answer:
             answer = turn.value if self.collector else turn.text
             self.workspace.bind(self.question.output, answer, self.effects.changes)
         return warnings
 
-    def in_the_kernel(self, work: Callable[[], T]) -> T:
+    def run_on_main(self, work: Callable[[], T]) -> T:
         """Do the work on the main thread, and return its result.
 
         A turn that was stopped does it on this thread, because the main one may have moved on.

@@ -1,4 +1,8 @@
-"""The recordings that might answer a question, each judged against the present."""
+"""The recordings that might answer a question, each judged against the present.
+
+A recording is in a file, or is carried in its cell's metadata. It is settled if its turn changed
+cells or was undone. It holds if nothing has changed that would have it asked again.
+"""
 
 import math
 from collections.abc import Set
@@ -28,7 +32,7 @@ class Candidate:
     stored: Stored  # As it was read.
     translated: Translated  # With today's kind of fingerprints, if it is of an earlier format.
     kinship: Kinship  # How surely it is the asking cell's.
-    found: Comparison  # What has changed since.
+    comparison: Comparison  # What has changed since.
 
     @property
     def is_carried(self) -> bool:
@@ -42,7 +46,7 @@ class Candidate:
     @property
     def holds(self) -> bool:
         """Whether nothing has changed that would have it asked again."""
-        return not any(each.decisive for each in self.found.differences)
+        return not any(each.decisive for each in self.comparison.differences)
 
 
 class Candidates:
@@ -56,18 +60,18 @@ class Candidates:
         self._question = attempt.question
         self._owner = attempt.owner
         # A recording that already answers an earlier turn cannot answer this one too.
-        self._used = {each.recording for each in history.turns}
-        self._used_stamps = {each.turn.recorded for each in history.turns}
+        self._used_paths = {each.recording for each in history.turns}
+        self._used_times = {each.turn.recorded for each in history.turns}
         earlier = history.earlier
         previous = earlier[-1].digest if earlier else ""
         # An earlier format's key for a question took in the turn before it.
         self._keys = [self._question.key, former_question(self._question.identity, previous)]
         self._present = Present(
-            self._question.attached.inputs.keys(),
-            cache(self._fingerprint),
-            attempt.workspace.compare,
-            earlier,
-            set(left_behind),
+            given=self._question.attached.inputs.keys(),
+            fingerprint=cache(self._fingerprint),
+            compare=attempt.workspace.compare,
+            history=earlier,
+            left_behind=set(left_behind),
             never_live=self._question.replay == "only",
             binds=self._question.binds,
         )
@@ -82,10 +86,10 @@ class Candidates:
         store = self._question.store
         texts = workspace.carried(by_any_cell=True)
         carried = [read_carried(text, warn=lambda _: None) for text in texts]
-        work = [work_of(stored.recording) for stored in carried if stored]
+        work_of_turns = [work_of(stored.recording) for stored in carried if stored]
         if store:
-            work += store.work()
-        return Mends(work, recording, workspace.code_above())
+            work_of_turns += store.work()
+        return Mends(work_of_turns, recording, workspace.code_above())
 
     def why_none(self) -> str:
         """Why no recording fits, in words for the user. It is empty for a question that is new."""
@@ -95,28 +99,33 @@ class Candidates:
         prompt = self._question.prompt
         cell = self._owner.cell
         of_the_prompt = files.of_cell(prompt, cell) if cell else files.of_prompt(prompt)
-        if set(of_the_prompt) - self._used:
+        if set(of_the_prompt) - self._used_paths:
             return "an option, or the conversation before it, changed"
-        if cell and set(files.of_owner(self._owner)) - self._used:
+        if cell and set(files.of_owner(self._owner)) - self._used_paths:
             return "the prompt changed"
         return ""
 
     def superseded(self) -> set[Path]:
-        """The recordings that a new answer replaces. If kept, they might replay in its place."""
-        is_asked_afresh = self._question.fresh and self._owner.cell
-        paths = set()
-        for candidate in self._ranked:
-            recording = candidate.recording
-            is_of_this_turn = (
-                candidate.kinship == Kinship.OWN and recording.occurrence == self._owner.occurrence
-            )
-            if is_of_this_turn and (candidate.holds or recording.is_settled or is_asked_afresh):
-                paths.add(candidate.stored.path)
+        """The files that a new answer replaces. If kept, they might replay in its place."""
+        paths = {each.stored.path for each in self._ranked if self._is_replaced_own(each)}
         best = self.best
-        has_moved_here = best and best.kinship == Kinship.MOVED and self._owner.cell
-        if best and has_moved_here and (best.holds or is_asked_afresh):
+        if best and self._is_replaced_moved(best):
             paths.add(best.stored.path)
-        return paths - {IN_THE_CELL}
+        return paths - {IN_THE_CELL}  # That stands for a carried recording, which has no file.
+
+    def _is_replaced_own(self, candidate: Candidate) -> bool:
+        """Whether it is of this very turn of the asking cell, and a new answer replaces it."""
+        recording = candidate.recording
+        if candidate.kinship != Kinship.OWN or recording.occurrence != self._owner.occurrence:
+            return False
+        is_asked_afresh = self._question.fresh and bool(self._owner.cell)
+        return candidate.holds or recording.is_settled or is_asked_afresh
+
+    def _is_replaced_moved(self, candidate: Candidate) -> bool:
+        """Whether it is the asking cell's under a former id, and a new answer replaces it."""
+        if candidate.kinship != Kinship.MOVED or not self._owner.cell:
+            return False
+        return candidate.holds or self._question.fresh
 
     @cached_property
     def _files(self) -> Listing | None:
@@ -137,13 +146,18 @@ class Candidates:
         return sorted(newest_first, key=_distance)
 
     def _gather(self, store: RecordingStore, files: Listing) -> list[Candidate]:
-        """The cell's own files, then others' if none of those fits exactly, then its metadata."""
-        paths = set(files.of_prompt(self._question.prompt, *self._keys)) - self._used
+        """Read and judge the recordings of this question that no earlier turn has used.
+
+        Other cells' files are read only if none of the cell's own fits exactly. Carried recordings
+        are added unless they are copies of those files.
+        """
+        paths = set(files.of_prompt(self._question.prompt, *self._keys)) - self._used_paths
         own_paths = {path for path in paths if store.is_of(path, self._owner)}
         candidates = self._judged(self._read(own_paths), store)
-        if all(each.found.differences for each in candidates):
+        if all(each.comparison.differences for each in candidates):
             candidates += self._judged(self._read(paths - own_paths), store)
-        known = {each.recording.recorded for each in candidates} | self._used_stamps
+        # The time at which a recording was made identifies it.
+        known = {each.recording.recorded for each in candidates} | self._used_times
         only_in_the_cell = [each for each in self._carried if each.recording.recorded not in known]
         return candidates + self._judged(only_in_the_cell, store)
 
@@ -160,16 +174,21 @@ class Candidates:
         return [each for each in read if each]
 
     def _judged(self, read: list[Stored], store: RecordingStore) -> list[Candidate]:
-        """Compare with the present, on the main thread, those that are of this question."""
+        """Make candidates of the recordings that are of this question and may be this cell's.
+
+        They are compared with the present on the main thread.
+        """
+        of_the_question = [each for each in read if each.recording.question in self._keys]
+        if not of_the_question:
+            return []
 
         def judge_all() -> list[Candidate]:
             rivals = self._attempt.workspace.other_cells_with(self._question.prompt)
             judged = (self._candidate(each, store, rivals) for each in of_the_question)
             return [each for each in judged if each]
 
-        of_the_question = [each for each in read if each.recording.question in self._keys]
         job = self._attempt.job
-        return job.wait(job.on_main(judge_all)) if of_the_question else []
+        return job.wait(job.on_main(judge_all))
 
     def _candidate(
         self, stored: Stored, store: RecordingStore, rivals: Set[str]
@@ -178,21 +197,35 @@ class Candidates:
 
         `rivals` are the other cells that have the same prompt.
         """
-        recording = stored.recording
-        kinship = self._owner.kinship(recording, store.folder, rivals)
-        in_this_cell = recording.recorded in {each.recording.recorded for each in self._carried}
-        if in_this_cell and recording.cell not in rivals and kinship != Kinship.COPIED:
-            kinship = Kinship.OWN
+        kinship = self._kinship_of(stored.recording, store, rivals)
         if kinship is None:
             return None
+        today = self._with_todays_fingerprints(stored.recording)
+        candidate = Candidate(stored, today, kinship, judge(today.recording, self._present))
+        has_familiar_cells = candidate.comparison.familiar  # Some code that it saw is unchanged.
+        if kinship == Kinship.UNSURE and not has_familiar_cells:
+            return None
+        return None if self._may_be_another_cells(candidate) else candidate
+
+    def _kinship_of(
+        self, recording: Recording, store: RecordingStore, rivals: Set[str]
+    ) -> Kinship | None:
+        """How a recording is related to the asking cell, or None if it is not.
+
+        One that the cell carries is its own, unless a rival made it or the notebook is a copy.
+        """
+        kinship = self._owner.kinship(recording, store.folder, rivals)
+        is_carried = recording.recorded in {each.recording.recorded for each in self._carried}
+        if is_carried and recording.cell not in rivals and kinship != Kinship.COPIED:
+            return Kinship.OWN
+        return kinship
+
+    def _with_todays_fingerprints(self, recording: Recording) -> Translated:
+        """Make a recording comparable with the present, even if it is of an earlier format."""
         day = datetime.fromisoformat(recording.recorded).astimezone().date()
         workspace = self._attempt.workspace
         former = workspace.former_fingerprints(self._question.attached, recording.format, day)
-        today = translated(recording, self._question.key, self._present, former)
-        candidate = Candidate(stored, today, kinship, judge(today.recording, self._present))
-        if kinship == Kinship.UNSURE and not candidate.found.familiar:
-            return None
-        return None if self._may_be_another_cells(candidate) else candidate
+        return translated(recording, self._question.key, self._present, former)
 
     def _may_be_another_cells(self, candidate: Candidate) -> bool:
         """Whether a recording made under another cell id is too doubtful to be replayed here.
@@ -207,6 +240,7 @@ class Candidates:
         return is_settled or not candidate.holds
 
     def _fingerprint(self, read: Input) -> str:
+        """The present fingerprint of something that a recorded turn read."""
         if read == APPROVAL_MODE:
             return self._question.approve
         if read.kind == InputKind.FILE:
@@ -216,4 +250,4 @@ class Candidates:
 
 def _distance(candidate: Candidate) -> float:
     """How far a recording is from the present. One that no longer holds comes last."""
-    return len(candidate.found.differences) if candidate.holds else math.inf
+    return len(candidate.comparison.differences) if candidate.holds else math.inf

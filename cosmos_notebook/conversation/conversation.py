@@ -1,4 +1,8 @@
-"""A conversation: each question replays or goes live, and is remembered."""
+"""A conversation: each question replays or goes live, and is remembered.
+
+A briefing tells the model about the notebook, leaving out what it has already been told. A shelf
+is where a turn's recording is kept. To compact is to replace the agent's history with a summary.
+"""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -34,7 +38,13 @@ from ..turns.usage import Usage
 from . import recorder
 from .attempt import Attempt, Setting
 from .candidates import Candidate, Candidates
-from .endings import allow_for_mends, raise_unless_answered, record, recorded_turn, unrecorded_turn
+from .endings import (
+    account_for_mends,
+    raise_unless_answered,
+    record,
+    recorded_turn,
+    unrecorded_turn,
+)
 from .history import History, PastTurn
 from .live import LiveTurn
 from .marked import MarkedTurn
@@ -101,7 +111,10 @@ class Conversation:
         self.agent.close()
 
     def follow(self, profile: Profile) -> Agent:
-        """Change to the agent that the user has chosen, which is then retold the conversation."""
+        """Return the agent that the profile names, replacing the present one if it is another.
+
+        A new agent is given the history before its first turn.
+        """
         choice = acp_choice(profile.agent)
         if choice != self._choice:
             successor = new_agent(self._permits, choice)
@@ -117,6 +130,7 @@ class Conversation:
         self.continue_from()
 
     def _begin_in_agent(self) -> None:
+        """Have the agent start a new conversation, titled unless it is the main one."""
         title = None if self.name == MAIN else self.name
         self.agent.begin_conversation(title)
 
@@ -133,17 +147,20 @@ class Conversation:
             self._history.add(PastTurn(said, digest=digest(said.messages)))
 
     def recall(self, recordings: Iterable[Stored]) -> None:
-        """Take up the turns that the panel took before this kernel started, with their cost."""
+        """Put back in the history the panel's turns from before this kernel started.
+
+        An undone turn is left out, but its cost counts too.
+        """
         for stored in recordings:
             recording = stored.recording
             turn = Turn(recording.prompt, status="completed")
-            recording.fill(turn)
+            recording.fill(turn)  # Copies the recorded answer and usage into it.
             self.spent.append(turn.usage)
             for compaction in recording.compaction:
                 self.spent.append(Usage.model_validate(compaction.get("usage") or {}))
             if recording.undone:
                 continue
-            shelf = Shelf(recording, stored.path, stored.signed, lambda _: None)
+            shelf = Shelf(recording, stored.path, stored.signed, carry=lambda _: None)
             past = PastTurn(recording.transcript, turn, shelf=shelf)
             self._history.add(past, Origin(recording.cell))
             self._add_compaction_of(recording)
@@ -168,11 +185,12 @@ class Conversation:
     def note_compaction(self, compaction: Transcript, used: Usage) -> None:
         """Count a compaction's cost, and keep its summary with the turn that it follows."""
         self.spent.append(used)
-        if not (turns := self.turns):
+        turns = self.turns
+        if not turns:
             return
         self._history.add_compaction(compaction)
         if shelf := turns[-1].shelf:
-            with suppress(OSError):  # Then a replay has the whole history, as before.
+            with suppress(OSError):  # A replay will then use the uncompacted history.
                 shelf.amend(compaction=list(compaction.messages))
 
     def answer(self, job: Job, question: Question, workspace: Workspace) -> PastTurn:
@@ -182,12 +200,12 @@ class Conversation:
         """
         self.last = job.turn
         self.follow(question.profile)
-        self._catch_up()
-        setting = job.wait(job.on_main(partial(self._find_place, job, question, workspace)))
+        self._add_outside_turns()
+        setting = job.wait(job.on_main(partial(self._prepare, job, question, workspace)))
         replaying = Attempt(setting)
         if question.rerun.adopts:
             return self._adopt(replaying, question.rerun.adopts)
-        candidates = Candidates(replaying, self._history, self._rewound.variables)
+        candidates = Candidates(replaying, self._history, left_behind=self._rewound.variables)
         may_replay = question.replay == "only" or (question.store and not question.fresh)
         if not may_replay:
             return self._ask(Attempt(setting), candidates)
@@ -200,7 +218,7 @@ class Conversation:
         return self._ask_again(Attempt(setting), candidates, reason)
 
     def move(self, job: Job, to: Side) -> tuple[PastTurn, MoveReport]:
-        """Undo the latest turn that stands, or redo the one that was undone last."""
+        """Undo the latest turn (`to` is BEFORE), or redo the one undone last (AFTER)."""
         assert self.undoing
         past, moved = self.undoing.move(job, to, self._history, self._rewound)
         self.marked = [each for each in self.marked if each.past is not past]
@@ -209,25 +227,26 @@ class Conversation:
         return past, moved
 
     def accept(self, turns: list[MarkedTurn]) -> None:
-        """Take these answers for current, from now on."""
+        """Store as current those of these answers that are still marked as out of date."""
         for each in turns:
             if each in self.marked:
                 each.accept(self._history)
                 self.marked.remove(each)
 
     def _remind_agent(self, job: Job) -> None:
-        self._catch_up()
+        """Make the agent remember exactly the turns of our history."""
+        self._add_outside_turns()
         self.agent.set_history(job, self._history.transcripts)
 
-    def _catch_up(self) -> None:
+    def _add_outside_turns(self) -> None:
         """Take in what the agent did outside our turns, as when its client was used directly."""
         for transcript in self.agent.take_outside_turns():
             if transcript:
                 self._history.add(PastTurn(transcript))
-            else:  # It has moved to another session.
-                self.continue_from()
+            else:  # The agent has moved to another session, so our turns are forgotten.
+                self.continue_from(said=None)
 
-    def _find_place(self, job: Job, question: Question, workspace: Workspace) -> Setting:
+    def _prepare(self, job: Job, question: Question, workspace: Workspace) -> Setting:
         """Bring the history into line with the notebook, and gather what the question starts from.
 
         It runs on the main thread, while the job waits.
@@ -236,25 +255,35 @@ class Conversation:
         placed = place(question, workspace, self._history, self._rewound)
         job.turn.footnotes += placed.footnotes
         self.marked = [each for each in self.marked if each.past not in placed.departed]
-        if origin.cell:
+        if origin.cell:  # The cell's new answer replaces any that was marked.
             self.marked = [each for each in self.marked if each.cell != origin.cell]
         past = self._history.before(origin)
         briefing = workspace.briefing(past, with_tools=question.tools != "none")
         owner = Owner(workspace.notebook, origin.cell, past.occurrence)
-        return Setting(job, question, workspace, owner, briefing, self._consents, self._keeper)
+        return Setting(
+            job=job,
+            question=question,
+            workspace=workspace,
+            owner=owner,
+            briefing=briefing,
+            consents=self._consents,
+            keeper=self._keeper,
+        )
 
     def _replay(self, attempt: Attempt, candidates: Candidates) -> PastTurn:
         """Answer from the best recording. Raises NoReplay, having taken back what it had run."""
-        if not (candidate := candidates.best):
+        candidate = candidates.best
+        if not candidate:
             raise NoReplay(candidates.why_none())
         turn = attempt.job.turn
         messages = self._messages_of(candidate.recording)
-        replay = Replay(attempt, candidate, partial(candidates.mends_since, candidate.recording))
+        find_mends = partial(candidates.mends_since, candidate.recording)
+        replay = Replay(attempt, candidate, find_mends)
         try:
             replay.run()
         except BaseException:
             taken_back = attempt.abandon().names
-            turn.footnotes += self._rewound.from_abandoned_replay(
+            turn.footnotes += self._rewound.note_abandoned_replay(
                 attempt.effects.changes, taken_back
             )
             raise
@@ -264,6 +293,7 @@ class Conversation:
         return self._remember_replay(attempt, candidate, replay)
 
     def _messages_of(self, recording: Recording) -> list[Any]:
+        """Parse the agent's own messages in a recording. Raises NoReplay if they are damaged."""
         try:
             return self.agent.messages_in(recording.transcript)
         except ValueError:
@@ -275,12 +305,13 @@ class Conversation:
         history.forget_told()  # The model was sent no briefing.
         as_replayed = replay.as_replayed(history.earlier)
         is_current = not (replay.differences or as_replayed.undone)
-        shelf = recorder.note_use(attempt, candidate, as_replayed if is_current else None)
+        as_current = as_replayed if is_current else None
+        shelf = recorder.keep_after_replay(attempt, candidate, as_current)
         past = recorded_turn(attempt, as_replayed, shelf)
         past = replace(past, mended=replay.mended, skipped_deeds=replay.has_skipped_deeds)
         if Mark.OUT_OF_DATE in past.turn.marks:
             self.marked.append(MarkedTurn(past, attempt, candidate, as_replayed, history.by_cell))
-        self._remember(attempt, past)
+        self._remember(attempt, past)  # Even an undone turn goes on the undo stack.
         if as_replayed.undone:
             history.drop([past])
         else:
@@ -312,12 +343,13 @@ class Conversation:
         try:
             return self._ask(attempt, candidates)
         except SetupError as error:
-            if not (best := candidates.best):
+            best = candidates.best
+            if not best:
                 raise
             # Someone with no agent or model still gets to read the answer.
-            differences = best.found.differences or [Difference(reason)]
+            differences = best.comparison.differences or [Difference(reason)]
             turn.footnotes.remove(note)
-            turn.blocks.append(out_of_date(differences, "Nothing of it was run."))
+            turn.blocks.append(out_of_date(differences, advice="Nothing of it was run."))
             turn.blocks.append(Text(best.recording.text))
             raise SetupError(f"This turn cannot replay: {reason}. {error}") from None
 
@@ -325,12 +357,13 @@ class Conversation:
         """Put the question to the agent. The turn is remembered even if it fails or is stopped."""
         job = attempt.job
         history = self._history
-        settle(job.gone_live, None)
-        live = LiveTurn(attempt, self.agent.start(job, attempt.question.profile))
+        settle(job.gone_live, None)  # Tells whoever waits that this is no replay.
+        abilities = self.agent.start(job, attempt.question.profile)
+        live = LiveTurn(attempt, abilities)
         self._remind_agent(job)
         if below := history.count_below:
             job.turn.footnotes.append(Aside(f"Not sent: {count(below, 'turn')} below this cell."))
-        after_the_mend = allow_for_mends(attempt, history)
+        fingerprints_after_mend = account_for_mends(attempt, history)
 
         report = self._run_agent(attempt, live)
         attempt.note_taken_back()
@@ -338,10 +371,10 @@ class Conversation:
 
         if job.turn.status == "completed" and not job.turn.cut_off:
             recording = recorder.recording_of(attempt, report, live.repeats, history.earlier)
-            past = record(attempt, recording, history, after_the_mend, candidates)
+            past = record(attempt, recording, history, fingerprints_after_mend, candidates)
         else:
             past = unrecorded_turn(attempt)
-        # After a /command that started no run, the next turn has the notebook's news instead.
+        # If the briefing did not reach the model, as after a /command, the next must cover it.
         last_execution = past.last_execution if report.briefed else history.last_execution
         past = replace(past, transcript=report.transcript, last_execution=last_execution)
         self._remember(attempt, past)
@@ -361,7 +394,10 @@ class Conversation:
             live.offer_to_delete_leftovers()
         if report.briefed:
             self._rewound.drop_news()
-            self._history.note_told({} if report.forgot else attempt.briefing.told)
+            if report.forgot:
+                self._history.forget_told()
+            else:
+                self._history.note_told(attempt.briefing.told)
         if report.unrepeatable:
             attempt.effects.cannot_repeat(report.unrepeatable)
         return report
@@ -373,6 +409,7 @@ class Conversation:
         self.latest = past
         if self.undoing:
             self.undoing.push(past, attempt.question.origin, attempt.job.view, changes)
-        self._rewound.set_anew(changes.bound)
-        if past.output and past.turn.status == "completed":
-            self._rewound.set_anew([past.output])
+        self._rewound.note_set_anew(changes.bound)
+        answer_variable = past.output
+        if answer_variable and past.turn.status == "completed":
+            self._rewound.note_set_anew([answer_variable])

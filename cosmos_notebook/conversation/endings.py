@@ -1,6 +1,7 @@
 """What an attempt comes to: a recording, a turn for the history, or an error.
 
-A mend is a turn's change to the notebook's cells.
+A mend is a turn's change to the notebook's cells. A turn's inputs are the things that it read, each
+with a fingerprint by which a replay notices a change.
 """
 
 from collections.abc import Set
@@ -17,19 +18,21 @@ from . import recorder
 from .attempt import Attempt
 from .candidates import Candidates
 from .history import History, PastTurn, variables_read_by
-from .live import check_whole
+from .live import raise_if_cut_off
 
 
-def allow_for_mends(attempt: Attempt, history: History) -> dict[str, str]:
-    """Before a live turn, deal with the variables that were read before a turn changed cells.
+def account_for_mends(attempt: Attempt, history: History) -> dict[str, str]:
+    """Before a live turn, look at the variables that turns read up to the latest mend.
 
-    An answer that flows into code rests on them. If the latest turn made such a change, this
-    returns their fingerprints by name, because the user may since have run the changed cells.
+    If code uses this turn's answer, they become its inputs. If the mend was the latest turn, the
+    user may since have run the changed cells, so this returns their fingerprints by name.
     """
-    if attempt.question.binds and (read := history.read_before_a_mend):
-        attempt.in_the_kernel(partial(attempt.rest_on, read))
+    if attempt.question.binds:
+        variables = history.variables_read_before_a_mend
+        if variables:
+            attempt.run_on_main(partial(attempt.depend_on, variables))
     if history.ends_in_a_mend:
-        return attempt.fingerprints_of(history.read_before_a_mend)
+        return attempt.fingerprints_of(history.variables_read_before_a_mend)
     return {}
 
 
@@ -37,25 +40,28 @@ def record(
     attempt: Attempt,
     recording: Recording,
     history: History,
-    after_the_mend: dict[str, str],
+    fingerprints_after_mend: dict[str, str],
     candidates: Candidates,
 ) -> PastTurn:
-    """Store a completed live turn, in place of the recordings that it supersedes."""
-    recording.standing = after_the_mend
+    """Store a completed live turn over those it supersedes, and return its history entry."""
+    # `standing` holds the fingerprints of the variables that turns read, as a mend left them.
+    recording.standing = fingerprints_after_mend
     if recording.cell_edits:  # This turn is itself the latest mend.
         inputs = [*(each.inputs for each in history.turns), recording.inputs]
         recording.standing = attempt.fingerprints_of(variables_read_by(inputs))
-    _warn_if_out_of_order(attempt, recording, history.changed_below)
+    _warn_if_out_of_order(attempt, recording, history.variables_changed_below)
     attempt.job.turn.recorded = recording.recorded
-    path = recorder.save(attempt, recording, candidates.superseded())
+    path = recorder.save(attempt, recording, replaced=candidates.superseded())
     shelf = recorder.shelve(attempt, recording, path)
     return recorded_turn(attempt, recording, shelf)
 
 
-def _warn_if_out_of_order(attempt: Attempt, recording: Recording, changed_below: Set[str]) -> None:
+def _warn_if_out_of_order(
+    attempt: Attempt, recording: Recording, variables_changed_below: Set[str]
+) -> None:
     """Warn if the turn read a variable that a turn further down the page had changed."""
     read = {each.name for each in variables_read_by([recording.inputs])}
-    if names := read & changed_below:
+    if names := read & variables_changed_below:
         listed = some_of(f"`{name}`" for name in sorted(names))
         attempt.warn(f"It read {listed} as a turn below has left it, so Run All may mark it.")
 
@@ -105,4 +111,4 @@ def raise_unless_answered(attempt: Attempt, report: TurnReport) -> None:
     if turn.status != "completed":
         raise Cancelled
     if attempt.question.binds:
-        check_whole(turn)
+        raise_if_cut_off(turn)

@@ -1,4 +1,8 @@
-"""Gets the user's yes for a live turn's calls. Those of one message share a dialog."""
+"""Gets the user's yes for a live turn's calls. Those of one message share a dialog.
+
+The agent's own tools run outside the kernel, so the gate also notes their effects for undo and
+replay. An input is something that the turn read, which a replay checks for changes.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -59,7 +63,7 @@ class Gate:
         is_first_of_its_message = call.id not in self._rest_of_message
         if is_first_of_its_message:
             self._judged.clear()
-            self._attempt.effects.calls_ended()
+            self._attempt.effects.calls_ended()  # Those of the previous message.
             self._attempt.workspace.begin_message()
         self._rest_of_message = {each.id for each in later}
         self._judge(call, later, reply)
@@ -70,9 +74,8 @@ class Gate:
         The call has begun, so this may already be too late.
         """
         if not isinstance(call.action, Harmless):
-            named = [call.action.path] if isinstance(call.action, FileChange) else []
-            texts = (each for each in call.arguments.values() if type(each) is str)
-            self._attempt.effects.may_write([*named, *texts])
+            paths = [call.action.path] if isinstance(call.action, FileChange) else []
+            self._attempt.effects.may_write([*paths, *_text_arguments(call)])
 
     def note_unasked(self, call: ToolCall) -> None:
         """Take note of a call that the agent has run without asking, and warn of a changed file."""
@@ -85,7 +88,7 @@ class Gate:
             if call.status == "done":
                 attempt.warn(f"The agent changed `{call.action.path}` without asking.")
         else:
-            self._watch(call)
+            self._note_effects(call)
 
     def _judge(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         """Decide on a call. One that cannot be made fails, and the model is told why."""
@@ -93,7 +96,7 @@ class Gate:
             self._decide(call, later, reply)
         except Refusal as refusal:
             call.status = "failed"
-            reply(Permission(False, str(refusal)))
+            reply(Permission(allowed=False, words=str(refusal)))
 
     def _decide(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
         """Follow the user's answer if one covers the call, and otherwise the policy."""
@@ -106,23 +109,29 @@ class Gate:
         elif decision == "allow" or not preview:
             self._allow(call, reply)
         elif decision == "deny":
+            # The denial shapes the answer, so a replay must notice another approval mode.
             attempt.effects.inputs.depend(APPROVAL_MODE, lambda: attempt.question.approve)
-            _deny(call, reply, "read-only", "Denied: this turn is read-only.")
+            _deny(call, reply, decision="read-only", reason="Denied: this turn is read-only.")
         elif attempt.job.view.attended:
             self._ask(_Shown(call, preview), later, reply, again=judged is not None)
         else:
-            _deny(call, reply, "nobody here", "Denied: nobody is there to approve this.")
+            _deny(
+                call,
+                reply,
+                decision="nobody here",
+                reason="Denied: nobody is there to approve this.",
+            )
             raise TurnFailed(NOBODY_TO_APPROVE.format(what=f"The agent's {call.name} call"))
 
     def _also_to_ask(self, call: ToolCall, later: Sequence[ToolCall]) -> list[_Shown]:
-        """The later calls of the message that need a yes too, each as it will be by its turn."""
-        found = []
+        """The later calls that need a yes too, each previewed as if those before it had run."""
+        to_ask = []
         for at, each in enumerate(later):
             with suppress(Refusal):
-                preview = self._attempt.preview(each, [call, *later[:at]])
+                preview = self._attempt.preview(each, before=[call, *later[:at]])
                 if preview and self._attempt.decide(preview) == "ask":
-                    found.append(_Shown(each, preview))
-        return found
+                    to_ask.append(_Shown(each, preview))
+        return to_ask
 
     def _ask(
         self, first: _Shown, later: Sequence[ToolCall], reply: ReplyToAgent, *, again: bool
@@ -131,20 +140,20 @@ class Gate:
 
         With `again`, the call has changed since the user's yes, and it is shown alone.
         """
+        attempt = self._attempt
+        batch = [first] if again else [first, *self._also_to_ask(first.call, later)]
+        previews = [self._with_note(each) for each in batch]
 
-        def take(verdict: DialogReply) -> None:
+        def on_answer(verdict: DialogReply) -> None:
             if isinstance(verdict, Verdict):
                 attempt.grant(verdict, previews)
             for at, each in enumerate(batch):
                 self._judged[each.call.id] = _Judged(each, _verdict_on(at, verdict))
             self._judge(first.call, later, reply)  # Its target may have changed meanwhile.
 
-        attempt = self._attempt
-        batch = [first] if again else [first, *self._also_to_ask(first.call, later)]
-        previews = [self._with_note(each) for each in batch]
         dialog = approval_dialog(previews, _CHANGED if again else "")
         first.call.status = "waiting"
-        attempt.job.then(dialog.answer, lambda done: take(done.result()))
+        attempt.job.then(dialog.answer, lambda done: on_answer(done.result()))
         attempt.job.open(dialog)
 
     def _with_note(self, shown: _Shown) -> Preview:
@@ -158,7 +167,7 @@ class Gate:
         """Allow or deny a call as the user said. No answer means no."""
         if not isinstance(verdict, Verdict) or self._attempt.job.cancelled:
             call.status = "stopped"
-            reply(Permission(False, "Denied: the user gave no answer."))
+            reply(Permission(allowed=False, words="Denied: the user gave no answer."))
         elif verdict.allowed:
             call.decision = "always allowed" if verdict.always else "allowed"
             self._allow(call, reply)
@@ -166,16 +175,17 @@ class Gate:
             self._attempt.effects.cannot_repeat("had a call denied")
             reason = f" Their reason: {verdict.reason}" if verdict.reason else ""
             if verdict.left_out:
-                _deny(call, reply, "left out", _LEFT_OUT + reason)
+                _deny(call, reply, decision="left out", reason=_LEFT_OUT + reason)
             else:
-                _deny(call, reply, one_line(verdict.reason) or None, f"Denied by the user.{reason}")
+                decision = one_line(verdict.reason) or None
+                _deny(call, reply, decision=decision, reason=f"Denied by the user.{reason}")
 
     def _allow(self, call: ToolCall, reply: ReplyToAgent) -> None:
         call.status = "running"
         is_ours = call.name in self._attempt.tools  # Those note their own effects.
-        reply(Permission(True) if is_ours else self._watch(call))
+        reply(Permission(allowed=True) if is_ours else self._note_effects(call))
 
-    def _watch(self, call: ToolCall) -> Permission:
+    def _note_effects(self, call: ToolCall) -> Permission:
         """Note, for undo and replay, what one of the agent's own tools is about to do.
 
         The permission that it returns may carry a result to use instead, or a corrected change.
@@ -183,9 +193,9 @@ class Gate:
         effects = self._attempt.effects
         match action := call.action:
             case Reads():
-                return self._watch_read(action)
+                return self._note_read(action)
             case Writes() | Edits():
-                return self._watch_write(action)
+                return self._note_write(action)
             case Searches():
                 effects.cannot_repeat("searched files")
             case RunsCommand():
@@ -193,23 +203,27 @@ class Gate:
                 effects.may_write([action.command])
             case _:
                 effects.used_unknown_tool(call.name)
-                effects.may_write(each for each in call.arguments.values() if type(each) is str)
-        return Permission(True, self._attempt.workspace.before_agents_call(None))
+                effects.may_write(_text_arguments(call))
+        note = self._attempt.workspace.before_agents_call(writes=None)
+        return Permission(allowed=True, words=note)
 
-    def _watch_read(self, action: Reads) -> Permission:
-        """Make the file an input. We supply the text of a notebook, or of a part with a secret."""
+    def _note_read(self, action: Reads) -> Permission:
+        """Make the file an input, learn its secrets, and allow the read.
+
+        We supply the result for a notebook, and for a part whose secret only earlier lines reveal.
+        """
         effects = self._attempt.effects
         workspace = self._attempt.workspace
         path = effects.folder / action.path
         fingerprint = effects.inputs.read_file(path)
-        if is_opaque(fingerprint):
+        if is_opaque(fingerprint):  # It would not show a change to the file.
             effects.cannot_repeat("read a file that has no fingerprint")
         learn_from_file(path, workspace.mask)
         content = workspace.content_of(path, action.first_line)
         content = content or masked_from_line(path, action.first_line, workspace.mask)
-        return Permission(True, result=content)
+        return Permission(allowed=True, result=content)
 
-    def _watch_write(self, action: Writes | Edits) -> Permission:
+    def _note_write(self, action: Writes | Edits) -> Permission:
         """Copy the file for undo, and put back in the change the secrets that were masked."""
         effects = self._attempt.effects
         workspace = self._attempt.workspace
@@ -217,8 +231,13 @@ class Gate:
         check_is_there(action, path)
         change = with_secrets_restored(action, path, workspace.mask)
         effects.will_write(path)
-        note = workspace.before_agents_call(path)
-        return Permission(True, note, change=change if change != action else None)
+        note = workspace.before_agents_call(writes=path)  # To add to the call's result.
+        return Permission(allowed=True, words=note, change=change if change != action else None)
+
+
+def _text_arguments(call: ToolCall) -> list[str]:
+    """The call's arguments that are strings, any of which may name a file."""
+    return [each for each in call.arguments.values() if type(each) is str]
 
 
 def _verdict_on(at: int, verdict: DialogReply) -> DialogReply:
@@ -228,8 +247,8 @@ def _verdict_on(at: int, verdict: DialogReply) -> DialogReply:
     return verdict
 
 
-def _deny(call: ToolCall, reply: ReplyToAgent, decision: str | None, reason: str) -> None:
-    """`decision` is shown to the user beside the call, and `reason` goes to the model."""
+def _deny(call: ToolCall, reply: ReplyToAgent, *, decision: str | None, reason: str) -> None:
+    """Deny a call. The user sees `decision` beside it, and the model is told `reason`."""
     call.status = "denied"
     call.decision = decision
-    reply(Permission(False, reason))
+    reply(Permission(allowed=False, words=reason))

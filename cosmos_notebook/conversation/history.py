@@ -1,6 +1,8 @@
 """The turns that a conversation remembers.
 
 A turn's origin is the execution of a cell that asked it. A mend is a turn that changed cells.
+The page is the notebook, read from the top. The panel is the side panel, whose turns have no place
+on the page. What the model was `told` of the notebook is left out of the next turn's briefing.
 """
 
 import uuid
@@ -39,7 +41,7 @@ class PastTurn:
     output: str | None = None  # The variable that holds its answer.
     changes: TurnChanges = field(default_factory=TurnChanges)
     shelf: Shelf | None = None  # Where its recording is kept.
-    drift: Drift = field(default_factory=Drift)
+    drift: Drift = field(default_factory=Drift)  # How what it saw has changed since it answered.
     mended: str = ""  # When a later mend explained its drift. See EarlierTurn.
     skipped_deeds: bool = False  # It was replayed without some of its Python.
     news: str = ""  # How what it saw has changed since, for the model.
@@ -116,10 +118,10 @@ class History:
     @property
     def earlier(self) -> list[EarlierTurn]:
         """The turns that a recording rests on. Run All cannot bring back those of the panel."""
-        return [each.as_earlier for each in self._of_cells]
+        return [each.as_earlier for each in self._turns_outside_panel]
 
     @property
-    def _of_cells(self) -> list[PastTurn]:
+    def _turns_outside_panel(self) -> list[PastTurn]:
         origins = self._origins
         return [each for each in self.turns if not is_in_panel(origins[each].cell)]
 
@@ -129,19 +131,21 @@ class History:
     @property
     def by_cell(self) -> dict[object, list[EarlierTurn]]:
         """The turns of `earlier`, grouped by their cell's id. One with no cell is its own key."""
-        found: dict[object, list[EarlierTurn]] = {}
-        for turn in self._of_cells:
-            found.setdefault(self._origins[turn].cell or turn, []).append(turn.as_earlier)
-        return found
+        groups: dict[object, list[EarlierTurn]] = {}
+        for turn in self._turns_outside_panel:
+            key = self._origins[turn].cell or turn
+            groups.setdefault(key, []).append(turn.as_earlier)
+        return groups
 
     @property
     def news(self) -> list[str]:
         """For the model: what has changed for the turns replayed since the last live one."""
         replayed = takewhile(lambda each: each.turn.replayed_from, reversed(self.turns))
-        return [each.news for each in replayed if each.news][::-1]
+        newest_first = [each.news for each in replayed if each.news]
+        return newest_first[::-1]
 
     @property
-    def read_before_a_mend(self) -> set[Input]:
+    def variables_read_before_a_mend(self) -> set[Input]:
         """The variables read up to the latest mend, which may have changed how they are made."""
         up_to_it = dropwhile(lambda turn: not turn.is_a_mend, reversed(self.turns))
         return variables_read_by(turn.inputs for turn in up_to_it)
@@ -152,7 +156,7 @@ class History:
         return bool(turns) and turns[-1].is_a_mend
 
     @property
-    def changed_below(self) -> set[str]:
+    def variables_changed_below(self) -> set[str]:
         """The variables that the turns below the asking cell have changed."""
         return {name for each in self._below for name in each.variables}
 
@@ -189,40 +193,40 @@ class History:
         self._told = {}
 
     def before(self, origin: Origin) -> Past:
-        """What the conversation holds when the execution `origin` asks."""
+        """Sum up the remembered turns for the briefing of a new one, which `origin` asks."""
         turns = self.turns
         origins = [self._origins[turn] for turn in turns]
         of_this_execution = [each for each in origins if each.execution == origin.execution]
+        times_asked = of_this_execution.count(origin) if origin.cell else 0
         return Past(
             cells={each.cell or f"run {each.execution}" for each in origins},
             seen={cell.id: cell for turn in turns if turn.seen for cell in turn.seen.cells},
             proposed={source for turn in turns for source in turn.proposed},
             last_execution=self.last_execution,
-            occurrence=of_this_execution.count(origin) if origin.cell else 0,
+            occurrence=times_asked,
             told=self._told,
         )
 
     def relocate(self, origins: Sequence[Origin | None]) -> list[PastTurn]:
-        """Take each turn's present origin. Drops and returns the turns that have none."""
+        """Give the turns these new origins, one for each in order.
+
+        None means that the turn's cell is gone. Those turns are dropped and returned.
+        """
         if origins == self.origins:
             return []
-        places = dict(zip(self._origins, origins, strict=True))
-        self._origins |= {turn: origin for turn, origin in places.items() if origin}
-        return self.drop([turn for turn, origin in places.items() if not origin])
+        new_origins = dict(zip(self._origins, origins, strict=True))
+        self._origins |= {turn: origin for turn, origin in new_origins.items() if origin}
+        return self.drop([turn for turn, origin in new_origins.items() if not origin])
 
-    def arrange(self, of_cells: Mapping[str | None, int], here: int | None) -> None:
-        """Sort the turns as their cells stand on the page, and note those below position `here`.
+    def arrange(self, cell_positions: Mapping[str | None, int], here: int | None) -> None:
+        """Sort the turns as their cells stand on the page, and note those below the asking cell.
 
-        A turn with no place there stays after the one that it followed.
+        `here` is that cell's position, from 1. With None, no turn counts as below it.
         """
-        if not (of_cells or self._below):
+        if not (cell_positions or self._below):
             return
         remembered = self.turns
-        positions = {}
-        position = 0
-        for turn, origin in self._origins.items():
-            position = of_cells.get(origin.cell, position)
-            positions[turn] = position
+        positions = self._positions_of_turns(cell_positions)
         in_order = sorted(positions, key=positions.__getitem__)
         self._origins = {turn: self._origins[turn] for turn in in_order}
         below = (turn for turn in in_order if here and positions[turn] > here)
@@ -230,18 +234,28 @@ class History:
         if self.turns != remembered:
             self.forget_told()
 
-    def rewind(self, origin: Origin, *, in_place: bool) -> list[PastTurn]:
-        """Set aside and return what a cell asked when it last ran, and the later cells' turns.
+    def _positions_of_turns(self, cell_positions: Mapping[str | None, int]) -> dict[PastTurn, int]:
+        """Give each turn its cell's position or, if that is unknown, the previous turn's."""
+        positions = {}
+        position = 0
+        for turn, origin in self._origins.items():
+            position = cell_positions.get(origin.cell, position)
+            positions[turn] = position
+        return positions
 
-        With `in_place`, the turns below the cell stay.
+    def rewind(self, origin: Origin, *, in_place: bool) -> list[PastTurn]:
+        """For a cell that is run again, drop and return its old turns and all that follow them.
+
+        The panel's turns stay. With `in_place`, so do those of the cells below.
         """
-        of_the_cell = self.turns_of(origin.cell)
-        executions = {self._origins[turn].execution for turn in of_the_cell}
-        if not of_the_cell or origin.execution in executions:  # A cell may ask several times.
+        cells_turns = self.turns_of(origin.cell)
+        executions = {self._origins[turn].execution for turn in cells_turns}
+        is_same_execution = origin.execution in executions  # A cell may ask several times.
+        if not cells_turns or is_same_execution:
             return []
-        every = list(self._origins)
-        from_there = every[every.index(of_the_cell[0]) :]
-        staying = self._below - set(of_the_cell) if in_place else set()
+        all_turns = list(self._origins)
+        from_there = all_turns[all_turns.index(cells_turns[0]) :]
+        staying = self._below - set(cells_turns) if in_place else set()
         return self.drop(
             [turn for turn in from_there if turn not in staying and not self._is_in_panel(turn)]
         )

@@ -1,4 +1,8 @@
-"""A turn that the agent answers: our tools and the typed answer."""
+"""A turn that the agent answers: our tools and the typed answer.
+
+The attempt's collector takes the answer, if that must be of a type. An agent is gated if it can be
+made to ask before each call. A call's place is its index among the turn's blocks.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -42,16 +46,16 @@ class Repeats:
 
     results: dict[int, str] = field(default_factory=dict)  # A digest of each one's result.
     acted: list[int] = field(default_factory=list)  # Those that must not be run twice.
-    _cells_run: dict[int, str] = field(default_factory=dict)  # They count once a call follows.
+    _cells_run: dict[int, str] = field(default_factory=dict)  # Digests of runs of cells.
 
     def note(self, place: int, outcome: Outcome) -> None:
-        """Take in a finished call.
+        """Note whether a replay must run this finished call again, and with what result.
 
         Run All runs each cell anyway, so a cell's run is repeated only if a repeated call follows.
         """
         if outcome.acted:
             self.acted.append(place)
-        if outcome.needed_later:
+        if outcome.needed_later:  # It ran a cell.
             self._cells_run[place] = outcome.digest
         elif outcome.repeats:
             self.results |= self._cells_run | {place: outcome.digest}
@@ -73,7 +77,8 @@ class LiveTurn:
         self._tool_set = self._question.tools
         self._check_limits_can_be_kept(abilities)
         self._get_consent_to_caveat(abilities)
-        if abilities.gated and not abilities.tools and self._tool_set != "none":
+        model_lacks_tools = abilities.gated and not abilities.tools
+        if model_lacks_tools and self._tool_set != "none":
             self._tool_set = "none"
             self._job.turn.footnotes.append("No tools: the server says that this model has none.")
         self._has_tools = abilities.tools and self._tool_set != "none"
@@ -85,16 +90,16 @@ class LiveTurn:
         collector = attempt.collector
         is_bare = self._tool_set == "none"
         return Prompt(
-            question.prompt,
-            question.attached.images,
-            self._context(news),
-            attempt.workspace.pictures(),
-            BARE_PROMPT if is_bare else attempt.workspace.system_prompt,
-            self._tool_set,
-            [] if is_bare else [tool.to_wire() for tool in attempt.tools.values()],
-            collector.wanted.format if collector and is_bare else None,
-            question.max_cost,
-            question.silence_limit,
+            text=question.prompt,
+            images=question.attached.images,
+            context=self._context(news),
+            context_images=attempt.workspace.pictures(),
+            system=BARE_PROMPT if is_bare else attempt.workspace.system_prompt,
+            tool_set=self._tool_set,
+            tools=[] if is_bare else [tool.to_wire() for tool in attempt.tools.values()],
+            schema=collector.wanted.format if collector and is_bare else None,
+            max_cost=question.max_cost,
+            silence_limit=question.silence_limit,
         )
 
     def _context(self, news: Sequence[str]) -> str:
@@ -125,7 +130,7 @@ class LiveTurn:
                 blocks.append(outcome.proposal)
             collector = self._attempt.collector if isinstance(call.action, Answers) else None
             if collector and outcome.failed:
-                collector.check_attempts()
+                collector.check_attempts()  # Raises after too many invalid answers.
             reply(collector is not None)
 
         self._job.then(self._attempt.start(call), report)
@@ -133,31 +138,34 @@ class LiveTurn:
     def offer_to_delete_leftovers(self) -> None:
         """Offer to delete the cells that an earlier run added, if this one has added others."""
         attempt = self._attempt
-        previews = {}
-        calls = {call.id: call for call in attempt.workspace.leftovers()}
-        for call in calls.values():
+        previews = {}  # By the call's id. A deletion that would be refused has none.
+        deletions = {call.id: call for call in attempt.workspace.leftovers()}
+        for call in deletions.values():
             with suppress(Refusal):
                 if preview := attempt.preview(call):
                     previews[call.id] = preview
         with suppress(Cancelled):
-            allowed = self._allowed_of(list(previews.values()))
-            for at, call_id in enumerate(previews):
-                if at in allowed:
-                    self._job.wait(attempt.start(calls[call_id]))
+            allowed_indexes = self._approve_deletions(list(previews.values()))
+            for index, call_id in enumerate(previews):
+                if index in allowed_indexes:
+                    self._job.wait(attempt.start(deletions[call_id]))
 
-    def _allowed_of(self, previews: list[Preview]) -> set[int]:
-        """The indexes of those that the policy or the user allows."""
+    def _approve_deletions(self, previews: list[Preview]) -> set[int]:
+        """Return the indexes of the deletions that are allowed, asking the user if need be.
+
+        None is allowed unless the policy says the same of them all.
+        """
         decisions = {self._attempt.decide(each) for each in previews}
-        every = set(range(len(previews)))
+        all_indexes = set(range(len(previews)))
         if decisions == {"allow"}:
-            return every
+            return all_indexes
         if decisions != {"ask"} or not self._job.view.attended:
             return set()
         verdict = self._job.ask(approval_dialog(previews, _LEFTOVERS))
         if not (isinstance(verdict, Verdict) and verdict.allowed):
             return set()
         self._attempt.grant(verdict, previews)
-        return every - verdict.left_out
+        return all_indexes - verdict.left_out
 
     def expect(self, call: ToolCall) -> None:
         self._gate.expect(call)
@@ -178,15 +186,16 @@ class LiveTurn:
         if collector and collector.delivered:
             return None
         if collector:
-            check_whole(job.turn)
-        if self._has_tools and (correction := self._correct_a_written_call()):
+            raise_if_cut_off(job.turn)
+        correction = self._correct_a_written_call() if self._has_tools else None
+        if correction:
             return correction
         if not collector:
             return None
         is_value_in_text = job.wait(job.on_main(lambda: collector.take_text(job.turn.text)))
         if is_value_in_text:
             return None
-        collector.check_attempts()
+        collector.check_attempts()  # Raises after too many invalid answers.
         return f"{collector.failures[-1]}\n{collector.instructions(with_tool=self._has_tools)}"
 
     def _correct_a_written_call(self) -> str | None:
@@ -216,14 +225,17 @@ class LiveTurn:
                 f"{abilities.model.full_name} has no price, so a cost limit cannot be kept. "
                 "Choose another model, or drop the limit."
             )
-        if not abilities.gated and (question.approve == "read-only" or question.tools != "all"):
+        limits_tools = question.approve == "read-only" or question.tools != "all"
+        if limits_tools and not abilities.gated:
             limit = "read-only" if question.tools == "all" else "--tools"
             raise SetupError(f"This agent cannot be made to ask, so {limit} cannot be enforced.")
 
     def _get_consent_to_caveat(self, abilities: Abilities) -> None:
-        """An agent that does some things without asking runs only once the user has agreed."""
+        """Have the user agree, once, to an agent that acts without asking. Raises if not."""
         consents = self._attempt.consents
-        caveat = abilities.caveat or ("" if abilities.gated else _NO_BRIDGE)
+        caveat = abilities.caveat  # In words, what it does without asking.
+        if not caveat and not abilities.gated:
+            caveat = _NO_BRIDGE
         if not caveat or self._question.approve == "auto" or caveat in consents.caveats:
             return
         if not self._job.view.attended:
@@ -235,7 +247,7 @@ class LiveTurn:
         consents.agree_to(caveat)
 
 
-def check_whole(turn: Turn) -> None:
+def raise_if_cut_off(turn: Turn) -> None:
     """Raise if the model's limit on output cut the answer short."""
     if turn.cut_off:
         raise TurnFailed(CUT_OFF)

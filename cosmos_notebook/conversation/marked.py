@@ -30,10 +30,10 @@ class MarkedTurn:
 
         It then rests on what the cells above it say now, even if they have been asked again.
         """
-        now = history.by_cell
-        tags = []
+        turns_now = history.by_cell
+        tags = []  # By these, a recording names the turns that came before it.
         for cell, turns_then in self.earlier.items():
-            tags += [turn.tag for turn in now.get(cell, turns_then)]
+            tags += [turn.tag for turn in turns_now.get(cell, turns_then)]
         accepted = self.as_replayed.model_copy(update={"history": tags})
         recorder.accept(self.attempt, self.candidate, accepted)
         turn = self.past.turn

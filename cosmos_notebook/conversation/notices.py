@@ -1,4 +1,8 @@
-"""The notices above a replayed turn: why it was kept, and what became of its Python."""
+"""The notices above a replayed turn: why it was kept, and what became of its Python.
+
+A mark is the heading of a notice, such as "May be out of date". A difference is one way in which
+the present differs from a recording. Its excuse, if any, is the mark that shows it as harmless.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,7 +23,8 @@ class Account:
     skipped: int = 0  # How many calls were left out because they changed files or ran programs.
     refused: str = ""  # Why none of it ran.
     failed: bool = False
-    is_early: bool = False  # It failed for want of a cell or a call that a replay does not run.
+    # It failed for want of a cell or a call that a replay does not run.
+    failed_after_skip: bool = False
     unset: Sequence[str] = field(default_factory=list)  # Variables that it set then, but not now.
     written: Sequence[str] = field(default_factory=list)  # The files that it wrote again.
     trash: str = ""  # The folder that has what those files held.
@@ -38,21 +43,22 @@ def notice_of(mark: Mark, differences: Sequence[Difference], deeds: str | None) 
             return Notice(f"{mark}: you took this turn back, so nothing of it was run.", mark=mark)
         case Mark.ALREADY_DONE:
             words = f"{mark}: no cell was changed or run again."
-            if any(each.now and not each.excuse for each in differences):
+            saw_a_change = any(each.now and not each.excuse for each in differences)
+            if saw_a_change:
                 words += " What it saw has changed since."
             return Notice(words, detail=in_detail(differences), mark=mark)
-        case _:
+        case _:  # Any other mark is an excuse.
             excused = [each for each in differences if each.excuse == mark]
             return Notice(f"{mark}.", detail=in_detail(excused), mark=mark)
 
 
 def out_of_date(differences: Sequence[Difference], advice: str) -> Notice:
     """A warning that names the differences with no excuse, and opens to show them all."""
-    in_order = sorted(differences, key=lambda each: each.excuse is not None)
-    why = some_of((each.what for each in in_order if not each.excuse), 2)
+    unexcused_first = sorted(differences, key=lambda each: each.excuse is not None)
+    why = some_of((each.what for each in unexcused_first if not each.excuse), most=2)
     mark = Mark.OUT_OF_DATE
     return Notice(
-        f"{mark}: {why}.", "warning", detail=f"{in_detail(in_order)}\n\n{advice}", mark=mark
+        f"{mark}: {why}.", "warning", detail=f"{in_detail(unexcused_first)}\n\n{advice}", mark=mark
     )
 
 
@@ -64,7 +70,7 @@ def notice_of_python(account: Account) -> Notice | None:
     if account.skipped:
         calls = count(account.skipped, "call")
         lines.append(f"Not run, so as not to change files or run programs twice: {calls}.")
-    if account.is_early:
+    if account.failed_after_skip:
         lines.append("Its Python stopped at a call that counts on what was not run here.")
     elif account.failed:
         lines.append("Its Python now fails, and was stopped there.")
@@ -76,8 +82,11 @@ def notice_of_python(account: Account) -> Notice | None:
         lines.append(f"Its Python wrote these again: {_listed(account.written)}.")
     if account.trash:
         lines.append(f"What they held is in `{account.trash}`.")
-    is_amiss = account.refused or account.unset or (account.failed and not account.is_early)
-    return Notice(" ".join(lines), "warning" if is_amiss else "info") if lines else None
+    if not lines:
+        return None
+    failed_by_itself = account.failed and not account.failed_after_skip
+    is_amiss = account.refused or account.unset or failed_by_itself
+    return Notice(" ".join(lines), "warning" if is_amiss else "info")
 
 
 def in_detail(differences: Sequence[Difference]) -> str:

@@ -25,7 +25,8 @@ def place(
     origin = question.origin
     footnotes = []
 
-    departed = history.relocate(workspace.locate(history.origins))
+    present_origins = workspace.locate(history.origins)  # None where the cell is gone.
+    departed = history.relocate(present_origins)
     if departed:
         footnotes.append(f"Forgot {count(len(departed), 'turn')} that left the notebook.")
 
@@ -40,5 +41,7 @@ def place(
         if of_later_cells > 0:
             footnotes.append(f"Set aside {count(of_later_cells, 'later turn')}.")
 
-    footnotes += rewound.from_set_aside([*departed, *set_aside], question.rerun.taken_back.names)
+    # What the forgotten turns did to variables and files stays, so the user is told of it.
+    restored = question.rerun.taken_back.names
+    footnotes += rewound.note_set_aside([*departed, *set_aside], taken_back=restored)
     return Placed(departed, footnotes)

@@ -49,9 +49,8 @@ class Question:
     store: RecordingStore | None = None  # None when recording is off.
     fresh: bool = False  # Ask the model even if a recording fits.
     binds: bool = True  # Its answer flows into code.
-    with_side_effects: bool = (
-        False  # A replay also runs the Python that changed files or ran programs.
-    )
+    # A replay also runs the Python that changed files or ran programs.
+    with_side_effects: bool = False
     rerun: Rerun = field(default_factory=Rerun)
 
     # Where it is asked.
@@ -66,7 +65,8 @@ class Question:
     @property
     def identity(self) -> tuple[Any, ...]:
         """All that makes it this question and no other."""
-        wanted = self.answer_type and (self.answer_type.name, self.answer_type.schema)
+        answer_type = self.answer_type
+        wanted = (answer_type.name, answer_type.schema) if answer_type else None
         return self.prompt, self.options, wanted
 
     @property

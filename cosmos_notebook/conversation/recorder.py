@@ -1,4 +1,8 @@
-"""Writes a conversation's turns to their store."""
+"""Writes a conversation's turns to their store.
+
+A shelf is the two places of a recording: its file, and a copy carried in its cell's metadata. A
+recording is signed if it was made here and has not been altered.
+"""
 
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
@@ -37,6 +41,7 @@ def recording_of(
     changes = attempt.effects.changes
     inputs = _inputs_of(attempt)
     seen = attempt.workspace.seen()
+    # With its words, what the model learnt makes up the digest that later turns rest on.
     learnt = [sorted(inputs.items()), _results_shown(seen, repeats)]
     return Recording(
         recorded=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -73,6 +78,7 @@ def recording_of(
 def _results_shown(seen: Seen | None, repeats: Repeats) -> list[str]:
     """Digests of the cells' outputs and the calls' results that the model saw, less their noise."""
     cells = seen.cells if seen else []
+    # A cell's `output` is two digests, "shown/errors". Only the first counts.
     outputs = [cell.output.partition("/")[0] for cell in cells if cell.output]
     return [noise_free_part(each) for each in [*outputs, *repeats.results.values()]]
 
@@ -88,7 +94,7 @@ def save(
     path = store.save(prompt, recording, attempt.warn, signed=signed)
     if path:
         remove(replaced - {path})
-        prune(store, attempt.owner, prompt)
+        prune(store, attempt.owner, prompt)  # Removes old recordings.
     return path
 
 
@@ -96,8 +102,8 @@ def shelve(
     attempt: Attempt, recording: Recording, path: Path | None, *, signed: bool = True
 ) -> Shelf:
     """Return where a recording is kept, having updated its copy in the prompt's cell."""
-    carry = attempt.workspace.carrier() if attempt.question.store else lambda _: None
-    shelf = Shelf(recording, path, signed, carry)
+    write_to_cell = attempt.workspace.carrier() if attempt.question.store else lambda _: None
+    shelf = Shelf(recording, path, signed, carry=write_to_cell)
     shelf.update_cell()
     return shelf
 
@@ -108,11 +114,13 @@ def adopt(
     """Store a turn of the panel anew, as if the asking cell had taken it here."""
     now = {"history": [each.tag for each in history], "seen": attempt.workspace.seen()}
     recording = stored.recording.model_copy(update=now | asdict(attempt.owner))
-    path = save(attempt, recording, {stored.path}, signed=stored.signed)
+    path = save(attempt, recording, replaced={stored.path}, signed=stored.signed)
     return recording, shelve(attempt, recording, path, signed=stored.signed)
 
 
-def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | None) -> Shelf:
+def keep_after_replay(
+    attempt: Attempt, candidate: Candidate, as_current: Recording | None
+) -> Shelf:
     """After a replay, keep the recording from being pruned, and return where it is kept.
 
     `as_current` is the recording as if made now. It is None if anything differed.
@@ -122,16 +130,18 @@ def note_use(attempt: Attempt, candidate: Candidate, as_current: Recording | Non
     if candidate.is_carried:
         path = None
     elif is_in_a_check():
-        pass  # A check leaves the recordings exactly as they are.
+        pass  # `%auggie check` leaves the recordings exactly as they are.
     elif as_current and candidate.kinship == Kinship.COPIED and stored.signed:
         # A copied notebook takes a copy, so that each keeps its own answers from then on.
-        path = save(attempt, as_current, set())
+        path = save(attempt, as_current, replaced=set())
     elif as_current and not stored.is_in_current_format and attempt.question.replay != "only":
         # One of an earlier format is upgraded.
-        path = save(attempt, as_current, {stored.path}, signed=stored.signed) or stored.path
+        path = (
+            save(attempt, as_current, replaced={stored.path}, signed=stored.signed) or stored.path
+        )
     else:
         with suppress(OSError):
-            stored.path.touch()
+            stored.path.touch()  # Pruning goes by this time.
     return shelve(attempt, candidate.recording, path, signed=stored.signed)
 
 
@@ -139,7 +149,9 @@ def _inputs_of(attempt: Attempt) -> dict[Input, str]:
     """The fingerprints of all that the turn read or was given."""
     effects = attempt.effects
     inputs = {**effects.inputs.fingerprints, **attempt.question.attached.inputs}
-    if effects.unrepeatable:  # It is judged on the files as it left them.
+    if effects.unrepeatable:
+        # A replay will not redo its work on files. So those that it wrote are no inputs, and the
+        # rest count as it left them.
         for file in [each for each in inputs if each.kind == InputKind.FILE]:
             if file.name in effects.changes.written:
                 del inputs[file]
@@ -157,6 +169,7 @@ def _masked_parts(original: Turn, masked: Turn, repeats: Repeats) -> Iterator[st
 
 
 def _what_runs(turn: Turn, place: int) -> object:
+    """The arguments and code of the call at this index of the turn's blocks, to be compared."""
     call = turn.blocks[place]
     return (call.arguments, call.code) if isinstance(call, ToolCall) else None
 
@@ -166,9 +179,9 @@ def accept(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> No
     stored = candidate.stored
     try:
         if candidate.kinship == Kinship.COPIED:  # The other notebook keeps its own.
-            save(attempt, as_replayed, set(), signed=stored.signed)
+            save(attempt, as_replayed, replaced=set(), signed=stored.signed)
         elif not stored.is_in_current_format:
-            save(attempt, as_replayed, {stored.path}, signed=stored.signed)
+            save(attempt, as_replayed, replaced={stored.path}, signed=stored.signed)
         elif stored.path.exists():
             write_recording(stored.path, as_replayed, signed=stored.signed)
     except OSError as error:

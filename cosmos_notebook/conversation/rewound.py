@@ -9,7 +9,10 @@ _MAX_NAMED = 50
 
 
 class RewoundEffects:
-    """The conversation's running job owns this."""
+    """What forgotten turns have left behind, and the news of it for the model.
+
+    The conversation's running job owns this.
+    """
 
     def __init__(self) -> None:
         self._variables: set[str] = set()
@@ -32,30 +35,33 @@ class RewoundEffects:
     def drop_news(self) -> None:
         self._news = {}
 
-    def set_anew(self, names: Iterable[str]) -> None:
+    def note_set_anew(self, names: Iterable[str]) -> None:
         """A turn that stands has set these variables, so they are no longer left behind."""
         self._variables.difference_update(names)
 
-    def from_set_aside(self, turns: list[PastTurn], taken_back: Set[str]) -> list[str]:
+    def note_set_aside(self, turns: list[PastTurn], taken_back: Set[str]) -> list[str]:
         """Note what set-aside turns leave behind, and return a footnote if they leave anything.
 
         `taken_back` are the variables that have already been restored.
         """
         variables = {name for each in turns for name in each.variables} - taken_back
         files = {name for each in turns for name in each.files}
-        self._variables |= variables | {each.output for each in turns if each.output}
-        if not (changed := _listed([*sorted(variables), *sorted(files)])):
+        answer_variables = {each.output for each in turns if each.output}
+        self._variables |= variables | answer_variables
+        changed = _listed([*sorted(variables), *sorted(files)])
+        if not changed:
             return []
         self.tell_agent(
             f"Turns that you no longer see changed these variables and files: {changed}."
         )
         return [f"Changed by earlier runs, and not undone: {changed}."]
 
-    def from_abandoned_replay(self, changes: TurnChanges, taken_back: Set[str]) -> list[str]:
+    def note_abandoned_replay(self, changes: TurnChanges, taken_back: Set[str]) -> list[str]:
         """Note what a replay changed before it was given up, and return a footnote if anything."""
         self._variables |= changes.bound - taken_back
         variables = sorted((changes.bound | changes.mutated) - taken_back)
-        if not (changed := _listed([*variables, *changes.written])):
+        changed = _listed([*variables, *changes.written])
+        if not changed:
             return []
         self.tell_agent(f"An abandoned replay of this turn has already changed: {changed}.")
         return [f"Already changed by the replay that was abandoned: {changed}."]

@@ -1,4 +1,7 @@
-"""Undo and redo, as far as they concern the conversation, the recording and the turn's output."""
+"""Undo and redo, as far as they concern the conversation, the recording and the turn's output.
+
+To move a turn to the side BEFORE is to undo it, and to the side AFTER is to redo it.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -27,7 +30,7 @@ class TakenTurn:
 
 
 class Undoing:
-    """The conversation's running job owns it."""
+    """A conversation's turns that can be undone or redone. Its running job owns it."""
 
     def __init__(self, keeper: Keeper) -> None:
         self._stack: UndoStack[TakenTurn] = UndoStack(keeper)
@@ -60,6 +63,7 @@ class Undoing:
         self, job: Job, to: Side, history: History, rewound: RewoundEffects
     ) -> tuple[PastTurn, MoveReport]:
         """Undo or redo one turn's changes, and bring the history and its output into line."""
+        # The wait is firm, so that a cancelled job still takes note of what has moved.
         taken, moved = job.wait(job.on_main(partial(self._stack.move, to)), firm=True)
         if to == Side.BEFORE and taken not in self._undone:
             self._undone.add(taken)
@@ -73,7 +77,7 @@ class Undoing:
 
 
 def _news_of(taken: TakenTurn, moved: MoveReport) -> str:
-    """What the model must be told. After an exact move that is nothing."""
+    """What the model must be told of an undo or redo. It is empty if that was exact."""
     if moved.is_exact:
         return ""
     verb = "undid" if moved.to == Side.BEFORE else "undid and then redid"
@@ -87,7 +91,7 @@ def _forget(taken: TakenTurn, history: History) -> None:
         taken.origin = history.origin_of(taken.past)
         history.drop([taken.past])
     history.forget_told()
-    _record(taken, undone=True)
+    _amend_recording(taken, undone=True)
 
 
 def _recall(taken: TakenTurn, history: History) -> None:
@@ -95,10 +99,10 @@ def _recall(taken: TakenTurn, history: History) -> None:
     if taken.was_remembered:
         history.add(taken.past, taken.origin)
     history.forget_told()
-    _record(taken, undone=False)
+    _amend_recording(taken, undone=False)
 
 
-def _record(taken: TakenTurn, *, undone: bool) -> None:
+def _amend_recording(taken: TakenTurn, *, undone: bool) -> None:
     """Note in the turn's recording whether it is undone, so that Run All keeps it so."""
     if not taken.past.shelf or taken.was_undone_before:
         return
@@ -123,4 +127,4 @@ def _show(taken: TakenTurn, moved: MoveReport) -> None:
         taken.notice = Notice("\n".join(lines), level)
     turn.blocks.insert(0, taken.notice)
     taken.view.amend(turn)
-    taken.view.on_settled(turn)
+    taken.view.on_settled(turn)  # Tells the view's listener that the turn has changed.

@@ -1,6 +1,7 @@
 """What a turn did to cells, as changes that can be undone and redone.
 
-Undo moves a change to the side BEFORE the turn, and redo moves it to the side AFTER.
+Undo moves a change to the side BEFORE the turn, and redo moves it to the side AFTER. A Move is
+one line of the report on that. Its fate is KEPT if the thing was left alone.
 """
 
 from dataclasses import replace
@@ -44,7 +45,10 @@ class _PageChange(Change):
         return [Move(self._what)]
 
     def named(self, move: Move) -> Move:
-        """Name the move by the cell's present position, or by its first line if it is gone."""
+        """Name the move by the cell's present position, or by its first line if it is gone.
+
+        If the page cannot be asked, the move keeps its name.
+        """
         move = replace(move, key=self._cell_id)
         if move.fate == Fate.FAILED:  # The page may not answer.
             return move
@@ -133,7 +137,8 @@ class CellPresence(_PageChange):
         sources = self._sources_in_page()
         source = self._last_known_source()
         twins_now = sum(same_source(other, source) for other in sources.values())
-        if self._cell_id not in sources and twins_now <= self._twins:
+        has_a_pasted_copy = twins_now > self._twins
+        if self._cell_id not in sources and not has_a_pasted_copy:
             self._cell_id = self._document.ask("insert", after=self._follows, content=self._content)
 
     def _remove(self, trash: Bin) -> None:
@@ -144,6 +149,7 @@ class CellPresence(_PageChange):
             return
         if sources[self._cell_id] == source:
             self._save_to_trash(source, trash)
+        # The page replies with the cell as it was, which `_put_back` will need.
         self._content = self._document.ask("remove", cell=self._cell_id, expected=source)
 
 
@@ -158,7 +164,8 @@ class CellOutputs(_PageChange):
     def named(self, move: Move) -> Move:
         """Name the move as the output of the cell, by that cell's present name if known."""
         of_cell = super().named(move)
-        what = move.what if of_cell.what == move.what else f"the output of {of_cell.what}"
+        was_renamed = of_cell.what != move.what
+        what = f"the output of {of_cell.what}" if was_renamed else move.what
         return replace(of_cell, what=what, key=f"{self._cell_id} outputs", part_of=self._cell_id)
 
     def _apply(self, to: Side, trash: Bin) -> None:

@@ -1,7 +1,8 @@
 """Remembers the cells that the user runs. It loads with the extension, so it imports little.
 
 A tap wraps a method through which output passes, so that the log hears that output too. A stamp is
-the metadata that our front-end extension adds to each request to run a cell.
+the metadata that our front-end extension adds to each request to run a cell. A run is recalled
+if it came before we loaded, and is known only from IPython's history.
 """
 
 from __future__ import annotations
@@ -64,11 +65,13 @@ class Runs:
     def add(self, run: CellRun) -> None:
         """Keep a run as its cell's latest, in that cell's place.
 
-        A new cell goes last, unless it ran between two neighbours, as it does under Run All.
+        A new cell goes last. It moves up later if it turns out to have run between two neighbours,
+        as it does under Run All. Past MAX_CELLS, the oldest run is dropped.
         """
         if run.id not in self.by_id:
             self._take_recalled_place(run)
-        if run.id in self.by_id:
+        is_rerun = run.id in self.by_id  # It may just have taken a recalled run's place.
+        if is_rerun:
             self._move_new_cells_before(run.id)
             self._last_rerun = run.id
             self._new_since_rerun = []
@@ -192,6 +195,7 @@ class CellLog:
             sources = sources[:-1]  # The last is the cell that is loading us.
         numbered = list(enumerate(sources))[1:]  # In[0] is a blank.
         for count, source in numbered[-MAX_CELLS:]:
+            # The negative number keeps its id apart from those of later runs.
             run = CellRun(
                 id_for_run(-count), source, self.execution, count, heard=False, recalled=True
             )
@@ -225,7 +229,8 @@ class CellLog:
         self.running = True
         self.notebook = self.notebook_of(self.stamp)
         self.run = self._log_new_run(info.raw_cell or "")
-        self.run.queued = self._pace.begin(self.request.get("header", {}).get("date"))
+        sent_at = self.request.get("header", {}).get("date")
+        self.run.queued = self._pace.begin(sent_at)  # Whether it came along with the last cell.
         self._stream_taps = tapping(stream_taps(self))
         for listener in self.before_cell:
             listener(self.run)
@@ -262,7 +267,7 @@ class CellLog:
         return error
 
     def _keep_within_memory(self) -> None:
-        """Count the run that has ended, and drop the oldest runs' outputs while over a limit."""
+        """Note the ended run if it has displays. While over a limit, drop the oldest outputs."""
         runs = self._runs_with_displays
         if self.run.size:
             runs.append(self.run)
@@ -282,7 +287,8 @@ class CellLog:
             if not self.running:
                 self.hear_text("stderr", text)
 
-        if not (self.running or self._is_closed or self._remove_late_tap):
+        is_tapped = self._remove_late_tap is not None
+        if not (self.running or self._is_closed or is_tapped):
             self._remove_late_tap = tap(sys.stderr, "write", hear)
             self._taps.callback(self._remove_late_tap)
 

@@ -49,7 +49,7 @@ class CellTools:
 
         There are none unless this turn has added cells to take their place.
         """
-        self.editor.reader.reset_labels()
+        self.editor.reader.reset_labels()  # The dialog is to give the cells' present positions.
         if not self.editor.added:
             return []
         return [
@@ -138,12 +138,11 @@ class CellTools:
             stale.append(cell)
         done = f"Edited {name}."
         edited = editor.edit(cell, new.kind, new.source, effects)
-        if edited is not cell:
+        if edited is not cell:  # A change of kind makes a new cell.
             done += f" It is now {label(editor.reader.snapshot, edited)}."
         self.staleness.mark(stale, effects)
-        return replace(
-            self._run_and_report(done, edited, arguments, effects, progress), diff=change
-        )
+        outcome = self._run_and_report(done, edited, arguments, effects, progress)
+        return replace(outcome, diff=change)
 
     def _delete(self, arguments: Arguments, effects: TurnEffects, _: OnProgress) -> Outcome:
         """Carry out delete_cell, and mark the cells that rested on the cell as stale."""
@@ -174,6 +173,7 @@ class CellTools:
         if arguments.get("run") is True:
             outcome = self.runner.run([runnable(cell)], effects, progress)
         text = _join_lines(done, outcome.text, self._warning_for(cell), self.staleness.news())
+        # A replay compares only the `steady` text, which leaves out the words that were added here.
         return replace(outcome, text=text, steady=outcome.steady_text, cell=cell.id)
 
     def _warning_for(self, cell: Cell) -> str:

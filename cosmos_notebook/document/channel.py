@@ -1,6 +1,7 @@
 """Messages between the kernel and the pages that have our front-end extension.
 
 They are comm messages under a fixed id, with no opening, so a front end without it sees no error.
+The pump reads the pages' messages while a cell is running, when the kernel itself would not.
 """
 
 import time
@@ -176,7 +177,7 @@ class Channel:
         page.present = data["op"] != "bye"
         page.left_at = 0 if page.present else time.monotonic()
         page.edits = data["edits"]
-        if data["op"] == "hello" and page.revoked:
+        if data["op"] == "hello" and page.revoked:  # It has reconnected, and may have missed those.
             self.tell(page, "revoke", requests=page.revoked)
         if data.get("request") in self._replies:
             self._replies[data["request"]] = data

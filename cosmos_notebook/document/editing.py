@@ -84,7 +84,7 @@ class CellEditor:
             metadata = {"auggie": self.origin | {"source": _origin_digest(source)}}
             cell = self._insert(kind, source, metadata, after or self.usual_place, effects)
         self.added.append(cell)
-        self._note_edit(cell.id, "", cell)
+        self._note_edit(cell.id, digest_before="", cell=cell)
         effects.changes.note_cell("added", self.name(cell))
         return cell
 
@@ -96,9 +96,9 @@ class CellEditor:
             self._rewrite(cell, source, effects)
         else:  # Jupyter too makes a new cell for another kind.
             former = cell
-            cell = self._insert(kind, source, {}, former, effects)
+            cell = self._insert(kind, source, metadata={}, after=former, effects=effects)
             self._remove(former, effects)
-        self._note_edit(cell.id, before, cell)
+        self._note_edit(cell.id, digest_before=before, cell=cell)
         self.touched[cell.id] = cell
         effects.changes.note_cell("edited", name)
         return cell
@@ -106,7 +106,7 @@ class CellEditor:
     def delete(self, cell: Cell, effects: TurnEffects) -> None:
         name = self.name(cell)
         self._remove(cell, effects)
-        self._note_edit(cell.id, cell.digest, None)
+        self._note_edit(cell.id, digest_before=cell.digest, cell=None)
         effects.changes.note_cell("deleted", name)
 
     def earlier_additions(self) -> list[Cell]:
@@ -136,7 +136,7 @@ class CellEditor:
 
     def ask(self, op: str, **fields: Any) -> Any:
         """Have the page do an operation, or else raise a Refusal that tells the model why not."""
-        self.reader.keep_labels()
+        self.reader.keep_labels()  # So #5 means the same cell through the model's message.
         try:
             return self.reader.document.ask(op, **fields)
         except PageError as error:
@@ -150,15 +150,17 @@ class CellEditor:
         content = {"id": cell.id, "cell_type": kind, "source": source, "metadata": metadata}
         self.ask("insert", after=after.id, content=content)
         self.reader.snapshot.put(cell, after)
-        self._note_presence(effects, cell, content, exists_on=Side.AFTER)
+        self._record_addition_or_deletion(effects, cell, content, exists_on=Side.AFTER)
         return cell
 
     def _rewrite(self, cell: Cell, source: str, effects: TurnEffects) -> None:
         """Replace a cell's source. In the snapshot, it then counts as not run."""
         self.ask("edit", cell=cell.id, expected=cell.source, source=source)
         document = self.reader.document
-        effects.changes.add(CellSource(document, self.name(cell), cell.id, cell.source, source))
-        self._note_rewritten(cell, source)
+        effects.changes.add(
+            CellSource(document, self.name(cell), cell.id, before=cell.source, after=source)
+        )
+        self._redirect_queued_run(cell, source)
         cell.source = source
         cell.outputs = None
         cell.count = None
@@ -169,8 +171,10 @@ class CellEditor:
     def _remove(self, cell: Cell, effects: TurnEffects) -> None:
         """Take a cell out of the page and the snapshot. If its run is queued, that runs nothing."""
         content = self.ask("remove", cell=cell.id, expected=cell.source)
-        self._note_presence(effects, cell, content | {"id": cell.id}, exists_on=Side.BEFORE)
-        self._note_rewritten(cell, "")
+        self._record_addition_or_deletion(
+            effects, cell, content | {"id": cell.id}, exists_on=Side.BEFORE
+        )
+        self._redirect_queued_run(cell, source="")
         self.reader.snapshot.drop(cell)
         self.touched[cell.id] = None
 
@@ -182,16 +186,19 @@ class CellEditor:
         if cell:
             self.reader.known[cell.id] = cell.digest
 
-    def _note_rewritten(self, cell: Cell, source: str) -> None:
+    def _redirect_queued_run(self, cell: Cell, source: str) -> None:
         """Make sure that a run of this cell which is already queued uses the new source."""
         document = self.reader.document
         if document.page and not same_source(cell.source, source):
             document.presence.rewrote(document.page, cell.id, source)
 
-    def _note_presence(
+    def _record_addition_or_deletion(
         self, effects: TurnEffects, cell: Cell, content: dict[str, Any], *, exists_on: Side
     ) -> None:
-        """Record an addition or a deletion for undo. Call it while the snapshot has the cell."""
+        """Record the change for undo. Call it while the snapshot has the cell.
+
+        An added cell `exists_on` the side AFTER the turn, and a deleted one on the side BEFORE.
+        """
         snapshot = self.reader.snapshot
         index = snapshot.position(cell) - 1
         with_same_source = sum(same_source(other.source, cell.source) for other in snapshot.cells)

@@ -1,4 +1,7 @@
-"""Cells as a model reads them."""
+"""Cells as a model reads them.
+
+`with_files_named` puts a short name in place of each file that is embedded in a source.
+"""
 
 import re
 from collections.abc import Callable, Iterable
@@ -17,6 +20,8 @@ Mask = Callable[[str], str]  # Hides the secrets in a text.
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 MAX_ERROR = 160
 _SMALLEST_CELL = 200
+_MAX_HEADINGS = 100  # The characters of a gist that is made of headings.
+_MAX_GIST = 60
 _LABEL_ROOM = 120  # Kept free for what surrounds a cell's text.
 _LAST_LINES_ROOM = 50  # Kept free for the outline's word on what was left out.
 _NOTABLE_NEARNESS = 20  # In an outline, a heading or an edited cell counts as so many times nearer.
@@ -71,12 +76,12 @@ def gist(cell: Cell, mask: Mask) -> str:
     """Sum up a cell in one line: a Markdown cell's headings, or else the start of the cell."""
     headings = _HEADING.findall(cell.source) if cell.kind == "markdown" else []
     if headings:
-        return one_line(mask(" ".join(headings)), 100)
+        return one_line(mask(" ".join(headings)), _MAX_HEADINGS)
     source = cell.source
     if cell.is_prompt:
         source = source.strip().partition("\n")[2]  # Without the `%%auggie` line.
     start = with_files_named(source)[:400]  # This cut only bounds the work of masking.
-    return one_line(mask(start), 60)
+    return one_line(mask(start), _MAX_GIST)
 
 
 def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> str:
@@ -93,7 +98,7 @@ def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> s
     lines: dict[Cell, str] = {}
     for cell in sorted(cells, key=rank):
         line = f"{label(snapshot, cell)}: {gist(cell, mask)}"
-        # A later error would be taken for the one that the prompt asks about.
+        # An error below the prompt would be taken for the one that the prompt asks about.
         if snapshot.here is None or snapshot.position(cell) < centre_at:
             line += _error_of(cell, mask)
         budget -= len(line) + 1
@@ -101,13 +106,13 @@ def outline(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask) -> s
             break
         lines[cell] = line
     in_order = [lines[cell] for cell in cells if cell in lines]
+    left_out = [cell for cell in cells if cell not in lines]
     if len(lines) < len(cells):
         in_order.append(f"… and {len(cells) - len(lines):,} more: see read_cells")
-        left_out = (cell for cell in cells if cell not in lines)
-        not_run = [cell for cell in left_out if cell.kind == "code" and not cell.has_run]
-        if not_run:
-            positions = (f"#{snapshot.position(cell)}" for cell in not_run)
-            in_order.append(f"Not run: {some_of(positions)}")
+    not_run = [cell for cell in left_out if cell.kind == "code" and not cell.has_run]
+    if not_run:
+        positions = (f"#{snapshot.position(cell)}" for cell in not_run)
+        in_order.append(f"Not run: {some_of(positions)}")
     return "\n".join(in_order)
 
 
@@ -124,8 +129,10 @@ def _rank(cell: Cell, distance: int) -> float:
     return distance
 
 
-def excerpt(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask, each: int) -> Excerpt:
-    """Write out the cells, in about `budget` characters in all and `each` for one cell.
+def excerpt(
+    snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask, per_cell: int
+) -> Excerpt:
+    """Write out the cells, in about `budget` characters in all and `per_cell` for one.
 
     If not all fit, the first ones are left out. The last is always kept.
     """
@@ -133,7 +140,7 @@ def excerpt(snapshot: Snapshot, cells: list[Cell], budget: int, mask: Mask, each
     for cell in reversed(cells):
         if budget < _SMALLEST_CELL and texts:
             break
-        limit = max(_SMALLEST_CELL, min(each, budget - _LABEL_ROOM))
+        limit = max(_SMALLEST_CELL, min(per_cell, budget - _LABEL_ROOM))
         texts[cell] = cell_text(snapshot, cell, limit, mask)
         budget -= len(texts[cell]) + 1
     return Excerpt({cell: texts[cell] for cell in cells if cell in texts})

@@ -33,6 +33,7 @@ def names_of(cell: Cell) -> Names:
 
 @lru_cache(maxsize=4096)
 def names_in(source: str) -> Names:
+    """Return the global variables that some code reads, sets and changes in place."""
     reads: set[str] = set()
     sets: set[str] = set()
     changes: set[str] = set()
@@ -45,7 +46,7 @@ def names_in(source: str) -> Names:
 
 
 def first_to_need(cells: Sequence[Cell], names: Set[str]) -> dict[str, Cell]:
-    """Find, for each name, the first cell that reads it where no cell above has set it."""
+    """Find the names that are read before any cell sets them, each with its first reader."""
     first_reader: dict[str, Cell] = {}
     undecided = set(names)
     for cell in cells:
@@ -120,8 +121,10 @@ def _read_and_bound_by(statement: ast.stmt) -> tuple[set[str], set[str]]:
     read = set(_globals_read(table))
     if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
         read.add(statement.target.id)
-    elif hasattr(statement, "body"):  # A loop or a block reads what it has just set.
-        read -= bound - set(_reassigned_from_themselves(statement))
+    elif hasattr(statement, "body"):
+        # A loop or a block is taken to read its own value of what it sets, and not an earlier one.
+        set_afresh = bound - set(_reassigned_from_themselves(statement))
+        read -= set_afresh
     return read, bound
 
 

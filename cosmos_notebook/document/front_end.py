@@ -43,14 +43,14 @@ class FrontEnd:
         # The file that the kernel knows of is that of its first notebook, whose key is empty.
         file = None if log.notebook else self._file(setting, folder)
         return Document(
-            self.channel,
-            self.presence,
-            log.runs_by_notebook[log.notebook],
-            log.run,
-            self.page,
-            file,
-            folder,
-            attended,
+            channel=self.channel,
+            presence=self.presence,
+            runs=log.runs_by_notebook[log.notebook],
+            run=log.run,
+            page=self.page,
+            file=file,
+            folder=folder,
+            attended=attended,
             running=lambda: log.run.id if log.running else None,
             next_count=self._next_count,
             stamp=log.stamp,

@@ -1,4 +1,8 @@
-"""What a call of a cell tool means, and what it would do after the calls that come before it."""
+"""What a call of a cell tool means, and what it would do after the calls that come before it.
+
+The model sees sources with secrets masked and embedded files left out. `restored` puts those back
+in what it writes. A preview's rights are the permissions that the call needs.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -50,7 +54,7 @@ class Plan:
 
     def addition(self, arguments: Arguments) -> Cell:
         """Return the cell that an add_cell call would add. It has no id yet."""
-        kind = _kind_in(arguments, "code")
+        kind = _kind_in(arguments, otherwise="code")
         code = str(arguments.get("code") or "")
         source = restored(code, source="", masked="").strip("\n")  # It rewrites no earlier text.
         if not source.strip():
@@ -60,7 +64,7 @@ class Plan:
     def edited(self, arguments: Arguments) -> Cell:
         """Return a copy of the cell that an edit_cell call names, as the call would leave it."""
         cell = self.target(arguments.get("cell"))
-        kind = _kind_in(arguments, cell.kind)
+        kind = _kind_in(arguments, otherwise=cell.kind)
         is_replaced = kind != cell.kind  # Another kind takes a new cell, and the old one goes.
         if not cell.editable or (is_replaced and not cell.deletable):
             raise Refusal(PROBLEMS[LOCKED])
@@ -85,17 +89,21 @@ class Plan:
         cell = self.addition(arguments)
         if arguments.get("run") is True and self._editor.is_open:
             rights = frozenset({TO_ADD_A_CELL, "python"})
-            change = CellChange(f"A new cell: {_first_line(cell)}", "", runnable(cell).source)
+            change = CellChange(
+                f"A new cell: {_first_line(cell)}", before="", after=runnable(cell).source
+            )
             text = diff("", cell.source)
-            return Preview(rights, "Add this cell, and run it?", text, "diff", change=change)
-        return Preview(frozenset({TO_ADD_A_CELL}), "Add this cell?", cell.source, "python")
+            return Preview(
+                rights, "Add this cell, and run it?", text, language="diff", change=change
+            )
+        return Preview(frozenset({TO_ADD_A_CELL}), "Add this cell?", cell.source, language="python")
 
     def preview_edit(self, arguments: Arguments) -> Preview:
         """Return what the user approves for edit_cell: a diff, and the whole cell if it runs."""
         cell = self.target(arguments.get("cell"))
         new = self.edited(arguments)
         if not self._editor.is_open:  # It is then proposed, as a new cell.
-            return Preview(frozenset({TO_ADD_A_CELL}), "Propose this cell?", "", "python")
+            return Preview(frozenset({TO_ADD_A_CELL}), "Propose this cell?", "", language="python")
         runs = arguments.get("run") is True
         if runs:
             runnable(new)  # Refuses now what could not be run later.
@@ -105,11 +113,11 @@ class Plan:
             frozenset({"edit_cell", "python"} if runs else {"edit_cell"}),
             f"Edit {name}, and run it?" if runs else f"Edit {name}?",
             diff(cell.source, new.source, whole=runs and is_short),
-            "diff",
+            language="diff",
             message="" if new.kind == cell.kind else f"It becomes a {new.kind} cell.",
             target=cell.id,
             more=new.source if runs and not is_short else "",
-            change=CellChange(self._heading(cell), cell.source, new.source),
+            change=CellChange(self._heading(cell), before=cell.source, after=new.source),
         )
 
     def preview_deletion(self, arguments: Arguments) -> Preview:
@@ -123,9 +131,9 @@ class Plan:
             frozenset({"delete_cell"}),
             f"Delete {self._editor.name(cell)}?",
             diff(cell.source, ""),
-            "diff",
+            language="diff",
             target=cell.id,
-            change=CellChange(self._heading(cell), cell.source, ""),
+            change=CellChange(self._heading(cell), before=cell.source, after=""),
         )
 
     def preview_run(self, arguments: Arguments) -> Preview:
@@ -137,12 +145,14 @@ class Plan:
         if not arguments.get("through"):
             title = f"Run {name} in your kernel?"
             return Preview(
-                rights, title, cells[0].source, "python", target=first.id, runs_cells=True
+                rights, title, cells[0].source, language="python", target=first.id, runs_cells=True
             )
         last = self._editor.name(self._find(arguments["through"]))
         title = f"Run {count(len(cells), 'cell')} in your kernel, from {name} through {last}?"
         sources = "\n\n# %%\n".join(each.source for each in cells)
-        return Preview(rights, title, "", "python", target=first.id, more=sources, runs_cells=True)
+        return Preview(
+            rights, title, "", language="python", target=first.id, more=sources, runs_cells=True
+        )
 
     def _apply(self, call: ToolCall) -> None:
         """Change the planned cells as this call will change the notebook."""

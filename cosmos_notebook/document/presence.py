@@ -1,7 +1,8 @@
 """What we show in the open pages besides a cell's own output, and bring back after a reload.
 
 An offer is a cell's buttons. A stale cell's output may rest on something that a turn has changed
-since. News is the data of a message from a page.
+since. News is the data of a message from a page. A page is one browser tab, and is shared if
+real-time collaboration keeps it in step with others. A stamp is what it adds to a run's request.
 """
 
 import threading
@@ -82,7 +83,7 @@ class Presence:
 
         A cell's later turns share its entry, and only replace `stop`.
         """
-        after = self._log.stamp.get("after")
+        cell_above = self._log.stamp.get("after")
         with self._lock:
             finished = [old for old, shown in self._shown.items() if not shown.running]
             for old in finished[:-_MAX_RESTORED]:
@@ -90,7 +91,7 @@ class Presence:
             if place in self._shown:
                 self._shown[place].stop = stop
             else:
-                self._shown[place] = _ShownCell(page, source, after, stop)
+                self._shown[place] = _ShownCell(page, source, after=cell_above, stop=stop)
 
     def show(self, place: Place, key: str, output: Output, *, running: bool) -> None:
         """Keep a turn's latest output under `key`, and send it to the pages that would miss it."""
@@ -110,13 +111,13 @@ class Presence:
     def note_change(self, page: Page, op: str, fields: dict[str, Any]) -> None:
         """Note an operation that a page has done. A change is kept for a page that opens later."""
         if op == "place":  # Outputs were placed, which takes the cell's buttons away.
-            self.offer((page.notebook, fields["cell"]), {})
+            self.offer((page.notebook, fields["cell"]), actions={})
         if op in CHANGES and not page.shared:
             with self._lock:
                 self._unsaved[page.notebook].note(op, fields)
 
     def wait(self, place: Place, title: str) -> None:
-        """Announce a dialog while it is out of sight. An empty title ends that."""
+        """Have the pages announce a cell's dialog while it is out of sight. No title ends that."""
         with self._lock:
             if shown := self._shown.get(place):
                 shown.waiting = title
@@ -191,7 +192,8 @@ class Presence:
         """Return the requested cell's source, if a turn rewrote it after the request was sent."""
         stamp = self._log.stamp
         rewrite = self._rewritten.get((stamp.get("page", ""), self._log.cell_id or ""))
-        if rewrite and stamp.get("edits", 0) < rewrite.edits:
+        edits_when_sent = stamp.get("edits", 0)  # How many changes we had made in that page.
+        if rewrite and edits_when_sent < rewrite.edits:
             return rewrite.source
         return None
 
@@ -204,7 +206,7 @@ class Presence:
         if newer_source is not None:
             run.source = newer_source  # The log must have what `swap_queued_source` makes it run.
         with self._lock:
-            self.offer(place, {})
+            self.offer(place, actions={})
             if run.id in self.stale(notebook):
                 self.mark_stale(notebook, stale=set(), fresh={run.id})
             previous = self._shown.pop(place, None)
@@ -217,7 +219,7 @@ class Presence:
         """Take away a cell's buttons and do the pressed one's action, if it is still offered."""
         place = (page.notebook, news["cell"])
         if action := self._offers.get(place, {}).get(news["label"]):
-            self.offer(place, {})
+            self.offer(place, actions={})
             action(page)
 
     def _stop_turn(self, page: Page, news: dict[str, Any]) -> None:
@@ -225,7 +227,8 @@ class Presence:
         shown = self._shown.get((page.notebook, news["cell"]))
         if shown and shown.running:
             if news["quietly"] and not is_in_panel(news["cell"]):
-                shown.page = page  # It runs the cell again, and has no use for the old output.
+                # It is about to run the cell again. As `shown.page`, it is sent no old output.
+                shown.page = page
             shown.stop(news["quietly"])
 
     def _show_again(self, page: Page, news: dict[str, Any]) -> None:
@@ -234,21 +237,24 @@ class Presence:
             shown = self._shown.get((page.notebook, news["cell"]))
             if shown and shown.running:
                 if shown.page is page or page.shared:
-                    shown.page = None
+                    shown.page = None  # `_send_outputs` would leave that page out.
                 for open_page in self._channel.pages(page.notebook):
                     self._send_outputs(open_page, news["cell"], shown)
 
     def _note_save(self, page: Page, news: dict[str, Any]) -> None:
         self._last_saves[page.notebook] = _Save(news["saved"], news["seconds"])
 
-    def _complete_until(self, notebook: str, file_time: float) -> float:
-        """Return the time up to which a file has every change. That is when its save began."""
+    def _start_of_save(self, notebook: str, file_time: float) -> float:
+        """Return when the save began that gave a notebook's file the time `file_time`.
+
+        A change after that may be missing from the file. For an unknown save, it is `file_time`.
+        """
         save = self._last_saves.get(notebook)
         return file_time - save.seconds if save and save.file_time == file_time else file_time
 
     def _welcome(self, page: Page, news: dict[str, Any]) -> None:
         """Bring a page that has just opened or reconnected up to date."""
-        saved_at = self._complete_until(page.notebook, news["saved"])
+        saved_at = self._start_of_save(page.notebook, news["saved"])
         with self._lock:
             shown_cells = {
                 cell: shown
@@ -258,14 +264,19 @@ class Presence:
             for cell, shown in shown_cells.items():
                 self._catch_up_on_cell(page, cell, shown, saved_at)
             has_just_opened = news.get("first")
-            changes = self._unsaved[page.notebook].since(saved_at) if has_just_opened else []
-            if changes:
+            if has_just_opened:
                 running = any(shown.running for shown in shown_cells.values())
-                self._channel.tell(page, "unsaved", changes=changes, running=running)
+                self._send_unsaved_changes(page, saved_at, running=running)
             self._channel.tell(page, "stale", cells=list(self.stale(page.notebook)))
             for (notebook, cell), actions in self._offers.items():
                 if notebook == page.notebook:
                     self._channel.tell(page, "offer", cell=cell, labels=list(actions))
+
+    def _send_unsaved_changes(self, page: Page, saved_at: float, *, running: bool) -> None:
+        """Send a page our changes that its file lacks, if any, and whether a turn is `running`."""
+        changes = self._unsaved[page.notebook].since(saved_at)
+        if changes:
+            self._channel.tell(page, "unsaved", changes=changes, running=running)
 
     def _catch_up_on_cell(self, page: Page, cell: str, shown: _ShownCell, saved_at: float) -> None:
         """Send a page the state of a cell's turn, with any output that the saved file lacks."""

@@ -25,6 +25,7 @@ _MAX_PICTURES = 8
 _MAX_PICTURES_IN_BRIEF = 2  # When the whole notebook is read.
 _MAX_CELLS = 120  # Any before the last so many get only a line of outline.
 _SMALLEST_SHARE = 300  # The characters that a cell may have, however many are read.
+_SMALLEST_SHARE_OF_FILE = 2000  # Likewise, when a notebook's file is read.
 _EXTRA_PER_CELL = 200  # Beyond MAX_READ, for labels and for the smallest shares.
 _SET_ASIDE = (
     "This turn was set aside or undone, or is not part of this conversation. What it says and did "
@@ -139,10 +140,10 @@ class CellReader:
     def _excerpt_of(self, cells: list[Cell]) -> Excerpt:
         """Fetch outputs and write out as many of the cells as fit, each in an equal share."""
         last_cells = cells[-_MAX_CELLS:]
-        self.document.fetch_outputs(self.snapshot, last_cells, _MAX_PICTURES)
+        self.document.fetch_outputs(self.snapshot, last_cells, pictures=_MAX_PICTURES)
         share = max(_SMALLEST_SHARE, MAX_READ // max(1, len(cells)))
         budget = MAX_READ + _EXTRA_PER_CELL * len(cells)
-        shown = excerpt(self.snapshot, last_cells, budget, self.mask, share)
+        shown = excerpt(self.snapshot, last_cells, budget, self.mask, per_cell=share)
         for cell in filter(self._is_set_aside, shown.cells):
             shown.texts[cell] += f"\n({_SET_ASIDE})"
         return shown
@@ -173,5 +174,6 @@ def notebook_as_text(path: Path, first: int, mask: Mask) -> str | None:
             at = snapshot.position(cell)
             texts.append(f"… It has {len(snapshot.cells)} cells. Go on with offset={at}.")
             break
-        texts.append(cell_text(snapshot, cell, max(2000, MAX_READ // len(cells)), mask))
+        limit = max(_SMALLEST_SHARE_OF_FILE, MAX_READ // len(cells))
+        texts.append(cell_text(snapshot, cell, limit, mask))
     return "\n".join(texts)

@@ -63,19 +63,24 @@ class CellRunner:
         """
         editor = self.editor
         document = editor.reader.document
-        editor.reader.keep_labels()
+        editor.reader.keep_labels()  # So In[5] means the same cell through the model's message.
         if editor.is_open:  # The page refuses if the user has changed or deleted the cell.
             editor.ask("check", cell=cell.id, expected=cell.source)
-        is_above = cell in editor.reader.snapshot.above
-        fills_a_gap_above = is_above and (cell.failed or not cell.has_run)
         # Run All runs a range, or a gap above, in its own place, so a replay need not.
-        replay_may_need_it = alone and not fills_a_gap_above
+        replay_may_need_it = alone and not self._is_a_gap_above(cell)
+        # A replay checks the turn's inputs for changes. Reads after an edit do not count.
         reads_are_inputs = replay_may_need_it and not editor.edited
         execution_count = document.next_count(cell.source)
         self.has_run = True
         with nullcontext() if reads_are_inputs else effects.inputs.not_counting():
             outcome = self.run_code(cell.source, effects, progress)
-        run = CellRun(cell.id, cell.source, document.run.execution, execution_count, outcome.failed)
+        run = CellRun(
+            cell.id,
+            cell.source,
+            document.run.execution,
+            count=execution_count,
+            failed=outcome.failed,
+        )
         run.outputs = outcome.outputs or run.outputs
         self._note_run(cell, run, effects)
         outcome = replace(
@@ -88,6 +93,11 @@ class CellRunner:
         if editor.is_open and self._place_outputs(cell, effects):
             return replace(outcome, cell=cell.id, html=[], displays=[])  # The cell shows those.
         return outcome
+
+    def _is_a_gap_above(self, cell: Cell) -> bool:
+        """Whether the cell is above the prompt, and has failed or has not run."""
+        is_above = cell in self.editor.reader.snapshot.above
+        return is_above and (cell.failed or not cell.has_run)
 
     def _place_outputs(self, cell: Cell, effects: TurnEffects) -> bool:
         """Have the page show a cell's new outputs, and return whether it did."""
@@ -103,7 +113,7 @@ class CellRunner:
     def _note_run(self, cell: Cell, run: CellRun, effects: TurnEffects) -> None:
         """Enter a run in the kernel's log and in the snapshot, and clear the cell's stale mark."""
         runs = self.editor.reader.document.runs.by_id
-        effects.changes.add(LoggedRun(runs, runs.get(run.id), run))
+        effects.changes.add(LoggedRun(runs, before=runs.get(run.id), after=run))  # For undo.
         runs[run.id] = run
         cell.execution = run.execution
         cell.count = run.count

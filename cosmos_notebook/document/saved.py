@@ -16,7 +16,7 @@ MAX_NOTEBOOK_BYTES = 2**28
 
 
 class NotebookFile:
-    """Knows its file under any name, even one that it is given later."""
+    """Recognises a notebook's file under any path, even after it has been renamed."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -108,9 +108,10 @@ def _cells_with_turns_in(path: Path, _modified: int) -> list[Cell]:
 
 
 def notebook_of(cells: list[Cell], file: Path | None) -> Any:
-    """Make an nbformat notebook of these cells. One that is as in `file` keeps its metadata.
+    """Make an nbformat notebook of these cells, on the basis of the saved `file`, if any.
 
-    Saved outputs are kept down to the first code cell that has been changed or run since.
+    A cell that the file has unchanged keeps its metadata. Saved outputs are kept only above the
+    first code cell that has been changed or run since the save.
     """
     from nbformat import v4
 

@@ -1,4 +1,7 @@
-"""The best view of a notebook that there is: the open page, its file, or the kernel's log."""
+"""The best view of a notebook that there is: the open page, its file, or the kernel's log.
+
+A look is a page's list of its cells. A stamp is what a page adds to its request to run a cell.
+"""
 
 import time
 from collections.abc import Callable, Iterable
@@ -74,6 +77,7 @@ class Document:
             except PageError as error:
                 if error.reason != SILENT:
                     raise
+                # The silent page now counts as closed, so the next round tries another.
             else:
                 self.presence.note_change(page, op, fields)
                 return result
@@ -89,7 +93,7 @@ class Document:
         """Whether its cell is one of many that were started at once, as by Run All."""
         if self.run.queued or not self.attended:
             return True
-        with suppress(PageError):  # Only the page knows that of the first.
+        with suppress(PageError):  # The first of many was not queued, so only the page knows.
             return bool(self.ask("together", cell=self.run.id))
         return False
 
@@ -113,22 +117,24 @@ class Document:
 
         It saves one request. This returns None if there is none, or it is used or out of date.
         """
-        seen = self.stamp.pop("look", None)
+        look = self.stamp.pop("look", None)
         is_recent = time.monotonic() - self._made_at < _LOOK_KEEPS_SECONDS
-        if is_recent and self.page and self.page.edits == self.stamp["edits"]:
-            return seen
-        return None
+        if not (is_recent and self.page):
+            return None
+        is_edited_since = self.page.edits != self.stamp["edits"]
+        return None if is_edited_since else look
 
     def _from_page(self) -> Snapshot | None:
         """Return the cells that the page has, or None if there is no page that answers."""
         try:
-            seen = self._take_look_from_stamp() or self.ask("look")
+            look = self._take_look_from_stamp() or self.ask("look")
         except PageError:
             return None
-        cells = cells_of(seen)
+        cells = cells_of(look)
         self._add_what_the_log_knows(cells)
-        snapshot = Snapshot("page", Path(seen["path"]).name, cells)
+        snapshot = Snapshot("page", Path(look["path"]).name, cells)
         if self.selection is None:
+            # If no cell has the run's id, the last one with its source is taken for it.
             twins = (c for c in reversed(cells) if same_source(c.source, self.run.source))
             snapshot.here = snapshot.with_id(self.run.id) or next(twins, None)
         else:
@@ -157,7 +163,8 @@ class Document:
             saved_at = self.file.stat().st_mtime
         except (OSError, UsageError):
             return None
-        # A job that was started from a notebook inherits that notebook's name.
+        # A runner that was started from another notebook inherits that one's file name. So an
+        # unattended run trusts the file only if it has the running cell.
         if not self.attended and not any(same_source(c.source, self.run.source) for c in cells):
             return None
         cells = [cell for cell in cells if cell.id not in self.runs.deleted]
@@ -201,10 +208,10 @@ class Document:
         return snapshot
 
 
-def cells_of(seen: dict[str, Any]) -> list[Cell]:
+def cells_of(look: dict[str, Any]) -> list[Cell]:
     """Make cells from a page's reply to `look`."""
     cells = []
-    for fields in seen["cells"]:
+    for fields in look["cells"]:
         turns = turns_in(fields.get("turns"))
         cells.append(Cell(**(fields | {"turns": turns})))
     return cells

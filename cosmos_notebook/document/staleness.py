@@ -25,10 +25,11 @@ class _Marking(Change):
     fresh: Set[str]  # The ids of those that lost it.
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
+        """Make the change again for a redo (AFTER), or reverse it for an undo."""
         if to == Side.AFTER:
-            self.presence.mark_stale(self.notebook, self.stale, self.fresh)
+            self.presence.mark_stale(self.notebook, stale=self.stale, fresh=self.fresh)
         else:
-            self.presence.mark_stale(self.notebook, self.fresh, self.stale)
+            self.presence.mark_stale(self.notebook, stale=self.fresh, fresh=self.stale)
         return []
 
 
@@ -65,7 +66,7 @@ class TurnStaleness:
         """Clear the stale mark of a cell that the turn has run."""
         self._marked.discard(cell.id)
         self._reported.discard(cell.id)
-        self._update_marks(set(), {cell.id}, effects)
+        self._update_marks(stale=set(), fresh={cell.id}, effects=effects)
 
     def variables_changed(self, names: Set[str], effects: TurnEffects) -> None:
         """Mark the cells that rest on variables which the agent's own Python has changed.
@@ -86,7 +87,7 @@ class TurnStaleness:
         """Mark these cells as stale, for this turn's reports and in the pages."""
         stale = {cell.id for cell in cells}
         self._marked |= stale
-        self._update_marks(stale, set(), effects)
+        self._update_marks(stale=stale, fresh=set(), effects=effects)
 
     def _update_marks(self, stale: set[str], fresh: set[str], effects: TurnEffects) -> None:
         """Mark and unmark cells in the pages, by id, and record for undo what that changed."""

@@ -1,4 +1,8 @@
-"""The changes that we have made in a page, for one that opens the notebook as it was saved."""
+"""The changes that we have made in a page, for one that opens the notebook as it was saved.
+
+A placing is a "place" request, which puts outputs and an execution `count` under a cell. In an
+edit or a removal, `expected` is the source that the cell had before.
+"""
 
 import time
 from collections.abc import Iterator
@@ -60,6 +64,7 @@ def _net_requests(operations: list[_Operation]) -> Iterator[dict[str, Any]]:
             return
     placings = [operation.fields for operation in operations if operation.op == "place"]
     if not _cancel_out(placings):
+        # With `over`, the page would refuse unless the saved cell had that very count.
         last = {name: value for name, value in placings[-1].items() if name != "over"}
         yield {"op": "place", **last}
 
@@ -69,16 +74,17 @@ def _cancel_out(placings: list[dict[str, Any]]) -> bool:
 
     An undo or a redo names, as `over`, the execution count that it replaces.
     """
-    standing: list[dict[str, Any]] = []
+    in_effect: list[dict[str, Any]] = []
     for placing in placings:
-        if standing and _takes_back(placing, standing[-1]):
-            standing.pop()
+        if in_effect and _takes_back(placing, in_effect[-1]):
+            in_effect.pop()
         else:
-            standing.append(placing)
-    return not standing
+            in_effect.append(placing)
+    return not in_effect
 
 
 def _takes_back(later: dict[str, Any], earlier: dict[str, Any]) -> bool:
+    """Whether the later placing puts back the outputs that the earlier one replaced."""
     replaces_it = "over" in later and later["over"] == earlier["count"]
     # A turn's own run does not say which count it replaced.
     restores_the_old = "over" not in earlier or earlier["over"] == later["count"]
@@ -90,7 +96,7 @@ def _net_source_change(first: _Operation, after: str | None) -> Iterator[dict[st
 
     A source of None means that the cell is not there.
     """
-    before = first.fields.get("expected")
+    before = first.fields.get("expected")  # An insert has none.
     if before is None and after is not None:
         content = first.fields["content"] | {"source": after}
         yield {"op": "insert", **first.fields, "content": content}

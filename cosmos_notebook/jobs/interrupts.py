@@ -39,8 +39,9 @@ def interrupts_not_swallowed() -> Iterator[None]:
 
 @contextmanager
 def one_interrupt_at_a_time(*, in_a_kernel: bool) -> Iterator[None]:
-    """Take a double click on the stop button for one. This also works in a cell that awaits,
-    where ipykernel's own handler would wait for the event loop.
+    """Raise KeyboardInterrupt only once for a double click on the stop button.
+
+    This also works in a cell that awaits, where ipykernel's handler would wait for the event loop.
     """
     last_raised_at = float("-inf")
 

@@ -183,15 +183,16 @@ class Job:
         return future.result()
 
     def _step(self) -> None:
-        """Run one posted step, or sleep until something is due.
+        """Wait for one posted step and run it. Then expire dialogs, tick and paint, as is due.
 
-        Then expire dialogs, tick and paint.
+        The wait ends early when the next tick, frame or dialog's deadline comes.
         """
-        due = [self._ticked_at + _TICK_SECONDS]
+        due_times = [self._ticked_at + _TICK_SECONDS]
         if self._needs_paint:
-            due.append(self._painted_at + _FRAME_SECONDS)
-        due += [dialog.deadline for dialog in self.dialogs if dialog.deadline]
-        if self._inbox.wait(min(due) - time.monotonic()):
+            due_times.append(self._painted_at + _FRAME_SECONDS)
+        due_times += [dialog.deadline for dialog in self.dialogs if dialog.deadline]
+        has_step = self._inbox.wait(min(due_times) - time.monotonic())
+        if has_step:
             step = self._inbox.take()
             self._needs_paint = True
             step()

@@ -60,7 +60,7 @@ class MainThreadExecutor:
         pump = self._usable_pump()
         with _running(pump):
             while not future.done():
-                self._run_one(0)
+                self._run_one(timeout=0)
                 if pump:
                     pump.step()
                 await asyncio.sleep(0 if self._steps else _PUMP_SECONDS)
@@ -69,6 +69,7 @@ class MainThreadExecutor:
         return self._pump if self._pump and self._pump.works_here else None
 
     def _run_one(self, timeout: float) -> None:
+        """Run the next step, if one comes within `timeout` seconds."""
         if self._steps.wait(timeout):
             step = self._steps.take()
             step()
@@ -81,7 +82,7 @@ class MainThreadExecutor:
         previous = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             with suppress(KeyboardInterrupt):
-                self._run_one(0)
+                self._run_one(timeout=0)
         finally:
             signal.signal(signal.SIGINT, previous)
         self.run_between_cells()

@@ -48,7 +48,10 @@ class Pump:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Set widget messages aside for `step`, whether it or the event loop reads them."""
+        """During the block, divert widget messages from the kernel's queue, for `step` to handle.
+
+        Blocks may nest. Each handles, as it ends, the messages that are still set aside.
+        """
         with interrupts_held():
             if not self._depth:
                 self._kernels_receiver = self._stream._recv_callback
@@ -67,7 +70,7 @@ class Pump:
         """Handle the widget messages that have come, waiting up to `wait` seconds for a message."""
         if self._set_aside or self._stream.socket.poll(wait * 1000):
             with interrupts_held():
-                self._stream.flush(_POLLIN)
+                self._stream.flush(_POLLIN)  # Gives each to `_set_aside_or_pass_on`.
                 self._serve_set_aside()
 
     def _set_aside_or_pass_on(self, frames: Any) -> Any:
@@ -77,7 +80,8 @@ class Pump:
             _, parts = session.feed_identities(frames, copy=False)
             header = session.unpack(parts[1].bytes)  # The signature comes first.
             if header["msg_type"] in _SERVED:
-                return self._set_aside.append(frames)
+                self._set_aside.append(frames)
+                return None
         return self._kernels_receiver(frames)
 
     def _serve_set_aside(self) -> None:
@@ -92,18 +96,26 @@ class Pump:
                 message = kernel.session.deserialize(parts, content=True, copy=False)
             except ValueError:  # Its signature is wrong.
                 continue
-            kernel._publish_status("busy", "shell", parent=message)
-            try:
-                handler = kernel.shell_handlers[message["header"]["msg_type"]]
-                reply = handler(self._reply_stream, idents, message)
-                if inspect.iscoroutine(reply):
-                    with suppress(StopIteration):
-                        reply.send(None)  # These never wait for anything.
-            finally:
-                # ipywidgets sends its next update only after this idle.
-                kernel._publish_status("idle", "shell", parent=message)
-                if self._cell_is_running():
-                    kernel._publish_status("busy", "shell", parent=cell_request)
+            self._serve(idents, message, cell_request)
+
+    def _serve(self, idents: Any, message: Any, cell_request: Any) -> None:
+        """Handle one message between a busy and an idle status, and then show the cell as busy.
+
+        `idents` route the reply to the sender. `cell_request` is the message that ran the cell.
+        """
+        kernel = self._kernel
+        kernel._publish_status("busy", "shell", parent=message)
+        try:
+            handler = kernel.shell_handlers[message["header"]["msg_type"]]
+            reply = handler(self._reply_stream, idents, message)
+            if inspect.iscoroutine(reply):
+                with suppress(StopIteration):
+                    reply.send(None)  # Runs it to its end, since these never wait for anything.
+        finally:
+            # ipywidgets sends its next update only after this idle.
+            kernel._publish_status("idle", "shell", parent=message)
+            if self._cell_is_running():
+                kernel._publish_status("busy", "shell", parent=cell_request)
 
     @property
     def _reply_stream(self) -> Any:

@@ -23,7 +23,7 @@ class JobQueue:
 
         def run() -> None:
             try:
-                for earlier in ahead:
+                for earlier in jobs_ahead:
                     job.turn.activity = "Waiting for an earlier turn of this conversation"
                     job.wait(_when_over(earlier))
                 outcome = work()
@@ -37,7 +37,7 @@ class JobQueue:
             settle(job.done, outcome)
 
         with self._queueing:
-            ahead = list(self.jobs)
+            jobs_ahead = list(self.jobs)
             self.jobs.append(job)
         spawn(run, "turn")
 
