@@ -81,5 +81,5 @@ def _is_installed(find_command: Callable[[], object]) -> bool:
 def describe_node() -> str:
     """Return Node's version and path. Raises SetupError if it is missing or too old for pi."""
     node = find_node()
-    fitting_releases(node)  # Called only to raise.
+    fitting_releases(node)  # Raises if no release of pi runs on this Node.
     return f"{'.'.join(map(str, node_version(node)))} at {node}"

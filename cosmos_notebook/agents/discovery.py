@@ -1,4 +1,8 @@
-"""Asks a model server what it has: its chat models, their real context, tools and vision."""
+"""Asks a model server what it has: its chat models, their real context, tools and vision.
+
+A window is the size of a model's context, in tokens. `listed` is the server's `/models` list, by
+model id. `wanted` is the id of the model to use, and is empty if any will do.
+"""
 
 import json
 import re
@@ -30,7 +34,7 @@ def discover(url: str, key: str = "", wanted: str = "", *, in_use: str = "") -> 
     That is `wanted`, or else the model whose full name is `in_use`, if the server still has it.
     """
     server_name = re.sub(r"\W+", "-", urlsplit(url).netloc).strip("-")
-    server = Server(server_name, url, (), key)
+    server = Server(server_name, url, models=(), key=key)
     try:
         listed = _listed_by(server)
         server = replace(server, listed=frozenset(listed))
@@ -45,16 +49,27 @@ def discover(url: str, key: str = "", wanted: str = "", *, in_use: str = "") -> 
     if not wanted:
         wanted = next((name for name in listed if f"{server.name}/{name}" == in_use), "")
     if wanted:
-        tagged = f"{wanted.lower()}:latest"  # Ollama lists NAME in this way.
-        wanted = next((name for name in listed if name.lower() == tagged), wanted)
+        wanted = _spelt_as_listed(wanted, listed)
         listed = {wanted: listed.get(wanted, {})} | listed  # This puts it first.
     server = _from_ollama(server, list(listed), wanted) or _from_others(server, listed, wanted)
+    _require_chat_model(server, listed, wanted)
+    return server
+
+
+def _spelt_as_listed(wanted: str, listed: dict[str, Any]) -> str:
+    """Return `NAME:latest` if the server lists the model so, as Ollama does, or else `wanted`."""
+    tagged = f"{wanted.lower()}:latest"
+    return next((name for name in listed if name.lower() == tagged), wanted)
+
+
+def _require_chat_model(server: Server, listed: dict[str, Any], wanted: str) -> None:
+    """Raise SetupError if `wanted` is not among the server's chat models, or if it has none."""
+    url = server.url
     chat_names = [model.id for model in server.models]
     if wanted and wanted not in chat_names:
         raise SetupError(f"{url} has no chat model {wanted!r}.{suggest(wanted, chat_names)}")
     if not server.models:
         raise SetupError(f"{url} has no models that chat, only {', '.join(listed)}. Load one.")
-    return server
 
 
 def refreshed(server: Server, in_use: str) -> Server:
@@ -73,17 +88,18 @@ def refreshed(server: Server, in_use: str) -> Server:
 
 def _listed_by(server: Server) -> dict[str, Any]:
     """Return the entries of the server's `/models` list, by model id."""
-    entries = _get(server, "/models", timeout=_LISTING_TIMEOUT)["data"]
-    return {str(each["id"]): each for each in entries or ()}
+    entries = _fetch_json(server, "/models", timeout=_LISTING_TIMEOUT)["data"]
+    return {str(entry["id"]): entry for entry in entries or ()}
 
 
 def _from_ollama(server: Server, names: list[str], wanted: str) -> Server | None:
     """Return the server with its chat models as Ollama describes them. None if it is not Ollama."""
     try:
-        _get(server, "/api/version")["version"]
+        _fetch_json(server, "/api/version")["version"]  # Raises on any server but Ollama.
     except _UNREADABLE:
         return None
     models, with_own_window = _ollamas_chat_models(server, names)
+    # The wanted model goes first, and then those that can call tools.
     models.sort(key=lambda model: (model.id != wanted, not model.tools))
     server_window = _ollamas_window(server, models, with_own_window)
     sized = (
@@ -102,11 +118,11 @@ def _ollamas_chat_models(server: Server, names: list[str]) -> tuple[list[ServedM
     with_own_window: set[str] = set()
     for name in names:
         with suppress(*_UNREADABLE):
-            shown = _get(server, "/api/show", {"model": name})
-            capabilities = shown.get("capabilities", ["completion", "tools"])
-            info = shown["model_info"]
+            details = _fetch_json(server, "/api/show", body={"model": name})
+            capabilities = details.get("capabilities", ["completion", "tools"])
+            info = details["model_info"]
             window = info.get(f"{info.get('general.architecture')}.context_length")
-            if num_ctx := re.search(r"num_ctx\s+(\d+)", shown.get("parameters", "")):
+            if num_ctx := re.search(r"num_ctx\s+(\d+)", details.get("parameters", "")):
                 window = int(num_ctx[1])
                 with_own_window.add(name)
             if "completion" in capabilities:
@@ -119,12 +135,13 @@ def _ollamas_chat_models(server: Server, names: list[str]) -> tuple[list[ServedM
 def _ollamas_window(server: Server, models: list[ServedModel], with_own_window: set[str]) -> int:
     """Return the context that Ollama gives to a model which does not set its own.
 
-    Ollama tells that only of a loaded model, so this loads the first.
+    Ollama tells that only of a loaded model, so this loads the first. If that fails, or that model
+    sets its own context, we assume Ollama's default.
     """
     with suppress(*_UNREADABLE):
         first = models[0].id
-        _get(server, "/api/generate", {"model": first}, _LOADING_TIMEOUT)
-        loaded = _get(server, "/api/ps")["models"]
+        _fetch_json(server, "/api/generate", body={"model": first}, timeout=_LOADING_TIMEOUT)
+        loaded = _fetch_json(server, "/api/ps")["models"]
         windows: dict[str, int] = {model["name"]: model["context_length"] for model in loaded}
         if first not in with_own_window:
             return windows[first]
@@ -132,8 +149,9 @@ def _ollamas_window(server: Server, models: list[ServedModel], with_own_window: 
 
 
 def _from_others(server: Server, listed: dict[str, Any], wanted: str) -> Server:
-    """Return a server that is not Ollama with its chat models, which are told by their names.
+    """Return the server with its chat models, for any server but Ollama.
 
+    A model is taken to chat unless its name suggests otherwise and it is not the wanted one.
     vLLM gives each model's context in the list, and llama-server gives one for all at `/props`.
     """
     window = ASSUMED_WINDOW
@@ -141,7 +159,7 @@ def _from_others(server: Server, listed: dict[str, Any], wanted: str) -> Server:
     if any("max_model_len" in entry for entry in listed.values()):
         server = replace(server, more_context=f"Restart vLLM with --max-model-len {window}")
     with suppress(*_UNREADABLE):
-        properties = _get(server, "/props")
+        properties = _fetch_json(server, "/props")
         window = int(properties["default_generation_settings"]["n_ctx"]) or window
         images = bool(properties.get("modalities", {}).get("vision"))
         server = replace(server, more_context=f"Restart llama-server with -c {ASSUMED_WINDOW}")
@@ -159,8 +177,9 @@ def _window_in(entry: dict[str, Any]) -> int | None:
     return next((size for size in sizes if isinstance(size, int) and size > 0), None)
 
 
-def _get(server: Server, path: str, body: Any = None, timeout: float = _TIMEOUT) -> Any:
+def _fetch_json(server: Server, path: str, *, body: Any = None, timeout: float = _TIMEOUT) -> Any:
     """Return the JSON at a path of the server. With a `body`, the request is a POST."""
+    # Only `/models` belongs to OpenAI's API. A server's own paths are outside `/v1`.
     root = server.url if path == "/models" else server.url.removesuffix("/v1")
     data = json.dumps(body).encode() if body else None
     request = Request(root + path, data)

@@ -40,7 +40,7 @@ _KINDS = (
     (FailureKind.OVERLOAD, r'^5\d\d|overloaded|high demand|service unavailable|^ .*"api_error"'),
     (FailureKind.REQUEST, r"^4(?:00|22)|^ validation error"),
 )
-_STATUS = re.compile(r'\A\D{0,40}\b([45]\d\d)\b|"code\W+([45]\d\d)\b')
+_STATUS = re.compile(r'\A\D{0,40}\b(?P<near_start>[45]\d\d)\b|"code\W+(?P<in_json>[45]\d\d)\b')
 _SENTENCES = {
     FailureKind.BALANCE: "The account at {provider} has no credit left{words}. "
     "Add some there, or choose another model with `%auggie model`.",
@@ -97,23 +97,28 @@ def explain_failure(
     provider, _, model_id = model.partition("/")
     kind = _kind_of(said, hint)
     words = providers_words(said)
+    # Long words are left out where we have a sentence of our own for this kind.
     quoted = len(words) <= _QUOTED_UP_TO or kind not in _SENTENCES
     sentence = _SENTENCES.get(kind, _OTHER).format(
         provider=address if connected else provider,
         model=model_id,
         address=address or provider,
-        words=f" ({one_line(words, 200)})" if quoted and words else "",
+        words=f" ({one_line(words, limit=200)})" if quoted and words else "",
         new_key=f"%auggie connect {address} --key" if connected else f"%auggie login {provider}",
         revive="Start the server" if connected else "Check your network, or start the server",
     )
-    return Failure(kind, sentence, said, _wait_in(said))
+    return Failure(kind, sentence, said, retry_after=_wait_in(said))
 
 
 def _kind_of(said: str, hint: FailureKind | None) -> FailureKind:
-    """Classify an error by its status and its words. `hint` decides where we know no better."""
+    """Classify an error by its HTTP status and its words.
+
+    `hint` is what the agent takes it for. That decides if no pattern fits, or if it says that what
+    looks like a bad request is a full context.
+    """
     status = ""
     if match := _STATUS.search(said):
-        status = match[1] or match[2]
+        status = match["near_start"] or match["in_json"]
     clues = f"{status} {said}"  # The patterns look for the status at the start.
     fitting = (kind for kind, pattern in _KINDS if re.search(pattern, clues, re.I))
     kind = next(fitting, FailureKind.OTHER)

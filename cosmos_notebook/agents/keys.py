@@ -36,14 +36,19 @@ class Logins:
 
     @property
     def by_provider(self) -> dict[str, str]:
-        """The keys that were saved for a provider. A name in capitals is a variable's."""
-        return {name: key for name, key in self.keys.items() if not name.isupper()}
+        """The keys that were saved under a provider's name."""
+        return {name: key for name, key in self.keys.items() if not _is_variable(name)}
 
     @property
     def by_variable(self) -> dict[str, str]:
         """The keys by environment variable, leaving out providers whose variable we do not know."""
-        named = {KEY_VARIABLES.get(name, name): key for name, key in self.keys.items()}
-        return {name: key for name, key in named.items() if name.isupper()}
+        renamed = {KEY_VARIABLES.get(name, name): key for name, key in self.keys.items()}
+        return {name: key for name, key in renamed.items() if _is_variable(name)}
+
+
+def _is_variable(name: str) -> bool:
+    """Whether a key's name is an environment variable's, and not a provider's."""
+    return name.isupper()
 
 
 def keys_file() -> Path:
@@ -71,11 +76,14 @@ def saved_logins() -> Logins:
 
 
 def save_login(name: str, key: str) -> None:
-    """Save a key and choose its provider, or with an empty key forget it."""
+    """Save a key under a provider's or a variable's name. An empty key forgets the saved one.
+
+    A provider that is given a key becomes the chosen one, until its key is forgotten.
+    """
     logins = saved_logins()
     updated = logins.keys | {name: key}
     keys = {saved_name: saved_key for saved_name, saved_key in updated.items() if saved_key}
-    is_provider = not name.isupper()
+    is_provider = not _is_variable(name)
     chosen = name if key and is_provider else logins.chosen
     content = {"format": _FORMAT, "keys": keys, "chosen": chosen if chosen in keys else ""}
     write_atomically(keys_file(), json.dumps(content, indent=2))

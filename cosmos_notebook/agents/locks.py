@@ -54,6 +54,7 @@ class _Claim:
         weakref.finalize(self, self._file.unlink, missing_ok=True)
 
     def acquire(self, timeout: float) -> None:
+        """Add our file. While there is a rival's, take ours back, pause and try again."""
         deadline = time.monotonic() + timeout
         self._folder.mkdir(exist_ok=True)
         self._file.touch()

@@ -26,6 +26,7 @@ def acp_choice(setting: str) -> str:
 
 
 def split_command(command_line: str) -> tuple[str, ...]:
+    """Split a command line into words, as a shell would, and expand `~` in each."""
     if shutil.which(command_line):  # A bare path, spaces and all.
         return (command_line,)
     try:

@@ -64,6 +64,7 @@ def install_package(package: Package, home: Path | None = None) -> Path:
 
 
 def _build(package: Package, folder: Path) -> None:
+    """Install into a side folder, and rename that to `folder` only if the install is whole."""
     side = folder.with_name(folder.name + ".partial")
     shutil.rmtree(side, ignore_errors=True)
     side.mkdir()

@@ -34,15 +34,15 @@ class SavedConversation:
         return next((spend.model for spend in spends if spend.provider != UNKNOWN), None)
 
 
+def _names_of(conversation: SavedConversation) -> tuple[str, ...]:
+    return (conversation.name.lower(), conversation.short_id, conversation.session.header.id)
+
+
 def find_saved(saved: list[SavedConversation], typed: str) -> list[SavedConversation]:
     """Return the conversations with this name or id. Raises UsageError if there is none."""
     wanted = typed.lower()
-    matches = [
-        each
-        for each in saved
-        if wanted in (each.name.lower(), each.short_id, each.session.header.id)
-    ]
+    matches = [conversation for conversation in saved if wanted in _names_of(conversation)]
     if matches:
         return matches
-    hint = suggest(typed, [each.name for each in saved])
+    hint = suggest(typed, [conversation.name for conversation in saved])
     raise UsageError(f"No saved conversation is called {typed!r}.{hint} See `%auggie sessions`.")

@@ -44,7 +44,10 @@ class Server:
     given_images: bool = False  # The user said that every model sees images.
 
     def with_overrides(self, window: int | None, images: bool, max_tokens: int) -> "Server":
-        """Return a copy in which the user's flags to `%auggie connect` beat the server's word."""
+        """Return a copy with the user's flags to `%auggie connect` applied to every model.
+
+        With None for `window`, or False for `images`, each model keeps what the server reported.
+        """
         models = tuple(
             replace(model, window=window or model.window, images=images or model.images)
             for model in self.models
@@ -77,7 +80,7 @@ class Server:
             }
             for model in self.models
         ]
-        # The key goes another way: here pi would expand a `$` in it, and run it after a `!`.
+        # The bridge gets the real key apart. Here pi would expand a `$` in it, or run it after `!`.
         api = {"baseUrl": self.url, "apiKey": "none", "api": "openai-completions"}
         return api | {"models": models}
 

@@ -2,6 +2,7 @@
 
 `agents/interface.py` and `agents/optional.py` say what each public method promises. ACP cannot
 rewind a session or add to its history, so we open a new one and tell it the earlier turns as text.
+The dialect is what we know of this agent in particular. The server offers it our tools by MCP.
 """
 
 import os
@@ -18,7 +19,7 @@ from ..models import ModelInfo
 from ..profile import Profile
 from .connection import AcpConnection, Message, Refused
 from .dialects import Dialect
-from .driver import AcpDriver, explained
+from .driver import AcpDriver, with_next_step
 from .gating import NOT_NOW, answer_question
 from .session import DEADLINE, AcpSession
 from .tool_server import Request, ToolServer
@@ -74,7 +75,7 @@ class AcpAgent:
     def ensure_session(self, job: Job) -> None:
         """Open a session if there is none, since only that shows models, commands and sign-in."""
         if not self._session:
-            self._open_session(job, None)
+            self._open_session(job, prompt=None)
 
     def check_tools(self, job: Job) -> None:
         """Raise SetupError unless the agent asks our server for its tools in time."""
@@ -87,10 +88,10 @@ class AcpAgent:
         connection = self._connection
         session = self._session
         return Description(
-            "running" if connection and connection.is_alive else "not running",
-            connection.process_id if connection else None,
-            connection.command if connection else (),
-            self._abilities,
+            state="running" if connection and connection.is_alive else "not running",
+            process_id=connection.process_id if connection else None,
+            command=connection.command if connection else (),
+            abilities=self._abilities,
             models=session.models if session else (),
             commands=self._commands,
             log=connection.log if connection else "",
@@ -103,8 +104,9 @@ class AcpAgent:
         self._history = transcripts
 
     def run(self, job: Job, prompt: Prompt, host: Host) -> TurnReport:
+        """Drive the agent through one turn, in a session that is told all the earlier ones."""
         session = self._session_for(job, prompt)
-        session.retell(self._history)
+        session.queue_missed_turns(self._history)
         sees_images = bool(self._capability("promptCapabilities").get("image"))
         folder = self._profile.folder
         driver = AcpDriver(job, session, prompt, host, folder, sees_images=sees_images)
@@ -115,7 +117,7 @@ class AcpAgent:
             self._running = None
         session.known_turns.append(report.transcript)
         if report.failure:  # We cannot tell how much of the prompt it has kept.
-            session.made_for = None  # So the next turn opens another session.
+            session.settings = None  # These match no prompt's, so the next turn opens a session.
         elif prompt.tools and self._server and not self._server.listed.is_set():
             job.turn.blocks.append(Notice(self._no_tools_warning, "warning"))
         return report
@@ -143,7 +145,7 @@ class AcpAgent:
     def _abilities(self) -> Abilities:
         dialect = self._dialect
         chosen = self._session.model if self._session else ""
-        model = ModelInfo(dialect.name, chosen or "default", dialect.has_cost)
+        model = ModelInfo(dialect.name, chosen or "default", priced=dialect.has_cost)
         caveat = ""
         if not dialect.guards_secrets:
             template = _READS_SECRETS if dialect.asks else _NEVER_ASKS
@@ -197,29 +199,34 @@ class AcpAgent:
         try:
             session.choose(job, self._profile.model, self._profile.thinking)
         except (Refused, AgentExited) as error:
-            raise explained(error, self._dialect) from None
+            raise with_next_step(error, self._dialect) from None
         return session
 
     def _open_session(self, job: Job, prompt: Prompt | None) -> AcpSession:
-        """Replace the session with a new one for this prompt, or with None for `ensure_session`."""
+        """Replace the session with a new one that has this prompt's tools and system prompt.
+
+        With no prompt it has neither, and serves only to show what the agent offers.
+        """
         assert self._connection
         assert self._server
         dialect = self._dialect
         self._end_session()
         self._server.offer(prompt.tools if prompt else [])
         by_http = bool(self._capability("mcpCapabilities").get("http"))
-        servers = [] if dialect.takes_server_at_start else [self._server.described(by_http=by_http)]
+        servers = []
+        if not dialect.takes_server_at_start:
+            servers.append(self._server.session_entry(by_http=by_http))
         options = dialect.session_options(self._profile, prompt.tool_set if prompt else "all")
         opening = self._connection.request(
             "session/new", cwd=str(self._profile.folder), mcpServers=servers, **options
         )
         try:
             opened = job.wait(opening, DEADLINE)
-            made_for = _session_settings(prompt) if prompt else None
-            session = AcpSession(dialect, self._connection, opened, made_for)
+            settings = _session_settings(prompt) if prompt else None
+            session = AcpSession(dialect, self._connection, opened, settings)
             session.make_it_ask(job)
         except (Refused, AgentExited) as error:
-            raise explained(error, dialect) from None
+            raise with_next_step(error, dialect) from None
         if prompt:
             rules = f"{prompt.system}\n{_OUR_TOOLS}" if prompt.tools else prompt.system
             session.preamble.append(f"<instructions>\n{rules}\n</instructions>")
@@ -239,7 +246,7 @@ class AcpAgent:
         """
         is_a_question = message["method"] == "session/request_permission"
         update = (message.get("params") or {}).get("update") or {}
-        if "id" in message and not is_a_question:
+        if "id" in message and not is_a_question:  # We serve no other kind of request.
             connection.decline(message)
         elif update.get("sessionUpdate") == "available_commands_update":
             self._commands = [
@@ -252,7 +259,7 @@ class AcpAgent:
             job, driver = running
             job.post(partial(driver.take, connection, message))
         elif is_a_question:
-            answer_question(connection, message, False)
+            answer_question(connection, message, allowed=False)
 
     def _take_request(self, request: Request) -> None:
         """Pass a call of one of our tools to the running turn. This runs on a server thread."""

@@ -11,7 +11,7 @@ from ...turns.actions import Action, Edits, Other, Reads, Replacement, RunsComma
 from ...turns.paths import name_of, read_path
 from ...turns.turn import ToolCall
 from .connection import Message
-from .tool_server import NAME
+from .tool_server import SERVER_NAME
 
 _PATH_KEYS = ("file_path", "filePath", "filepath", "path", "notebook_path")
 _INDEXING = re.compile(r"(?i)(?=.*(?:workspace|codebase|folder))(?=.*(?:index|upload))")
@@ -23,7 +23,7 @@ class AgentCall:
 
     fields: Message = field(default_factory=dict)  # ACP's fields for the call, the latest of each.
     # How the turn shows it: once for each file that it changes, or else just once.
-    shown: list[ToolCall] = field(default_factory=list)
+    parts: list[ToolCall] = field(default_factory=list)
     was_asked: bool = False  # The agent has asked permission for it.
 
     def merge(self, update: Message) -> None:
@@ -57,18 +57,23 @@ class AgentCall:
         The title counts only as a last resort, since a command's title is the model's own text.
         """
         meta = _dict(self.fields.get("_meta"))
-        server = _dict(_dict(meta.get("gemini-cli")).get("mcp")).get("server_name")
-        is_a_wrapper = self.arguments.keys() == {"server", "tool", "arguments"}
-        if server == NAME or (is_a_wrapper and self.arguments["server"] == NAME):
+        if self._names_our_server(meta):
             return True
-        names = [self.fields.get("name"), meta.get("toolName")]
-        names.append(_dict(meta.get("claudeCode")).get("toolName"))
+        claudes_meta = _dict(meta.get("claudeCode"))
+        names = [self.fields.get("name"), meta.get("toolName"), claudes_meta.get("toolName")]
         if not any(names) and self.kind == "other":
             names = [self.title]
-        spellings = (f"mcp__{NAME}__{{}}", f"{NAME}_{{}}", f"{NAME}-{{}}", f"{{}}_{NAME}")
-        return any(spelling.format(tool) in names for spelling in spellings for tool in tools)
+        return any(spelling in names for tool in tools for spelling in _spellings_of(tool))
 
-    def as_calls(self, folder: Path) -> list[ToolCall]:
+    def _names_our_server(self, meta: Message) -> bool:
+        """Whether Gemini CLI's metadata, or arguments that wrap an MCP call, name our server."""
+        server = _dict(_dict(meta.get("gemini-cli")).get("mcp")).get("server_name")
+        is_a_wrapper = self.arguments.keys() == {"server", "tool", "arguments"}
+        return bool(
+            server == SERVER_NAME or (is_a_wrapper and self.arguments["server"] == SERVER_NAME)
+        )
+
+    def latest_parts(self, folder: Path) -> list[ToolCall]:
         """Return a ToolCall for each file that this changes, or a single one if it changes none."""
         call_id = str(self.fields.get("toolCallId"))
         actions = list(self._changes(folder)) or [self._action(folder)]
@@ -96,7 +101,7 @@ class AgentCall:
     def _name_for(self, action: Action) -> str:
         """Return the tool name to show.
 
-        Rights go by it, so one action has one name on every agent.
+        The user's lasting approvals go by that name, so an action has the same one on every agent.
         """
         names = {
             Reads: "read",
@@ -109,9 +114,10 @@ class AgentCall:
         return names.get(type(action)) or f"the agent's {name}"
 
     def _changes(self, folder: Path) -> Iterator[Action]:
+        """Yield an action for each diff in the call. One with no old text writes a whole file."""
         for item in self._content:
             if item.get("type") == "diff" and item.get("path"):
-                path = _named(item["path"], folder)
+                path = _action_path(item["path"], folder)
                 old = str(item.get("oldText") or "")
                 new = str(item.get("newText") or "")
                 yield Edits(path, (Replacement(old, new),)) if old else Writes(path, new)
@@ -124,9 +130,9 @@ class AgentCall:
             words = shlex.join(map(str, command)) if isinstance(command, list) else command
             return RunsCommand(str(words or self.title))
         if self.kind == "read" and path:
-            return Reads(_named(path, folder))
+            return Reads(_action_path(path, folder))
         if self.kind == "search" and path:
-            return Searches(_named(path, folder), str(self.arguments.get("pattern") or ""))
+            return Searches(_action_path(path, folder), str(self.arguments.get("pattern") or ""))
         return Other()
 
     def _first_path(self) -> object:
@@ -139,7 +145,18 @@ class AgentCall:
         return next(filter(None, paths), None)
 
 
-def _named(path: object, folder: Path) -> str:
+def _spellings_of(tool: str) -> tuple[str, ...]:
+    """Return the ways in which agents join our server's name to a tool's."""
+    return (
+        f"mcp__{SERVER_NAME}__{tool}",
+        f"{SERVER_NAME}_{tool}",
+        f"{SERVER_NAME}-{tool}",
+        f"{tool}_{SERVER_NAME}",
+    )
+
+
+def _action_path(path: object, folder: Path) -> str:
+    """Return the agent's path as an action has it: relative to `folder` if it is inside that."""
     return name_of(read_path(str(path), folder), folder)
 
 

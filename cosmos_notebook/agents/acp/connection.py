@@ -24,6 +24,8 @@ NO_SUCH_METHOD = -32601
 GARBLED = "garbled"  # The method of a message that stands for a line which was not understood.
 _MAX_LINE = 2**28
 _LOG_LINES = 200
+_MAX_LOG_LINE = 2000
+_MAX_QUOTED_LOG = 2000
 
 
 class Refused(CosmosError):
@@ -93,7 +95,7 @@ class AcpConnection:
         reply = Future[Message]()
         self._waiting[number] = reply
         self._send({"id": number, "method": method, "params": params})
-        if self._death:
+        if self._death:  # `_watch` may have failed the open requests before this one was added.
             settle(reply, self._death)
         return reply
 
@@ -136,7 +138,7 @@ class AcpConnection:
                     self._take_line(line)
 
     def _take_line(self, line: bytes) -> None:
-        """A line that is no message, or has parts of the wrong kind, is passed on as GARBLED."""
+        """Parse and handle one line. One that is no well-formed message is passed on as GARBLED."""
         try:
             self._take({"params": {}} | json.loads(line))
         except (ValueError, RecursionError, TypeError, AttributeError):
@@ -163,16 +165,16 @@ class AcpConnection:
     def _keep_log(self) -> None:
         assert self._process.stderr
         with self._process.stderr as pipe:
-            while line := pipe.readline(2000):
+            while line := pipe.readline(_MAX_LOG_LINE):
                 self._log.append(line.decode(errors="replace"))
 
     def _watch(self) -> None:
         """Wait for the process to end, then fail each open request with the end of its log."""
         code = self._process.wait()
-        self._guard.communicate()
-        self._outbox.put(None)
+        self._guard.communicate()  # Has the guard kill what is left of the agent's process group.
+        self._outbox.put(None)  # Ends the writer.
         for reader in self._readers:
-            reader.join(0.5)  # Let it read the last lines.
-        self._death = AgentExited(code, self.log[-2000:].strip())
+            reader.join(timeout=0.5)  # Let it read the last lines.
+        self._death = AgentExited(code, stderr=self.log[-_MAX_QUOTED_LOG:].strip())
         for reply in list(self._waiting.values()):
             settle(reply, self._death)

@@ -17,7 +17,7 @@ from ..naming import ACP_PREFIX, split_command
 from ..npm import Package
 from ..profile import Profile
 from .connection import Message
-from .tool_server import NAME, ToolServer
+from .tool_server import SERVER_NAME, ToolServer
 
 _SECRET_FILES = [".env", ".env.*", "*.env", ".envrc", ".netrc", ".pgpass", ".npmrc", ".pypirc"]
 _SECRET_FILES += ["*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*", "id_ed25519*", "id_ecdsa*"]
@@ -98,7 +98,7 @@ def _claudes_options(profile: Profile, tool_set: str) -> Message:
     """Return session options that make Claude Code ask before it acts or reads secret files."""
     asked = ["Bash", "Edit", "Write", *(f"Read(//**/{pattern})" for pattern in _SECRET_FILES)]
     options: Message = {
-        "allowedTools": [f"mcp__{NAME}"],
+        "allowedTools": [f"mcp__{SERVER_NAME}"],
         "allowDangerouslySkipPermissions": False,
         "disallowedTools": ["NotebookEdit"],
         "settings": {"permissions": {"ask": asked}},
@@ -120,19 +120,24 @@ def _claudes_environment(_profile: Profile, _server: ToolServer) -> dict[str, st
 def _codexs_environment(profile: Profile, server: ToolServer) -> dict[str, str]:
     """Add to the user's CODEX_CONFIG our tool server, and a ban on reading files of secrets.
 
-    Only a server in its configuration can be given longer than five minutes for a call.
+    Returns that variable. Our server goes there, and not with each session, because only there can
+    it be given longer than five minutes for a call.
     """
     headers = {"Authorization": server.authorization}
-    ours = {"url": server.url, "http_headers": headers, "tool_timeout_sec": _A_DAY}
+    our_server = {"url": server.url, "http_headers": headers, "tool_timeout_sec": _A_DAY}
     config = _json_in("CODEX_CONFIG")
-    config["mcp_servers"] = config.get("mcp_servers", {}) | {NAME: ours}
-    direct = {"code_mode": {"direct_only_tool_namespaces": [f"mcp__{NAME}"]}}
-    config["features"] = config.get("features", {}) | direct
+    config["mcp_servers"] = config.get("mcp_servers", {}) | {SERVER_NAME: our_server}
+    # The model is to call our tools directly, and not from code that it writes.
+    direct_calls = {"code_mode": {"direct_only_tool_namespaces": [f"mcp__{SERVER_NAME}"]}}
+    config["features"] = config.get("features", {}) | direct_calls
     config["tools"] = config.get("tools", {}) | {"update_plan": {"enabled": True}}
-    hidden = [profile.folder / "**" / each for each in _SECRET_FILES]
-    hidden += [Path.home() / each for each in (".ssh", ".aws")]
-    files = {":root": "read"} | dict.fromkeys(map(str, hidden), "deny")
-    config |= {"default_permissions": NAME, "permissions": {NAME: {"filesystem": files}}}
+    hidden = [profile.folder / "**" / pattern for pattern in _SECRET_FILES]
+    hidden += [Path.home() / name for name in (".ssh", ".aws")]
+    file_access = {":root": "read"} | dict.fromkeys(map(str, hidden), "deny")
+    config |= {
+        "default_permissions": SERVER_NAME,
+        "permissions": {SERVER_NAME: {"filesystem": file_access}},
+    }
     return {"CODEX_CONFIG": json.dumps(config)}
 
 
@@ -143,21 +148,26 @@ def _geminis_flags(profile: Profile) -> list[str]:
     obeys a .env in or above the folder, which could send its key to another server. So that flag is
     given only if there is no such file, or the user trusts the folder.
     """
-    names = "|".join(re.escape(each).replace(r"\*", '[^/"]*') for each in _SECRET_FILES)
+    names = "|".join(re.escape(pattern).replace(r"\*", '[^/"]*') for pattern in _SECRET_FILES)
     policy = cosmos_home() / "gemini-policy.toml"
     try:
         write_atomically(policy, _GEMINIS_POLICY.format(names=names))
     except OSError as error:
         raise SetupError(f"Cannot write {policy}: {error}. Set COSMOS_HOME.") from None
-    folders = [each for each in (profile.folder, *profile.folder.parents) if each != Path.home()]
-    has_env = any((each / name).is_file() for each in folders for name in (".env", ".gemini/.env"))
+    has_env = _has_env_in_or_above(profile.folder)
     trust = ["--skip-trust"] if profile.trust_folder or not has_env else []
     return ["--policy", str(policy), *trust]
 
 
+def _has_env_in_or_above(folder: Path) -> bool:
+    """Whether Gemini CLI would find a .env from here. One in the home folder is the user's own."""
+    places = [place for place in (folder, *folder.parents) if place != Path.home()]
+    return any((place / name).is_file() for place in places for name in (".env", ".gemini/.env"))
+
+
 def _opencodes_environment(profile: Profile, _server: ToolServer) -> dict[str, str]:
     """Return variables that make opencode ask, and ignore an untrusted folder's settings."""
-    reading = {"*": "allow"} | {f"*{each.lstrip('*')}": "ask" for each in _SECRET_FILES}
+    reading = {"*": "allow"} | {f"*{pattern.lstrip('*')}": "ask" for pattern in _SECRET_FILES}
     asked = dict.fromkeys(["bash", "edit", "webfetch", "external_directory"], "ask")
     environment = {"OPENCODE_PERMISSION": json.dumps(asked | {"read": reading})}
     if not profile.trust_folder:
@@ -177,8 +187,8 @@ _KNOWN = [
         "auggie",
         "Auggie",
         Package("auggie", "@augmentcode/auggie", "0.36.0", "auggie"),
-        ("--acp",),
-        "Run `auggie login` in a terminal.",
+        arguments=("--acp",),
+        signing_in="Run `auggie login` in a terminal.",
     ),
     Dialect(
         "claude",
@@ -208,8 +218,8 @@ _KNOWN = [
         "gemini",
         "Gemini CLI",
         Package("gemini", "@google/gemini-cli", "0.72.0", "gemini"),
-        ("--acp",),
-        "Set GEMINI_API_KEY before the kernel starts, or sign in with `gemini`.",
+        arguments=("--acp",),
+        signing_in="Set GEMINI_API_KEY before the kernel starts, or sign in with `gemini`.",
         asks=True,
         asking_mode="default",
         flags=_geminis_flags,
@@ -220,8 +230,8 @@ _KNOWN = [
         "opencode",
         "opencode",
         Package("opencode", "opencode-ai", "1.19.5", "opencode"),
-        ("acp",),
-        "Run `opencode auth login` in a terminal.",
+        arguments=("acp",),
+        signing_in="Run `opencode auth login` in a terminal.",
         asks=True,
         guards_secrets=True,
         has_cost=True,
@@ -238,4 +248,4 @@ def dialect_of(choice: str) -> Dialect:
     command = split_command(choice[len(ACP_PREFIX) :].strip())
     if not command:
         raise UsageError("Give a command line after `acp:`, as in `acp:qwen --acp`.")
-    return Dialect("acp", Path(command[0]).name, arguments=command)
+    return Dialect(name="acp", title=Path(command[0]).name, arguments=command)

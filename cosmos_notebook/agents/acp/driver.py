@@ -1,4 +1,8 @@
-"""Drives an ACP agent through one turn."""
+"""Drives an ACP agent through one turn.
+
+The dialect is what we know of this agent in particular. `gating` takes its tool calls through our
+approval. A steer is a message that the user sends while the turn runs.
+"""
 
 import re
 import time
@@ -23,7 +27,7 @@ from .session import AcpSession
 
 _COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 _CANCEL_DEADLINE = 5
-_MENTION_SILENCE = 10
+_SILENCE_BEFORE_MENTION = 10
 
 
 class AcpDriver:
@@ -66,7 +70,7 @@ class AcpDriver:
         except Cancelled:
             turn.status = "aborted"
         except CosmosError as error:
-            failure = explained(error, dialect)
+            failure = with_next_step(error, dialect)
             turn.status = "failed"
             turn.error = str(failure)
         turn.seconds = time.monotonic() - began
@@ -86,7 +90,7 @@ class AcpDriver:
         if message["method"] == "session/request_permission":
             self.gating.take_question(connection, message)
         elif message["method"] == GARBLED:
-            said = one_line(params["line"], 80)
+            said = one_line(params["line"], limit=80)
             self._warn(f"A line from the agent was not understood, and was skipped: {said}")
         elif params.get("sessionId") == self._session.id:
             self._take_update(params.get("update") or {})
@@ -94,7 +98,7 @@ class AcpDriver:
     def _take_update(self, update: Message) -> None:
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
-                if not self._turn.text:
+                if not self._turn.text:  # Show the answer's first words at once.
                     self._job.paint_soon()
                 add_words(self._turn, "text", update.get("content"))
             case "agent_thought_chunk":
@@ -121,21 +125,12 @@ class AcpDriver:
     def _converse(self) -> None:
         """Send the prompt and any follow-ups. Whatever is raised, the agent is stopped first."""
         job = self._job
-        prompt = self._prompt
         job.on_tick = self._check_silence
         job.on_steer = self._steer
         try:
-            if self._is_a_command:
-                if self._session.is_behind:
-                    self._warn("This command does not see the earlier turns until the next prompt.")
-                self._send([prompt.text], [])
-            else:
-                preamble = self._host.mask(self._session.preamble)
-                self._session.preamble = []
-                images = [*prompt.images, *prompt.context_images]
-                self._send([*preamble, prompt.context, prompt.text], images)
+            self._send_first_prompt()
             while follow_up := self._host.follow_up():
-                self._send([follow_up], [])
+                self._send([follow_up], images=[])
             if not (self._turn.blocks or self._is_a_command):
                 raise TurnFailed("The agent gave an empty answer. `%auggie logs` may say why.")
         except BaseException:
@@ -145,6 +140,22 @@ class AcpDriver:
             self.gating.end()
             job.on_tick = lambda: None
             job.on_steer = lambda: None
+
+    def _send_first_prompt(self) -> None:
+        """Send a /command alone, and any other prompt after the session's preamble and the context.
+
+        The preamble is what the session has yet to be told: its instructions and earlier turns.
+        """
+        prompt = self._prompt
+        if self._is_a_command:
+            if self._session.is_behind:
+                self._warn("This command does not see the earlier turns until the next prompt.")
+            self._send([prompt.text], images=[])
+            return
+        preamble = self._host.mask(self._session.preamble)
+        self._session.preamble = []
+        images = [*prompt.images, *prompt.context_images]
+        self._send([*preamble, prompt.context, prompt.text], images)
 
     def _send(self, texts: Sequence[str], images: Sequence[Image]) -> None:
         """Send the texts as one prompt, and wait until the agent has finished with it."""
@@ -159,7 +170,7 @@ class AcpDriver:
         self._sent = session.connection.request(
             "session/prompt", sessionId=session.id, prompt=content
         )
-        self._steer()
+        self._steer()  # Steers may have been waiting since before this prompt.
         reply = self._job.wait(self._sent)
         self._turn.usage += tokens_in(reply)
         self.gating.fail_if_calls_abandoned()
@@ -182,7 +193,8 @@ class AcpDriver:
         self.gating.end()
         with suppress(Refused, AgentExited):
             try:
-                # The reply to a cancelled prompt still says what it used.
+                # The reply to a cancelled prompt still says what it used. A firm wait goes on
+                # although the job is cancelled.
                 self._turn.usage += tokens_in(
                     self._job.wait(self._sent, _CANCEL_DEADLINE, firm=True)
                 )
@@ -224,7 +236,7 @@ class AcpDriver:
                 f"{self._session.dialect.title} was silent for {silence:.0f} s. Run it again, "
                 "or raise the silence_limit setting. `%auggie logs` may say why."
             )
-        if silence >= _MENTION_SILENCE:
+        if silence >= _SILENCE_BEFORE_MENTION:
             self._turn.gone_quiet = True
             self._turn.activity = f"Working (silent for {silence:.0f} s)"
 
@@ -232,7 +244,7 @@ class AcpDriver:
         self._turn.blocks.append(Notice(text, "warning"))
 
 
-def explained(error: CosmosError, dialect: Dialect) -> CosmosError:
+def with_next_step(error: CosmosError, dialect: Dialect) -> CosmosError:
     """Return a refusal or an exit as an error with the next step, and any other error as it is."""
     if isinstance(error, Refused) and error.code == NOT_SIGNED_IN:
         words = (
@@ -240,7 +252,7 @@ def explained(error: CosmosError, dialect: Dialect) -> CosmosError:
         )
         return SetupError(words, kind=FailureKind.KEY)
     if isinstance(error, Refused):
-        return TurnFailed(f"{dialect.title} failed: {one_line(str(error), 600)}")
+        return TurnFailed(f"{dialect.title} failed: {one_line(str(error), limit=600)}")
     if isinstance(error, AgentExited):
         advice = "The next turn starts it again. `%auggie logs` has its log."
         return TurnFailed(f"{error}\n{advice}", kind=FailureKind.DIED)

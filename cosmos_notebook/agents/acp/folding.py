@@ -21,7 +21,7 @@ def add_words(turn: Turn, kind: Literal["text", "thinking"], content: Any) -> No
         turn.blocks.append(last)
     last.text += well_formed(str(words))
     turn.activity = "Writing" if kind == "text" else "Thinking"
-    if kind == "text":
+    if kind == "text":  # The turn's answer is its latest block of text.
         turn.text = last.text.strip()
 
 

@@ -2,7 +2,10 @@
 
 A request is a call of one of our tools, which comes through the tool server. A question is the
 agent asking permission for a call. An update is its news of a call. A step takes one request or
-question through the gate, and ends by calling `_finish_step`.
+question through the gate, which is the host's approval, and ends by calling `_finish_step`.
+
+An AgentCall is shown in the turn as one ToolCall, or as one for each file that it changes. Those
+are its parts.
 """
 
 import json
@@ -14,7 +17,6 @@ from pathlib import Path
 
 from ...errors import TurnFailed
 from ...jobs.job import Job
-from ...threads import settle
 from ...turns.actions import Harmless
 from ...turns.turn import Image, Notice, ToolCall
 from ..interface import Host, Permission, Prompt
@@ -36,7 +38,7 @@ class Gating:
         self._prompt = prompt
         self._folder = folder
         self._agent_title = agent_title
-        self._tools = [each["name"] for each in prompt.tools]
+        self._tools = [tool["name"] for tool in prompt.tools]
         self._calls: dict[str, AgentCall] = {}
         self._requests: dict[Request, ToolCall] = {}  # The requests that have no result yet.
         # For each open question, a function that answers it as cancelled.
@@ -47,7 +49,8 @@ class Gating:
     @property
     def is_waiting(self) -> bool:
         """Whether the agent is waiting for us, or for a call that is running."""
-        return bool(self._steps) or any(c.status == "running" for c in self._job.turn.tool_calls)
+        calls = self._job.turn.tool_calls
+        return bool(self._steps) or any(call.status == "running" for call in calls)
 
     def fail_if_calls_abandoned(self) -> None:
         """Fail the turn if the agent has finished its prompt with a request still unanswered."""
@@ -62,7 +65,7 @@ class Gating:
         self._has_ended = True
         self._steps.clear()
         for request in self._requests:
-            settle(request.result, None)
+            request.leave_unanswered()
         for withdraw in self._withdrawals:
             withdraw()
         self._withdrawals = []
@@ -72,8 +75,11 @@ class Gating:
 
     def take_request(self, request: Request) -> None:
         """Queue a call of one of our tools, or refuse it if we have no such tool or have ended."""
-        if self._has_ended or request.name not in self._tools:
-            request.refuse(NOT_NOW if self._has_ended else f"There is no tool {request.name}.")
+        if self._has_ended:
+            request.refuse(NOT_NOW)
+            return
+        if request.name not in self._tools:
+            request.refuse(f"There is no tool {request.name}.")
             return
         call = ToolCall(f"ours:{id(request)}:{request.began}", request.name, request.arguments)
         self._requests[request] = call
@@ -89,42 +95,49 @@ class Gating:
         has_ended = status in ("completed", "failed")
         if not call.was_asked and (has_ended or status == "in_progress"):
             self._show(call)
-            for shown in call.shown:
-                self._host.expect(shown)
-        for shown in call.shown:
-            if shown.status != "running":
+            for part in call.parts:
+                self._host.expect(part)  # It might never ask, so the host prepares now.
+        for part in call.parts:
+            if part.status != "running":
                 continue
-            shown.output = self._host.mask(call.output())
+            part.output = self._host.mask(call.output())
             if has_ended:
-                shown.status = "done" if status == "completed" else "failed"
+                part.status = "done" if status == "completed" else "failed"
                 if not call.was_asked:
-                    self._host.note_unasked(shown)
+                    self._host.note_unasked(part)
 
     def take_question(self, connection: AcpConnection, question: Message) -> None:
         """Answer a question at once if the user has no say in it, or else queue it for the gate."""
         call = self._merged(question["params"].get("toolCall") or {})
         answer = partial(answer_question, connection, question)
         if self._has_ended:
-            answer(None)
+            answer(allowed=None)  # None cancels the question.
         elif call.is_ours(self._tools):
-            answer(True)  # Our server gates it.
+            answer(allowed=True)  # It is gated when it comes as a request.
         elif call.asks_to_upload:
             self._warn(
                 f"{self._agent_title} asked to index or upload this folder, and was told no."
             )
-            answer(False)
+            answer(allowed=False)
         else:
-            call.was_asked = True
-            self._show(call)
-            withdraw = partial(answer, None)
-            self._withdrawals.append(withdraw)
+            self._queue_question(call, answer)
 
-            def reply(allowed: bool) -> None:
-                self._withdrawals.remove(withdraw)
-                answer(allowed)
-                self._finish_step()
+    def _queue_question(self, call: AgentCall, answer: Callable[[bool | None], None]) -> None:
+        """Show a call and queue it for the gate. `answer` gets whether it may run.
 
-            self._queue_step(partial(self._permit_agents_calls, call.shown, reply))
+        If the turn ends first, `answer` gets None.
+        """
+        call.was_asked = True
+        self._show(call)
+        withdraw = partial(answer, None)
+        self._withdrawals.append(withdraw)
+
+        def reply(allowed: bool) -> None:
+            self._withdrawals.remove(withdraw)
+            answer(allowed)
+            self._finish_step()
+
+        self._queue_step(partial(self._permit_parts, call.parts, reply))
 
     def _merged(self, update: Message) -> AgentCall:
         """Merge an update into the call that it is about, and return that call."""
@@ -133,44 +146,45 @@ class Gating:
         return call
 
     def _show(self, call: AgentCall) -> None:
-        """Add a call to the turn, or refresh what is shown of it while it is still running."""
-        for index, latest in enumerate(call.as_calls(self._folder)):
-            if index == len(call.shown):
-                call.shown.append(latest)
+        """Add a call's new parts to the turn, and bring its running parts up to date."""
+        for index, latest in enumerate(call.latest_parts(self._folder)):
+            if index == len(call.parts):
+                call.parts.append(latest)
                 self._job.turn.blocks.append(latest)
-            elif call.shown[index].status == "running":
-                shown = call.shown[index]
-                shown.name = latest.name
-                shown.arguments = latest.arguments
-                shown.action = latest.action
+            elif call.parts[index].status == "running":
+                part = call.parts[index]
+                part.name = latest.name
+                part.arguments = latest.arguments
+                part.action = latest.action
 
-    def _permit_agents_calls(
-        self, calls: list[ToolCall], reply: Callable[[bool], None], index: int = 0
+    def _permit_parts(
+        self, parts: list[ToolCall], reply: Callable[[bool], None], index: int = 0
     ) -> None:
-        """Have the host decide on each call from `index` on, and reply whether all may run.
+        """Have the host decide on each part from `index` on, and reply whether all may run.
 
-        They are the parts of one call of the agent's, so one refusal denies them all.
+        The agent runs all the parts of a call or none, so one refusal denies them all.
         """
-        call = calls[index]
-        later = calls[index + 1 :]
+        call = parts[index]
+        later = parts[index + 1 :]
 
         def take(permission: Permission) -> None:
             if self._has_ended:
                 return
-            if not permission.allowed or permission.change:  # We cannot alter what it writes.
-                for part in calls:
+            # An approval with an edit counts as a refusal: we cannot alter what the agent writes.
+            if not permission.allowed or permission.change:
+                for part in parts:
                     if part.status in ("running", "waiting"):
                         part.status = "denied"
                 call.output = permission.words or ""
                 reply(False)
-            elif index + 1 < len(calls):
-                self._permit_agents_calls(calls, reply, index + 1)
+            elif index + 1 < len(parts):
+                self._permit_parts(parts, reply, index + 1)
             else:
                 reply(True)
 
         if _is_ruled_out(call, self._prompt.tool_set):
             call.decision = f"--tools {self._prompt.tool_set}"
-            take(Permission(False))
+            take(Permission(allowed=False))
         else:
             self._host.permit(call, later, take)
 
@@ -197,7 +211,7 @@ class Gating:
 
         self._job.turn.blocks.append(call)
         self._job.turn.activity = "Running tools"
-        later = [each for each in self._requests.values() if each is not call]
+        later = [other for other in self._requests.values() if other is not call]
         self._host.permit(call, later, take)
 
     def _fail_if_unanswered(self, request: Request) -> None:
@@ -228,7 +242,7 @@ class Gating:
 
 def _is_ruled_out(call: ToolCall, tool_set: str) -> bool:
     """Whether the turn's `--tools` forbids this call of one of the agent's own tools."""
-    if tool_set == "kernel":
+    if tool_set == "kernel":  # This leaves the agent only its tools that read.
         return not isinstance(call.action, Harmless)
     return tool_set == "none"
 
@@ -252,6 +266,6 @@ def answer_question(connection: AcpConnection, question: Message, allowed: bool 
     """
     wanted = {True: "allow_once", False: "reject_once", None: ""}[allowed]
     options = question["params"].get("options") or []
-    chosen = next((each["optionId"] for each in options if each.get("kind") == wanted), None)
+    chosen = next((option["optionId"] for option in options if option.get("kind") == wanted), None)
     outcome = {"outcome": "selected", "optionId": chosen} if chosen else {"outcome": "cancelled"}
     connection.answer(question, {"outcome": outcome})

@@ -24,15 +24,16 @@ class AcpSession:
     dialect: Dialect
     connection: AcpConnection
     opened: Message  # The reply to `session/new`.
-    made_for: object  # The settings that it was opened with. If they change, another is opened.
+    settings: object  # The settings that it was opened with. If they change, another is opened.
     # The turns that it has taken, or that were put in `preamble`.
     known_turns: list[Transcript] = field(default_factory=list)
     # Texts still to be sent, before the next prompt.
     preamble: list[str] = field(default_factory=list)
     cost: float = 0.0  # The dollars that it has reported so far.
-    model: str = ""
+    model: str = ""  # The id of the model in use. Empty if the agent does not say.
 
     def __post_init__(self) -> None:
+        # An agent tells of its models in a `model` option, or else in a `models` field.
         option = self._option("model")
         listed = self.opened.get("models") or {}
         self._usual_model = str(option.get("currentValue") or listed.get("currentModelId") or "")
@@ -46,9 +47,11 @@ class AcpSession:
 
     @property
     def models(self) -> list[ModelInfo]:
+        """The models on offer: the values of the `model` option, or else the `models` field's."""
         listed = (self.opened.get("models") or {}).get("availableModels") or []
-        ids = list(_values_of(self._option("model"))) or [str(each["modelId"]) for each in listed]
-        return [ModelInfo(self.dialect.name, each, self.dialect.has_cost) for each in ids]
+        ids = list(_values_of(self._option("model"))) or [str(model["modelId"]) for model in listed]
+        dialect = self.dialect
+        return [ModelInfo(dialect.name, model_id, priced=dialect.has_cost) for model_id in ids]
 
     @property
     def is_behind(self) -> bool:
@@ -58,9 +61,9 @@ class AcpSession:
     def can_go_on(self, history: Sequence[Transcript], settings: object) -> bool:
         """Whether `history` begins with the turns that it knows, and it has these settings."""
         history_start = list(history[: len(self.known_turns)])
-        return history_start == self.known_turns and self.made_for == settings
+        return history_start == self.known_turns and self.settings == settings
 
-    def retell(self, transcripts: Sequence[Transcript]) -> None:
+    def queue_missed_turns(self, transcripts: Sequence[Transcript]) -> None:
         """Put the turns that it has missed in the preamble, since ACP cannot add to a history."""
         missed = transcripts[len(self.known_turns) :]
         speeches = [speech for transcript in missed for speech in transcript.retold()]
@@ -96,6 +99,7 @@ class AcpSession:
             self._choose_thinking(job, thinking)
 
     def _choose_thinking(self, job: Job, thinking: str) -> None:
+        """Set this level, or with an empty one go back to the level before the user's choice."""
         option = self._option("thought_level")
         levels = list(_values_of(option))
         if thinking and thinking not in levels:
@@ -117,7 +121,7 @@ class AcpSession:
     def _option(self, category: str) -> Message:
         """Return the session's option of this category, or an empty one if it has none."""
         options = self.opened.get("configOptions") or []
-        return next((each for each in options if each.get("category") == category), {})
+        return next((option for option in options if option.get("category") == category), {})
 
     def _request(self, job: Job, method: str, **params: str) -> Message:
         return job.wait(self.connection.request(method, sessionId=self.id, **params), DEADLINE)

@@ -18,7 +18,7 @@ from typing import Any
 from ...threads import settle, spawn
 from .connection import NO_SUCH_METHOD, Message
 
-NAME = "notebook"
+SERVER_NAME = "notebook"
 PROGRESS_SECONDS = 10.0
 _MAX_REQUEST = 2**26
 
@@ -39,6 +39,10 @@ class Request:
 
     def refuse(self, why: str) -> None:
         self.answer([{"type": "text", "text": why}], failed=True)
+
+    def leave_unanswered(self) -> None:
+        """Free the server's thread that waits for the result, and send the agent nothing."""
+        settle(self.result, None)
 
 
 class ToolServer(ThreadingHTTPServer):
@@ -67,14 +71,19 @@ class ToolServer(ThreadingHTTPServer):
             for tool in tools
         ]
 
-    def described(self, *, by_http: bool) -> Message:
+    def session_entry(self, *, by_http: bool) -> Message:
         """Return this server's entry for `session/new`: its URL, or a command that relays to it."""
         if by_http:
             headers = [{"name": "Authorization", "value": self.authorization}]
-            return {"type": "http", "name": NAME, "url": self.url, "headers": headers}
+            return {"type": "http", "name": SERVER_NAME, "url": self.url, "headers": headers}
         arguments = ["-I", str(Path(__file__).with_name("relay.py")), self.url]
         environment = [{"name": "COSMOS_AUTHORIZATION", "value": self.authorization}]
-        return {"name": NAME, "command": sys.executable, "args": arguments, "env": environment}
+        return {
+            "name": SERVER_NAME,
+            "command": sys.executable,
+            "args": arguments,
+            "env": environment,
+        }
 
     def close(self) -> None:
         """Leave open calls unanswered, and shut down on another thread, since that is slow."""
@@ -84,7 +93,7 @@ class ToolServer(ThreadingHTTPServer):
             self.server_close()
 
         for request in list(self.under_way.values()):
-            settle(request.result, None)
+            request.leave_unanswered()
         spawn(end, "tool-server-end")
 
 
@@ -136,7 +145,7 @@ class _Handler(BaseHTTPRequestHandler):
         match message.get("method"):
             case "initialize":
                 version = params.get("protocolVersion")
-                about = {"name": NAME, "version": "1"}
+                about = {"name": SERVER_NAME, "version": "1"}
                 capabilities: Message = {"tools": {}}
                 result = {
                     "protocolVersion": version,
@@ -165,7 +174,7 @@ class _Handler(BaseHTTPRequestHandler):
             result = self._wait(request, (params.get("_meta") or {}).get("progressToken"))
             if result is not None:  # An agent may drop all our tools if a cancelled call answers.
                 self._send_event({"id": request_id, "result": result})
-        except OSError:
+        except OSError:  # The agent has hung up.
             settle(request.given_up, None)
         finally:
             self.server.under_way.pop(str(request_id), None)
@@ -181,7 +190,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return request.result.result(PROGRESS_SECONDS)
             beats += 1
             if progress_token is None:
-                self.wfile.write(b": waiting\n\n")
+                self.wfile.write(b": waiting\n\n")  # A comment, in an event stream.
             else:
                 progress = {"progressToken": progress_token, "progress": beats}
                 self._send_event({"method": "notifications/progress", "params": progress})

@@ -1,7 +1,11 @@
 """pi as an Agent, with the abilities of `agents/optional.py`.
 
-`agents/interface.py` and that file say what each public method promises. An unseen turn is one that
-pi took while no job of ours was running, as when an extension or its client prompted it.
+`agents/interface.py` and that file say what each public method promises. An outside turn is one
+that pi took while no job of ours was running, as when an extension or its client prompted it.
+
+The router's `heard_by` gives a job all of pi's events, and its `attended_by` only shows what pi's
+extensions ask or say. The session file's `note_start` keeps where a turn begins, for a rewind, and
+returns that turn's transcript.
 """
 
 from collections import deque
@@ -53,9 +57,9 @@ class PiAgent:
 
     def __init__(self, permits: Permits) -> None:
         self._file = SessionFile()
-        # The file and offset at which each unseen turn began.
-        self._unseen: deque[tuple[SessionFile, int]] = deque()
-        self._router = EventRouter(permits, self._note_unseen_turn)
+        # The file and offset at which each outside turn began.
+        self._outside_turns: deque[tuple[SessionFile, int]] = deque()
+        self._router = EventRouter(permits, self._note_outside_turn)
         self._supervisor = AgentSupervisor(self._router.route)
         # Which process has read which file. None if it must read the file again.
         self._loaded: tuple[AgentProcess, SessionFile] | None = None
@@ -103,14 +107,15 @@ class PiAgent:
         driver = TurnDriver(job, agent, prompt, host)
         with self._router.heard_by(job, driver.take):
             report = driver.finish()
-        compaction = self._file.compaction_since(start) if report.forgot else []
+        may_have_compacted = report.forgot
+        compaction = self._file.compaction_since(start) if may_have_compacted else []
         if compaction:  # It goes into the transcript, so that a replay compacts too.
             messages = [*report.transcript.messages, *compaction]
             report = replace(report, transcript=replace(report.transcript, messages=messages))
         self._file.note_start(report.transcript, start)
         self._file.keep_private()
         if driver.left_steers_behind:
-            self._loaded = None  # Or the agent would add them to the next prompt.
+            self._loaded = None  # A reload drops them. pi would add them to the next prompt.
         return report
 
     def _warn_once_of_distrust(self, job: Job, agent: AgentProcess) -> None:
@@ -122,15 +127,15 @@ class PiAgent:
         self._warned_about = agent
 
     def take_outside_turns(self) -> list[Transcript | None]:
-        """Return an empty transcript for each unseen turn, which holds its place in the file.
+        """Return an empty transcript for each outside turn, which holds its place in the file.
 
         If pi has moved to another session, return None and then what that session holds.
         """
-        followed = self._follow_agent()
+        followed = self._follow_to_other_session()
         if followed is not None:
-            self._unseen.clear()
+            self._outside_turns.clear()
             return [None, *followed]
-        taken = [self._unseen.popleft() for _ in range(len(self._unseen))]
+        taken = [self._outside_turns.popleft() for _ in range(len(self._outside_turns))]
         starts = [start for file, start in taken if file is self._file]
         return [self._file.note_start(Transcript(agent=KIND), start) for start in starts]
 
@@ -162,12 +167,14 @@ class PiAgent:
             if job.cancelled:
                 self._process.close()  # pi 0.74.2 cannot abort a compaction.
         usage = reply.data.get("usage") if isinstance(reply.data, dict) else None
-        compaction = Transcript((), KIND, self._file.compaction_since(start))
+        compaction = Transcript(agent=KIND, messages=self._file.compaction_since(start))
         spent = Usage.model_validate(usage) if usage else None
         return self._file.note_start(compaction, start), spent
 
     def providers(self) -> list[str]:
-        if not (agent := self._supervisor.agent):
+        """Return pi's providers, without the servers of `%auggie connect`."""
+        agent = self._supervisor.agent
+        if not agent:
             return []
         return sorted(agent.providers.keys() - {server.name for server in agent.launch.servers})
 
@@ -191,7 +198,7 @@ class PiAgent:
     def rename(self, job: Job, title: str) -> None:
         """Set the title, and tell pi now if it has this file open. Otherwise `_load` tells it."""
         self._file.title = title
-        if self._loaded == (self._supervisor.ready, self._file):
+        if self._pi_has_file_open:
             self._command(job, "set_session_name", name=title)
 
     def save(self, transcripts: Sequence[Transcript]) -> None:
@@ -209,13 +216,14 @@ class PiAgent:
     def resume(self, saved: SavedConversation, *, copy: bool) -> Transcript | None:
         """Go on in a saved conversation or a copy, and return what was said.
 
-        None if it is in use.
+        Returns None if another conversation has it open.
         """
         title = saved.session.name
         file = SessionFile(f"{title} (copy)" if copy and title else title)
         self._file.release()
         path = copy_of(saved) if copy else saved.path
-        if not file.continue_at(path, folder_of(saved.session)):
+        has_lock = file.continue_at(path, folder_of(saved.session))
+        if not has_lock:
             return None
         self._continue_in(file)
         return self._adopt_as_transcript(saved.session)
@@ -227,8 +235,13 @@ class PiAgent:
         said = [entry.message for entry in session.entries if isinstance(entry, MessageEntry)]
         return turns_in(said, folder_of(session))
 
-    def _note_unseen_turn(self) -> None:
-        self._unseen.append((self._file, self._file.size))
+    @property
+    def _pi_has_file_open(self) -> bool:
+        """Whether a process is running that has read our session file as it is now."""
+        return self._loaded == (self._supervisor.ready, self._file)
+
+    def _note_outside_turn(self) -> None:
+        self._outside_turns.append((self._file, self._file.size))
 
     def _continue_in(self, file: SessionFile) -> None:
         self._file.release()
@@ -238,20 +251,20 @@ class PiAgent:
         """Return all that the model sees of a session as one transcript, which starts our file."""
         messages = messages_seen(session)
         turns = turns_in(messages, folder_of(session))
-        return self._file.note_start(transcript_of(turns, messages), 0)
+        return self._file.note_start(transcript_of(turns, messages), offset=0)
 
-    def _follow_agent(self) -> list[Transcript] | None:
+    def _follow_to_other_session(self) -> list[Transcript] | None:
         """If its client or an extension has moved pi to another session, go on in that one.
 
         Returns what that session holds, or None if pi has not moved or we cannot tell.
         """
-        if not (self._loaded and self._loaded == (self._supervisor.ready, self._file)):
+        if not self._pi_has_file_open:
             return None
         try:
             reply = self._process.connection.request({"type": "get_state"}).result(_STATE_DEADLINE)
         except (CosmosError, TimeoutError):  # The turn itself finds out what is wrong.
             return None
-        state = typed(reply, Response[State]).data
+        state = typed(reply, Response[State]).data  # Data of an odd shape stays unparsed.
         if not (isinstance(state, State) and state.session_file):
             return None
         path = Path(state.session_file)
@@ -272,24 +285,34 @@ class PiAgent:
         state = self._state(job)
         settings = _setting_entries(agent, state)
         self._loaded = None
-        switched = None
-        if path := file.write(transcripts, agent.launch.cwd, sessions_folder(state), settings):
-            if file.mended:
-                job.turn.blocks.append(Notice(_MENDED, "warning"))
-            switched = self._command(job, "switch_session", sessionPath=str(path))
-        elif agent.has_had_session:
-            switched = self._command(job, "new_session")
-        agent.has_had_session = True
-        if switched and isinstance(switched.data, dict) and switched.data.get("cancelled"):
-            raise TurnFailed("An extension of the agent refused to change the conversation.")
-        if switched:
+        path = file.write(transcripts, agent.launch.cwd, sessions_folder(state), settings)
+        if path and file.mended:
+            job.turn.blocks.append(Notice(_MENDED, "warning"))
+        has_switched = self._switch_session(job, path)
+        if has_switched:
             state = self._state(job)
         if file.title and file.title != state.session_name:
             self._command(job, "set_session_name", name=file.title)
-        if state.session_file:
+        if state.session_file:  # pi chooses the path of an empty session itself.
             file.continue_at(Path(state.session_file), agent.launch.cwd)
             file.keep_private()
         self._loaded = (agent, file)
+
+    def _switch_session(self, job: Job, path: Path | None) -> bool:
+        """Have pi read the session file at `path`, or with None begin an empty session.
+
+        Returns False if there was nothing to do, because a new process has an empty session.
+        """
+        agent = self._process
+        reply = None
+        if path:
+            reply = self._command(job, "switch_session", sessionPath=str(path))
+        elif agent.has_had_session:
+            reply = self._command(job, "new_session")
+        agent.has_had_session = True
+        if reply and isinstance(reply.data, dict) and reply.data.get("cancelled"):
+            raise TurnFailed("An extension of the agent refused to change the conversation.")
+        return bool(reply)
 
     def _command(self, job: Job, kind: str, **fields: Any) -> Response[Any]:
         return job.wait(

@@ -1,4 +1,7 @@
-"""What the calls of pi's own tools do."""
+"""What the calls of pi's own tools do.
+
+An action's path is `certain` unless pi might open another file than the one that we name.
+"""
 
 import json
 import re
@@ -44,26 +47,27 @@ def action_of(
         return Other()
     file = Path(opens) if opens else read_path(typed, here or folder)
     path = name_of(file, folder)
-    certain = bool(opens) or not _READ_VARIOUSLY.search(typed)
-    certain = certain and not is_of_another_system(typed, folder)
+    is_ambiguous = not opens and _READ_VARIOUSLY.search(typed)
+    certain = not is_ambiguous and not is_of_another_system(typed, folder)
     if name == "read":
         offset = arguments.get("offset")
         may_be_respelt = _RESPELT.search(str(file)) and not _exists(file)
         first_line = offset if isinstance(offset, int) else 1
-        return Reads(path, first_line, certain and not may_be_respelt)
+        return Reads(path, first_line, certain=certain and not may_be_respelt)
     if name in ("grep", "find", "ls"):
         pattern = str(arguments.get("pattern") or "")
         globs = [arguments.get("glob"), pattern if name == "find" else None]
         may_climb_out = ".." in str(globs)
-        return Searches(path, pattern, certain and not may_climb_out)
+        return Searches(path, pattern, certain=certain and not may_climb_out)
     if name == "write" and isinstance(arguments.get("content"), str):
         return Writes(path, arguments["content"], certain)
-    if name == "edit" and (replacements := _replacements_in(arguments)):
+    replacements = _replacements_in(arguments) if name == "edit" else ()
+    if replacements:
         return Edits(path, replacements, certain)
     return Other()
 
 
-def moved_to(here: Path, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+def arguments_to_start_from(here: Path, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments to change so that a call starts from `here`, not from pi's folder."""
     if name == "bash":
         return {"command": f"cd {shlex.quote(str(here))} || exit\n{arguments.get('command')}"}
@@ -76,7 +80,7 @@ def arguments_for(change: FileChange) -> dict[str, Any]:
     """Return the arguments that make pi's `write` or `edit` call apply this change."""
     if isinstance(change, Writes):
         return {"content": change.content}
-    return {"edits": [{"oldText": each.old, "newText": each.new} for each in change.replacements]}
+    return {"edits": [{"oldText": edit.old, "newText": edit.new} for edit in change.replacements]}
 
 
 def _replacements_in(arguments: dict[str, Any]) -> tuple[Replacement, ...]:
@@ -88,9 +92,9 @@ def _replacements_in(arguments: dict[str, Any]) -> tuple[Replacement, ...]:
         listed = arguments.get("edits", [])
         if isinstance(listed, str):
             listed = json.loads(listed)
-        if "oldText" in arguments:
+        if "oldText" in arguments:  # One replacement may be given outside the list.
             listed = [*listed, arguments]
-        return tuple(Replacement(str(each["oldText"]), str(each["newText"])) for each in listed)
+        return tuple(Replacement(str(edit["oldText"]), str(edit["newText"])) for edit in listed)
     except (KeyError, TypeError, ValueError):
         return ()
 

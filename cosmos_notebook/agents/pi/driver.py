@@ -1,7 +1,8 @@
 """Drives pi through one turn.
 
-A run is pi's work on one prompt. A turn takes several if it retries or follows up. Before each run
-the bridge asks to be briefed, that is, given the turn's tools, settings and context.
+A run is pi's work on one prompt. A turn takes several if it retries or follows up. The bridge is
+our extension inside pi, whose requests come as dialogs. Before each run it asks to be briefed,
+that is, given the turn's tools, settings and context. The fold builds the Turn from pi's events.
 """
 
 from collections.abc import Callable, Sequence
@@ -30,7 +31,7 @@ from ...text import count, dollars, well_formed
 from ...turns.actions import Other
 from ...turns.turn import Image, Notice, ToolCall
 from ..interface import Host, Permission, Prompt, TurnReport
-from .calls import action_of, arguments_for, moved_to
+from .calls import action_of, arguments_for, arguments_to_start_from
 from .models import info_of
 from .process import BRIDGE, AgentProcess, bridge_json, bridge_message, bridge_news
 from .routing import arguments_in, masking_reply, relay_dialog
@@ -92,7 +93,11 @@ class TurnDriver:
             turn.context_images = list(self._prompt.context_images)
         transcript = transcript_of([turn], turn.messages)
         return TurnReport(
-            transcript, failure, self._briefed, self._forgot, self._why_unrepeatable()
+            transcript,
+            failure,
+            briefed=self._briefed,
+            forgot=self._forgot,
+            unrepeatable=self._why_unrepeatable(),
         )
 
     def _why_unrepeatable(self) -> str | None:
@@ -113,7 +118,7 @@ class TurnDriver:
             self._fold.apply(event)
         if isinstance(event, ToolExecutionStart):
             call = self._fold.call(event.tool_call_id, event.tool_name)
-            if call.action == Other():
+            if call.action == Other():  # Still the default, as when the call was never gated.
                 call.action = action_of(call.name, call.arguments, agent.launch.cwd)
         self._note_progress(event)
 
@@ -157,7 +162,7 @@ class TurnDriver:
         try:
             self._send_patiently(text, images)
             if self._may_have_refused_schema():
-                self._agent.refuses_schemas = True
+                self._agent.refuses_schemas = True  # So the next run asks for no schema.
                 self._send_patiently("Answer that.", [])
             while not self._fold.error:
                 follow_up = self._host.follow_up()
@@ -174,12 +179,16 @@ class TurnDriver:
             self.left_steers_behind = self._steering.end()
 
     def _first_message(self) -> tuple[str, Sequence[Image]]:
-        """Return the text and images to send. With no bridge to carry it, they hold the context."""
+        """Return the text and images of the turn's first prompt.
+
+        The bridge usually delivers the context. With no bridge, it is added to any prompt here but
+        a /command.
+        """
         text = self._prompt.text
         images = self._prompt.images
         first_word, *rest = text.split(None, 1)
         if any(first_word == f"/{command.name}" for command in self._agent.slash_commands):
-            # pi ends a command's name only at a space, and people also end it with a line.
+            # pi wants a space after a command's name, where the user may have typed a newline.
             text = " ".join([first_word, *rest])
             self._unrepeatable = "ran one of the agent's /commands"
         elif self._context and not self._agent.bridged:
@@ -213,7 +222,7 @@ class TurnDriver:
             if failure.kind != FailureKind.RATE or not seconds or seconds > _LONGEST_QUOTA_WAIT:
                 return
             self._fold.await_retry(f"Retry in {seconds:.3g} s", failure.said)
-            self._job.on_tick = lambda: None  # This silence is ours.
+            self._job.on_tick = lambda: None  # Our own pause must not count as pi's silence.
             self._pause(seconds)
             self._watchdog = Watchdog(self._job, self._agent, self._prompt.silence_limit)
             self._job.on_tick = self._watchdog.check
@@ -223,12 +232,14 @@ class TurnDriver:
     def _pause(self, seconds: float) -> None:
         """Let time pass, while the job still hears events and can be cancelled."""
         with suppress(AgentTimeout):
-            self._job.wait(Future[None](), seconds)
+            never_done = Future[None]()
+            self._job.wait(never_done, timeout=seconds)
 
     def _send(self, text: str, images: Sequence[Image]) -> None:
         """Send one prompt, and wait until pi has finished all that follows from it."""
         command = {"type": "prompt", **message_fields(well_formed(text), images)}
-        self._latest_run = self._agent.runs.submit(runs.Run(command, folds=False))
+        run = runs.Run(command, folds=False)  # `take` folds the events of all the turn's runs.
+        self._latest_run = self._agent.runs.submit(run)
         try:
             self._job.wait(self._latest_run.accepted)
         except CommandRefused as refusal:
@@ -246,7 +257,7 @@ class TurnDriver:
         if is_command and not (self._run_to_come or job.turn.messages):
             self._pause(_COMMAND_GRACE)  # Nothing on the wire says that a run is about to start.
             job.wait(connection.idle())
-        if self._run_to_come:  # One that a /command starts looks idle while we prepare it.
+        if self._run_to_come:  # pi looks idle between a run's briefing and its start.
             with suppress(AgentTimeout):
                 job.wait(self._run_to_come, _START_DEADLINE)
             job.wait(connection.idle())
@@ -262,10 +273,13 @@ class TurnDriver:
         job.on_tick = lambda: None
         job.drop_dialogs()
         self._fold.stop_calls()
-        if self._latest_run and not agent.runs.abandon(self._latest_run):
-            agent.connection.request({"type": "abort"})  # A /command may have started another.
+        if self._latest_run:
+            has_sent_abort = agent.runs.abandon(self._latest_run)
+            if not has_sent_abort:  # Our run is not under way, but a /command's may be.
+                agent.connection.request({"type": "abort"})
         with suppress(AgentExited):
             try:
+                # A firm wait goes on although the job is cancelled.
                 job.wait(agent.connection.idle(), _ABORT_DEADLINE, firm=True)
             except (CosmosError, Cancelled):
                 agent.close()
@@ -280,7 +294,7 @@ class TurnDriver:
         model = self._agent.model
         if not model and self._briefed:
             raise self._agent.model_problem
-        if not model or not turn.model:
+        if not model or not turn.model:  # No model was asked, as with most /commands.
             return
         self._warn_of_unseen_images(model)
         if self._fold.error:
@@ -300,7 +314,7 @@ class TurnDriver:
         if not images or info_of(model).sees_images:
             return
         text = f"{model.full_name} cannot see images, so it went without {count(images, 'image')}."
-        if self._agent.server:
+        if self._agent.server:  # It came from `%auggie connect`.
             text += " If it can, connect again with `--images`."
         turn.blocks.append(Notice(text, "warning"))
 
@@ -327,10 +341,11 @@ class TurnDriver:
         self._job.turn.panels["window"] = f"To fit {size}, the request {' and '.join(measures)}."
 
     def _take_dialog(self, agent: AgentProcess, request: DialogRequest, received: float) -> None:
+        """Answer the bridge. Another extension's dialog goes to the user while the turn runs."""
         if request.title == BRIDGE:
             self._take_bridge_request(agent, request)
         elif self._stopping:
-            agent.connection.answer(request.id, None)
+            agent.cancel_dialog(request.id)
         else:
             self._unrepeatable = self._unrepeatable or "asked you a question"
             relay_dialog(self._job, agent, request, received)
@@ -348,19 +363,22 @@ class TurnDriver:
         elif operation == "mask":
             reply(masking_reply(message.get("value"), self._host.mask))
         elif self._stopping:
-            agent.connection.answer(request.id, None)
+            agent.cancel_dialog(request.id)  # The bridge takes that as a denial.
         elif operation == "gate":
             self._gate(message, agent.launch.cwd, reply)
         else:
             self._run_approved(str(message.get("id")), reply)
 
     def _gate(self, message: dict[str, Any], folder: Path, reply: _ReplyToBridge) -> None:
-        """Have the host decide whether a call may run."""
+        """Have the host decide whether a call may run, and reply with that and any new input."""
         call_id = str(message.get("id"))
         call = self._fold.call(call_id, str(message.get("name")), arguments_in(message))
         after_cd = self._arguments_after_cd(call)
+        # The file that pi says it would open, which no longer holds if we change the path.
         opens = None if after_cd else message.get("opens")
-        call.action = action_of(call.name, call.arguments, folder, opens, self._host.here())
+        call.action = action_of(
+            call.name, call.arguments, folder, opens=opens, here=self._host.here()
+        )
 
         def pass_on(permission: Permission) -> None:
             if permission.allowed:
@@ -380,7 +398,11 @@ class TurnDriver:
     def _arguments_after_cd(self, call: ToolCall) -> dict[str, Any]:
         """Return the arguments to change if a %cd has left pi in another folder than the kernel."""
         here = self._host.here()
-        return {} if here == self._agent.launch.cwd else moved_to(here, call.name, call.arguments)
+        return (
+            {}
+            if here == self._agent.launch.cwd
+            else arguments_to_start_from(here, call.name, call.arguments)
+        )
 
     def _run_approved(self, call_id: str, reply: _ReplyToBridge) -> None:
         """Run a call of one of our tools as it was approved, whatever the bridge says of it now."""
@@ -419,7 +441,7 @@ class TurnDriver:
         return from_this_call[1:]
 
     def _brief_bridge(self) -> dict[str, Any]:
-        """Return this turn's settings, which the bridge asks for just before pi starts a run."""
+        """Return this turn's settings for the bridge, and note that a run is about to start."""
         prompt = self._prompt
         served = self._agent.served
         self._run_to_come = self._run_to_come or Future()
@@ -433,6 +455,7 @@ class TurnDriver:
             # Not with the prompt, where pi 1.11 takes a tenth of a second to scale them again.
             "pictures": [*map(Image.to_wire, self._context_images)],
             "format": self._schema,
+            # Given a size of context, the bridge leaves out old turns to fit it.
             "window": served.window if served and served.slides else None,
             "refused": self._stopping or self._agent.model is None,
         }

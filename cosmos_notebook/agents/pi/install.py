@@ -7,7 +7,7 @@ from .node import find_node, fitting_releases
 
 
 def _package(release: str) -> Package:
-    return Package("pi", "@earendil-works/pi-coding-agent", release, "pi")
+    return Package("pi", on_npm="@earendil-works/pi-coding-agent", version=release, program="pi")
 
 
 def release_folder(release: str, home: Path | None = None) -> Path:

@@ -30,25 +30,35 @@ class Launch:
 
     @classmethod
     def of(cls, profile: Profile) -> Launch:
+        """Gather the command, environment and keys that pi would be started with now."""
         logins = saved_logins()
         servers = profile.servers
         distrusted = () if profile.trust_folder else _runnable_in(profile.folder)
         env = dict(os.environ)
+        # So that `python` in pi's commands is the kernel's.
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env.get("PATH", "")])
-        config = json.dumps(
+        server_keys = {server.name: server.key for server in servers if server.key}
+        bridge_config = json.dumps(
             {
                 "providers": {server.name: server.provider_config() for server in servers},
-                "keys": logins.by_provider | {each.name: each.key for each in servers if each.key},
+                "keys": logins.by_provider | server_keys,
                 "variables": logins.by_variable,
                 "trustFolder": profile.trust_folder,
-                "usersShell": "shell settings" in distrusted,
+                "usersShell": "shell settings" in distrusted,  # In place of the folder's.
             }
         )
         if "extensions" in distrusted:
             env["PI_OFFLINE"] = "1"  # Or pi installs the packages that the folder lists.
         env |= _proxy_exemptions(env, servers)
-        command = find_agent(profile.agent)
-        return cls(command, profile.folder, env, config, logins, servers, distrusted)
+        return cls(
+            command=find_agent(profile.agent),
+            cwd=profile.folder,
+            env=env,
+            bridge_config=bridge_config,
+            logins=logins,
+            servers=servers,
+            distrusted=distrusted,
+        )
 
     def environment(self, *, bridged: bool) -> dict[str, str]:
         """Return the process's environment, with the saved keys in it.

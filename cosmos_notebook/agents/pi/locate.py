@@ -11,7 +11,11 @@ from .node import find_node, fitting_releases
 
 
 def find_agent(configured: str = "") -> tuple[str, ...]:
-    """The command in COSMOS_AGENT, else auggie-v2 or pi on PATH, else the managed copy."""
+    """Return the command line that starts pi, or another agent that speaks its RPC.
+
+    That is `configured` or COSMOS_AGENT, else auggie-v2 or pi on PATH, else our managed copy. A
+    setting of "pi", or an ACP agent's name, is not run as a command: it only rules out auggie-v2.
+    """
     configured = (configured or os.environ.get("COSMOS_AGENT", "")).strip()
     if configured and configured != "pi" and not speaks_acp(configured):
         return split_command(configured)

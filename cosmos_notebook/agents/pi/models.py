@@ -20,16 +20,16 @@ def is_incidental(provider: str, key: Mapping[str, Any]) -> bool:
     return from_environment and _SERVES_MORE_THAN_MODELS.match(provider) is not None
 
 
-def usual_model(models: Sequence[Model], defaults: Mapping[str, str]) -> Model | None:
+def usual_model(models: Sequence[Model], defaults: Mapping[str, str]) -> Model:
     """Return the model that pi would take: the first of its `defaults`, or else the first of all.
 
-    `defaults` has a model id for each provider, in pi's order of preference.
+    `models` is not empty. `defaults` has a model id for each provider, in pi's order of preference.
     """
     for provider, model_id in defaults.items():
         for model in models:
             if model.provider == provider and model.id == model_id:
                 return model
-    return models[0] if models else None
+    return models[0]
 
 
 def describe_key(key: Mapping[str, Any]) -> str:
@@ -42,4 +42,4 @@ def describe_key(key: Mapping[str, Any]) -> str:
 
 def info_of(model: Model) -> ModelInfo:
     sees_images = "image" in model.get("input", ["image"])
-    return ModelInfo(model.provider, model.id, model.has_price, sees_images)
+    return ModelInfo(model.provider, model.id, priced=model.has_price, sees_images=sees_images)

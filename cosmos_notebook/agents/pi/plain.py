@@ -15,6 +15,7 @@ from .process import AgentProcess
 from .supervisor import AgentSupervisor
 
 _NO_BRIDGE = "This agent cannot load the bridge, so it cannot send plain requests. Use pi."
+# What pi takes a provider's error for: a full context, or a fault that will pass.
 _PIS_VERDICTS = {"overflow": FailureKind.LENGTH, "passing": FailureKind.OVERLOAD}
 
 
@@ -68,6 +69,7 @@ class PlainRequests:
 
 
 def _messages_of(request: PlainRequest) -> list[dict[str, Any]]:
+    """Return the request's turns as messages, the user's first. The images go with that first."""
     messages: list[dict[str, Any]] = [
         {"role": "assistant" if index % 2 else "user", "content": text}
         for index, text in enumerate(request.turns)
@@ -89,7 +91,7 @@ def _reply_of(result: dict[str, Any], agent: AgentProcess, seconds: float) -> Pl
         wait = (result.get("retryAfterMs") or 0) / 1000
         hint = _PIS_VERDICTS.get(result.get("verdict", ""))
         explained = agent.explain(str(result.get("errorMessage")), hint)
-        failure = explained.error(wait if wait > 0 else None)
+        failure = explained.error(retry_after=wait if wait > 0 else None)
     return PlainReply(
         text=str(result.get("text")),
         cut_off=reason == "length",

@@ -1,4 +1,9 @@
-"""A running agent, with the bridge if it can load it."""
+"""A running agent, with the bridge if it can load it.
+
+The bridge is our extension inside pi. We send it requests as a /command, and it sends us news,
+including its replies, as status events. A provider is incidental if it is open only through
+credentials that were set for something else, such as storage.
+"""
 
 import itertools
 import json
@@ -50,18 +55,19 @@ class AgentProcess(AgentClient):
     ) -> None:
         if not launch.cwd.is_dir():
             raise SetupError(f"The agent's folder {launch.cwd} does not exist. Check `cwd`.")
-        guard = ["--no-extensions"] if "extensions" in launch.distrusted else []
+        distrust_args = ["--no-extensions"] if "extensions" in launch.distrusted else []
+        bridge_args = _BRIDGE_ARGS if with_bridge else ()
         self.launch = launch
         self.process = SubprocessTransport(
             launch.command,
-            args=[*guard, *(_BRIDGE_ARGS if with_bridge else ()), *flags],
+            args=[*distrust_args, *bridge_args, *flags],
             cwd=launch.cwd,
             env=launch.environment(bridged=with_bridge),
         )
         super().__init__(self.process)
         self.connection = self._connection
         self.runs = self._runs
-        self._stop_handling_ui()
+        self._stop_handling_ui()  # The listener answers dialogs, in place of the base class.
         self.connection.subscribe(self._take_event)
         self.connection.ended.add_done_callback(self._fail_bridge_requests)
         self.model: Model | None = None
@@ -85,7 +91,7 @@ class AgentProcess(AgentClient):
     def server(self) -> Server | None:
         """The model's server, if it came from `%auggie connect`."""
         provider = self.model.provider if self.model else None
-        return next((each for each in self.launch.servers if each.name == provider), None)
+        return next((server for server in self.launch.servers if server.name == provider), None)
 
     @property
     def has_own_server(self) -> bool:
@@ -138,10 +144,9 @@ class AgentProcess(AgentClient):
         usable_providers = {model.provider for model in usable}
         if self.model and (not self.models or self.model.provider in usable_providers):
             return self.model
-        chosen = usual_model(usable, self._look_up("defaultModels") or {}) if usable else None
-        if not chosen:
+        if not usable:
             raise SetupError(NO_MODEL)
-        return chosen
+        return usual_model(usable, defaults=self._look_up("defaultModels") or {})
 
     def _models_the_user_meant(self) -> list[Model]:
         """Return the latest login's models, or else those of all providers that are not incidental.
@@ -166,7 +171,8 @@ class AgentProcess(AgentClient):
     def nearest_thinking(self, level: str) -> str:
         """Return the level of thinking to ask pi for, which differs from `level` only for `max`.
 
-        pi 0.74.2 ignores `max`. We know it by its having no command that lists its levels.
+        pi 0.74.2 ignores `max`, so it gets `xhigh`. We know that release by its refusing to list
+        its levels. For an agent that lists none, the result is empty.
         """
         if level != "max":
             return level
@@ -183,6 +189,7 @@ class AgentProcess(AgentClient):
         unused = list(self.launch.distrusted)
         folder = self.launch.cwd
         skills = [*folder.glob(".pi/skills/*"), *folder.glob(".agents/skills/*")]
+        # Each skill that pi has loaded is a /command, which names its file.
         loaded = [command.get("sourceInfo", {}).get("path", "") for command in self.slash_commands]
         has_loaded_one = any(path.startswith(str(skill)) for skill in skills for path in loaded)
         if skills and not has_loaded_one:
@@ -212,14 +219,21 @@ class AgentProcess(AgentClient):
         hello = [{"role": "user", "content": "Hi"}]
         return self.ask_bridge("complete", messages=hello, maxTokens=16, timeoutMs=seconds * 1000)
 
+    def cancel_dialog(self, dialog_id: str) -> None:
+        self.connection.answer(dialog_id, None)
+
     def ask_bridge(self, operation: str, **fields: Any) -> Future[Any]:
-        """Run one of the operations in bridge/providers.js."""
-        number = next(self._bridge_ids)
+        """Start one of the operations in bridge/providers.js, and return the future of its result.
+
+        `_take_event` settles that when the bridge replies.
+        """
+        request_id = next(self._bridge_ids)
         future = Future[Any]()
-        self._bridge_requests[number] = future
-        future.add_done_callback(lambda _: self._bridge_requests.pop(number, None))
-        message = f"/{_BRIDGE_COMMAND} {bridge_json({'id': number, 'op': operation, **fields})}"
-        sent = self.connection.request({"type": "prompt", "message": message}, aside=True)
+        self._bridge_requests[request_id] = future
+        future.add_done_callback(lambda _: self._bridge_requests.pop(request_id, None))
+        request = bridge_json({"id": request_id, "op": operation, **fields})
+        prompt = {"type": "prompt", "message": f"/{_BRIDGE_COMMAND} {request}"}
+        sent = self.connection.request(prompt, aside=True)  # An aside starts no run.
 
         def pass_on_failure(done: Future[Any]) -> None:
             if error := done.exception():

@@ -1,4 +1,7 @@
-"""Who hears an agent's events: the job that is running, or with none the next one."""
+"""Who hears an agent's events: the job that is running, or with none the next one.
+
+The bridge is our extension inside pi. Its requests come as dialogs with the title BRIDGE.
+"""
 
 import json
 import threading
@@ -55,7 +58,10 @@ class EventRouter:
 
     @contextmanager
     def heard_by(self, job: Job, take: Hearer) -> Iterator[None]:
-        """Hand a job the requests that came between turns, and every event from now on."""
+        """Within the block, have `take` get the held events and each new one, on the job's thread.
+
+        Events that the job has not reached when the block ends go to `_take_leftover`.
+        """
         unheard: deque[tuple[AgentProcess, Event, float]] = deque()
 
         def take_next() -> None:
@@ -81,14 +87,21 @@ class EventRouter:
                     self._take_leftover(*unheard.popleft())
 
     def _take_leftover(self, agent: AgentProcess, event: Event, received: float) -> None:
-        """Of what came as a job ended, refuse the bridge's requests and hold an extension's."""
+        """Handle an event that came too late for its job.
+
+        The bridge's request is cancelled, another extension's is held, and all else is dropped.
+        """
         if isinstance(event, UIRequest) and event.get("title") == BRIDGE:
-            agent.connection.answer(event.id, None)
+            agent.cancel_dialog(event.id)
         elif isinstance(event, UIRequest):
             self._held.append((agent, event, received))
 
     def attended_by(self, job: Job) -> AbstractContextManager[None]:
-        """Have a job that is no turn, such as a start, show only what extensions ask or say."""
+        """Return a block in which a job shows what extensions ask or say, and no other events.
+
+        This is for work that is not a turn, such as starting pi. The bridge is answered as it is
+        between turns.
+        """
         fold = TurnFold(job.turn)
 
         def take(agent: AgentProcess, event: Event, received: float) -> None:
@@ -112,7 +125,7 @@ class EventRouter:
             reply = self._reply_between_turns(agent, bridge_message(event.get("placeholder")))
             agent.connection.answer(event.id, json.dumps(reply))
         elif isinstance(event, DialogRequest) and (agent.connection.busy or not agent.is_ready):
-            agent.connection.answer(event.id, None)
+            agent.cancel_dialog(event.id)
             note = f"{one_line(event.title)} → cancelled, because no cell was running"
             notice = Notify(type="extension_ui_request", id=event.id, method="notify", message=note)
             self._held.append((agent, notice, received))
@@ -127,9 +140,10 @@ class EventRouter:
             return masking_reply(message.get("value"), masker.data)
         if message.get("op") == "prepare":
             return {"tools": [], "refused": agent.model is None}
-        call = ToolCall("", str(message.get("name")), arguments_in(message))
-        call.action = action_of(call.name, call.arguments, folder, message.get("opens"))
+        call = ToolCall(id="", name=str(message.get("name")), arguments=arguments_in(message))
+        call.action = action_of(call.name, call.arguments, folder, opens=message.get("opens"))
         refusal = "Denied: no cell is running, so nobody can approve this."
+        # A request to gate a call reads `allow` and `reason`. One to run our tool reads `error`.
         return {"allow": self._permits(call, folder), "reason": refusal, "error": refusal}
 
 
@@ -154,7 +168,10 @@ def relay_dialog(job: Job, agent: AgentProcess, request: DialogRequest, received
 
     def send(answer: Future[DialogReply]) -> None:
         reply = answer.result()
-        agent.connection.answer(request.id, None if isinstance(reply, Verdict) else reply)
+        if isinstance(reply, Verdict):  # Only our own approvals give one, and pi cannot take it.
+            agent.cancel_dialog(request.id)
+        else:
+            agent.connection.answer(request.id, reply)
 
     job.then(dialog.answer, lambda _: job.turn.blocks.append(Notice(dialog.summary())))
     dialog.answer.add_done_callback(send)
@@ -163,13 +180,13 @@ def relay_dialog(job: Job, agent: AgentProcess, request: DialogRequest, received
 
 def _dialog_of(request: DialogRequest, received: float) -> Dialog:
     deadline = received + request.timeout / 1000 if request.timeout else None
-    asking = partial(Dialog, title=request.title, deadline=deadline)
+    make_dialog = partial(Dialog, title=request.title, deadline=deadline)
     match request:
         case ConfirmRequest():
-            return asking("confirm", message=request.message or "")
+            return make_dialog("confirm", message=request.message or "")
         case SelectRequest():
-            return asking("select", options=request.options)
+            return make_dialog("select", options=request.options)
         case EditorRequest():
-            return asking("editor", text=request.prefill or "")
+            return make_dialog("editor", text=request.prefill or "")
         case _:
-            return asking("input", text=request.get("placeholder") or "")
+            return make_dialog("input", text=request.get("placeholder") or "")

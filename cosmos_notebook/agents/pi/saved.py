@@ -20,12 +20,13 @@ def saved_in(sessions: Path, folder: Path) -> list[SavedConversation]:
         with suppress(SessionError):
             session = read_session(path)
             if session.header.cwd in (None, str(folder)):
-                prompts = (
-                    message.text for message in messages_seen(session) if message.role == "user"
-                )
-                first_prompt = one_line(next(prompts, ""), 60)
-                conversations.append(SavedConversation(path, session, first_prompt))
+                conversations.append(SavedConversation(path, session, _first_prompt(session)))
     return conversations
+
+
+def _first_prompt(session: Session) -> str:
+    prompts = (message.text for message in messages_seen(session) if message.role == "user")
+    return one_line(next(prompts, ""), limit=60)
 
 
 def messages_seen(session: Session) -> list[Message]:
@@ -46,7 +47,7 @@ def _branch_across_gaps(session: Session) -> Sequence[Entry]:
     Where an entry's parent is missing, the entry before it in the file stands in.
     """
     branch = session.branch()
-    while branch and branch[0].parent_id:
+    while branch and branch[0].parent_id:  # The oldest entry so far names a parent that is missing.
         position = session.entries.index(branch[0])
         if position == 0:
             break
@@ -71,7 +72,8 @@ def delete_session(path: Path) -> bool:
     """Delete a session file. Returns False, and leaves it, if another conversation has it open."""
     file = SessionFile()
     try:
-        if not file.continue_at(path, path.parent):
+        has_lock = file.continue_at(path, folder=path.parent)
+        if not has_lock:
             return False
         path.unlink(missing_ok=True)
     except OSError as error:

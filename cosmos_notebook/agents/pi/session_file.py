@@ -3,6 +3,9 @@
 The agent takes a file's last entry as the end of the conversation. So a rewind appends an entry
 under an earlier parent, replayed turns are appended as messages, and `switch_session` makes the
 agent read the result. Nothing is ever removed from the file.
+
+A transcript is one turn, and an answer is a message of the model's. `folder` is always pi's working
+folder, and `sessions` is the folder that holds session files. Offsets are in bytes.
 """
 
 import json
@@ -18,7 +21,7 @@ from ...errors import SessionError
 from ...files import write_atomically
 from ...sessions.charges import now
 from ...sessions.entries import Compaction, Entry, MessageEntry
-from ...sessions.reading import parse_session, read_session
+from ...sessions.reading import Session, parse_session, read_session
 from ...sessions.spend import COPY_OF
 from ...turns.transcript import Transcript
 from ..home import cosmos_home
@@ -69,9 +72,9 @@ class SessionFile:
         return True
 
     def is_free(self, path: Path) -> bool:
-        """Whether no other conversation has a file.
+        """Whether no other conversation has the lock on the file at `path`.
 
-        Ask a spare SessionFile, since this moves it there.
+        This finds out by taking up that file, so call it only on a throwaway SessionFile.
         """
         try:
             return self.continue_at(path, path.parent)
@@ -109,28 +112,29 @@ class SessionFile:
     ) -> Path | None:
         """Make the file end in these turns, and return its path.
 
-        Returns None if an empty session will do. `folder` is the working folder, and a new file
-        goes into `sessions`. `settings` are entries to add after the turns.
+        Returns None if neither the file nor the turns hold an answer, so that an empty session will
+        do. `settings` are entries to add after the turns.
         """
         self.mended = False
         content = self._content()
-        # pi 0.74.2 writes a file that has no answer in it all over again.
+        # pi 0.74.2 writes a file that has no answer in it all over again, so we leave such a file.
         if _ANSWER not in content:
             self._forget_file()
             content = b""
-            if not any(map(_answers_in, transcripts)):
+            if not any(map(_count_answers, transcripts)):
                 self._starts = dict.fromkeys(transcripts, 0)
                 return None
-            content = self._take_up_namesake(transcripts, folder, sessions)
+            content = self._take_up_former_file(transcripts, folder, sessions)
         if not content or self._folder != folder:
-            content = self._move(content, folder, sessions)
+            content = self._move_to_new_file(content, folder, sessions)
         self._append(content, transcripts, settings)
         return self.path
 
     def rewrite(self, transcripts: Sequence[Transcript]) -> None:
         """Make the file end in these turns, but only if it exists and holds an answer."""
-        if _ANSWER in (content := self._content()):
-            self._append(content, transcripts, [])
+        content = self._content()
+        if _ANSWER in content:
+            self._append(content, transcripts, settings=[])
 
     def compaction_since(self, offset: int) -> list[dict[str, Any]]:
         """Return the latest compaction past `offset` as one message for a transcript, in a list.
@@ -144,35 +148,28 @@ class SessionFile:
         last = next((entry for entry in reversed(branch) if isinstance(entry, Compaction)), None)
         if not last or last.id.encode() not in content[offset:]:
             return []
-        kept = dropwhile(lambda entry: entry.id not in (last.first_kept_entry_id, last.id), branch)
-        kept_count = len(_message_entries(list(kept)))
-        summary = {"summary": last.summary, "tokensBefore": last.tokens_before or 0}
-        cost = {COPY_OF: [last.id, last.timestamp]} | _cost_fields(last.to_wire())
-        return [{"role": COMPACTION, "kept": kept_count} | summary | cost]
+        return [_compaction_as_message(last, branch)]
 
-    def _take_up_namesake(
+    def _take_up_former_file(
         self, transcripts: Sequence[Transcript], folder: Path, sessions: Path
     ) -> bytes:
-        """Have a named conversation that is replayed go on in the file that it had before.
+        """Go on in the file that this titled conversation had before it was replayed.
 
-        That is a free file with the same title, which holds the first of these messages. Returns
-        its content, which is empty if there is no such file.
+        That is the newest unlocked file with the same title that holds the first of these messages.
+        Returns its content, which is empty if there is no such file.
         """
         messages = (message for transcript in transcripts for message in messages_for(transcript))
-        began = next(messages, {}).get("timestamp")
+        first_timestamp = next(messages, {}).get("timestamp")
         candidates = sorted(sessions.glob("*.jsonl"), reverse=True) if self.title else []
         for path in candidates:
             with suppress(SessionError):
                 session = read_session(path)
-                stored = [
-                    entry.message for entry in session.entries if isinstance(entry, MessageEntry)
-                ]
-                is_ours = any(message.get("timestamp") == began for message in stored)
-                if session.name != self.title or not is_ours:
+                if session.name != self.title or not _has_message_at(session, first_timestamp):
                     continue
                 if SessionFile().is_free(path) and self.continue_at(path, folder):
                     content = self._content()
-                    self._starts = {Transcript(): 0}  # So that all that it holds is rewound.
+                    # A stand-in turn that matches none of ours, so `_append` rewinds past it all.
+                    self._starts = {Transcript(): 0}
                     self._checked = len(content)
                     return content
         self._forget_file()
@@ -192,14 +189,17 @@ class SessionFile:
     def _append(
         self, content: bytes, transcripts: Sequence[Transcript], settings: list[Any]
     ) -> None:
-        """Keep the turns that the file already begins with, rewind past the rest, and add ours."""
+        """Make the file, which now holds `content`, end in `transcripts` and then `settings`.
+
+        The leading turns that it already has intact are kept, and we rewind past its other turns.
+        """
         assert self.path
         whole = self._whole_turns(content)
-        kept = _shared_start(whole, transcripts)
-        dropped = list(self._starts)[kept:]
-        appendix = _Appendix(content, rewound_to=self._starts[dropped[0]] if dropped else None)
-        starts = {transcript: self._starts[transcript] for transcript in whole[:kept]}
-        for transcript in transcripts[kept:]:
+        kept_count = _count_shared_turns(whole, transcripts)
+        dropped_offsets = list(self._starts.values())[kept_count:]
+        appendix = _Appendix(content, rewound_to=dropped_offsets[0] if dropped_offsets else None)
+        starts = {transcript: self._starts[transcript] for transcript in whole[:kept_count]}
+        for transcript in transcripts[kept_count:]:
             starts[transcript] = appendix.size
             for message in messages_for(transcript):
                 appendix.add_message(message)
@@ -211,8 +211,8 @@ class SessionFile:
         self._starts = starts
         self._checked = appendix.size
 
-    def _move(self, content: bytes, folder: Path, sessions: Path) -> bytes:
-        """Copy the entries to a new file whose header names `folder`, and return its content.
+    def _move_to_new_file(self, content: bytes, folder: Path, sessions: Path) -> bytes:
+        """Go on in a new file with these entries and a header for `folder`, and return its content.
 
         pi works in the folder that a file's header names.
         """
@@ -230,15 +230,14 @@ class SessionFile:
 
     def _whole_turns(self, content: bytes) -> list[Transcript]:
         """Return the file's turns, up to the first whose entries did not all reach the disk."""
-        damage = _first_damage(content, self._checked)
+        damage_offset = _first_damage(content, self._checked)
         whole = []
         ends = [*self._starts.values(), len(content)][1:]  # Each ends where the next starts.
         for (transcript, start), end in zip(self._starts.items(), ends, strict=True):
             is_unchecked = end >= self._checked
-            lacks_answers = is_unchecked and content.count(_ANSWER, start, end) < _answers_in(
-                transcript
-            )
-            if lacks_answers or end >= damage:
+            if is_unchecked and content.count(_ANSWER, start, end) < _count_answers(transcript):
+                break
+            if end >= damage_offset:
                 break
             whole.append(transcript)
         return whole
@@ -256,16 +255,37 @@ def begin_session(folder: Path, sessions: Path, body: bytes = b"") -> Path:
     return path
 
 
-def _shared_start(ours: Sequence[Transcript], theirs: Sequence[Transcript]) -> int:
+def _count_shared_turns(ours: Sequence[Transcript], theirs: Sequence[Transcript]) -> int:
     """How many turns both begin with."""
-    for at, (one, other) in enumerate(zip(ours, theirs, strict=False)):
+    for index, (one, other) in enumerate(zip(ours, theirs, strict=False)):
         if one is not other:
-            return at
+            return index
     return min(len(ours), len(theirs))
 
 
-def _answers_in(transcript: Transcript) -> int:
+def _count_answers(transcript: Transcript) -> int:
     return sum(message.get("role") == "assistant" for message in messages_for(transcript))
+
+
+def _has_message_at(session: Session, timestamp: object) -> bool:
+    return any(
+        isinstance(entry, MessageEntry) and entry.message.get("timestamp") == timestamp
+        for entry in session.entries
+    )
+
+
+def _compaction_as_message(compaction: Compaction, branch: Sequence[Entry]) -> dict[str, Any]:
+    """Return the message that stands for a compaction in a transcript.
+
+    Entries get new ids in a replay, so it counts the messages that the model still sees in full.
+    """
+    boundary_ids = (compaction.first_kept_entry_id, compaction.id)
+    kept = dropwhile(lambda entry: entry.id not in boundary_ids, branch)
+    kept_count = len(_message_entries(list(kept)))
+    summary = {"summary": compaction.summary, "tokensBefore": compaction.tokens_before or 0}
+    # COPY_OF names the compaction that was paid for, so that its copies are not counted again.
+    cost = {COPY_OF: [compaction.id, compaction.timestamp]} | _cost_fields(compaction.to_wire())
+    return {"role": COMPACTION, "kept": kept_count} | summary | cost
 
 
 def _first_damage(content: bytes, checked: int) -> float:
@@ -273,13 +293,13 @@ def _first_damage(content: bytes, checked: int) -> float:
 
     It is infinity if there is no such line.
     """
-    known: set[object] = {None}
+    known_ids: set[object] = {None}
     offset = 0
     for line in content.split(b"\n"):
         try:
             entry = json.loads(line) if line.strip() else {}
-            is_sound = entry.get("parentId") in known
-            known.add(entry.get("id"))
+            is_sound = entry.get("parentId") in known_ids
+            known_ids.add(entry.get("id"))
         except (ValueError, AttributeError, TypeError):
             is_sound = False
         if not is_sound and offset >= checked:
@@ -306,16 +326,22 @@ class _Appendix:
         return len(self._before) + len(self.data)
 
     def add_message(self, message: dict[str, Any]) -> None:
-        """Add a transcript's message.
-
-        One that stands for a compaction becomes a compaction entry.
-        """
-        if message.get("role") != COMPACTION:
+        """Add a transcript's message as an entry."""
+        if message.get("role") == COMPACTION:
+            self._add_compaction(message)
+        else:
             self.add({"type": "message", "message": message})
-            return
+
+    def _add_compaction(self, message: dict[str, Any]) -> None:
+        """Add the compaction entry that a message from `_compaction_as_message` stands for.
+
+        The message counts the latest messages that stay in full, and the entry names their first.
+        """
         earlier = _message_entries(parse_session(self._before + self.data).branch(self._parent))
-        kept = earlier[max(0, len(earlier) - int(message["kept"])) :]
+        summarised_count = max(0, len(earlier) - int(message["kept"]))
+        kept = earlier[summarised_count:]
         summary = {"summary": message["summary"], "tokensBefore": message["tokensBefore"]}
+        # An empty COPY_OF marks a copy whose message does not name the original.
         cost: dict[str, Any] = {COPY_OF: []} | _cost_fields(message)
         first_kept = kept[0].id if kept else ""
         self.add({"type": "compaction", "firstKeptEntryId": first_kept} | summary | cost)
@@ -346,6 +372,6 @@ def _last_id(content: bytes) -> str | None:
         try:
             if entries := parse_session(header + b"\n" + line).entries:
                 return entries[0].id
-        except SessionError:
+        except SessionError:  # The header is bad, so no other line would parse either.
             break
     return None

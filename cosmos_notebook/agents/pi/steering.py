@@ -1,4 +1,4 @@
-"""Carries the user's messages into a running turn, and says what became of each."""
+"""Carries steers, the user's messages to a running turn, and says what became of each."""
 
 from concurrent.futures import Future
 from functools import partial
@@ -39,12 +39,14 @@ class Steering:
         job = self._job
         job.on_steer = lambda: None
         job.turn.panels.pop("sending", None)
+        # A message can be at two stages at once, and the dict drops the repeat.
         unread = dict.fromkeys([*self._fold.queued, *self._on_the_pipe, *job.unsent_steers])
         for text in unread:
             self._warn(f"The turn ended before the agent read: {text}")
         return bool(unread)
 
     def _send(self, connection: Connection) -> None:
+        """Send each unsent message to pi, and show it as being sent until pi replies."""
         job = self._job
         while job.unsent_steers:
             text = job.unsent_steers.popleft()

@@ -1,4 +1,7 @@
-"""The one agent process of a conversation, started in the background and replaced when stale."""
+"""The one agent process of a conversation, started in the background and replaced when stale.
+
+A launch is the command, folder and environment of a process. The bridge is our extension inside pi.
+"""
 
 import threading
 from collections.abc import Callable
@@ -70,22 +73,23 @@ class AgentSupervisor:
 
         Raises SetupError where there is no agent to run.
         """
-        wanted = (Launch.of(profile), profile.model, profile.thinking)
+        launch = Launch.of(profile)
         future: Future[AgentProcess] = Future()
         closings = self._closings
 
         def change() -> None:
             try:
                 with self._changing:
-                    settle(future, self._provide(*wanted, closings))
+                    settle(future, self._provide(launch, profile.model, profile.thinking, closings))
             except Exception as error:
                 settle(future, error)
 
         agent = self.ready
-        if agent and self._ready_for == wanted and not self.starting:
+        fits = self._ready_for == (launch, profile.model, profile.thinking)
+        if agent and fits and not self.starting:
             settle(future, agent)
         else:
-            spawn(change, "start")
+            spawn(change, name="start")
         return future
 
     def close(self) -> None:
@@ -103,9 +107,12 @@ class AgentSupervisor:
         """
         agent = self.ready
         is_unchanged = self._ready_for == (launch, model, thinking)
+        # Only a pi that was started without `--model` shows which model is its default.
         needs_default_again = not model and "--model" in self._flags
         if agent is None or agent.launch != launch or needs_default_again:
-            agent = self._launch(launch, self._flags if is_unchanged else [], closings)
+            # The last flags still hold if the same choices are wanted, as after a crash.
+            first_flags = self._flags if is_unchanged else []
+            agent = self._launch(launch, first_flags, closings)
         flags = self._choose_flags(agent, model, thinking)
         if flags != self._flags:
             agent = self._launch(launch, flags, closings)
@@ -126,7 +133,8 @@ class AgentSupervisor:
             agent.model_problem = problem
             return self._flags
         running = agent.model.full_name if agent.model else None
-        if "--model" in self._flags or running != chosen.full_name:
+        is_pis_default = "--model" not in self._flags and running == chosen.full_name
+        if not is_pis_default:
             flags += ["--provider", chosen.provider, "--model", chosen.id]
         agent.model = chosen
         return flags
@@ -148,7 +156,7 @@ class AgentSupervisor:
             agent = self._run(launch, flags, closings, with_bridge=True)
         except AgentExited as error:
             if error.exit_code is None or error.exit_code < 0:
-                raise  # It was ended, and has not refused the bridge.
+                raise  # We closed it or a signal killed it, so it has not refused the bridge.
             self.bridge_problem = str(error)
             return None
         return agent if agent.bridged else None
@@ -169,8 +177,8 @@ class AgentSupervisor:
         try:
             if closings == self._closings:
                 agent.get_ready()
-            if closings != self._closings:
-                raise AgentExited(None)
+            if closings != self._closings:  # `close` was called before or during `get_ready`.
+                raise AgentExited(exit_code=None)
         except BaseException:
             agent.close()
             raise

@@ -20,15 +20,17 @@ _NO_USAGE = _NO_TOKENS | {"totalTokens": 0, "cost": _NO_TOKENS | {"total": 0}}
 
 
 def transcript_of(turns: Sequence[Turn], messages: Sequence[Message]) -> Transcript:
+    """Return one transcript of these turns, which also keeps pi's own `messages` for them."""
     # A system message describes the machine on which it was made.
     kept = [message.to_wire() for message in messages if message.role != "system"]
-    return Transcript(entries_of(turns), KIND, kept)
+    return Transcript(entries_of(turns), agent=KIND, messages=kept)
 
 
 def messages_for(transcript: Transcript) -> list[dict[str, Any]]:
     """Return a turn as pi's messages. A turn that another kind of agent took becomes plain text."""
     if transcript.agent != KIND:
         return [_message_of(speech) for speech in transcript.retold()]
+    # The calls whose results are newer than those in the transcript's messages.
     revised = {call.id: call for call in transcript.revised}
     return [
         _with_result(message, revised.get(message.get("toolCallId", "")))

@@ -9,8 +9,9 @@ from ...jobs.job import Job
 from ...protocol.events import Event
 from .process import AgentProcess
 
-_MENTION_SILENCE = 10
-_CHECK_PULSE = 15
+# All in seconds.
+_SILENCE_BEFORE_MENTION = 10
+_SILENCE_BEFORE_PULSE = 15
 _PULSE_DEADLINE = 30
 
 
@@ -33,13 +34,14 @@ class Watchdog:
         self._limit = silence_limit
         self._heard_at = time.monotonic()
         self._activity_before_silence = ""
-        self._has_answered = False  # The last event ended a step, so no provider is being awaited.
+        # The last event ended a step, so no provider is being awaited.
+        self._is_between_steps = False
         self._pulse: _Pulse | None = None
 
     def hear(self, event: Event) -> None:
         """Note that the agent has spoken, and take back any mention of its silence."""
         self._heard_at = time.monotonic()
-        self._has_answered = event.type in ("turn_end", "agent_end", "tool_execution_end")
+        self._is_between_steps = event.type in ("turn_end", "agent_end", "tool_execution_end")
         if self._activity_before_silence:
             self._job.turn.activity = self._activity_before_silence
             self._job.turn.gone_quiet = False
@@ -53,7 +55,7 @@ class Watchdog:
             self._pulse = None
         silence = now - self._heard_at
         self._check_pulse(now, silence)
-        if silence < _MENTION_SILENCE:
+        if silence < _SILENCE_BEFORE_MENTION:
             return
         turn = self._job.turn
         self._activity_before_silence = self._activity_before_silence or turn.activity
@@ -61,7 +63,7 @@ class Watchdog:
         turn.activity = f"{self._activity_before_silence} (silent for {silence:.0f} s)"
         is_running_a_tool = any(call.status == "running" for call in turn.tool_calls)
         if silence > self._limit and not is_running_a_tool:
-            who = "An extension of the agent" if self._has_answered else "The model's provider"
+            who = "An extension of the agent" if self._is_between_steps else "The model's provider"
             raise AgentTimeout(
                 f"{who} was silent for {silence:.0f} s. Run the cell again, or raise the "
                 "silence_limit setting."
@@ -75,5 +77,5 @@ class Watchdog:
                     "The agent froze, and was ended. The next turn restarts it.",
                     kind=FailureKind.DIED,
                 )
-        elif silence > _CHECK_PULSE:
+        elif silence > _SILENCE_BEFORE_PULSE:
             self._pulse = _Pulse(self._agent.connection.request({"type": "get_state"}), now)
