@@ -69,6 +69,14 @@ def test_what_it_did_is_shown(kernel, word, shown):
     assert shown in kernel.run(AUTO + f"Now {word}").text
 
 
+def test_what_it_reports_as_it_is_stopped_is_counted(kernel):
+    cell = kernel.start(AUTO + "spend")
+    kernel.see("Spending.")
+    kernel.press(kernel.find("Stop"))
+    cell.wait()
+    assert kernel.value("auggie.last.cost") == 0.25
+
+
 def test_after_a_crash_or_silence_it_starts_again_and_is_retold(kernel):
     kernel.run(AUTO + "garble")
     assert "Out of cheese." in kernel.fail(AUTO + "crash").error

@@ -5,13 +5,16 @@ import fcntl
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from cosmos_notebook.agents import npm
 from cosmos_notebook.agents.locks import Lock
-from cosmos_notebook.agents.pi.session_file import SessionFile
+from cosmos_notebook.agents.pi.agent import PiAgent
+from cosmos_notebook.agents.pi.session_file import SessionFile, begin_session
 from cosmos_notebook.recordings.signing import is_signed, sign
+from cosmos_notebook.sessions import read_session
 
 DIES_HOLDING = """
 import os, pathlib, sys
@@ -60,3 +63,17 @@ def test_a_dead_holder_is_passed_over_unless_it_is_on_another_machine(home):
     claim.with_name(claim.name + "-elsewhere").touch()
     with pytest.raises(TimeoutError, match="-elsewhere"):
         lock.acquire(0)
+
+
+def test_a_resume_that_is_refused_keeps_the_present_file_locked(tmp_path):
+    def saved():
+        path = begin_session(tmp_path, tmp_path)
+        return SimpleNamespace(path=path, session=read_session(path))
+
+    ours, theirs = saved(), saved()
+    agent, other = PiAgent(lambda *_: False), PiAgent(lambda *_: False)
+    assert agent.resume(ours, copy=False)
+    assert other.resume(theirs, copy=False)
+    assert agent.resume(theirs, copy=False) is None
+    assert not SessionFile().is_free(ours.path)
+    assert agent.resume(ours, copy=False)

@@ -70,6 +70,10 @@ def act(word, server):
         send(method="session/update", params=["a list"])
         update("available_commands_update", availableCommands=["a name alone"])
         say("Still in shape.")
+    elif word == "spend":
+        say("Spending.")
+        sys.stdin.readline()
+        update("usage_update", used=1, size=2, cost={"amount": 0.25, "currency": "USD"})
     elif word == "silence":
         sys.stdin.readline()
     elif word == "index":

@@ -193,13 +193,12 @@ class AcpDriver:
         self.gating.end()
         with suppress(Refused, AgentExited):
             try:
-                # The reply to a cancelled prompt still says what it used. A firm wait goes on
-                # although the job is cancelled.
-                self._turn.usage += tokens_in(
-                    self._job.wait(self._sent, _CANCEL_DEADLINE, firm=True)
-                )
+                # A firm wait goes on although the job is cancelled. Cost may be noted meanwhile.
+                reply = self._job.wait(self._sent, _CANCEL_DEADLINE, firm=True)
             except (AgentTimeout, Cancelled):
                 connection.close()
+            else:
+                self._turn.usage += tokens_in(reply)
 
     def _steer(self) -> None:
         """Send the user's waiting messages into the turn, or warn that this agent takes none."""

@@ -220,8 +220,9 @@ class PiAgent:
         """
         title = saved.session.name
         file = SessionFile(f"{title} (copy)" if copy and title else title)
-        self._file.release()
         path = copy_of(saved) if copy else saved.path
+        if path == self._file.path:  # Our own lock must not keep us out.
+            self._file.release()
         has_lock = file.continue_at(path, folder_of(saved.session))
         if not has_lock:
             return None
