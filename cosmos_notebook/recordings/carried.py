@@ -24,7 +24,7 @@ def to_carry(recording: Recording, *, signed: bool) -> str | None:
     """Return the slim copy of a recording as JSON, or None for a turn that is not settled."""
     if not recording.is_settled:
         return None
-    slim = {
+    emptied = {
         "agent": "",  # No agent can resume from its `messages`, so each is told the turn as text.
         "messages": [],
         "compaction": [],
@@ -34,7 +34,7 @@ def to_carry(recording: Recording, *, signed: bool) -> str | None:
         "news": "",
         "blocks": [*map(_slim, recording.blocks)],
     }
-    return as_text(recording.model_copy(update=slim).model_dump(), signed=signed)
+    return as_text(recording.model_copy(update=emptied).model_dump(), signed=signed)
 
 
 def read_carried(text: str, warn: Warn) -> Stored | None:

@@ -1,7 +1,9 @@
 """How the present differs from what a recorded turn was shown and used.
 
-A recording names each turn before it by a tag: the start of that turn's digest, and then its
-`Drift`. A mend is a turn's change to a cell. See mends.py.
+A turn that is kept although what it saw has changed has drifted: its `Drift` digests those changes.
+A recording names each turn before it by a tag: that turn's short digest, and then its drift.
+A mend is a turn's change to a cell. An excuse is why a difference needs no warning. A difference is
+decisive if it has the turn asked again when nobody is there to read a warning.
 """
 
 from collections.abc import Callable, Iterator, Sequence, Set
@@ -14,6 +16,8 @@ from ..tools.inputs import Input, InputKind
 from ..tools.workspace import Comparison, Difference, Seen
 from ..turns.turn import Mark
 from .recording import Drift, Recording
+
+_MAX_DETAIL_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,13 @@ class EarlierTurn:
     mended: str = ""
 
     @cached_property
+    def short_digest(self) -> str:
+        return self.digest[:8]
+
+    @cached_property
     def tag(self) -> str:
         """The name by which a later turn's recording knows this turn and its drift."""
-        return ":".join([self.digest[:8], *astuple(self.drift)]).rstrip(":")
+        return ":".join([self.short_digest, *astuple(self.drift)]).rstrip(":")
 
 
 @dataclass(frozen=True)
@@ -48,33 +56,34 @@ class Present:
 
 def judge(recording: Recording, now: Present) -> Comparison:
     """Find every difference in a recording's inputs, its cells and the conversation before it."""
-    cells = now.compare(recording.seen) if recording.seen else Comparison()
-    inputs = dict(_changed_inputs(recording, now))
-    tags = [_read_tag(tag) for tag in recording.history]
-    drift_then = dict(tags)
+    of_cells = now.compare(recording.seen) if recording.seen else Comparison()
+    changed_inputs = dict(_changed_inputs(recording, now))
+    history_then = [_read_tag(tag) for tag in recording.history]
+    drift_then = dict(history_then)  # By each earlier turn's short digest.
     differences = [
-        *inputs.values(),
-        *cells.differences,
-        *_changed_history([short_digest for short_digest, _ in tags], now.history),
+        *changed_inputs.values(),
+        *of_cells.differences,
+        *_changed_history([short_digest for short_digest, _ in history_then], now.history),
         *_drifted_history(drift_then, recording, now),
     ]
-    familiar = cells.familiar or any(turn.digest[:8] in drift_then for turn in now.history)
-    new_fingerprints = {read: difference.now for read, difference in inputs.items()}
-    return Comparison(differences, cells.seen, familiar, new_fingerprints)
+    # An unchanged cell, or an earlier turn in common, shows that it may be this notebook's.
+    familiar = of_cells.familiar or any(turn.short_digest in drift_then for turn in now.history)
+    new_fingerprints = {read: difference.now for read, difference in changed_inputs.items()}
+    return Comparison(differences, seen=of_cells.seen, familiar=familiar, inputs=new_fingerprints)
 
 
 def drift_after(accepted: Drift, differences: Sequence[Difference]) -> Drift:
     """Return a turn's drift once it is kept despite these further differences."""
 
-    def moved(start: str, excuse: Mark | None) -> str:
-        """Chain the differences that have this excuse, if any do, onto the digest `start`."""
+    def extended(so_far: str, *, excuse: Mark | None) -> str:
+        """Digest `so_far` with the new states of the differences that have this excuse, if any."""
         states = sorted(each.now for each in differences if each.now and each.excuse == excuse)
-        return digest(start, states)[:8] if states else start
+        return digest(so_far, states)[:8] if states else so_far
 
     return Drift(
-        moved(accepted.changed, None),
-        moved(accepted.in_times, Mark.ONLY_TIMES),
-        moved(accepted.by_mends, Mark.LATER_TURNS),
+        changed=extended(accepted.changed, excuse=None),
+        in_times=extended(accepted.in_times, excuse=Mark.ONLY_TIMES),
+        by_mends=extended(accepted.by_mends, excuse=Mark.LATER_TURNS),
     )
 
 
@@ -84,19 +93,23 @@ def _read_tag(tag: str) -> tuple[str, Drift]:
 
 
 def _changed_inputs(recording: Recording, now: Present) -> Iterator[tuple[Input, Difference]]:
-    """Yield each input whose fingerprint is not the recorded one, with its difference."""
+    """Yield each input whose fingerprint is not the recorded one, with its difference.
+
+    Left out are a variable that the turn itself made, and a missing file that it may have made.
+    """
     for read in sorted(recording.inputs.keys() | now.given):
         then = recording.inputs.get(read, ABSENT)
         if then == ABSENT and _made_by_its_last_run(read, recording, now):
             continue
         present = now.fingerprint(read)
-        # Its own commands, which are not run now, may have made or changed the file.
-        maybe_its_own = read.kind == InputKind.FILE and recording.unrepeatable and now.never_live
-        if present == then or (maybe_its_own and present == ABSENT):
+        # The turn's own commands, which are not run now, may have made or changed a file.
+        skips_commands = bool(recording.unrepeatable) and now.never_live
+        may_be_its_own_file = read.kind == InputKind.FILE and skips_commands
+        if present == then or (may_be_its_own_file and present == ABSENT):
             continue
         difference = Difference(
             f"{read} changed",
-            decisive=not maybe_its_own,
+            decisive=not may_be_its_own_file,
             now=present,
             values={
                 name: now.fingerprint(Input(InputKind.VARIABLE, name)) for name in read.variables
@@ -115,34 +128,38 @@ def _made_by_its_last_run(read: Input, recording: Recording, now: Present) -> bo
 
 def _changed_history(then: list[str], now: Sequence[EarlierTurn]) -> Iterator[Difference]:
     """Yield one difference unless the earlier turns are those whose short digests are `then`."""
-    if then == [turn.digest[:8] for turn in now]:
+    if then == [turn.short_digest for turn in now]:
         return
     known = set(then)
-    lines = [f"New, or answered anew: {t.prompt}" for t in now if t.digest[:8] not in known]
+    new_turns = [turn for turn in now if turn.short_digest not in known]
+    lines = [f"New, or answered anew: {turn.prompt}" for turn in new_turns]
     gone = len(then) - len(now)
     if gone > 0:
         lines.append(f"No longer there: {count(gone, 'earlier turn')}")
-    detail = "\n".join(lines[-10:]) or "The earlier turns are in another order."
+    detail = "\n".join(lines[-_MAX_DETAIL_LINES:]) or "The earlier turns are in another order."
     yield Difference("the conversation before it changed", decisive=False, detail=detail)
 
 
 def _drifted_history(
-    then: dict[str, Drift], recording: Recording, now: Present
+    drift_then: dict[str, Drift], recording: Recording, now: Present
 ) -> Iterator[Difference]:
     """Yield one difference if earlier turns have drifted since the recording was made.
 
-    `then` has the drift that each had at that time. Drift in times, or by mends, matters only to an
-    answer that flows into code.
+    `drift_then` has each one's drift at that time, by its short digest. Drift in times, or by
+    mends, matters only to an answer that flows into code.
     """
 
-    def matters(earlier: EarlierTurn) -> bool:
-        was = then.get(earlier.digest[:8], earlier.drift)
+    def has_drift_that_matters(earlier: EarlierTurn) -> bool:
+        was = drift_then.get(earlier.short_digest, earlier.drift)  # A new turn has not drifted.
         if was.changed != earlier.drift.changed:
             return True
+        if not now.binds:
+            return False
+        # A recording that was made after the mend has already taken it into account.
         recorded_after_mend = bool(earlier.mended) and earlier.mended <= recording.recorded
-        is_mended = was.by_mends != earlier.drift.by_mends and not recorded_after_mend
-        return now.binds and (is_mended or was.in_times != earlier.drift.in_times)
+        drifted_by_mends = was.by_mends != earlier.drift.by_mends and not recorded_after_mend
+        return drifted_by_mends or was.in_times != earlier.drift.in_times
 
-    if prompts := [each.prompt for each in now.history if matters(each)]:
-        detail = "\n".join(prompts[-10:])
+    if prompts := [turn.prompt for turn in now.history if has_drift_that_matters(turn)]:
+        detail = "\n".join(prompts[-_MAX_DETAIL_LINES:])
         yield Difference("what an earlier turn saw has changed", decisive=False, detail=detail)

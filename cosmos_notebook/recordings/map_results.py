@@ -47,7 +47,8 @@ def keep_result(path: Path, result: MapResult, mask: Callable[[str], str]) -> No
     wrote the file.
     """
     with suppress(OSError, ValueError):
-        if not path.parent.parent.is_dir() or _is_newer(path):
+        auggie_folder = path.parent.parent
+        if not auggie_folder.is_dir() or _is_newer(path):
             return
         text = result.model_dump_json(by_alias=True, round_trip=True)
         if holds_a_secret(json.loads(text)["values"], mask):
@@ -81,6 +82,7 @@ def holds_a_secret(data: Any, mask: Callable[[str], str]) -> bool:
 
 
 def _would_be_masked(data: Any, mask: Callable[[str], str]) -> bool:
+    """Tell whether `mask` would change any key or value, at any depth of JSON data."""
     if isinstance(data, dict):
         return _would_be_masked([*data, *data.values()], mask)
     if isinstance(data, list):

@@ -3,6 +3,9 @@
 A mend is a turn's edit of a cell. When the notebook runs again, an earlier turn finds the mended
 cell and not the one that it saw. Such a difference is excused: it needs no warning. Sources and
 outputs are digests here, and an empty source means that there is no such cell.
+
+A difference is `derived` if it may only follow from a changed cell, as a changed variable may. It
+has a `cell` if it is itself a change to a cell: the source that the turn saw, and today's.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,11 +47,13 @@ class Mends:
     def __init__(
         self, work: Iterable[LaterWork], recording: Recording, above: Sequence[str]
     ) -> None:
-        since = sorted((w for w in work if w.when >= recording.recorded), key=lambda w: w.when)
-        self._mends = [Mend(each.when, edit) for each in since for edit in each.edits]
-        self._mended_values = {value for each in since for value in each.standing.items()}
+        work_since = [turn for turn in work if turn.when >= recording.recorded]
+        work_since.sort(key=lambda turn: turn.when)
+        self._mends = [Mend(turn.when, edit) for turn in work_since for edit in turn.edits]
+        # Pairs of a variable's name and a fingerprint that some mend left it with.
+        self._mended_values = {pair for turn in work_since for pair in turn.standing.items()}
         self._recording = recording
-        self._seen = recording.seen.cells if recording.seen else []
+        self._seen_cells = recording.seen.cells if recording.seen else []
         self._above = above
 
     @property
@@ -64,12 +69,12 @@ class Mends:
         """Return the differences, with an excuse on each that mends account for.
 
         Changed cells are judged one by one. What may follow from them, such as a changed variable,
-        is excused too, unless something other than a mend has changed as well.
+        is excused too if a cell above was mended or deleted, and nothing but mends has changed.
         """
         judged = [_excused(each) if self._explains(each) else each for each in differences]
         has_a_mend_above = any(mend.edit.after in self._above for mend in self._mends)
-        is_mended = has_a_mend_above or any(map(_is_excused_deletion, judged))
-        if not is_mended or any(map(self._is_another_cause, judged)):
+        mends_reach_the_turn = has_a_mend_above or any(map(_is_excused_deletion, judged))
+        if not mends_reach_the_turn or any(map(self._is_another_cause, judged)):
             return judged
         has_changed_variables = any(each.values for each in judged)
 
@@ -85,12 +90,15 @@ class Mends:
         """Tell whether a difference shows that something other than a mend has changed."""
         if difference.excuse or not difference.decisive:
             return False
-        if difference.in_question and difference.derived and self._recording.is_settled:
-            return False  # Where we cannot tell, no instruction is repeated.
+        is_a_reference = difference.in_question and difference.derived  # A $`…` in the prompt.
+        if is_a_reference and self._recording.is_settled:
+            # We cannot tell, and a turn that changed cells or was undone must not be asked twice.
+            return False
         if difference.cell or not difference.derived:
             return True
-        values = {(name, now) for name, now in difference.values.items() if now != ABSENT}
-        return not values <= self._mended_values
+        # A derived difference is the mends' work only if its variables are as mends left them.
+        values_now = {(name, now) for name, now in difference.values.items() if now != ABSENT}
+        return not values_now <= self._mended_values
 
     def _explains(self, difference: Difference) -> bool:
         """Tell whether mends account for a changed cell: for its source, and for its output."""
@@ -102,13 +110,15 @@ class Mends:
         if not change.after:  # A deleted cell has no output to account for.
             return True
         mends_of_cell = [mend for mend in self._mends if mend.edit.after == change.after]
-        if not mends_of_cell:
-            return self._is_mended_above(change.after, since="")
-        last = mends_of_cell[-1]
-        if not (last.edit.output and change.output):  # There is nothing to compare.
+        if not mends_of_cell:  # Only its output changed, which a mend further up may have caused.
+            return self._is_mended_above(change.after)
+        last_mend = mends_of_cell[-1]
+        if not (last_mend.edit.output and change.output):  # There is nothing to compare.
             return True
-        shown, _stderr = likeness_of_outputs(last.edit.output, change.output)
-        return shown != Likeness.DIFFERENT or self._is_mended_above(change.after, since=last.when)
+        shown_likeness, _stderr = likeness_of_outputs(last_mend.edit.output, change.output)
+        if shown_likeness != Likeness.DIFFERENT:  # It shows what it showed after the mend.
+            return True
+        return self._is_mended_above(change.after, since=last_mend.when)
 
     def _leads_to(self, change: CellEdit) -> bool:
         """Tell whether a chain of mends leads from a cell's old source to its new one.
@@ -117,11 +127,14 @@ class Mends:
         So a new cell may come from any that was seen, and one that is gone may now be any above.
         """
         reached = self._reached_from(change.before, change.cell)
-        if not change.before:
-            reached = reached.union(*(self._reached_from(s.source, s.id) for s in self._seen))
+        is_new = not change.before
+        if is_new:
+            for seen in self._seen_cells:
+                reached |= self._reached_from(seen.source, seen.id)
         if change.after in reached:
             return True
-        return not change.after and not reached.isdisjoint(self._above)
+        is_gone = not change.after
+        return is_gone and not reached.isdisjoint(self._above)
 
     def _reached_from(self, source: str, cell: str | None) -> set[str]:
         """Return each source that mends made out of `source`, with no user's edit in between.
@@ -129,15 +142,18 @@ class Mends:
         An edit whose old source is not known is matched by the id `cell`.
         """
         reached: set[str] = set()
-        for edit in (each.edit for each in self._mends):
-            if edit.before in (source, *reached) or (edit.cell and edit.cell == cell):
+        for mend in self._mends:  # The oldest first, so one pass follows a chain.
+            edit = mend.edit
+            continues_the_chain = edit.before == source or edit.before in reached
+            is_matched_by_id = bool(edit.cell) and edit.cell == cell
+            if continues_the_chain or is_matched_by_id:
                 reached.add(edit.after)
         return reached
 
-    def _is_mended_above(self, source: str, since: str) -> bool:
-        """Tell whether a cell above the one with this source was mended at or after `since`."""
+    def _is_mended_above(self, source: str, *, since: str = "") -> bool:
+        """Tell whether a cell above the one with this source was mended, ever or `since` a time."""
         higher = self._above[: self._above.index(source)] if source in self._above else []
-        return any(each.when >= since and each.edit.after in higher for each in self._mends)
+        return any(mend.when >= since and mend.edit.after in higher for mend in self._mends)
 
 
 def _is_excused_deletion(difference: Difference) -> bool:

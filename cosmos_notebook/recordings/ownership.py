@@ -31,11 +31,13 @@ class Owner:
     def kinship(self, recording: Recording, folder: Path, rivals: Set[str]) -> Kinship | None:
         """Return how a recording is related to this owner, or None if it is another's.
 
-        `rivals` are the ids of the other cells here that ask the same.
+        `folder` holds the notebooks. `rivals` are the ids of this notebook's other cells that have
+        the same prompt.
         """
-        if is_in_panel(recording.cell):  # What was said there is never repeated.
+        if is_in_panel(recording.cell):  # A turn of the side panel is never replayed.
             return None
         both_named = bool(self.notebook and recording.notebook)
+        # If the recording's notebook is gone, this may be that one under a new name.
         was_renamed = both_named and not (folder / recording.notebook).exists()
         in_another_notebook = both_named and self.notebook != recording.notebook and not was_renamed
         both_have_ids = bool(self.cell and recording.cell)

@@ -23,11 +23,16 @@ def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
     apart by their prompts. More of those are kept, since they may be a job that runs on many
     parameters.
     """
-    own = store.listing().of_owner(owner) if owner.cell else store.listing().of_cell(prompt, None)
-    kept = KEPT_FOR_A_CELL if owner.cell else KEPT_FOR_A_JOB
+    if owner.cell:
+        paths = store.listing().of_owner(owner)
+        most_kept = KEPT_FOR_A_CELL
+    else:
+        paths = store.listing().of_cell(prompt, cell=None)
+        most_kept = KEPT_FOR_A_JOB
     with suppress(OSError):
-        if len(own) > kept:
-            remove(sorted(own, key=lambda path: path.stat().st_mtime)[:-kept])
+        if len(paths) > most_kept:
+            oldest_first = sorted(paths, key=lambda path: path.stat().st_mtime)
+            remove(oldest_first[:-most_kept])
         _remove_orphans(store.folder)
 
 
@@ -35,12 +40,14 @@ def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
 def _remove_orphans(folder: Path) -> None:
     """Delete long-unused recordings whose cell and prompt are in no notebook of this folder.
 
-    It is cached so that it runs once for each folder in a process.
+    Only those of a notebook that is still there are deleted. It is cached so that it runs once for
+    each folder in a process.
     """
     unused_since = time.time() - ORPHAN_DAYS * 86_400
     paths = RecordingStore(folder).root.glob("*.json")
+    # Each replay renews a file's time.
     unused = [path for path in paths if path.stat().st_mtime < unused_since]
-    readings = (read_recording(path, lambda _: None) for path in unused)
+    readings = (read_recording(path, warn=lambda _: None) for path in unused)
     orphans = [each for each in readings if each and _is_of_a_cell_in(folder, each.recording)]
     if not orphans:
         return
@@ -61,5 +68,6 @@ def _is_asked_in(notebook_json: str, recording: Recording) -> bool:
     """Tell whether a notebook's file has the recording's cell id, or the start of its prompt."""
     first_line = recording.prompt.strip().partition("\n")[0]
     start = first_line[:20].partition("***")[0]  # The notebook has the secret, not its mask.
+    # JSON may or may not escape what is not ASCII. The slice drops the quotes.
     spellings = (json.dumps(start, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
     return any(each in notebook_json for each in spellings) or str(recording.cell) in notebook_json

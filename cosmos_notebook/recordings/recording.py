@@ -89,8 +89,9 @@ class Recording(BaseModel):
 
     @property
     def changed_cells(self) -> bool:
-        calls = (each for each in self.blocks if isinstance(each, ToolCall))
-        return any(isinstance(c.action, ChangesCell) and (c.cell or c.diff) for c in calls)
+        """Whether a call set out to change a cell, and did so."""
+        calls = (block for block in self.blocks if isinstance(block, ToolCall))
+        return any(call.cell or call.diff for call in calls if isinstance(call.action, ChangesCell))
 
     @property
     def is_settled(self) -> bool:
@@ -108,19 +109,23 @@ class Recording(BaseModel):
     @property
     def calls(self) -> dict[int, ToolCall]:
         """The calls that a replay runs again, by place. A cell's run becomes a call of `python`."""
-        return {
-            at: _as_python(block.id, block.code) if block.code else block
-            for at, block in enumerate(self.blocks)
-            if at in self.results and isinstance(block, ToolCall)
-            if block.status in ("done", "failed")
-        }
+        calls = {}
+        for place, block in enumerate(self.blocks):
+            if place not in self.results or not isinstance(block, ToolCall):
+                continue
+            if block.status in ("done", "failed"):
+                cell_source = block.code  # Only a call that ran a cell has one.
+                calls[place] = _as_python(block.id, cell_source) if cell_source else block
+        return calls
 
     @property
     def transcript(self) -> Transcript:
         """The turn in the form from which an agent's memory of it is restored."""
         turn = Turn(self.prompt, blocks=self.blocks, context=self.context)
         revised = [call for call in turn.tool_calls if call.id in self.revised]
-        return Transcript(entries_of([turn]), self.agent, self.messages, revised)
+        return Transcript(
+            entries_of([turn]), agent=self.agent, messages=self.messages, revised=revised
+        )
 
     def fill(self, turn: Turn) -> None:
         """Copy what was recorded into `turn`, and mark that as a replay."""
@@ -135,7 +140,8 @@ class Recording(BaseModel):
         turn.seconds = self.seconds
         turn.replayed_from = self.recorded
         turn.recorded = self.recorded
-        for call in turn.tool_calls:  # Whoever reads a replay has made no such choice.
+        # Drop notes such as "always allowed": whoever reads a replay has approved nothing.
+        for call in turn.tool_calls:
             if call.status != "denied":
                 call.decision = None
 

@@ -1,7 +1,9 @@
 """The replay rule: what becomes of a recorded turn when its cell runs again.
 
 docs/replay.md has the same table, in words. A turn's deeds are what it did outside the kernel, such
-as running programs, which a replay does not do again.
+as running programs, which a replay does not do again. A turn binds if its answer flows into code,
+and is settled if it changed cells or was undone. A difference is `decisive` if it has the turn
+asked again when nobody is there to read a warning, and its `excuse` is why it needs no warning.
 """
 
 from collections.abc import Sequence
@@ -43,6 +45,7 @@ def rule(recording: Recording, now: Circumstances) -> AskAgain | Keep:
     """Decide whether to keep a recorded turn or ask again. The first `if` that fits decides."""
     # An excuse holds only for an answer in words, not for one that flows into code.
     counted = [each for each in now.differences if now.binds or not each.excuse]
+    # These change the question itself: a reference in the prompt, an image or a setting.
     in_question = [each for each in counted if each.in_question]
     deed_marks = (Mark.NOT_REPEATED,) if recording.unrepeatable else ()
 
@@ -55,12 +58,14 @@ def rule(recording: Recording, now: Circumstances) -> AskAgain | Keep:
     if recording.changed_cells and not now.binds:
         return Keep((Mark.ALREADY_DONE, *deed_marks))
 
+    # The turn may be kept with a warning, in place of being asked again.
     may_warn = not now.binds and now.mode != "strict"
     warning_is_read = may_warn and now.mode == "auto" and now.attended and not now.by_hand_again
     decisive = [each for each in counted if each.decisive]
 
     if decisive and not warning_is_read:
         return AskAgain(_in_words(decisive))
+    # `unrepeatable` says what the turn did that a replay does not, as in "changed files".
     may_skip_deeds = now.mode == "only" or (warning_is_read and now.deeds_stand)
     if recording.unrepeatable and not may_skip_deeds:
         return AskAgain(f"last time it {recording.unrepeatable}")
@@ -78,8 +83,8 @@ def calls_to_repeat(
 ) -> dict[int, ToolCall]:
     """Return the calls that this replay runs again, by their places in the turn.
 
-    Calls with deeds are left out unless `with_side_effects`. So are the cell runs of a turn that
-    changed cells, since the notebook runs those cells itself, unless it binds a value.
+    Calls with deeds are left out unless `with_side_effects`. A turn that changed cells and binds
+    no value also skips its runs of cells, since the notebook runs those itself.
     """
     if recording.undone:
         return {}
@@ -92,12 +97,16 @@ def calls_to_repeat(
 def changed_result(
     then: ToolCall, now: ToolCall, alike: Likeness, result: str, mode: str
 ) -> Difference:
-    """Describe a call that was run again and gave another result, whose digest is `result`."""
+    """Describe a call that was run again and gave another result, whose digest is `result`.
+
+    `alike` is how that result compares with the recorded one, and `mode` is the replay mode.
+    """
     change = "Its figure or its data differ."
     if then.output != now.output:
         change = cut_middle(diff(then.output, now.output), 2000)
     detail = f"{call_subject(now)}\n{change}".strip()
-    if now.action == Inspects():
+    lists_all_variables = now.action == Inspects(name="")
+    if lists_all_variables:
         what = "the list of variables changed"
         return Difference(what, decisive=False, detail=detail, derived=True)
     has_failed = now.status == "failed" and then.status == "done"
@@ -106,7 +115,7 @@ def changed_result(
         decisive=has_failed or (mode == "only" and not isinstance(now.action, Inspects)),
         detail=detail,
         now=noise_free_part(result),
-        derived=not has_failed,
+        derived=not has_failed,  # It may only follow from a changed cell above.
         is_a_result=True,
         excuse=Mark.ONLY_TIMES if alike == Likeness.BUT_FOR_TIMES else None,
     )

@@ -20,12 +20,12 @@ def sign(content: dict[str, Any]) -> str:
         lock = Lock(path.with_suffix(".lock"))
         lock.acquire(timeout=10)
         try:
-            if not path.exists():
+            if not path.exists():  # Another process may have made it while we waited.
                 write_atomically(path, secrets.token_hex(32))
         finally:
             lock.release()
-    signed = json.dumps(content, sort_keys=True).encode()
-    return hmac.new(path.read_bytes(), signed, "sha256").hexdigest()
+    message = json.dumps(content, sort_keys=True).encode()
+    return hmac.new(path.read_bytes(), message, "sha256").hexdigest()
 
 
 def is_signed(content: dict[str, Any], signature: object) -> bool:

@@ -3,7 +3,8 @@
 A recording's file is named with five short digests: `PROMPT-QUESTION-CELL-OWNERSTATE.json`. So
 files can be found without being read. A question is a prompt with its options and its type. OWNER
 stands for the notebook and the occurrence, and STATE for the inputs, history and cells that the
-turn saw.
+turn saw. The occurrence counts the turns of one execution of a cell. A signed recording is one that
+this user made or approved.
 """
 
 import json
@@ -65,9 +66,9 @@ class Listing:
 
     def of_prompt(self, prompt: str, *questions: str) -> list[Path]:
         """Return the files of a prompt. If `questions` are given, return only theirs."""
-        start = digest(prompt)[:8]
-        starts = tuple(f"{start}-{question[:12]}" for question in questions) or start
-        return self._paths([name for name in self._names if name.startswith(starts)])
+        prompt_tag = digest(prompt)[:8]
+        prefixes = tuple(f"{prompt_tag}-{question[:12]}" for question in questions) or (prompt_tag,)
+        return self._paths([name for name in self._names if name.startswith(prefixes)])
 
     def of_cell(self, prompt: str, cell: str | None) -> list[Path]:
         return [path for path in self.of_prompt(prompt) if _cell_tag_in(path) == _cell_tag(cell)]
@@ -129,12 +130,15 @@ class RecordingStore:
         return path
 
     def work(self) -> list[LaterWork]:
-        """Return what each recorded turn in the folder did to the cells."""
+        """Return what each readable recording in the folder says its turn did to the cells."""
         work = []
         for path in self.listing().all():
             with suppress(OSError):
                 status = path.stat()
-                version = (status.st_ino, status.st_size)  # Each replay changes its time.
+                version = (
+                    status.st_ino,
+                    status.st_size,
+                )  # Not its time, which each replay changes.
                 work += _work_in(path, version)
         return work
 
@@ -172,14 +176,14 @@ def stored_in(read: Callable[[], Any], path: Path, warn: Warn) -> Stored | None:
         if content["format"] not in range(1, FORMAT + 1):
             raise ValueError("it states no format")
         signature = content.pop("signature", None)
-        recording = in_todays_shape(content)
+        recording = in_todays_shape(content)  # Upgrades an earlier format.
         # These two are run only to find damage now, and not in the middle of a replay.
         recording.fill(Turn())
         datetime.fromisoformat(recording.recorded)
     except (OSError, ValueError, KeyError, TypeError) as error:
         warn(f"Skipped the damaged recording {path.name}: {one_line(str(error), 120)}")
         return None
-    return Stored(recording, path, is_signed(content, signature), content)
+    return Stored(recording, path, signed=is_signed(content, signature), content=content)
 
 
 @lru_cache(maxsize=10_000)
@@ -188,7 +192,7 @@ def _work_in(path: Path, _version: tuple[int, int]) -> list[LaterWork]:
 
     `_version` is there only so that a changed file misses the cache.
     """
-    stored = read_recording(path, lambda _: None)
+    stored = read_recording(path, warn=lambda _: None)
     return [work_of(stored.recording)] if stored else []
 
 
@@ -216,8 +220,8 @@ def sign_as_read(stored: Stored) -> None:
 
 
 def amend(path: Path, fields: dict[str, Any]) -> None:
-    """Note what has become of a recording, in whatever format it is."""
-    if stored := read_recording(path, lambda _: None):
+    """Overwrite these fields in a recording's file, if readable. It keeps its format."""
+    if stored := read_recording(path, warn=lambda _: None):
         _write(path, stored.content | fields, signed=stored.signed)
 
 

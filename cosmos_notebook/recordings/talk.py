@@ -1,7 +1,8 @@
 """What has been said in a notebook's side panel, in `.auggie/talks`.
 
-Each line is an entry, and a later one with the same id replaces it. An entry has what the panel
-shows. What the model remembers is in the turn's recording.
+That history is the notebook's talk. Each line of its file is an entry, and a later one with the
+same id replaces it. An entry has what the panel shows. What the model remembers is in the turn's
+recording, which has the entry's id in place of a cell's.
 """
 
 import os
@@ -46,7 +47,7 @@ class TalkEntry(BaseModel):
 
 
 def stored_form(turn: Turn) -> dict[str, Any]:
-    """Return a turn as `Entry.turn` holds it, without what the panel does not show."""
+    """Return a turn as `TalkEntry.turn` holds it, without what the panel does not show."""
     form: dict[str, Any] = _turn_adapter().dump_python(turn, exclude=_NOT_STORED)
     return form
 
@@ -68,8 +69,10 @@ class Talk:
         self._notebook = notebook
         self._cells = list(cells)
         self._lock = threading.Lock()
-        if not self._path.exists() and (former := self._file_before_a_rename()):
-            self._take_over(former)
+        if not self._path.exists():
+            former_path = self._file_before_a_rename()
+            if former_path:
+                self._take_over(former_path)
         self._entries = {each.id: each for each in self._read(self._path)}
 
     @property
@@ -92,9 +95,9 @@ class Talk:
 
     def add(self, entry: TalkEntry, *, lasting: bool) -> None:
         """Add an entry, or replace the one with its id. With `lasting`, save it to the file too."""
-        place = {"notebook": self._notebook, "cells": self._cells[:_KNOWN_CELLS]}
+        whose = {"notebook": self._notebook, "cells": self._cells[:_KNOWN_CELLS]}
         with self._lock:
-            self._entries[entry.id] = entry.model_copy(update=place)
+            self._entries[entry.id] = entry.model_copy(update=whose)
             if lasting and not self.problem:
                 self._append(self._entries[entry.id])
 
@@ -108,20 +111,22 @@ class Talk:
 
     def since_the_start_of(self, conversation: str) -> list[TalkEntry]:
         """Return a conversation's entries since it was last begun anew."""
-        own = [each for each in self.entries if each.conversation == conversation]
-        starts = [at + 1 for at, each in enumerate(own) if each.turn is None]
-        return own[max(starts, default=0) :]
+        entries = [entry for entry in self.entries if entry.conversation == conversation]
+        # An entry with no turn marks a new beginning, and is not returned.
+        starts = [index + 1 for index, entry in enumerate(entries) if entry.turn is None]
+        return entries[max(starts, default=0) :]
 
     def recordings_of(self, entries: Sequence[TalkEntry]) -> dict[str, Stored]:
         """Return the recording of each entry that has one, by the entry's id."""
         paths = self._store.by_cell(each.id for each in entries)
-        read = {cell: read_recording(path, lambda _: None) for cell, path in paths.items()}
+        read = {cell: read_recording(path, warn=lambda _: None) for cell, path in paths.items()}
         return {cell: stored for cell, stored in read.items() if stored}
 
     def _append(self, entry: TalkEntry) -> None:
+        """Add an entry to the file. A failure is noted in `problem`, which stops further saving."""
         try:
             line = entry.model_dump_json().encode()
-            self._store.prepare()
+            self._store.prepare()  # Makes `.auggie`.
             self._path.parent.mkdir(exist_ok=True)
             with open(self._path, "ab", opener=_open_for_owner_only) as file:
                 file.write(b"\n" + line)  # The last writer may have ended in the middle of one.
@@ -129,7 +134,10 @@ class Talk:
             self.problem = f"This talk cannot be saved, so it ends with the kernel: {error}"
 
     def _read(self, path: Path) -> list[TalkEntry]:
-        """Read a file's entries. One from a newer release in our own file stops all saving."""
+        """Return a file's entries, without those that are damaged or from a newer release.
+
+        A newer one in this notebook's own file sets `problem`, so that nothing is added to it.
+        """
         entries = []
         with suppress(OSError), path.open("rb") as file:
             for line in filter(bytes.strip, file):

@@ -61,7 +61,9 @@ def in_todays_shape(content: dict[str, Any]) -> Recording:
     for at, block in enumerate(recording.blocks):
         if isinstance(block, ToolCall):
             block.action = _action_of(block)
-            if isinstance(block.action, ChangesCell) and not block.code:
+            # A call with a result is run again, and one that only changed a cell must not be.
+            ran_the_cell = bool(block.code)
+            if isinstance(block.action, ChangesCell) and not ran_the_cell:
                 recording.results.pop(at, None)
     recording.cell_edits = list(_cell_edits_of(recording))
     return recording
@@ -78,22 +80,26 @@ def translated(
     """Bring a recording's fingerprints to today's format, so that it can be judged.
 
     Each input that is unchanged by its old fingerprint gets today's. The others keep one that will
-    not match. `question` is today's digest of the question.
+    not match. `question` is today's digest of the question, and `former` takes fingerprints of the
+    present in the recording's old way.
     """
-
     if recording.format == FORMAT:
-        return Translated(recording, lambda at, got: likeness(recording.results[at], got.digest))
-    today: dict[str, Any] = {"format": FORMAT}
+        return Translated(
+            recording, lambda place, outcome: likeness(recording.results[place], outcome.digest)
+        )
+    new_fields: dict[str, Any] = {"format": FORMAT}
     if recording.format == 2:
-        today["inputs"] = dict(_inputs_of_format_2(recording, now, former))
-        today["seen"] = former.of_cells(recording.seen) if recording.seen else None
+        new_fields["inputs"] = dict(_inputs_of_format_2(recording, now, former))
+        new_fields["seen"] = former.of_cells(recording.seen) if recording.seen else None
     else:
-        today["inputs"] = dict(_inputs_of_format_1(recording, now, former))
-        today["question"] = question
-        today["history"] = [each.tag for each in now.history]
-    listing_changed = today["inputs"].pop(LISTING, None) is not None
+        new_fields["inputs"] = dict(_inputs_of_format_1(recording, now, former))
+        new_fields["question"] = question
+        new_fields["history"] = [turn.tag for turn in now.history]
+    # Format 1's list of variables is here only if it changed. Today it is a call's result.
+    listing_changed = new_fields["inputs"].pop(LISTING, None) is not None
 
     def likeness_at(place: int, outcome: Outcome) -> Likeness:
+        """Compare a replayed call's outcome with the old result at this place in the turn."""
         call = recording.blocks[place]
         assert isinstance(call, ToolCall)
         if recording.format > 1 or not isinstance(call.action, Inspects):
@@ -102,7 +108,7 @@ def translated(
         lists_all_variables = not call.action.name
         return Likeness.DIFFERENT if listing_changed and lists_all_variables else Likeness.SAME
 
-    return Translated(recording.model_copy(update=today), likeness_at)
+    return Translated(recording.model_copy(update=new_fields), likeness_at)
 
 
 def former_map_folder(root: Path) -> Path | None:
@@ -122,7 +128,7 @@ def _cell_edits_of(recording: Recording) -> Iterator[CellEdit]:
     seen_cells = recording.seen.cells if recording.seen else []
     for seen in seen_cells:
         if seen.id in edited:
-            yield CellEdit("unknown", seen.source, cell=seen.id)
+            yield CellEdit(before="unknown", after=seen.source, cell=seen.id)
 
 
 def _inputs_of_format_2(
@@ -131,6 +137,7 @@ def _inputs_of_format_2(
     """Yield each input with today's fingerprint if it is unchanged, or else the recorded one."""
     for read, then in recording.inputs.items():
         is_a_value = read.kind in (InputKind.VARIABLE, InputKind.TOOL, InputKind.REFERENCE)
+        # Only the fingerprints of values were taken in another way.
         if is_a_value and then != now.fingerprint(read) and then == former.of_input(read):
             yield read, now.fingerprint(read)
         else:
@@ -150,13 +157,14 @@ def _inputs_of_format_1(
         if read.kind in (InputKind.FILE, InputKind.APPROVAL, InputKind.IMAGE):
             # Format 1 has a file as it was before the turn's own commands, which may have changed
             # it. Where the turn cannot be asked again, such a file is left out.
-            if not (read.kind == InputKind.FILE and recording.unrepeatable and now.never_live):
+            skips_commands = bool(recording.unrepeatable) and now.never_live
+            if not (read.kind == InputKind.FILE and skips_commands):
                 yield read, then
-        elif read.kind == InputKind.VARIABLE and then == ABSENT:
+        elif read.kind == InputKind.VARIABLE and then == ABSENT:  # It is the same in any format.
             yield read, then
         elif then != former.of_input(read):
             yield read, _CHANGED
-        elif read.kind != InputKind.FORMER:
+        elif read.kind != InputKind.FORMER:  # It is unchanged, and today's format has it.
             yield read, now.fingerprint(read)
 
 
@@ -164,6 +172,7 @@ def _digest_of(recording: Recording) -> str:
     """Work out the `digest` field, which earlier formats did not store."""
     if recording.format > 1:
         return digest_of_turn(recording.question, recording.text, recording.blocks)
+    # Format 1 chained the next turn's question to this digest, so it is taken just as it was then.
     said: list[Any] = []
     for at, block in enumerate(recording.blocks):
         if isinstance(block, ToolCall):
@@ -181,7 +190,7 @@ def _action_of(call: ToolCall) -> Action:
     def given(name: str) -> str:
         return str(call.arguments.get(name) or "")
 
-    ours: dict[str, Action] = {
+    actions_of_our_tools: dict[str, Action] = {
         "python": RunsPython(given("code")),
         "inspect": Inspects(given("name").strip()),
         "answer": Answers(given("variable")),
@@ -193,4 +202,5 @@ def _action_of(call: ToolCall) -> Action:
         "delete_cell": ChangesCell(),
         "run_cell": RunsCell(),
     }
-    return ours.get(call.name) or action_of(call.name, call.arguments, Path())
+    # Any other tool is pi's, the only agent that those releases had.
+    return actions_of_our_tools.get(call.name) or action_of(call.name, call.arguments, Path())

@@ -5,6 +5,7 @@ object. This walks the answer beside the type's core schema, which knows every a
 
 Throughout, `given` is a part of the answer, `node` is the part of the schema for it, and `at` is
 its dotted path, for errors. A reading is `given` without its needless {"value": …} wrappers.
+`config` is the pydantic configuration that applies to the node.
 """
 
 from collections.abc import Iterator, Mapping
@@ -36,14 +37,14 @@ class FieldCheck:
 
     def unwrapped(self, given: Any) -> Any:
         """Return `given` with objects taken out of a needless {"value": …}. Raises NoKnownField."""
-        return self._read_or_keep(given, self._schema, "value")
+        return self._read_or_keep(given, self._schema, at="value")
 
     def _read_or_keep(self, given: Any, node: Node | None, at: str) -> Any:
         """Return the reading of `given`, or `given` itself if it is a scalar or does not fit."""
         if node is None or type(given) not in (dict, list):
             return given
-        read = self._read(given, node, at)
-        return given if read is None else read
+        reading = self._read(given, node, at)
+        return given if reading is None else reading
 
     def _read(self, given: Any, node: Node, at: str, config: Node | None = None) -> Any:
         """Return the reading of `given`, or None if the node is for a value of another shape."""
@@ -64,6 +65,7 @@ class FieldCheck:
         if kind == "dict" and isinstance(given, dict):
             inner = node.get("values_schema")
             return {key: self._read_or_keep(each, inner, f"{at}.*") for key, each in given.items()}
+        # Any other node, such as a default or a nullable, at most wraps one that has the shape.
         inner = next((node[key] for key in _INNER_SCHEMA_KEYS if key in node), None)
         return self._read(given, inner, at, config) if inner else None
 
@@ -74,17 +76,18 @@ class FieldCheck:
         ignore all its keys and fill in defaults.
         """
         fields = node["fields"]
-        if isinstance(fields, list):
-            fields = {each["name"]: each for each in fields}
-        known = {
+        if isinstance(fields, list):  # A dataclass's.
+            fields = {field["name"]: field for field in fields}
+        schema_by_key = {
             key: inner
             for name, field in fields.items()
             for key, inner in _keys_of(name, field, config)
         }
-        has_a_known_key = bool(known.keys() & given.keys())
-        if has_a_known_key or not given or not known:
+        has_a_known_key = bool(schema_by_key.keys() & given.keys())
+        if has_a_known_key or not given or not schema_by_key:
             return {
-                k: self._read_or_keep(each, known.get(k), f"{at}.{k}") for k, each in given.items()
+                key: self._read_or_keep(value, schema_by_key.get(key), f"{at}.{key}")
+                for key, value in given.items()
             }
         if is_wrapped(given) and isinstance(given["value"], dict):
             return self._read_object(given["value"], node, at, config)
@@ -92,36 +95,38 @@ class FieldCheck:
             return given
         if any(map(_is_required, fields.values())):
             return None  # Pydantic refuses it, and names what is missing.
-        raise NoKnownField(f"{at}: It has none of the fields {', '.join(known)}")
+        raise NoKnownField(f"{at}: It has none of the fields {', '.join(schema_by_key)}")
 
     def _read_sequence(self, given: list[Any], node: Node, at: str) -> list[Any]:
+        """Return a list of the readings of its items."""
         items = node.get("items_schema")
         # A tuple has a schema for each place, and the last one serves for any further items.
-        by_place = items if isinstance(items, list) and items else [items or None]
+        schemas = items if isinstance(items, list) and items else [items or None]
+        last = len(schemas) - 1
         return [
-            self._read_or_keep(each, by_place[min(place, len(by_place) - 1)], f"{at}.{place}")
-            for place, each in enumerate(given)
+            self._read_or_keep(item, schemas[min(place, last)], f"{at}.{place}")
+            for place, item in enumerate(given)
         ]
 
     def _read_union(self, given: Any, node: Node, at: str) -> Any:
         """Read `given` as each choice, and prefer a reading that leaves it unchanged.
 
-        Returns None if no choice has its shape.
+        A plain dict is the last resort. Returns None if no choice has the shape of `given`.
         """
         readings = []
         refusals = []
         as_a_dict = None
         for choice in _choices_of(node):
             try:
-                read = self._read(given, choice, at)
+                reading = self._read(given, choice, at)
             except NoKnownField as refusal:
                 refusals.append(refusal)
                 continue
             if choice["type"] == "dict":
-                as_a_dict = read
-            elif read is not None:
-                readings.append(read)
-        # Pydantic prefers an object of defaults to a plain dict, so that is no way out.
+                as_a_dict = reading
+            elif reading is not None:
+                readings.append(reading)
+        # Refuse even if a plain dict fits, since pydantic would choose the object of defaults.
         if refusals and not readings:
             raise refusals[0]
         if given in readings:
@@ -138,13 +143,14 @@ class FieldCheck:
             if self._read(given, node["schema"], at, config) == given:
                 return given
         try:
-            made = node["function"]["function"](deepcopy(given))
+            validator = node["function"]["function"]
+            converted = validator(deepcopy(given))
         except Exception:  # It needs more than the value, or pydantic will report this.
             return given
-        if made == given:
+        if converted == given:  # The validator made no fields, so the usual reading holds.
             return self._read(given, node["schema"], at, config)
-        if type(made) in (dict, list):
-            self._read(made, node["schema"], at, config)  # Only to raise NoKnownField.
+        if type(converted) in (dict, list):
+            self._read(converted, node["schema"], at, config)  # Only to raise NoKnownField.
         return given
 
 
@@ -172,5 +178,5 @@ def _keys_of(name: str, field: Node, config: Node) -> Iterator[tuple[str, Node |
         yield alias, field["schema"]
     elif alias:
         paths = alias if isinstance(alias[0], list) else [alias]  # AliasChoices, or an AliasPath.
-        for path in paths:
-            yield path[0], field["schema"] if len(path) == 1 else None
+        for key, *deeper_keys in paths:
+            yield key, None if deeper_keys else field["schema"]

@@ -22,6 +22,7 @@ from .tool import OnProgress, Outcome, Tool, schema
 from .workspace import Workspace
 
 MAX_ATTEMPTS = 3
+_MAX_PROBLEMS_SHOWN = 20
 # pi coerces an argument that has one type (null to 0, say), and llama.cpp refuses one with none.
 ANY_JSON = {"type": ["string", "number", "boolean", "object", "array", "null"], "items": {}}
 
@@ -45,6 +46,7 @@ class AnswerType:
                 f"{one_line(repr(returns))} is not a type that pydantic can validate: "
                 f"{one_line(str(error), 200)}"
             ) from None
+        # It unwraps {"value": …}, and refuses an object that has none of the type's fields.
         self._fields = FieldCheck(self._adapter.core_schema)
         try:
             self.schema = self._adapter.json_schema()
@@ -56,7 +58,7 @@ class AnswerType:
         """The schema for a server's structured output, whose root must be a closed object."""
         inner = dict(self.schema)
         definitions = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
-        root = inner if "properties" in inner else schema(["value"], value=inner)
+        root = inner if "properties" in inner else schema(required=["value"], value=inner)
         closed: dict[str, Any] = _without_extra_keys(root | definitions)
         return closed
 
@@ -65,14 +67,16 @@ class AnswerType:
         text = without_thinking(text).strip()
         if tool := written_call(text):
             raise ValueError(f"That is a call of {tool} written as text, and not a value.")
-        given = json_in(text)
+        given = json_in(text)  # Or the text itself, if it is no JSON.
+        # `format` has the model put any type but an object with fields into {"value": …}.
         if is_wrapped(given) and "properties" not in self.schema:
+            inner = given["value"]
             if self._returns is str:
-                return self._as_str(given["value"], json.dumps(given["value"], ensure_ascii=False))
+                return self._as_str(inner, spelling=json.dumps(inner, ensure_ascii=False))
             with suppress(ValueError):
-                return self.from_json(given["value"])
+                return self.from_json(inner)
         if self._returns is str:
-            return self._as_str(given, text)
+            return self._as_str(given, spelling=text)
         try:
             return self.from_json(given)
         except ValueError as error:
@@ -106,7 +110,9 @@ class AnswerType:
                 return self.from_json(whole_json(value))
             except json.JSONDecodeError:
                 raise error from None
-        return self._returns(valid) if self._is_frame else valid
+        if self._is_frame:
+            return self._returns(valid)  # Makes the DataFrame from its rows.
+        return valid
 
     def from_python(self, value: Any) -> Any:
         """Validate the value of a variable that the agent named as its answer."""
@@ -152,6 +158,7 @@ class AnswerCollector:
         return self.delivered
 
     def check_attempts(self) -> None:
+        """Raise TurnFailed if the model has used up its attempts."""
         if len(self.failures) >= MAX_ATTEMPTS:
             raise TurnFailed(
                 f"The agent gave no valid {self.wanted.name} in {MAX_ATTEMPTS} attempts. The last: "
@@ -162,7 +169,7 @@ class AnswerCollector:
         self, arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress
     ) -> Outcome:
         """Run a call of the `answer` tool: keep a valid value, or tell the model what is wrong."""
-        fingerprint = None
+        fingerprint = None  # Of the variable, so that a replay notices another value in it.
         try:
             if name := arguments.get("variable"):
                 try:
@@ -189,7 +196,7 @@ def answer_tool(collector: AnswerCollector | None) -> Tool:
     or not, so that the provider's cache stays warm.
     """
     parameters = schema(
-        [],
+        required=[],
         value=ANY_JSON,
         variable={"type": "string", "description": "In place of value: the variable that holds it"},
     )
@@ -235,14 +242,17 @@ def _without_extra_keys(node: Any) -> Any:
 
 
 def explain(error: Exception, *, quote: bool = True) -> str:
-    """Put a validation error into masked words. With `quote`, pydantic's show the bad input."""
+    """Put a validation error into words, with secrets masked.
+
+    Pydantic's errors get a line for each problem, which with `quote` also shows the bad input.
+    """
     if not isinstance(error, ValidationError):
         return mask_secrets(cut_middle(str(error), 2000))
-    lines = [
-        f"{'.'.join(map(str, each['loc'])) or 'value'}: {each['msg']}"
-        + (f" (got {one_line(repr(each['input']), 60)})" if quote else "")
-        for each in error.errors()[:20]
-    ]
+    lines = []
+    for problem in error.errors()[:_MAX_PROBLEMS_SHOWN]:
+        path = ".".join(map(str, problem["loc"])) or "value"
+        got = f" (got {one_line(repr(problem['input']), 60)})" if quote else ""
+        lines.append(f"{path}: {problem['msg']}{got}")
     return mask_secrets("\n".join(lines))
 
 

@@ -22,22 +22,28 @@ def preview_of(call: ToolCall, folder: Path, mask: Masker) -> Preview:
     action = call.action
     rights = rights_needed(call, folder)
     if isinstance(action, RunsCommand):
-        return Preview(rights, "Run this shell command?", action.command, "bash")
+        return Preview(rights, "Run this shell command?", action.command, language="bash")
     if isinstance(action, RunsPython):
-        return Preview(rights, "Run this Python in your kernel?", action.code, "python")
+        return Preview(rights, "Run this Python in your kernel?", action.code, language="python")
     if not isinstance(action, OnAPath):
         as_json = json.dumps(call.arguments, indent=2, ensure_ascii=False)
-        return Preview(rights, f"Allow {call.name}?", as_json, "json")
-    caution = caution_about(action, folder)
+        return Preview(rights, f"Allow {call.name}?", as_json, language="json")
+    caution = caution_about(action, folder)  # Empty for an ordinary path.
     path = folder / action.path
     if isinstance(action, Reads):
-        return Preview(rights, f"Read {action.path}?", str(path), "text", caution, action.path)
+        title = f"Read {action.path}?"
+        return Preview(
+            rights, title, str(path), language="text", message=caution, target=action.path
+        )
     if isinstance(action, Searches):
         title = f"Search {action.path}?" if action.pattern else f"List {action.path}?"
-        return Preview(rights, title, action.pattern, "text", caution, action.path)
-    change, caveat = preview_change(action, path, mask)
+        return Preview(
+            rights, title, action.pattern, language="text", message=caution, target=action.path
+        )
+    diff, caveat = preview_change(action, path, mask)
     title = f"{_verb_for(action, path)} {action.path}?"
-    return Preview(rights, title, change, "diff", f"{caution} {caveat}".strip(), action.path)
+    message = f"{caution} {caveat}".strip()
+    return Preview(rights, title, diff, language="diff", message=message, target=action.path)
 
 
 def _verb_for(change: FileChange, path: Path) -> str:
@@ -51,12 +57,15 @@ def approval_dialog(previews: Sequence[Preview], message: str = "") -> Dialog:
 
 
 def _title_for(previews: Sequence[Preview]) -> str:
+    """Return an approval's question. Changes to cells are counted apart, if there are others."""
     if len(previews) == 1:
         return previews[0].title
-    others = sum(preview.runs_cells or not preview.change for preview in previews)
-    if others and any(preview.change for preview in previews):
-        changes = count(len(previews) - others, "change")
-        return f"Allow {changes} to cells, and {count(others, 'other call')}?"
+    # The others are the calls that run cells, or that change none.
+    other_count = sum(preview.runs_cells or not preview.change for preview in previews)
+    changes_a_cell = any(preview.change for preview in previews)
+    if other_count and changes_a_cell:
+        changes = count(len(previews) - other_count, "change")
+        return f"Allow {changes} to cells, and {count(other_count, 'other call')}?"
     return f"Allow these {len(previews)} calls?"
 
 

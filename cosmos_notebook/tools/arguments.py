@@ -34,6 +34,7 @@ def as_meant(given: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
     properties = schema.get("properties", {})
     meant = {}
     for key, value in given.items():
+        # An alias is not renamed if the property was also given by its own name.
         name = aliases[key] if key in aliases and aliases[key] not in given else key
         meant[name] = _as_wanted_type(value, properties.get(name, {}))
     return meant

@@ -2,6 +2,9 @@
 
 A deed is something done outside the kernel that must not be done twice, such as running a program
 or appending to a file. Writing a whole file is no deed, since doing so again does no harm.
+
+A check runs the notebook's cells in a new kernel. `changes.files` watches the working folder for
+undo, if that is possible: `begin` starts the watch, and `end` returns the paths that changed since.
 """
 
 from collections.abc import Iterable, Iterator
@@ -28,7 +31,7 @@ class TurnEffects:
         self._deeds = 0
         self._writes = 0
         self._written_by_checks: set[Path] = set()
-        self._written_to: set[Path] = set()
+        self._written_to: set[Path] = set()  # Every path that was given to `will_write`.
         self._read_first: set[Path] = set()  # Read before the turn had written them whole.
         self._written_whole: set[Path] = set()
         self._just_written_whole: set[Path] = set()  # Since the last `calls_ended`.
@@ -86,7 +89,7 @@ class TurnEffects:
                 self._written_by_checks.update(self.changes.files.end())
 
     def will_read(self, path: Path) -> None:
-        """Note a file as an input, and whether its content is from before the turn wrote it."""
+        """Note a file as an input, and whether the turn reads it before having written it whole."""
         self.inputs.read_file(path)
         if path.resolve() not in self._written_whole:
             self._read_first.add(path.resolve())
@@ -102,12 +105,13 @@ class TurnEffects:
             files.will_write(path)
         self._writes += 1
         self._written_to.add(path)
-        if whole and path.resolve() not in self._read_first:
+        is_harmless_to_repeat = whole and path.resolve() not in self._read_first
+        if is_harmless_to_repeat:
             self._written_whole.add(path.resolve())
             self._just_written_whole.add(path.resolve())
             self.cannot_repeat("changed files")
         else:
-            self.acted("changed files")
+            self.acted("changed files")  # Counts a deed, too.
 
     def saw_changed(self, paths: Iterable[Path]) -> None:
         """Count a deed if any of these changed files was not just written whole.
@@ -127,7 +131,8 @@ class TurnEffects:
     def conclude(self) -> None:
         """Settle what the turn changed. Any file that no check wrote makes it unrepeatable."""
         self.changes.conclude()
-        if {self.folder / name for name in self.changes.written} - self._written_by_checks:
+        written = {self.folder / name for name in self.changes.written}
+        if written - self._written_by_checks:
             self.cannot_repeat("changed files")
 
     def ran_program(self) -> None:

@@ -19,13 +19,14 @@ def with_files_named(source: str) -> str:
 
 
 def with_files_put_back(edited: str, source: str) -> str:
-    """Replace the short names in a model's rewrite of `source` with their base64. Raises Refusal
-    for a name that `source` has no file for.
+    """Replace the short names in a model's rewrite of `source` with their base64.
+
+    Raises Refusal for a name that `source` has no file for.
     """
     # A name that the source itself spells out stands for no file, and stays as it is.
     files = {name: name for name in _NAME.findall(source)}
     files |= {_name_of(data): data for data in _DATA.findall(source)}
-    if not files.keys() >= set(_NAME.findall(edited)):
+    if any(name not in files for name in _NAME.findall(edited)):
         raise Refusal(_UNKNOWN)
     return _NAME.sub(lambda found: files[found[0]], edited)
 

@@ -36,7 +36,7 @@ _NUMBER = r"(?<![\w.])\d[\d,]*+(?:\.\d++)?(?:e-?\d++)?"
 _UNIT = r"(?:[nµμum]?s|secs?|seconds?|min(?:ute)?s?|h|hours?|days?|weeks?|it/s|s/it)"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
-_LIKELY = [
+_TIME_PATTERNS = [
     r"(?<!\d)(?:\d{4}[-/]\d\d?[-/]\d\d?T?|\d\d?/\d\d?/\d{2,4}|\d\d?\.\d\d?\.\d{4})",
     rf"\b{_WEEKDAY}(?:\d\d? {_MONTH},? \d{{4}}|{_MONTH} \d\d?\b(?:, \d{{4}})?)",
     r"(?<=\bdate)(?:time)?\(\d{4}(?:, \d+){2,6}",
@@ -45,7 +45,7 @@ _LIKELY = [
     rf"(?i)\b(?:took|elapsed|(?:execution|training|fit|score|run)[ _]?time)\W{{1,30}}{_NUMBER}",
     r"(?<![\w:/.<])(?:[A-Z]:\\(?:[^\\\s]++\\)++|~?/(?:[^/\s'\"<>]++/)++)",
 ]
-_LIKELY_NOISE = [re.compile(each) for each in _LIKELY]
+_TIMES = [re.compile(each) for each in _TIME_PATTERNS]
 _READS_A_CLOCK = re.compile(
     r"\b(?:time|time_ns|perf_counter\w*|monotonic\w*|process_time|default_timer|timeit)\("
 )
@@ -71,7 +71,7 @@ def steady_digest(parts: Callable[[Blank], object]) -> str:
 
 
 def likeness(then: str, now: str) -> Likeness:
-    """Compare two steady digests."""
+    """Compare two steady digests, part by part. A plain digest has only the first part."""
     alike = [one == other for one, other in zip(then.split("~"), now.split("~"), strict=False)]
     if any(alike[:2]):  # Exactly, or without known noise.
         return Likeness.SAME
@@ -104,20 +104,25 @@ def without_known_noise(text: str, _source: str = "") -> str:
         text = re.sub(rf"{re.escape(folder)}(?:[/\\]|(?![\w.-]))", " ", text)
     for pattern in _KNOWN_NOISE:
         text = pattern.sub(" ", text)
-    if "Dep. Variable:" in text:
+    if "Dep. Variable:" in text:  # A statsmodels summary, which says when it was made.
         text = _OF_STATSMODELS.sub(" ", text)
-    text = _SET.sub(lambda found: str(sorted(map(str.strip, found[1].split(",")))), text)
+    text = _SET.sub(_with_items_sorted, text)
     return " ".join(text.replace("…", " ").split())
 
 
 def without_times(text: str, source: str = "") -> str:
     """Blank out known noise and times. More counts as a time if the `source` reads a clock."""
     text = without_known_noise(text)
-    for pattern in _LIKELY_NOISE:
+    for pattern in _TIMES:
         text = pattern.sub(" ", text)
     if _READS_A_CLOCK.search(source):
         text = _READING_OF_A_CLOCK.sub(" ", text)
     return " ".join(text.split())
+
+
+def _with_items_sorted(printed_set: re.Match[str]) -> str:
+    items = printed_set[1].split(",")
+    return str(sorted(map(str.strip, items)))
 
 
 def _as_it_is(text: str, _source: str) -> str:

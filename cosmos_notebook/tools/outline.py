@@ -1,8 +1,10 @@
 """The nesting of code or settings in any language, as indents, [sections] and brackets show it.
 
 A place is an offset in the text. A part is a line with those that lie under it, or an item between
-brackets. A part's heading is its start, up to a bracket or the end of the line. `places.py`
-explains keys and rivals.
+brackets. A part's heading is its start, up to a bracket or the end of the line.
+
+The places are those of masked secrets. A place's key is the word that it is the value of, such as
+"password", and its rivals are the other places with that key.
 """
 
 import re
@@ -28,11 +30,12 @@ class Outline:
 
     def __init__(self, text: str, places: Sequence[int]) -> None:
         self._text = text
-        # The innermost part comes first.
+        # For each place, the parts that hold it, the innermost first.
         self._parts_around: dict[int, list[Span]] = {place: [] for place in places}
         parts = {*_indented_parts(text), *_bracketed_items(text)}
-        for start, end in sorted(parts, key=lambda part: part[1] - part[0]):
-            for place in places[bisect_left(places, start) : bisect_left(places, end)]:
+        for start, end in sorted(parts, key=_length):
+            places_inside = places[bisect_left(places, start) : bisect_left(places, end)]
+            for place in places_inside:
                 self._parts_around[place].append((start, end))
 
     def key_at(self, place: int) -> str:
@@ -55,7 +58,8 @@ class Outline:
         headings above it come first.
         """
         parts = self._parts_around[place]
-        keys_allowed = max(1, self._words(parts[0]).count(key))
+        keys_allowed = max(1, self._words(parts[0]).count(key))  # As in its innermost part.
+        # Go outwards, and stop at the last part before one that is shared.
         for level, (part, outer) in enumerate(pairwise(parts)):
             start, end = outer
             has_a_rival = any(start <= rival < end for rival in rivals)
@@ -72,10 +76,16 @@ class Outline:
         `parts` start with the innermost, whose own heading is left out.
         """
         words: list[str] = []
-        for (inner_start, _), (start, _) in pairwise(parts):
-            if heading := _HEADING.match(self._text, start, max(start, inner_start)):
-                words[:0] = words_in(heading[0])
+        for (inner_start, _), (outer_start, _) in pairwise(parts):
+            # A heading ends, at the latest, where the part inside it begins.
+            if heading := _HEADING.match(self._text, outer_start, max(outer_start, inner_start)):
+                words = words_in(heading[0]) + words
         return words
+
+
+def _length(part: Span) -> int:
+    start, end = part
+    return end - start
 
 
 def _indented_parts(text: str) -> Iterator[Span]:
@@ -87,6 +97,7 @@ def _indented_parts(text: str) -> Iterator[Span]:
             depth += 1
         elif _SECTION.fullmatch(line[0]):  # Even lines with no indent lie under a [section].
             depth = -1
+        # This line ends every part that is at least as deep.
         while unfinished and unfinished[-1][0] >= depth:
             _, start = unfinished.pop()
             yield start, line.start()
@@ -99,8 +110,9 @@ def _bracketed_items(text: str) -> Iterator[Span]:
     """Yield the span of each item between brackets, with its comma and any comment after that."""
     starts: list[int] = []  # Where the current item began, for each open bracket.
     for punctuation in _PUNCTUATION.finditer(text):  # It matches strings too, so as to skip them.
-        sign = punctuation[0][0]
-        if starts and sign in ",)]}":
+        sign = punctuation.group()[0]
+        ends_an_item = sign in ",)]}"
+        if starts and ends_an_item:
             item = text[starts.pop() : punctuation.start()].lstrip()
             start = punctuation.start() - len(item)
             if sign == ",":

@@ -3,11 +3,13 @@
 Masks all look alike, so one is known by its key: the word that it is the value of, such as
 "password". Masks that share a key are rivals. They are known by their order if nothing has moved,
 and otherwise by their blocks. A mask's block is the text around it that belongs to no rival.
+A heading is the start of something that a mask is nested in, such as a section's name.
 """
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -16,6 +18,14 @@ from .outline import Outline, words_in
 
 _MOST_RIVALS = 100  # Every pair of them is compared.
 _WordPair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class _OldBlock:
+    """The block of a mask in the old text, and the secret behind that mask."""
+
+    pairs: list[_WordPair]
+    secret: str
 
 
 class Masks:
@@ -42,9 +52,9 @@ class Masks:
     def block(self, number: int) -> list[_WordPair]:
         """Return a mask's block as pairs of neighbouring words, in order."""
         key = self.keys[number]
-        rivals = [self.starts[each] for each in self.with_key[key] if each != number]
+        rivals = [self.starts[other] for other in self.with_key[key] if other != number]
         words = self._outline.block_at(self.starts[number], key, rivals)
-        return list(pairwise(["", *words, ""]))
+        return list(pairwise(["", *words, ""]))  # The empty words stand for its two ends.
 
 
 class Rewrite:
@@ -54,7 +64,7 @@ class Rewrite:
         self._old = old
         self._secrets = secrets
         self._new = new
-        self._matches_by_key: dict[str, dict[int, str]] = {}
+        self._matches_by_key: dict[str, dict[int, str]] = {}  # The results of `_match`.
 
     def secret_of(self, number: int) -> str | None:
         """Return the secret for a mask of the new text, or None if there is any doubt."""
@@ -64,12 +74,14 @@ class Rewrite:
         secret = self._matches_by_key[key].get(number)
         if secret is None or secret == MASK:  # The text may have had stars of its own.
             return secret
-        new_headings = self._new.headings(number) - self._old_headings_by_secret[secret]
-        is_under_anothers_heading = not new_headings.isdisjoint(self._all_old_headings)
+        # Under a heading that only other secrets had, the mask may be meant for one of those.
+        gained_headings = self._new.headings(number) - self._old_headings_by_secret[secret]
+        is_under_anothers_heading = not gained_headings.isdisjoint(self._all_old_headings)
         return None if is_under_anothers_heading else secret
 
     @cached_property
     def _old_headings_by_secret(self) -> dict[str, set[str]]:
+        """The heading words above each secret in the old text. Literal stars are no secret."""
         headings: dict[str, set[str]] = {}
         for number, secret in enumerate(self._secrets):
             if secret != MASK:
@@ -81,62 +93,85 @@ class Rewrite:
         return set().union(*self._old_headings_by_secret.values())
 
     def _match(self, key: str) -> dict[int, str]:
-        """Return the secret for each new mask with this key, by number.
-
-        Doubtful ones are left out.
-        """
-        old = self._old.with_key.get(key, [])
-        new = self._new.with_key[key]
-        secrets = [self._secrets[number] for number in old]
+        """Map the numbers of the new masks with this key to secrets, leaving out doubtful ones."""
+        old_masks = self._old.with_key.get(key, [])
+        new_masks = self._new.with_key[key]
+        secrets = [self._secrets[number] for number in old_masks]
         if len(set(secrets)) == 1:
-            # A copy might stand where another secret stood under another key.
-            is_the_only_secret = len(self._old_headings_by_secret) == 1
-            may_be_copied = secrets[0] == MASK or is_the_only_secret
-            if len(new) > len(old) and not may_be_copied:
+            has_more_masks = len(new_masks) > len(old_masks)
+            if has_more_masks and not self._may_be_copied(secrets[0]):
                 return {}
-            return dict.fromkeys(new, secrets[0])
-        if len(old) == len(new) and _nothing_moved(self._old.gaps(key), self._new.gaps(key), key):
-            return dict(zip(new, secrets, strict=True))
-        return self._match_blocks(old, new) if len(old) + len(new) <= _MOST_RIVALS else {}
+            return dict.fromkeys(new_masks, secrets[0])
+        is_same_count = len(old_masks) == len(new_masks)
+        if is_same_count and _nothing_moved(self._old.gaps(key), self._new.gaps(key), key):
+            return dict(zip(new_masks, secrets, strict=True))
+        if len(old_masks) + len(new_masks) > _MOST_RIVALS:
+            return {}
+        return self._match_by_blocks(old_masks, new_masks)
 
-    def _match_blocks(self, old: list[int], new: list[int]) -> dict[int, str]:
-        """Give each new mask the secret of the old mask whose block its own comes from.
+    def _may_be_copied(self, secret: str) -> bool:
+        """Tell whether a secret may fill more masks than it did in the old text.
 
-        A secret that would then be used more often than before is left out.
+        If that text has other secrets, an extra mask might be one of them under a changed key.
         """
-        blocks = {number: self._old.block(number) for number in old}
-        origins: dict[int, int] = {}
-        for number in new:
-            block = set(self._new.block(number))
-            for origin in old:
-                rivals = (blocks[n] for n in old if self._secrets[n] != self._secrets[origin])
-                if all(_comes_from(block, blocks[origin], rival) for rival in rivals):
-                    origins[number] = origin
-        matched = {number: self._secrets[origin] for number, origin in origins.items()}
-        copied = Counter(matched.values()) - Counter(self._secrets[number] for number in old)
-        return {number: secret for number, secret in matched.items() if secret not in copied}
+        is_literal_stars = secret == MASK
+        is_the_only_secret = len(self._old_headings_by_secret) == 1
+        return is_literal_stars or is_the_only_secret
+
+    def _match_by_blocks(self, old_masks: list[int], new_masks: list[int]) -> dict[int, str]:
+        """Map the numbers of one key's new masks to secrets, by the text around them.
+
+        A mask is left out if its block does not tell, or if its secret would be used more often
+        than in the old text.
+        """
+        old_blocks = [_OldBlock(self._old.block(n), self._secrets[n]) for n in old_masks]
+        matches = {}
+        for number in new_masks:
+            secret = _secret_for_block(set(self._new.block(number)), old_blocks)
+            if secret is not None:
+                matches[number] = secret
+        overused = Counter(matches.values()) - Counter(old.secret for old in old_blocks)
+        return {number: secret for number, secret in matches.items() if secret not in overused}
 
 
-def _comes_from(block: set[_WordPair], origin: list[_WordPair], rival: list[_WordPair]) -> bool:
-    """Tell whether a new block is a rewrite of the old block `origin`, and not of `rival`.
+def _secret_for_block(new_block: set[_WordPair], old_blocks: list[_OldBlock]) -> str | None:
+    """Return the secret of the old block that a new one is a rewrite of, or None if unclear.
 
-    It must keep the first pair that told those two apart, and have none that only the rival had.
+    That block must win against every block with another secret, so at most one secret can fit.
     """
-    of_rival = set(rival)
-    telling_pair = next((pair for pair in origin if pair not in of_rival), None)
-    return telling_pair in block and block.isdisjoint(of_rival.difference(origin))
+    for candidate in old_blocks:
+        others = (old for old in old_blocks if old.secret != candidate.secret)
+        if all(_comes_from(new_block, candidate.pairs, and_not=other.pairs) for other in others):
+            return candidate.secret
+    return None
 
 
-def _nothing_moved(old: list[list[str]], new: list[list[str]], key: str) -> bool:
-    """Tell, from the old and new gaps between a key's masks, whether these kept their order.
+def _comes_from(
+    new_block: set[_WordPair], origin: list[_WordPair], *, and_not: list[_WordPair]
+) -> bool:
+    """Tell whether a new block is a rewrite of the old block `origin`, and not of another one.
+
+    It must keep the first pair that only `origin` had, and have none that only the other had.
+    """
+    other_pairs = set(and_not)
+    first_only_in_origin = next((pair for pair in origin if pair not in other_pairs), None)
+    if first_only_in_origin not in new_block:
+        return False
+    only_in_other = other_pairs.difference(origin)
+    return new_block.isdisjoint(only_in_other)
+
+
+def _nothing_moved(old_gaps: list[list[str]], new_gaps: list[list[str]], key: str) -> bool:
+    """Tell whether a key's masks surely kept their order, from the words in the gaps around them.
 
     Masks cannot change places unless two gaps lose words, a gap gains the key, or a word moves.
     """
-    gaps = list(zip(old, new, strict=True))
+    gaps = list(zip(old_gaps, new_gaps, strict=True))
     lost_by_gap = (Counter(before) - Counter(after) for before, after in gaps)
-    losses = [lost for lost in lost_by_gap if lost]
-    gains = {word for before, after in gaps for word in Counter(after) - Counter(before)}
-    if len(losses) > 1 or key in gains or any(gains.intersection(lost) for lost in losses):
+    losses = [lost for lost in lost_by_gap if lost]  # One for each gap that lost words.
+    gained_words = {word for before, after in gaps for word in Counter(after) - Counter(before)}
+    a_word_changed_gaps = any(gained_words.intersection(lost) for lost in losses)
+    if len(losses) > 1 or key in gained_words or a_word_changed_gaps:
         return False
     return all(_keeps_order(before, after) for before, after in gaps)
 

@@ -63,6 +63,7 @@ def rights_needed(call: ToolCall, folder: Path) -> frozenset[str]:
 def caution_about(action: OnAPath, folder: Path) -> str:
     """Return why a path needs a yes of its own, or "" if it does not."""
     path = folder / action.path
+    # The path is not `certain` if the agent might open another file by that name.
     if not (action.certain and _is_inside(path, folder)):
         return "This path may lie outside the working folder."
     if holds_secrets(path):

@@ -1,13 +1,17 @@
-"""What a write or an edit would do to a file."""
+"""What a write or an edit would do to a file.
+
+The model sees a file masked, with *** for each secret, and words its changes against that text.
+"""
 
 import difflib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ..masking.known import MASK, Masker
-from ..turns.actions import Edits, FileChange, Writes
+from ..turns.actions import Edits, FileChange, Replacement, Writes
 from ..turns.refusal import Refusal
 from .restoring import restored, restored_replacements
 
@@ -21,20 +25,26 @@ def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, s
     """Return a diff of the file as the model sees it (masked), and a caveat or ""."""
     with_secrets_restored(change, path, mask)  # Only to raise Refusal before the user is asked.
     content = _content_of(path, _MAX_DIFFED_BYTES)
-    before = mask(content) if content else content
+    before = mask(content) if content else content  # None if it is unreadable or too large.
     if isinstance(change, Writes):
         caveat = _UNREAD if before is None else _caveat_on_line_ends(change, path)
         return diff(before or "", change.content), caveat
     edits = change.replacements
     if before is None or any(before.count(edit.old) != 1 for edit in edits):
         separate_diffs = "\n".join(diff(edit.old, edit.new) for edit in edits)
-        return separate_diffs, _LOOSE if before else _UNREAD
+        caveat = _LOOSE if before else _UNREAD
+        return separate_diffs, caveat
+    return diff(before, _with_edits(before, edits)), ""
+
+
+def _with_edits(before: str, edits: Sequence[Replacement]) -> str:
+    """Apply edits to a text in which each one's old text occurs exactly once."""
     after = before
     # From the end, so that no edit moves the place of the next.
     for edit in sorted(edits, key=lambda edit: before.index(edit.old), reverse=True):
         start = before.index(edit.old)
         after = after[:start] + edit.new + after[start + len(edit.old) :]
-    return diff(before, after), ""
+    return after
 
 
 def _caveat_on_line_ends(change: Writes, path: Path) -> str:
@@ -50,7 +60,8 @@ def with_secrets_restored(change: FileChange, path: Path, mask: Masker) -> FileC
     Raises Refusal where a secret would be lost.
     """
     source = _content_of(path, _MAX_RESTORED_BYTES) or ""
-    masked = mask(source) if MASK in repr(change) else source
+    change_has_a_mask = MASK in repr(change)
+    masked = mask(source) if change_has_a_mask else source
     if isinstance(change, Writes):
         return replace(change, content=restored(change.content, source, masked))
     edits = restored_replacements(change.replacements, source, masked)
@@ -83,8 +94,10 @@ def diff(before: str, after: str, *, whole: bool = False) -> str:
     old = _lines_of(before)
     context = len(old) if whole else 3
     lines = list(difflib.unified_diff(old, _lines_of(after), n=context, lineterm=""))
-    if hunks := "\n".join(lines[2:]):  # The first two lines are for the file names.
+    hunks = "\n".join(lines[2:])  # The first two lines are for the file names.
+    if hunks:
         return hunks
+    # No line differs.
     return after if whole else _unseen_change(before, after)
 
 

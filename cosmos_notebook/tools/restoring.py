@@ -48,9 +48,12 @@ def restored(edited: str, source: str, masked: str) -> str:
     edited = with_files_put_back(edited, source)
     if MASK not in edited:
         return edited
-    if masked != source:
-        [whole] = _with_secrets(edited, [(0, len(edited))], _hidden_in(source, masked), masked)
-        return whole
+    source_has_secrets = masked != source
+    if source_has_secrets:
+        whole_span = (0, len(edited))
+        [whole_text] = _with_secrets(edited, [whole_span], _hidden_in(source, masked), masked)
+        return whole_text
+    # With no secret to put back, a new *** in a secret's place would be written as three stars.
     if _masks_in_place_of_secrets(edited) > _masks_in_place_of_secrets(source):
         raise Refusal(_NO_ORIGINAL)
     return edited
@@ -64,14 +67,16 @@ def restored_replacements(
     They are judged together and in the whole text, since two may swap the secrets that they hold.
     """
     if masked == source or not any(MASK in edit.old + edit.new for edit in edits):
-        return [Replacement(edit.old, restored(edit.new, source, source)) for edit in edits]
+        # There is no secret to put back, but each new text is checked and gets its embedded files.
+        return [Replacement(edit.old, restored(edit.new, source, masked=source)) for edit in edits]
     for edit in edits:
         _check_is_whole(edit.new, source)
         if MASK in edit.old + edit.new and masked.count(edit.old) != 1:
             raise Refusal("The old text is not there exactly once. Give it as you read it.")
-    placed = [edit for edit in edits if masked.count(edit.old) == 1]
-    placed.sort(key=lambda edit: masked.index(edit.old))
-    unmasked = dict(zip(placed, _unmasked(placed, source, masked), strict=True))
+    # An edit whose old text is missing or repeated holds no mask, and passes as it is.
+    located = [edit for edit in edits if masked.count(edit.old) == 1]
+    located.sort(key=lambda edit: masked.index(edit.old))
+    unmasked = dict(zip(located, _unmasked(located, source, masked), strict=True))
     return [unmasked.get(edit, edit) for edit in edits]
 
 
@@ -83,8 +88,8 @@ def _unmasked(edits: list[Replacement], source: str, masked: str) -> list[Replac
     hidden = _hidden_in(source, masked)
     edited = ""
     end = 0  # Of the latest old text, in the masked text.
-    old_texts = []
-    new_spans = []
+    old_texts = []  # As the source has them.
+    new_spans = []  # Where each new text lies in `edited`.
     for edit in edits:
         start = masked.index(edit.old)
         if start < end:
@@ -104,22 +109,26 @@ def _check_is_whole(edited: str, source: str) -> None:
 
 
 def _with_secrets(edited: str, spans: list[Span], hidden: list[_Hidden], masked: str) -> list[str]:
-    """Return the text of each span of `edited`, with the right secret for each mask in it."""
-    masks = Masks(edited)
-    rewrite = Rewrite(Masks(masked), [each.secret for each in hidden], masks)
+    """Return the text of each span of `edited`, with the right secret for each mask in it.
+
+    `hidden` are the secrets of `masked`. Raises Refusal if it is unclear which one a mask means.
+    """
+    new_masks = Masks(edited)
+    secrets = [each.secret for each in hidden]
+    rewrite = Rewrite(old=Masks(masked), secrets=secrets, new=new_masks)
     texts = []
     for start, end in spans:
         pieces = []
-        done = start
-        for number, at in enumerate(masks.starts):
-            if not start <= at < end:
+        copied_up_to = start
+        for number, mask_start in enumerate(new_masks.starts):
+            if not start <= mask_start < end:
                 continue
             secret = rewrite.secret_of(number)
             if secret is None:
                 raise Refusal(_UNCLEAR)
-            pieces += [edited[done:at], secret]
-            done = at + len(MASK)
-        texts.append("".join([*pieces, edited[done:end]]))
+            pieces += [edited[copied_up_to:mask_start], secret]
+            copied_up_to = mask_start + len(MASK)
+        texts.append("".join([*pieces, edited[copied_up_to:end]]))
     return texts
 
 

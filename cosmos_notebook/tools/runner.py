@@ -1,4 +1,7 @@
-"""Runs our own tools, for a live turn or a replayed one. Approval has come before."""
+"""Runs our own tools, for a live turn or a replayed one. Approval has come before.
+
+A deed is something done outside the kernel that must not be done twice, such as running a program.
+"""
 
 from concurrent.futures import Future
 from dataclasses import replace
@@ -28,13 +31,15 @@ def start_call(
         job.post(show)
 
     def work() -> Outcome:
-        effects.calls_ended()  # One of the agent's own may have run just before.
+        """Run the tool, and return its masked outcome, with whether it did a deed."""
+        # Count the file changes so far, lest those of the agent's own last call pass for ours.
+        effects.calls_ended()
         deeds_before = effects.deeds
         try:
             result = tool.run(call.arguments, effects, show_progress)
         except Refusal as refusal:
             result = Outcome(str(refusal), failed=True, repeats=False)
-        effects.calls_ended()
+        effects.calls_ended()  # Files that the tool changed may add a deed.
         return replace(
             result,
             text=well_formed(mask(result.text)),
@@ -51,6 +56,7 @@ def start_call(
 
 
 def _copy_result(done: Future[Outcome], call: ToolCall) -> None:
+    """Copy a finished tool's outcome into its call. If the tool raised, the call is "stopped"."""
     if done.exception():
         call.status = "stopped"
         return

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import partial
@@ -23,12 +23,16 @@ from .tool import OnProgress, Outcome, Tool, schema
 
 MAX_RESULTS = 200
 MAX_SECONDS = 20
+_SHOWN_BEFORE_A_MATCH = 150  # Characters.
 _SKIPPED = ("__pycache__", "node_modules", "site-packages")
 _TEXT = {"type": "string"}
 
 
 def searching_tools(effects: TurnEffects, mask: Masker) -> list[Tool]:
+    """Make the `ls`, `grep` and `find` tools for one turn."""
+
     def action(arguments: dict[str, Any]) -> Searches:
+        """Describe a call. Its path starts at the turn's present folder, which %cd may move."""
         path = name_of(_path_in(arguments, effects.here), effects.folder)
         return Searches(path, str(arguments.get("pattern") or ""))
 
@@ -36,15 +40,15 @@ def searching_tools(effects: TurnEffects, mask: Masker) -> list[Tool]:
     grep = "Search text files for a regular expression. Notebooks are left out: read those."
     find = "Find files by a pattern such as *.csv."
     return [
-        Tool("ls", listing, schema([], path=_TEXT), _ls, action=action),
+        Tool("ls", listing, schema(required=[], path=_TEXT), _ls, action=action),
         Tool(
             "grep",
             grep,
-            schema(["pattern"], pattern=_TEXT, path=_TEXT),
+            schema(required=["pattern"], pattern=_TEXT, path=_TEXT),
             partial(_grep, mask),
             action=action,
         ),
-        Tool("find", find, schema(["pattern"], pattern=_TEXT), _find, action=action),
+        Tool("find", find, schema(required=["pattern"], pattern=_TEXT), _find, action=action),
     ]
 
 
@@ -56,26 +60,27 @@ def _ls(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) 
     folder = _existing_path(arguments, effects)
     try:
         paths = sorted(folder.iterdir()) if folder.is_dir() else [folder]
-        return _listed(
-            (f"{p.name}/" if p.is_dir() else p.name for p in paths if _is_shown(p.name)),
-            "It is empty.",
-        )
+        shown = (path for path in paths if _is_shown(path.name))
+        names = (f"{path.name}/" if path.is_dir() else path.name for path in shown)
+        return _listed(names, otherwise="It is empty.")
     except OSError as error:
         raise Refusal(f"Cannot list it: {error.strerror}.") from None
 
 
 def _find(arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress) -> Outcome:
+    """Run `find`: list the files whose paths match a shell pattern, whatever their case."""
     pattern = str(arguments.get("pattern")).lower().removeprefix("./")
     # fnmatch has no `**`, and a pattern should match in any subfolder too.
     forms = {pattern, pattern.replace("**/", ""), f"*/{pattern}"}
     names = (name_of(path, effects.here) for path in _files(_existing_path(arguments, effects)))
     found = (name for name in names if any(fnmatch(name.lower(), form) for form in forms))
-    return _listed(found, "No file matches.")
+    return _listed(found, otherwise="No file matches.")
 
 
 def _grep(
     mask: Masker, arguments: dict[str, Any], effects: TurnEffects, _progress: OnProgress
 ) -> Outcome:
+    """Run `grep`: list the lines that match a regular expression, with their secrets masked."""
     try:
         pattern = regex.compile(str(arguments.get("pattern")))
     except (regex.error, RecursionError) as error:
@@ -84,30 +89,40 @@ def _grep(
     deadline = time.monotonic() + MAX_SECONDS
 
     def search(line: str) -> regex.Match[str] | None:
+        """Find the pattern in a line. Raises Refusal once the whole call is out of time."""
         _check_deadline(deadline)
         try:
             return pattern.search(line, timeout=max(0.001, deadline - time.monotonic()))
         except (TimeoutError, MemoryError):
             raise _too_slow() from None
 
-    def matches(path: Path) -> Iterator[str]:
-        """Yield `file:line: excerpt` for each match. A file with one becomes an input."""
-        masked_file = None  # Its lines, masked as a whole. Read at the first match.
-        for number, line in enumerate(_lines_of(path), 1):
-            if not search(line):
-                continue
-            if masked_file is None:
-                effects.inputs.read_file(path)
-                learn_from_file(path, mask)
-                masked_file = masked_lines(path)
-            masked = mask(masked_file[number - 1] if number <= len(masked_file) else line)
-            # Searched again, because a match inside a secret would tell what it holds.
-            if found := search(masked.removesuffix("\r")):
-                around = masked[max(0, found.start() - 150) :][:1000]
-                yield f"{name_of(path, effects.here)}:{number}: {one_line(around, 300)}"
-
+    # A file that was asked for by name is searched, whatever its kind.
     paths = (path for path in _files(start) if path == start or _is_searched(path))
-    return _listed((line for path in paths for line in matches(path)), "Nothing matches.")
+    lines = (line for path in paths for line in _matches_in(path, search, mask, effects))
+    return _listed(lines, otherwise="Nothing matches.")
+
+
+def _matches_in(
+    path: Path, search: Callable[[str], regex.Match[str] | None], mask: Masker, effects: TurnEffects
+) -> Iterator[str]:
+    """Yield `file:line: excerpt` for each line of a file that still matches once it is masked.
+
+    A file with any match becomes an input of the turn, so that a replay notices if it changes.
+    """
+    masked_file = None  # Its lines, masked as a whole. Read at the first match.
+    for number, line in enumerate(_lines_of(path), start=1):
+        if not search(line):
+            continue
+        if masked_file is None:
+            effects.inputs.read_file(path)
+            learn_from_file(path, mask)  # Teaches `mask` the file's secrets.
+            masked_file = masked_lines(path)  # Of a huge file, only the first lines.
+        masked = mask(masked_file[number - 1] if number <= len(masked_file) else line)
+        # Searched again, because a match inside a secret would tell what it holds.
+        if match := search(masked.removesuffix("\r")):
+            excerpt_start = max(0, match.start() - _SHOWN_BEFORE_A_MATCH)
+            excerpt = masked[excerpt_start:][:1000]
+            yield f"{name_of(path, effects.here)}:{number}: {one_line(excerpt, 300)}"
 
 
 def _lines_of(path: Path) -> Iterator[str]:

@@ -46,9 +46,10 @@ class Outcome:
 
     @property
     def digest(self) -> str:
-        """The steady digest (see noise.py) by which a replay compares the result."""
+        """The digest by which a replay compares the result. It can overlook noise in the text."""
         pictures = [each.data for each in self.images]
         rest = (self.failed, pictures, self.evidence)
+        # `blank` takes noise, such as memory addresses, out of a text. See noise.py.
         return steady_digest(lambda blank: (blank(self.steady_text, self.source), rest))
 
 
@@ -77,6 +78,7 @@ class Tool:
     action: Callable[[dict[str, Any]], Action] = lambda _: Other()
 
     def to_wire(self) -> dict[str, Any]:
+        """Describe the tool for the agent, with the other names that its arguments may go by."""
         return {
             "name": self.name,
             "description": self.description,

@@ -63,11 +63,11 @@ def picture_of(source: Any) -> Image:
         return picture(source.data)
     if isinstance(source, bytes):
         return picture(source)
-    if hasattr(source, "savefig"):
+    if hasattr(source, "savefig"):  # A matplotlib figure.
         buffer = io.BytesIO()
         dpi = min(100, SCALED_TO / max(source.get_size_inches()))
         source.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
         return picture(buffer.getvalue())
-    if hasattr(source, "getexif"):
+    if hasattr(source, "getexif"):  # A PIL image.
         return _scaled(source)
     raise ValueError("it is no path, figure or PIL image")

@@ -41,6 +41,7 @@ def masked_value(value: ShownValue, mask: Masker) -> ShownValue:
 
 
 def masked_block(block: Block, mask: Masker) -> Block:
+    """Return a copy of a block with its texts masked. A call's rich results stay as they are."""
     match block:
         case Text():
             return replace(block, text=mask(block.text))
@@ -65,6 +66,7 @@ def _masked_if_any(text: str | None, mask: Masker) -> str | None:
 
 
 def _masked_action(action: Action, mask: Masker) -> Action:
+    """Return an action with its code, content or pattern masked. Paths stay as they are."""
     match action:
         case RunsCommand():
             return replace(action, command=mask(action.command))

@@ -25,7 +25,7 @@ def call_subject(call: ToolCall) -> str:
 
 def _words_for(call: ToolCall) -> str:
     """Return the text that best tells a call from others: its code, command, path or the like."""
-    if call.code:
+    if call.code:  # The source of a cell that it ran.
         return call.code
     match action := call.action:
         case RunsCommand():

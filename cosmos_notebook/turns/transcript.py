@@ -36,6 +36,7 @@ def entries_of(turns: Iterable[Turn]) -> list[Speech | ToolCall]:
 
 
 def _entries_of(turn: Turn) -> Iterator[Speech | ToolCall]:
+    """Yield the prompt with its context, then the model's words and calls, but not its thinking."""
     yield Speech("user", f"{turn.context}\n\n{turn.prompt}".strip())
     for block in turn.blocks:
         if isinstance(block, ToolCall):

@@ -36,9 +36,11 @@ class Usage(WireModel):
 
     @property
     def dollars(self) -> float | None:
-        """None where tokens were used at no stated price: the agent writes that as 0."""
-        amount = self.cost.amount if isinstance(self.cost, Cost) else self.cost or 0.0
-        return amount if amount or not self.tokens else None
+        """The cost, or None where tokens were used at no stated price, which agents write as 0."""
+        amount = self.cost.amount if isinstance(self.cost, Cost) else (self.cost or 0.0)
+        if not amount and self.tokens:
+            return None
+        return amount
 
     def __add__(self, other: Usage) -> Usage:
         return Usage(

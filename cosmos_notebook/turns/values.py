@@ -34,7 +34,7 @@ def _secrets_in_columns(frame: Any) -> list[str]:
         names = [name for name in frame.columns if isinstance(name, str) and is_secret_name(name)]
         if not names:
             return []
-        ends = [frame.head(_MAX_ITEMS), frame.tail(_MAX_ITEMS)]
+        ends = [frame.head(_MAX_ITEMS), frame.tail(_MAX_ITEMS)]  # The rows that may be shown.
         cells = ((name, cell) for rows in ends for name in names for cell in rows[name])
         return list(secrets_among(cells))
     except Exception:  # It is no frame.
@@ -42,7 +42,10 @@ def _secrets_in_columns(frame: Any) -> list[str]:
 
 
 def _text_of(value: Any, mask: Masker) -> str:
-    """Pretty-print a value, with only the first items of a long collection. Nothing is masked."""
+    """Pretty-print a value, with only the first items of a long collection. Nothing is masked.
+
+    A value in which `mask` finds a secret gets its plain repr, so that the caller can mask it.
+    """
     kind = type(value)
     rest = ""
     if kind in (list, tuple, set, dict) and len(value) > _MAX_ITEMS:
