@@ -6,6 +6,7 @@ model. A "talk" is the history of a notebook's side panel.
 
 import re
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -36,7 +37,7 @@ from .reruns import Reruns
 from .runner import JobRunner, outcome_of
 from .screen import Screen
 from .settings import Auggie
-from .talks import Talks
+from .talks import OpenTalk, Talks
 
 EXAMPLE_PROVIDER = "scripted-example"
 
@@ -59,19 +60,22 @@ class App:
         self.reruns = Reruns(self.live_kernel)
         self.buttons = TurnButtons(front_end, self.reruns) if front_end else None
         self.screen = Screen(shell, settings, front_end)
-        self.runner = JobRunner(self.screen, self.live_kernel.running, self._close_idle_agents)
+        self.runner = JobRunner(
+            self.screen, in_agents_code=self.live_kernel.running, after_job=self._close_idle_agents
+        )
         self.last_conversation: Conversation | None = None  # Where the latest turn began.
         # By the notebook's key, and then by the conversation's name.
         self._conversations: dict[str, dict[str, Conversation]] = {}
         self.servers: dict[str, Server] = {}  # Those that `%auggie connect` has added, by name.
         self.stand_in: Server | None = None
         self.last: Turn | None = None  # The latest turn to begin, in any conversation.
-        self.consents = Consents()
+        self.consents = Consents()  # What the user has chosen to allow always.
         self._mask = Masker()
-        self._keeper = Keeper(self.folder, cosmos_home() / "undo")
+        self._keeper = Keeper(self.folder, cosmos_home() / "undo")  # Holds what undo needs.
         self._closed = False
         self._opening_lock = threading.RLock()
         if front_end:
+            # What the user's next cell does to variables must not count as a turn's work.
             front_end.log.before_cell.append(lambda _: self.live_kernel.end_watch())
             front_end.log.after_cell.append(self._after_cell)
 
@@ -104,7 +108,7 @@ class App:
             conversation = by_name[name]
             if not conversation.queue.jobs:
                 with suppress(UsageError, SetupError):  # A turn says what is wrong with the choice.
-                    conversation.follow(Profile(self.settings.agent))
+                    conversation.follow(Profile(agent=self.settings.agent))
             return conversation
 
     def new_conversation(self, name: str = MAIN) -> Conversation:
@@ -116,7 +120,12 @@ class App:
 
         main_thread = MainThreadExecutor(self.screen.kernel, self.pump, is_cell_running)
         conversation = Conversation(
-            new_agent(self._permits), self.consents, name, main_thread, self._keeper, self._permits
+            new_agent(self._permits),
+            consents=self.consents,
+            name=name,
+            main_thread=main_thread,
+            keeper=self._keeper,
+            permits=self._permits,
         )
         conversation.start_afresh()
         return conversation
@@ -129,12 +138,13 @@ class App:
         `model` and `thinking` beat the conversation's own choices, which beat the settings.
         """
         settings = self.settings
+        stand_in = [self.stand_in] if self.stand_in else []
         return Profile(
             agent=settings.agent,
             cwd=settings.cwd or str(_working_folder()),
             model=model or conversation.model or settings.model,
             thinking=thinking or conversation.thinking or settings.thinking,
-            servers=(*self.servers.values(), *filter(None, [self.stand_in])),
+            servers=(*self.servers.values(), *stand_in),
             trust_folder=settings.trust_folder,
         )
 
@@ -179,8 +189,9 @@ class App:
         conversation = conversation or self.conversation()
         if self.stand_in is None:
             return False
-        if model := self.profile(conversation, model).model:
-            return model.startswith(EXAMPLE_PROVIDER)
+        named_model = self.profile(conversation, model).model
+        if named_model:
+            return named_model.startswith(EXAMPLE_PROVIDER)
         # No model is named, so the agent's default decides. With none, the stand-in answers.
         with suppress(SetupError):
             chosen = self.describe_agent(conversation).abilities.model
@@ -196,7 +207,7 @@ class App:
 
     def recall_talk(self, conversation: Conversation) -> None:
         """Have the conversation remember what was said in the panel before this kernel began."""
-        if self.front_end and (opened := self.talks.find(self.document())):
+        if opened := self._running_notebooks_talk():
             self.talks.remind(opened, conversation)
 
     def end_talk(self, conversation: Conversation) -> None:
@@ -204,8 +215,12 @@ class App:
 
         A later kernel then does not recall what was said before this point.
         """
-        if self.front_end and (opened := self.talks.find(self.document())):
-            opened.talk.begin_anew(conversation.name, lasting=self.settings.replay_mode() != "off")
+        if opened := self._running_notebooks_talk():
+            is_recording = self.settings.replay_mode() != "off"
+            opened.talk.begin_anew(conversation.name, lasting=is_recording)
+
+    def _running_notebooks_talk(self) -> OpenTalk | None:
+        return self.talks.find(self.document()) if self.front_end else None
 
     def stop_jobs_of(self, cell: str) -> None:
         """Stop a cell's background turns, because it is running again.
@@ -220,7 +235,7 @@ class App:
     def start_agent(self, conversation: Conversation) -> None:
         """Start the agent with the conversation's history, waiting for earlier jobs to end."""
         start = partial(conversation.start_agent, profile=self.profile(conversation))
-        outcome_of(self.runner.run(conversation, Turn(), start, view=View))
+        self._run_unseen(conversation, start)
 
     def describe_agent(self, conversation: Conversation) -> Description:
         """Return the agent's state, models and abilities, starting it if need be.
@@ -231,8 +246,13 @@ class App:
         is_in_a_turn = conversation.queue.jobs and agent.describe().state == "running"
         if not is_in_a_turn:
             start = partial(conversation.look_at_agent, profile=self.profile(conversation))
-            outcome_of(self.runner.run(conversation, Turn(), start, view=View))
+            self._run_unseen(conversation, start)
         return conversation.agent.describe()
+
+    def _run_unseen(self, conversation: Conversation, work: Callable[[Job], object]) -> None:
+        """Run work as a job that shows nothing, wait for it, and raise its error if it fails."""
+        job = self.runner.run(conversation, Turn(), work, view=View)
+        outcome_of(job)
 
     def is_in_run_all(self) -> bool:
         """Whether the running cell is one of many, or nobody is there."""
@@ -247,22 +267,22 @@ class App:
             if conversation.undoing:
                 conversation.undoing.clear()
             for job in list(conversation.queue.jobs):
-                job.end_early(Cancelled())
-                settle(job.done, Cancelled())
+                job.end_early(Cancelled())  # Marks its turn as stopped.
+                settle(job.done, Cancelled())  # Frees whoever waits for it.
 
     def _permits(self, call: ToolCall, folder: Path) -> bool:
         """Whether the approval setting allows a tool call without asking.
 
-        This rules calls between turns, which only `auggie.client` can cause.
+        This decides on calls between turns, which only `auggie.client` can cause.
         """
         with suppress(UsageError):  # A bad setting allows nothing.
             rights = rights_needed(call, folder)
-            mode = self.settings.approve_mode(None)
-            return decide(rights, mode, set()) == "allow"
+            mode = self.settings.approve_mode(flag=None)
+            return decide(rights, mode, allowed=set()) == "allow"
         return False
 
     def _after_cell(self, _run: object) -> None:
-        """Drop the cell's rerun request, and let background jobs use the main thread."""
+        """Drop any button's request for this run, and let background jobs use the main thread."""
         self.reruns.note_cell_ran(self.screen.place)
         for conversation in self.every_conversation:
             conversation.main_thread.run_between_cells()

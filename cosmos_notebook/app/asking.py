@@ -1,4 +1,8 @@
-"""One turn, from a prompt to its output. The cell magic and `auggie.ask` both come through here."""
+"""One turn, from a prompt to its output. The cell magic and `auggie.ask` both come through here.
+
+A turn is "live" if the model is asked, and not replayed from a recording. A "place" is a notebook
+and a cell's id. The "talk" is the side panel's history.
+"""
 
 from concurrent.futures import Future
 from dataclasses import replace
@@ -55,6 +59,7 @@ def _as_a_rerun(app: App, question: Question) -> Question:
     if is_in_panel(cell_id):
         return replace(question, fresh=True)
     rerun, request = app.reruns.begin(place, app.document())
+    # A cell that is run by hand may ask the model again, but not where a replay is demanded.
     may_go_live = question.replay != "only" and not question.with_side_effects
     return replace(
         question,
@@ -70,6 +75,7 @@ def _run_turn(
     """Run the turn. Returns its outcome, or its Handle if it was asked for in the background."""
     workspace = workspace_for(app, question.profile, question.prompt)
     namespace = app.live_kernel.variables.namespace
+    # The values of the prompt's $`references`, and its images.
     attached = attach(question.prompt, flags.images, namespace, workspace.mask)
     question = replace(question, attached=attached)
     if question.options.get("scripted"):
@@ -79,17 +85,23 @@ def _run_turn(
         app.stop_jobs_of(question.origin.cell)
     work = partial(_answer, app, conversation, question, workspace, app.screen.place)
     is_queued = bool(conversation.queue.jobs)
-    goes_on = partial(_goes_on_in_background, conversation, question, is_queued)
+
+    def leaves_its_cell(job: Job) -> bool:
+        if not flags.background:
+            return False
+        return _goes_on_in_background(conversation, question, job, is_queued=is_queued)
+
     job = app.runner.run(
         conversation,
         turn,
         work,
         view=partial(_view, app, conversation, question, workspace.mask, flags),
-        leave_if=lambda job: flags.background and goes_on(job),
+        leave_if=leaves_its_cell,
     )
     _offer_proposals(app, turn)
     # A magic that was stopped quietly must not raise. A call from Python has a value to return.
-    ends_without_error = job.ends_quietly and flags.line is not None
+    is_a_magic = flags.line is not None
+    ends_without_error = job.ends_quietly and is_a_magic
     result = None
     if not (job.in_background or ends_without_error):
         result = outcome_of(job)
@@ -110,9 +122,10 @@ def _view(
             id=cell_id,
             source=f"%%auggie {flags.line}".rstrip() + f"\n{question.prompt}",
             conversation=conversation.name,
-            after=app.front_end.log.stamp["panel"].get("last"),
+            after=app.front_end.log.stamp["panel"].get("last"),  # The last cell with text.
         )
-        view.on_settled = partial(Panel(app, app.front_end, notebook).note_turn, entry, mask)
+        panel = Panel(app, app.front_end, notebook)
+        view.on_settled = partial(panel.note_turn, entry, mask)
     return view
 
 
@@ -136,7 +149,7 @@ def _answer(
                 job.turn.blocks.append(warning)
     finally:
         past = conversation.latest
-        if place and past and past.turn is job.turn:
+        if place and past and past.turn is job.turn:  # Else it failed too early to be remembered.
             app.reruns.note_turn(place, question.origin.execution, past)
         if app.buttons and place:
             app.buttons.offer(conversation, job.turn, place)
@@ -144,7 +157,7 @@ def _answer(
 
 
 def _goes_on_in_background(
-    conversation: Conversation, question: Question, is_queued: bool, job: Job
+    conversation: Conversation, question: Question, job: Job, *, is_queued: bool
 ) -> bool:
     """Whether a turn with `--bg` really leaves its cell free.
 
@@ -153,12 +166,12 @@ def _goes_on_in_background(
     """
     if not job.view.outlives_its_cell:
         return False
-    decided: Future[None] = Future()
-    for each in (job.gone_live, job.done):
-        each.add_done_callback(lambda _: settle(decided, None))
+    live_or_ended: Future[None] = Future()
+    for future in (job.gone_live, job.done):
+        future.add_done_callback(lambda _: settle(live_or_ended, None))
     if not is_queued:
-        conversation.main_thread.serve_until(decided)
-    job.cell = question.origin.cell
+        conversation.main_thread.serve_until(live_or_ended)
+    job.cell = question.origin.cell  # So that running the cell again stops this job.
     return is_queued or job.gone_live.done()
 
 

@@ -2,7 +2,8 @@
 
 To "offer" a button is to show it, and to "withdraw" it is to remove it. A "place" is a notebook and
 a cell's id. A "marked" turn is a replayed answer that may be out of date. A "move" is an undo or a
-redo. "Deeds" are Python that changed files or ran programs, which a replay skips.
+redo. "Deeds" are Python that changed files or ran programs, which a replay skips. A cell is
+"stale" if its output may rest on something that a turn has changed.
 """
 
 from dataclasses import dataclass
@@ -78,18 +79,20 @@ class TurnButtons:
         if _CAN_BE_ASKED_AGAIN.intersection(turn.marks):
             actions[ASK_AGAIN] = partial(self._run_again, place, RerunRequest(fresh=True))
         if past.skipped_deeds:
-            actions[RUN_DEEDS] = partial(
-                self._run_again, place, RerunRequest(with_side_effects=True)
-            )
+            with_deeds = RerunRequest(with_side_effects=True)
+            actions[RUN_DEEDS] = partial(self._run_again, place, with_deeds)
         if marked := [each for each in conversation.marked if each.past is past]:
             actions[ACCEPT] = partial(self._accept, conversation, marked)
             if len(conversation.marked) > 1:
-                self._offer_for_all(conversation, notebook, actions)
-        self.withdraw_undo()
-        if has_changes and not turn.replayed_from:
+                for_all = self._actions_for_all_marked(conversation, notebook)
+                actions |= for_all
+                self._offer_under_first_of_two(conversation, notebook, for_all)
+        is_live = not turn.replayed_from
+        self.withdraw_undo()  # Only the latest turn has that button.
+        if is_live and has_changes:
             actions[UNDO] = partial(self._move, conversation, Side.BEFORE)
-        if turn.tool_calls and not turn.replayed_from and self._presence.stale(notebook):
-            self._presence.withdraw(RUN_STALE, notebook)
+        if is_live and turn.tool_calls and self._presence.stale(notebook):
+            self._presence.withdraw(RUN_STALE, notebook)  # From under earlier turns.
             actions[RUN_STALE] = partial(self._run_stale, place, dict(actions))
         self._presence.offer(place, actions)
 
@@ -109,22 +112,29 @@ class TurnButtons:
             self._channel.tell(page, "runAll")
         return len(cells)
 
-    def _offer_for_all(self, conversation: Conversation, notebook: str, actions: Actions) -> None:
-        """Add to `actions` the two buttons that act on all marked turns at once."""
+    def _actions_for_all_marked(self, conversation: Conversation, notebook: str) -> Actions:
+        """Return the two buttons that act on all marked turns at once."""
 
         def accept_all(page: Page) -> None:
             for cell in filter(None, (each.cell for each in conversation.marked)):
                 self.withdraw((notebook, cell))
             self._accept(conversation, list(conversation.marked), page)
 
-        for_all: Actions = {
+        return {
             ASK_ALL_AGAIN: partial(self.ask_marked_again, conversation, notebook),
             ACCEPT_ALL: accept_all,
         }
-        actions |= for_all
-        if len(conversation.marked) == 2 and (first := conversation.marked[0].cell):
-            for label, action in for_all.items():  # It was alone when it was marked.
-                self._presence.add_offer((notebook, first), label, action)
+
+    def _offer_under_first_of_two(
+        self, conversation: Conversation, notebook: str, for_all: Actions
+    ) -> None:
+        """When a second turn is marked, give the first the `for_all` buttons that it lacked."""
+        if len(conversation.marked) != 2:
+            return
+        first_cell = conversation.marked[0].cell
+        if first_cell:
+            for label, action in for_all.items():
+                self._presence.add_offer((notebook, first_cell), label, action)
 
     def _run_stale(self, place: Place, others: Actions, page: Page) -> None:
         """Have the page run the stale cells. A click removes all buttons, so restore `others`."""

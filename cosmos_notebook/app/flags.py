@@ -37,18 +37,20 @@ class Parser(argparse.ArgumentParser):
 
     def read(self, words: list[str]) -> argparse.Namespace:
         """Parse the words, and explain any unknown flag or stray word in a UsageError."""
-        known, rest = self.parse_known_args(words)
-        flags = [word for word in rest if word.startswith("-")]
-        if {"-h", "--help"} & {*flags}:
+        parsed, unparsed = self.parse_known_args(words)
+        unknown = [word for word in unparsed if word.startswith("-")]
+        if {"-h", "--help"} & {*unknown}:
             raise UsageError("For help, run `%%auggie?` or `%auggie help`.")
-        if flags:
-            raise UsageError(f"{self.prog} has no flag {flags[0]}.{suggest(flags[0], self.flags)}")
-        if hasattr(known, "words"):  # argparse leaves over those that follow a flag.
-            known.words += rest
-        elif rest:
+        if unknown:
+            hint = suggest(unknown[0], self.flags)
+            raise UsageError(f"{self.prog} has no flag {unknown[0]}.{hint}")
+        takes_words = hasattr(parsed, "words")
+        if takes_words:
+            parsed.words += unparsed  # argparse leaves over the words that follow a flag.
+        elif unparsed:
             where = " The prompt goes on the lines below." if "%%" in self.prog else ""
-            raise UsageError(f"{self.prog} does not take {' '.join(rest)!r}.{where}")
-        return known
+            raise UsageError(f"{self.prog} does not take {' '.join(unparsed)!r}.{where}")
+        return parsed
 
 
 def split(line: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 A "talk" is the panel's history, and an "entry" is one turn of it. A "page" is a browser tab that
 has the notebook open, and `news` is a message from one. An "offer" is a button.
+`stored` is an entry's recording. "Panel variables" are those that the Python of an entry has set
+and no cell has, so that Run All would lack them.
 """
 
 import re
@@ -66,7 +68,7 @@ class Panel:
         opened = self.app.talks.open(self.notebook, Path(news["path"]).name, news["cells"])
         opened.is_shown = True
         self._send(page, opened, opened.talk.entries)
-        self.app.talks.remind(opened, self._conversation)
+        self.app.talks.remind(opened, self._conversation)  # Of the talk from before this kernel.
         self.look_at_agent()
 
     def send_earlier(self, page: Page, news: dict[str, Any]) -> None:
@@ -82,7 +84,7 @@ class Panel:
             return
         if opened.is_shown and _MAY_SET_US_UP.search(run.source):
             self.look_at_agent()
-        elif opened.is_shown and "auggie" in run.source:
+        elif opened.is_shown and "auggie" in run.source:  # It may have added to the cost.
             self._tell_status()
         if opened.panel_variables:
             self._note_use_of_variables(opened, run)
@@ -135,16 +137,19 @@ class Panel:
             return
         shown = masked_turn(turn, mask)
         entry = entry.model_copy(update={"turn": stored_form(shown), "source": mask(entry.source)})
-        opened.talk.add(entry, lasting=self.app.settings.replay_mode() != "off")
+        is_recording = self.app.settings.replay_mode() != "off"
+        opened.talk.add(entry, lasting=is_recording)
         self._forget_variables_of(entry)
         if stored := opened.talk.recordings_of([entry]).get(entry.id):
             self._offer(entry, stored)
-            if _python_of(stored) and not stored.recording.undone:
-                opened.panel_variables |= dict.fromkeys(stored.recording.bound, entry)
+            opened.panel_variables |= dict.fromkeys(_variables_set_by(stored), entry)
         self._tell_status()
 
     def _send(self, page: Page, opened: OpenTalk, entries: Sequence[TalkEntry]) -> None:
-        """Send a page the last of `entries`, with their buttons, and say whether there are more."""
+        """Send a page the last of `entries`, with their buttons, and say whether there are more.
+
+        Any variable that they set and this kernel lacks is noted as a panel variable.
+        """
         latest = entries[-_ENTRIES_PER_MESSAGE:]
         shown = [
             {"id": each.id, "source": each.source, "outputs": _outputs_of(each)} for each in latest
@@ -156,9 +161,9 @@ class Panel:
                 continue
             stored = recordings[entry.id]
             self._offer(entry, stored)
-            if _python_of(stored) and not stored.recording.undone:
+            if variables := _variables_set_by(stored):
                 namespace = self.app.live_kernel.variables.namespace
-                lost_in_a_restart = set(stored.recording.bound) - namespace.keys()
+                lost_in_a_restart = set(variables) - namespace.keys()
                 opened.panel_variables |= dict.fromkeys(lost_in_a_restart, entry)
 
     def _offer(self, entry: TalkEntry, stored: Stored) -> None:
@@ -178,7 +183,7 @@ class Panel:
         return self._opened.talk.recordings_of([entry]).get(entry.id) if self._opened else None
 
     def _keep(self, entry: TalkEntry, page: Page) -> None:
-        """Have the page add an entry as a prompt cell, whose first run adopts its recording."""
+        """Have the page add an entry as a prompt cell, whose first run reuses its recording."""
         if stored := self._stored(entry):
             cell = str(uuid.uuid4())
             self.app.reruns.request((self.notebook, cell), RerunRequest(adopts=stored))
@@ -195,7 +200,7 @@ class Panel:
         if not (stored := self._stored(entry)):
             return
         try:
-            cells = cells_of(self.front_end.channel.ask(page, "look"))
+            cells = cells_of(self.front_end.channel.ask(page, "look"))  # The notebook as it is now.
         except PageError:
             return
         after = _cell_to_follow(cells, set(stored.recording.bound), default=entry.after or "")
@@ -225,7 +230,7 @@ class Panel:
             model = agents_model.full_name
         facts = [conversation.agent.kind, model or "no model"]
         with suppress(UsageError):  # A turn says what is wrong with the setting.
-            facts.append(f"approval: {self.app.settings.approve_mode(None)}")
+            facts.append(f"approval: {self.app.settings.approve_mode(flag=None)}")
         facts.append(cost_so_far(conversation.spent))
         advice = opened.advice or opened.talk.problem
         channel = self.front_end.channel
@@ -269,23 +274,30 @@ def warning_of_panel_python(conversation: Conversation, workspace: Workspace) ->
     return Notice(f"Run All will not repeat this Python, and {uses}.", "warning")
 
 
+def _variables_set_by(stored: Stored) -> list[str]:
+    """List the variables that a turn set, if it ran Python outside cells and is not undone."""
+    if _python_of(stored) and not stored.recording.undone:
+        return list(stored.recording.bound)
+    return []
+
+
 def _python_of(stored: Stored) -> str:
     """Join the Python that a turn ran outside cells. It is empty if no variable changed."""
     recording = stored.recording
-    calls = [each for at, each in recording.calls.items() if at not in recording.cell_runs]
-    done = [each.action for each in calls if each.status == "done"]
-    code = [each.code.strip() for each in done if isinstance(each, RunsPython)]
+    calls = [call for at, call in recording.calls.items() if at not in recording.cell_runs]
+    succeeded = [call.action for call in calls if call.status == "done"]
+    code = [action.code.strip() for action in succeeded if isinstance(action, RunsPython)]
     return "\n\n".join(code) if recording.bound or recording.mutated else ""
 
 
 def _outputs_of(entry: TalkEntry) -> list[dict[str, Any]]:
     """Render an entry as notebook outputs, which the panel draws as a cell would."""
     if entry.turn is None:
-        forms = [{"text/plain": "A new conversation began here."}]
+        bundles = [{"text/plain": "A new conversation began here."}]
     else:
         try:
             turn = entry.shown()
-            forms = [saved_forms(turn, show_error=True), *charts_of(turn)]
+            bundles = [saved_forms(turn, show_error=True), *charts_of(turn)]
         except ValueError:
-            forms = [{"text/plain": "This turn's file is damaged."}]
-    return [{"output_type": "display_data", "data": each, "metadata": {}} for each in forms]
+            bundles = [{"text/plain": "This turn's file is damaged."}]
+    return [{"output_type": "display_data", "data": each, "metadata": {}} for each in bundles]

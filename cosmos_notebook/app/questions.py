@@ -55,7 +55,7 @@ def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags)
     return Question(
         tidy_prompt(prompt),
         app.profile(conversation, flags.model, flags.thinking),
-        flags.returns,
+        returns=flags.returns,
         options={name: value for name, value in options.items() if value},
         approve=settings.approve_mode(flags.approve),
         tools=tools,
@@ -78,10 +78,12 @@ def workspace_for(app: App, profile: Profile, prompt: str = "") -> Workspace:
     if not app.front_end:
         return ScriptWorkspace(app.live_kernel, mask)
     settings = app.settings
-    budget = 0
+    budget = 0  # The characters of the notebook that the model may be sent.
     if settings.context:  # A small model's whole context must not go on the notebook.
         budget = min(settings.context_budget, _context_window(profile) // 2)
-    return NotebookWorkspace(app.live_kernel, app.document(), prompt, budget, mask, app.history)
+    return NotebookWorkspace(
+        app.live_kernel, app.document(), prompt, budget=budget, mask=mask, history=app.history
+    )
 
 
 def _check(prompt: str, flags: Flags) -> None:
@@ -105,8 +107,8 @@ def _origin(app: App) -> Origin:
     if not app.cell_log:
         return Origin()
     run = app.cell_log.run
-    cell_id = run.id if app.screen.place else None
-    return Origin(cell_id, run.source, run.execution)
+    cell_id = run.id if app.screen.place else None  # Some front ends give cells no ids.
+    return Origin(cell=cell_id, source=run.source, execution=run.execution)
 
 
 def _context_window(profile: Profile) -> int:

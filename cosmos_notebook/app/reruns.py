@@ -29,9 +29,8 @@ class RerunRequest:
     """What a button or a subcommand wants of a cell's next run."""
 
     fresh: bool = False  # Ask the model, and do not replay.
-    with_side_effects: bool = (
-        False  # A replay also runs the Python that changed files or ran programs.
-    )
+    # A replay also runs the Python that changed files or ran programs.
+    with_side_effects: bool = False
     adopts: Stored | None = None  # A turn of the panel, which the cell is to keep as its own.
 
 
@@ -66,11 +65,14 @@ class Reruns:
     def begin(self, place: Place, document: Document) -> tuple[Rerun, RerunRequest]:
         """Work out how a cell comes to ask, and take back the variables that its last run set.
 
+        Returns that Rerun, and the request for this run. If none was made, the request is to ask
+        afresh only where the user runs by hand a cell whose answer was out of date.
+
         Call this before reading the prompt's references, which must see the restored variables.
         """
         request = self._requests.get(place)
         last = self._last.get(place)
-        is_requested = request is not None
+        is_requested = request is not None  # Then the later turns stand: the rerun is `in_place`.
         if not last or last.execution == document.run.execution:  # No earlier execution has asked.
             request = request or RerunRequest()
             return Rerun(in_place=is_requested, adopts=request.adopts), request
@@ -85,14 +87,15 @@ class Reruns:
 
         If its turns ran cells, nothing is undone, because those cells still show their outputs.
         """
-        if any(call.code for each in last.turns for call in each.turn.tool_calls):
+        ran_cells = any(call.code for past in last.turns for call in past.turn.tool_calls)
+        if ran_cells:
             return TakenBack()
         changes = [change for each in last.turns for change in each.changes.of_variables]
         if not changes:
             return TakenBack()
         later_runs = [run for run in document.runs.by_id.values() if run.execution > last.execution]
         set_since = {name for run in later_runs for name in self._kernel.names_set_by(run.source)}
-        return TakenBack(changes, set_since)
+        return TakenBack(changes, kept=set_since)  # Making it does the undoing.
 
 
 def _is_run_alone(document: Document, since: int) -> bool:

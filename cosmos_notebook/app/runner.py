@@ -37,6 +37,7 @@ class JobRunner:
     ) -> Job:
         """Queue `work` as a job that fills `turn`, wait until it ends, and return the job.
 
+        `view` makes what shows the job's progress.
         If `leave_if(job)` is true, return without waiting, and the job goes on in the background.
         An interrupt stops the job and is not raised: `outcome_of` reports it.
         """
@@ -48,8 +49,8 @@ class JobRunner:
         ):
             try:
                 with interrupts_held():  # Else a job could start that we know nothing of.
-                    started = Job(turn, view(), conversation.main_thread.add)
-                    job = started
+                    started = Job(turn, view(), main_thread=conversation.main_thread.add)
+                    job = started  # The lambdas use `started`, whose type is never None.
                     conversation.queue.submit(job, lambda: work(started))
                     job.done.add_done_callback(lambda _: self.after_job())
                 if leave_if(job):
@@ -76,8 +77,8 @@ class JobRunner:
         """
         job.cancel()
         with suppress(TimeoutError, KeyboardInterrupt):
-            job.done.exception(_STOP_SECONDS)
-        job.end_early(Cancelled())
+            job.done.exception(timeout=_STOP_SECONDS)  # Only to wait.
+        job.end_early(Cancelled())  # Marks its turn as stopped, if it is still running.
 
     def perform(
         self, conversation: Conversation, work: Callable[[Job], T], doing: str = "Working"
@@ -102,6 +103,7 @@ class JobRunner:
 
 
 def _close_view(job: Job, *, show_error: bool) -> None:
+    """Draw the turn in its final form, and tell whoever listens for that, such as the panel."""
     job.view.close(job.turn, show_error=show_error)
     job.view.on_settled(job.turn)
 

@@ -46,7 +46,9 @@ class Screen:
             attended = on_main and self.attended
             if self._shell:  # IPython in a terminal.
                 return TextView(sys.stdout, mask, attended=attended)
-            return TextView(sys.stderr, mask, attended=True) if attended else View()  # A script.
+            if attended:  # A script, at a terminal.
+                return TextView(sys.stderr, mask, attended=True)
+            return View()  # It shows nothing.
         if not on_main or not self.attended:
             return SavedView(self._shell, mask, quiet=quiet)
         if self.has_widgets:
@@ -54,6 +56,8 @@ class Screen:
         return TextView(sys.stdout, mask, attended=True, hide_typing=True)
 
     def _widget_view(self, mask: Masker, *, quiet: bool) -> View:
+        """Make a view of widgets, whose job any open page of the notebook can also stop."""
+
         def stop(quietly: bool) -> None:
             view.job.stop(quietly)
 

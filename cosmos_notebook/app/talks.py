@@ -43,7 +43,7 @@ class Talks:
         """
         if notebook not in self._open:
             self._open[notebook] = OpenTalk(Talk(self._store, name, cells))
-        self._open[notebook].talk.follow(name, cells)
+        self._open[notebook].talk.follow(name, cells)  # Moves its file, after a rename.
         return self._open[notebook]
 
     def find(self, document: Document) -> OpenTalk | None:
@@ -67,10 +67,12 @@ class Talks:
         if conversation.name in opened.recalled:
             return
         opened.recalled.add(conversation.name)
-        if entries := opened.talk.since_the_start_of(conversation.name):
+        entries = opened.talk.since_the_start_of(conversation.name)  # Or its last `%auggie new`.
+        if entries:
             recordings = opened.talk.recordings_of(entries).values()
             job = Job(Turn())
             conversation.queue.submit(job, lambda: conversation.recall(recordings))
-            if conversation.queue.jobs == [job]:
+            is_the_only_job = conversation.queue.jobs == [job]
+            if is_the_only_job:
                 # Wait for it, or a background turn would think that it is queued behind a turn.
                 job.done.exception()

@@ -88,15 +88,24 @@ class _Auggie(Ours):
         """Answer each prompt, or a template for each of `rows`, by itself. See `AgentPool.map`."""
         app = current_app()
         if isinstance(prompts, Iterator):
-            prompts = list(prompts)
+            prompts = list(prompts)  # They are read twice.
         is_a_collection = isinstance(prompts, Iterable) and rows is None
         _refuse_references(prompts if is_a_collection else [prompts])
         main = app.conversation()
         flags = Flags(model=model, thinking=thinking, approve=approve, max_cost=max_cost)
-        template = question_of(app, main, "map", flags)  # Each item gets these settings.
+        # Each item is this question, with its own prompt in place of "map".
+        template = question_of(app, main, prompt="map", flags=flags)
         borrowed = main.agent if _can_lend_agent(app, main, template.profile) else None
         mask = app.masker(template.profile)
-        pool = Pool(workers, template, app.folder, borrowed, _result_file(app), mask, main.ledgers)
+        pool = Pool(
+            workers,
+            template,
+            app.folder,
+            borrowed=borrowed,
+            result_file=_result_file(app),
+            mask=mask,
+            ledgers=main.ledgers,  # The map's spend then counts in `%auggie cost`.
+        )
         with app.screen.quietly(), pool:
             if template.options.get("scripted"):
                 print(SCRIPTED)

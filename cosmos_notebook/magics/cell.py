@@ -20,16 +20,16 @@ def run_cell(app: App, line: str, prompt: str) -> Any:
     if _is_from_panel(app) and not line.strip():  # There, flags are typed before the prompt.
         line, prompt = leading_flags(prompt)
     given = cell_parser().read(split(line))
-    name = given.output
+    variable = given.output
     namespace = app.shell.user_ns
-    if name is not None and (not name.isidentifier() or keyword.iskeyword(name)):
-        raise UsageError(f"-o needs a variable's name, and {name!r} is not one.")
+    if variable is not None and (not variable.isidentifier() or keyword.iskeyword(variable)):
+        raise UsageError(f"-o needs a variable's name, and {variable!r} is not one.")
     answer_type = None
     if given.returns:
         answer_type = evaluate(given.returns, namespace, f"--as {given.returns}")
     flags = Flags(
         returns=answer_type,
-        output=name,
+        output=variable,
         images=given.image,
         model=given.model,
         thinking=given.thinking,
@@ -40,13 +40,13 @@ def run_cell(app: App, line: str, prompt: str) -> Any:
         rerun=given.rerun,
         append=given.append,
         background=given.bg,
-        binds=bool(name or given.returns),
+        binds=bool(variable or given.returns),
         line=line.strip(),
     )
     answer = take_turn(app, app.conversation(given.session), prompt, flags)
-    if name and flags.background:
-        namespace[name] = answer  # The handle. In the foreground, the turn binds its own answer.
-    is_the_cells_value = given.returns and not name and not flags.background
+    if variable and flags.background:
+        namespace[variable] = answer  # A Handle. In the foreground, the turn binds its own answer.
+    is_the_cells_value = given.returns and not variable and not flags.background
     return answer if is_the_cells_value else None
 
 

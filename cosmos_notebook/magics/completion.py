@@ -16,7 +16,7 @@ def complete(context: "completer.CompletionContext") -> Any:
     is_in_a_word = words and not line[-1].isspace()
     typed = words.pop() if is_in_a_word else ""
     in_prompt = context.full_text.lstrip().startswith("%%auggie") and context.cursor_line > 0
-    options = _options(words, typed, in_prompt)
+    options = _options(words, typed, in_prompt=in_prompt)
     matches = [
         completer.SimpleCompletion(each, type="param") for each in options if each.startswith(typed)
     ]
@@ -29,20 +29,21 @@ def matchers() -> list[Any]:
     return [decorator(priority=100)(complete)] if decorator else []
 
 
-def _options(words: list[str], typed: str, in_prompt: bool) -> list[str]:
+def _options(words: list[str], typed: str, *, in_prompt: bool) -> list[str]:
     """List what could follow `words`, the finished words of the line.
 
     `typed` is the start of the next word. `in_prompt` is true in the body of a `%%auggie` cell.
     """
     if in_prompt:
-        return _known("commands") if not words and typed.startswith("/") else []
+        is_a_slash_command = not words and typed.startswith("/")
+        return _known("commands") if is_a_slash_command else []
     if not words or words[0] not in ("%auggie", "%%auggie"):
         return []
     from .subcommands import SUBCOMMANDS
 
     if words == ["%auggie"]:
         return list(SUBCOMMANDS)
-    match words[-1].removeprefix("--"):
+    match words[-1].removeprefix("--"):  # A flag or a subcommand, whose value comes next.
         case "model" | "session" | "login" as kind if not typed.startswith("-"):
             return _known(kind)
         case "thinking":

@@ -41,7 +41,7 @@ class AuggieMagics(Magics):
         self.settings = settings_of(shell)
         self.front_end = FrontEnd(shell)
         self.front_end.log.after_cell += [self._offer_fix, self._update_panel]
-        self.front_end.channel.listeners |= {
+        self.front_end.channel.listeners |= {  # For these messages from a page's side panel.
             "open": lambda page, news: self._panel(page.notebook).open(page, news),
             "earlier": lambda page, news: self._panel(page.notebook).send_earlier(page, news),
         }
@@ -81,7 +81,8 @@ class AuggieMagics(Magics):
         """
         if not lines:
             return lines
-        start = next((at for at, line in enumerate(lines) if line.strip()), 0)
+        not_blank = (at for at, line in enumerate(lines) if line.strip())
+        start = next(not_blank, 0)
         first_line = lines[start]
         if first_line.split()[:1] == ["%%auggie"]:
             flags = first_line.strip().removeprefix("%%auggie").strip()
@@ -100,6 +101,7 @@ class AuggieMagics(Magics):
             return
         if run.as_cell().is_prompt or is_in_panel(run.id):
             return
+        # A click passes in its page, whose panel then sends `_FIX` as a prompt about this cell.
         fix = partial(front.channel.tell, op="say", cell=run.id, text=_FIX)
         front.presence.offer((front.log.notebook, run.id), {"Fix with Auggie": fix})
 
@@ -137,6 +139,7 @@ def load(shell: Any) -> None:
     magics = AuggieMagics(shell)
     shell.register_magics(magics)
     shell.configurables.append(magics.settings)
+    # Second, so that it comes before the clean-ups that strip indentation and prompts.
     shell.input_transformers_cleanup.insert(1, magics.keep_prompt)
     shell.Completer.custom_matchers.extend(matchers())
     timer = threading.Timer(_PRESTART_DELAY, magics.prestart)

@@ -3,7 +3,8 @@
 The selected cells are sent with their outputs. The "outline" has one line for each other cell.
 "News" is whatever earlier briefings have not said. A `budget` or `room` is in characters. A cell's
 `execution` is the serial number of its run in this kernel, or 0. The document's `selection` is None
-unless the prompt comes from the side panel.
+unless the prompt comes from the side panel. `past` is what the conversation already holds, and a
+snapshot's `here` is the prompt's own cell.
 """
 
 from collections.abc import Callable
@@ -64,11 +65,16 @@ class Told:
 
 
 def select(reader: CellReader, past: Past) -> Selection:
-    """Choose the cells to send: those below the previous turn, and any above it that changed."""
+    """Choose, of the cells above the prompt, those to send. The panel has a rule of its own.
+
+    They are all those below the previous turn's cell. Above that, they are the edited Markdown,
+    and the cells that have run again since with another source or output.
+    """
     if reader.document.selection is not None:
         return _select_for_panel(reader, past)
     snapshot = reader.snapshot
     above = snapshot.above
+    # The previous turn is a prompt that this conversation holds. The previous prompt is any.
     previous_turn = _index_of_last(above, lambda cell: cell.id in past.cells)
     if past.occurrence:  # This very cell has asked before.
         previous_turn = len(above)
@@ -81,8 +87,8 @@ def select(reader: CellReader, past: Past) -> Selection:
     ]
     reader.document.fetch_outputs(snapshot, [*rerun, *since_turn][-_MAX_SENT:])
     changed = [cell for cell in rerun if has_changed(past.seen.get(cell.id), cell)]
-    notes = [cell for cell in before_turn if cell.kind == "markdown" and _is_edited(cell, past)]
-    return Selection(cells=[*notes, *changed, *since_turn], expected=[*changed, *since_prompt])
+    markdown = [cell for cell in before_turn if cell.kind == "markdown" and _is_edited(cell, past)]
+    return Selection(cells=[*markdown, *changed, *since_turn], expected=[*changed, *since_prompt])
 
 
 def _index_of_last(cells: list[Cell], fits: Callable[[Cell], bool]) -> int:
@@ -90,14 +96,17 @@ def _index_of_last(cells: list[Cell], fits: Callable[[Cell], bool]) -> int:
     return next((at for at in reversed(range(len(cells))) if fits(cells[at])), 0)
 
 
-def _is_edited(note: Cell, past: Past) -> bool:
+def _is_edited(cell: Cell, past: Past) -> bool:
     """Whether a Markdown cell is new or changed since the last outline.
 
     If no outline has been sent, only a cell that an earlier turn saw can count as edited.
     """
-    if known := past.told.get("outline"):
-        return _has_content(note) and (note.id not in known or known[note.id].digest != note.digest)
-    return note.id in past.seen and past.seen[note.id].source != note.digest
+    outlined = past.told.get("outline")
+    if not outlined:
+        return cell.id in past.seen and past.seen[cell.id].source != cell.digest
+    if not _has_content(cell):
+        return False
+    return cell.id not in outlined or outlined[cell.id].digest != cell.digest
 
 
 def _select_for_panel(reader: CellReader, past: Past) -> Selection:
@@ -148,21 +157,24 @@ def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, 
 
     # The prompts that have run are in the conversation, or have been set aside.
     outlined = [cell for cell in snapshot.cells if not (cell.execution and cell.is_prompt)]
-    cell_news = [] if told.outline is None else _news_of_cells(snapshot, outlined, told.outline)
+    last_outline = told.outline  # None if this turn is to get no outline.
+    new_or_changed = []
+    if last_outline is not None:
+        new_or_changed = _news_of_cells(snapshot, outlined, last_outline)
     sent = selection.cells[-_MAX_SENT:]
-    room_wanted = _prepare_outline(reader, cell_news, sent)
-    has_outline = told.outline is not None and (snapshot.name or any(map(_has_content, outlined)))
-    versions = _news_of_versions(cell_news, told) if has_outline else ""
+    room_wanted = _prepare_outline(reader, new_or_changed, sent)
+    has_outline = last_outline is not None and (snapshot.name or any(map(_has_content, outlined)))
+    versions = _news_of_versions(new_or_changed, told) if has_outline else ""
     budget -= len(versions)
     outline_room = min(budget // 3, room_wanted)
-    shown = excerpt(snapshot, sent, budget - outline_room, reader.mask, _PER_CELL)
+    shown = excerpt(snapshot, sent, budget - outline_room, reader.mask, each=_PER_CELL)
     selection.shown = shown.cells
 
     sections = []
-    if has_outline and told.outline is not None:
-        unshown = [cell for cell in cell_news if cell not in shown.cells]
-        overview = _overview(reader, unshown, told.outline, outline_room, versions)
-        sections.append(overview + _not_run_here(reader, cell_news))
+    if has_outline and last_outline is not None:
+        unshown = [cell for cell in new_or_changed if cell not in shown.cells]
+        overview = _overview(reader, unshown, last_outline, room=outline_room, versions=versions)
+        sections.append(overview + _not_run_here(reader, new_or_changed))
         told.outline = {cell.id: _state(snapshot, cell) for cell in outlined}
     sections += _sections_of_cells(reader, shown)
     if kernel_news:
@@ -194,9 +206,10 @@ def _news_of_kernel(kernel: Kernel, told: Told, budget: int) -> list[str]:
     """Describe what is new in the variables and the stale modules, and update `told`."""
     notes = []
     stale = kernel.modules.stale()
-    variables, told.variables = kernel.variables.news(told.variables, budget)
-    if variables:
-        notes.append(variables)
+    text, variables_now = kernel.variables.news(told.variables, budget)
+    told.variables = variables_now
+    if text:
+        notes.append(text)
     if stale and stale != told.stale_modules:
         notes.append(stale_note(stale))
     told.stale_modules = stale
@@ -221,16 +234,16 @@ def _not_run_here(reader: CellReader, cells: list[Cell]) -> str:
 
     A cell keeps its number and outputs when the kernel restarts, but its variables are gone.
     """
+    # These show an In[n], though this kernel has no run under their ids.
     numbered = [c for c in cells if c.count and not (c.execution or c.edited or c.is_prompt)]
     if not numbered:
         return ""
+    # A cell may have run here under another id, so go by its source too.
     ran = {run.source.strip() for run in reader.document.runs.by_id.values()}
     places = [f"#{reader.snapshot.position(c)}" for c in numbered if c.source.strip() not in ran]
-    return (
-        f"\nNot run since the kernel started: {some_of(places, _MAX_NOT_RUN_LISTED)}."
-        if places
-        else ""
-    )
+    if not places:
+        return ""
+    return f"\nNot run since the kernel started: {some_of(places, _MAX_NOT_RUN_LISTED)}."
 
 
 def _overview(
@@ -259,7 +272,10 @@ def _has_content(cell: Cell) -> bool:
 def _news_of_cells(
     snapshot: Snapshot, cells: list[Cell], known: dict[str, _CellState]
 ) -> list[Cell]:
-    """Return those of `cells` that the last outline, `known`, does not have as they are now."""
+    """Return those of `cells` that the last outline, `known`, does not have as they are now.
+
+    The prompt's own cell is left out, and so are empty cells and our set-up.
+    """
     news = []
     for cell in cells:
         is_listed = cell is not snapshot.here and (cell.is_prompt or _has_content(cell))
@@ -269,4 +285,10 @@ def _news_of_cells(
 
 
 def _state(snapshot: Snapshot, cell: Cell) -> _CellState:
-    return _CellState(snapshot.handle(cell), cell.digest, cell.count, cell.failed, cell.edited)
+    return _CellState(
+        handle=snapshot.handle(cell),
+        digest=cell.digest,
+        execution_count=cell.count,
+        failed=cell.failed,
+        edited=cell.edited,
+    )

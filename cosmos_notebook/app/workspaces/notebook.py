@@ -4,7 +4,9 @@ The "briefing" is what the model is told of the notebook before the prompt. Its 
 cells that belong with the prompt, of which those that fit are "shown". Any other cell that the
 model asks for is "read". The document's `selection` is another thing: what the user had selected
 when writing in the side panel, and None for a prompt in a cell. A snapshot is "whole" if it has all
-the cells, and not only those that the kernel ran.
+the cells, and not only those that the kernel ran. An "origin" is the run of a cell that asked a
+turn, and an "execution" is a run's serial number in this kernel. A cell is "stale" if its output
+may rest on something that the turn has changed. A snapshot's `here` is the prompt's own cell.
 """
 
 import re
@@ -94,14 +96,18 @@ class NotebookWorkspace(ScriptWorkspace):
         super().__init__(kernel, mask)
         self._document = document
         self._budget = budget
-        self._reader = CellReader(document, Snapshot("kernel", ""), self.mask, permitted=budget > 0)
+        no_cells = Snapshot("kernel", "")  # Until `locate` takes the real snapshot.
+        self._reader = CellReader(document, no_cells, self.mask, permitted=budget > 0)
         # This goes in the metadata of each cell that the turn adds.
         origin = {"cell": document.run.id, "prompt": digest(prompt)[:12], "turn": "0"}
         self._editor = CellEditor(self._reader, origin)
         self._staleness = TurnStaleness(self._reader)
         self._runner = CellRunner(self._editor, self._staleness, self._kernel_tools.run)
         self._cell_tools = CellTools(
-            self._editor, self._runner, self._staleness, lambda: kernel.made_by_python
+            self._editor,
+            self._runner,
+            self._staleness,
+            made_by_python=lambda: kernel.made_by_python,
         )
         self._python = PythonInANotebook(kernel, self._kernel_tools, self._staleness, self)
         self._checker = Checker(document, history, self.mask)
@@ -124,26 +130,27 @@ class NotebookWorkspace(ScriptWorkspace):
         located: list[Origin | None] = []
         for origin in origins:
             is_in_a_cell = origin.cell and not is_in_panel(origin.cell)
-            located.append(self._present_place(origin, last_asked) if is_in_a_cell else origin)
+            located.append(self._present_origin(origin, last_asked) if is_in_a_cell else origin)
         return located
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
         """Write what the model is told of the notebook, leaving out what `past` has told it."""
         self._past = past
-        self._reader.remembered = past.cells
+        self._reader.remembered = past.cells  # The prompts that the conversation already has.
         self._editor.origin["turn"] = str(past.occurrence)
         told = Told(**past.told)
         if with_tools and told.outline is None:
             told.outline = {}  # Start sending an outline, since tools can read what it lists.
         text = self._brief(past, told) if self._budget > 0 else ""
         # The running cell is not finished, so it belongs to the next briefing.
-        return Briefing(text, self._document.run.execution - 1, vars(told))
+        return Briefing(text, last_execution=self._document.run.execution - 1, told=vars(told))
 
     def _brief(self, past: Past, told: Told) -> str:
         """Write the briefing's text, and note which sources and shapes the model then knows."""
         self._selection = select(self._reader, past)
         text = brief(self._reader, self._kernel, self._selection, told, self._budget)
         shown = self._selection.shown
+        # The digest of each cell's source as the model knows it, by the cell's id.
         self._reader.known = {id_: seen.source for id_, seen in past.seen.items() if id_}
         self._reader.known |= {cell.id: cell.digest for cell in shown}
         assigned = {name for cell in shown for name in _ASSIGNED.findall(cell.source)}
@@ -152,7 +159,7 @@ class NotebookWorkspace(ScriptWorkspace):
 
     def pictures(self) -> list[Image]:
         """Return at most one picture from the outputs of the cells in the briefing."""
-        return pictures(self._selection.shown, 1)
+        return pictures(self._selection.shown, most=1)
 
     def tools(self, effects: TurnEffects) -> list[Tool]:
         """Return the turn's tools, and keep the notebook's own file out of the turn's changes."""
@@ -182,6 +189,7 @@ class NotebookWorkspace(ScriptWorkspace):
         # If the turn ran cells, it may be they that mutated the variables, and not its Python.
         if self._python.is_live and not self._runner.has_run:
             self._staleness.variables_changed(effects.changes.mutated, effects)
+        # The prompt's cell is no longer the running one if the turn went on in the background.
         if self._runner.has_run and self._document.running() == self._document.run.id:
             self._count_the_prompt_again()
         if self._document.lost_its_page:
@@ -193,7 +201,8 @@ class NotebookWorkspace(ScriptWorkspace):
 
         Jupyter gives that cell the latest count, which it would else share with a cell that it ran.
         """
-        if self._document.selection is None:
+        is_from_panel = self._document.selection is not None
+        if not is_from_panel:
             self._document.next_count(self._document.run.source)
 
     def footnotes(self) -> list[str]:
@@ -222,7 +231,7 @@ class NotebookWorkspace(ScriptWorkspace):
         if self._budget <= 0:
             return None
         reader = self._reader
-        touched = self._editor.touched
+        touched = self._editor.touched  # The cells that the turn changed, by id.
         above = {cell.id for cell in reader.snapshot.above}
         is_from_panel = self._document.selection is not None
         in_view = self._selection.shown if is_from_panel else self._selection.cells
@@ -241,7 +250,7 @@ class NotebookWorkspace(ScriptWorkspace):
             )
             cells.append(seen)
         shapes = {} if touched else self._shapes  # They date from before the turn's edits.
-        return Seen(cells, reader.snapshot.is_whole, reader.read_all, shapes)
+        return Seen(cells, whole=reader.snapshot.is_whole, read_all=reader.read_all, shapes=shapes)
 
     def compare(self, then: Seen) -> Comparison:
         """Find how the notebook now differs from `then`, which is what a recorded turn saw."""
@@ -261,15 +270,17 @@ class NotebookWorkspace(ScriptWorkspace):
         changes += _changed_shapes(then.shapes, shapes)
 
         cells = self._seen_again(pairs, read_all=then.read_all)
-        now = Seen(cells, snapshot.is_whole, then.read_all, shapes)
-        familiar = any(seen.kind == "code" and seen.source == cell.digest for seen, cell in pairs)
-        return Comparison(changes, now, familiar)
+        now = Seen(cells, whole=snapshot.is_whole, read_all=then.read_all, shapes=shapes)
+        has_same_code = any(
+            seen.kind == "code" and seen.source == cell.digest for seen, cell in pairs
+        )
+        return Comparison(changes, seen=now, familiar=has_same_code)
 
     def _seen_again(self, pairs: list[tuple[SeenCell, Cell]], *, read_all: bool) -> list[SeenCell]:
         """List the cells that a recorded turn would see today.
 
-        Each pair is a cell as it was, and as it is. `read_all` says that it read the whole
-        notebook.
+        Those are today's selection, the cells that it saw if it read them or they are still above,
+        and with `read_all` every other cell but prompts. Each pair is a cell, then and now.
         """
         snapshot = self._reader.snapshot
         above = set(snapshot.above)
@@ -298,20 +309,24 @@ class NotebookWorkspace(ScriptWorkspace):
         if format_ == 2:
             return Format2Fingerprints(self._kernel, attached, self._reader, day)
         document = self._document if self._budget > 0 else None
-        return Format1Fingerprints(self._kernel, attached, document, self._past.last_execution)
+        since = self._past.last_execution
+        return Format1Fingerprints(self._kernel, attached, document, since=since)
 
     def positions(self) -> Mapping[str | None, int]:
-        """Return each cell's position by its id. The kernel's log cannot tell their order."""
+        """Return each cell's position by its id, or nothing if the snapshot is not whole."""
         snapshot = self._reader.snapshot
         cells = snapshot.cells if snapshot.is_whole else []
         return {cell.id: position for position, cell in enumerate(cells, 1)}
 
     def cell_edits(self) -> list[CellEdit]:
         """List this turn's changes to cells, as digests. A deleted cell has an empty `after`."""
-        return [
-            CellEdit(before, cell.digest, output_digest(cell)) if cell else CellEdit(before, "")
-            for before, cell in self._editor.edited
-        ]
+        edits = []
+        for before, cell in self._editor.edited:
+            if cell:
+                edits.append(CellEdit(before, after=cell.digest, output=output_digest(cell)))
+            else:
+                edits.append(CellEdit(before, after=""))
+        return edits
 
     def code_above(self) -> list[str]:
         """Return the digest of each code cell above the prompt, in order."""
@@ -344,9 +359,9 @@ class NotebookWorkspace(ScriptWorkspace):
         page = self._document.page
         if not (here and page):
             return super().carrier()
-        return partial(
-            self._document.presence.carry, (page.notebook, here.id), self._past.occurrence
-        )
+        place = (page.notebook, here.id)
+        # A cell may ask several times, and `occurrence` says which of its turns this is.
+        return partial(self._document.presence.carry, place, self._past.occurrence)
 
     def other_cells_with(self, prompt: str) -> set[str]:
         """Return the ids of the other cells whose source contains this prompt."""
@@ -366,7 +381,7 @@ class NotebookWorkspace(ScriptWorkspace):
         }
         return {name: str(shape) for name, shape in shapes.items() if shape}
 
-    def _present_place(self, origin: Origin, last_asked: dict[str | None, int]) -> Origin | None:
+    def _present_origin(self, origin: Origin, last_asked: dict[str | None, int]) -> Origin | None:
         """Return an earlier turn's origin with its cell's present id, or None if the turn is gone.
 
         `last_asked` has the execution of the latest turn of each cell that has asked.
@@ -374,7 +389,8 @@ class NotebookWorkspace(ScriptWorkspace):
         snapshot = self._reader.snapshot
         runs = self._document.runs
         run = runs.by_id.get(origin.cell or "")
-        if run and origin.cell != self._document.run.id and run.execution > last_asked[origin.cell]:
+        is_asking_now = origin.cell == self._document.run.id
+        if run and not is_asking_now and run.execution > last_asked[origin.cell]:
             return None  # It has run again since, and did not ask.
         if snapshot.source == "page":
             is_there = snapshot.with_id(origin.cell) is not None

@@ -36,7 +36,9 @@ class PythonInANotebook:
         self.kernel.made_by_python |= rebound
         if not self.is_live:
             return outcome
-        self.staleness.variables_changed(rebound | names_in(code).changes, effects)
+        mutated = names_in(code).changes
+        self.staleness.variables_changed(rebound | mutated, effects)
+        # For each variable that no cell sets in time, the first cell that reads it.
         needed = self.workspace.first_to_need(rebound)
         notes = [self.staleness.news()]
         listed = some_of(sorted(f"{cell} needs {name}" for name, cell in needed.items()))

@@ -45,7 +45,8 @@ class ScriptWorkspace(Workspace):
     def variable(self, name: str, effects: TurnEffects) -> tuple[Any, str]:
         """Return a variable's value and fingerprint, and record that the turn depends on it."""
         self._kernel_tools.depend_on(name, effects)
-        if name not in (variables := self._kernel.variables):
+        variables = self._kernel.variables
+        if name not in variables:
             raise KeyError(name)
         return variables.namespace[name], variables.fingerprint(name)
 
@@ -54,7 +55,7 @@ class ScriptWorkspace(Workspace):
 
         `writes` is the file that the call will write, if any.
         """
-        self._kernel.modules.note()
+        self._kernel.modules.note()  # Records the loaded modules' files before any changes.
         if not writes:
             return None
         module = self._kernel.modules.loaded_from(writes)
@@ -78,13 +79,12 @@ class ScriptWorkspace(Workspace):
 
     def bind(self, name: str, value: Any, changes: TurnChanges) -> None:
         """Put the turn's answer in a variable, and add that to `changes` for undo."""
-        self._kernel.end_watch()
+        self._kernel.end_watch()  # Else the watch on the turn's Python would record this too.
         namespace = self._kernel.variables.namespace
-        binding = Binding(name, namespace.get(name, UNBOUND), value)
+        binding = Binding(name, before=namespace.get(name, UNBOUND), after=value)
         namespace[name] = value
-        changes.add_answer(
-            VariableChanges(namespace, [binding], [], weight_of(binding.before, value) or 0)
-        )
+        bytes_kept = weight_of(binding.before, successor=value) or 0
+        changes.add_answer(VariableChanges(namespace, [binding], mutations=[], memory=bytes_kept))
 
     def fingerprint(self, read: Input) -> str:
         """Return the present fingerprint of a variable or a user's tool, and else ABSENT."""

@@ -3,7 +3,8 @@
 `then` and `seen` come from the recording, where a cell's `source` and `output` are digests. Text is
 "steady" once a `blank` function has removed what varies between runs of the same code, such as
 addresses. A "decisive" difference has the turn asked again when nobody is there to choose. A view
-of the notebook is "whole" if it has Markdown and the cells that have not run.
+of the notebook is "whole" if it has Markdown and the cells that have not run. A snapshot's `here`
+is the prompt's own cell. A seen cell was `read` if the model asked for it, and else it was sent.
 """
 
 import re
@@ -40,6 +41,7 @@ def output_digest(cell: Cell) -> str | None:
     """Return a cell's outputs as two digests, "shown/errors", or None if it has none to judge."""
     if cell.kind != "code" or cell.is_prompt or cell.outputs is None or not cell.has_run:
         return None
+    # `steady_digest` tries several `blank` functions, and both digests share the work of each.
     steady = cache(partial(steady_outputs, cell))
     shown = steady_digest(lambda blank: steady(blank).shown)
     errors = steady_digest(lambda blank: steady(blank).errors)
@@ -93,7 +95,15 @@ def as_seen(cell: Cell, mask: Mask, *, shown: bool, read: bool, below: bool) -> 
     """
     output = output_digest(cell) if shown and not below else None
     text = text_of_cell(cell, mask, with_output=output is not None)
-    return SeenCell(cell.lasting_id, cell.kind, cell.digest, output, text, read, below)
+    return SeenCell(
+        id=cell.lasting_id,
+        kind=cell.kind,
+        source=cell.digest,
+        output=output,
+        text=text,
+        read=read,
+        below=below,
+    )
 
 
 def match(then: Seen, snapshot: Snapshot) -> list[Cell | None]:
@@ -107,16 +117,29 @@ def match(then: Seen, snapshot: Snapshot) -> list[Cell | None]:
         cell if cell and cell.digest == seen.source else None
         for seen, cell in zip(then.cells, by_id, strict=True)
     ]
-    spare = _spare_by_source(snapshot, taken={*unchanged, snapshot.here})
-    for at in reversed(range(len(unchanged))):  # The nearest to the prompt chooses first.
-        if not unchanged[at]:
-            same_source = spare.get(then.cells[at].source)
-            if same_source:
-                unchanged[at] = same_source.pop()
-    taken = {*unchanged, snapshot.here}
+    by_source = _fill_gaps_by_source(unchanged, then.cells, snapshot)
+    taken = {*by_source, snapshot.here}
     edited = [None if cell in taken else cell for cell in by_id]
-    matches = (same or changed for same, changed in zip(unchanged, edited, strict=True))
+    matches = (same or changed for same, changed in zip(by_source, edited, strict=True))
     return [None if cell is snapshot.here else cell for cell in matches]
+
+
+def _fill_gaps_by_source(
+    matches: list[Cell | None], seen_cells: list[SeenCell], snapshot: Snapshot
+) -> list[Cell | None]:
+    """Return `matches`, with each None replaced by a cell of the seen source, if one is spare.
+
+    The two lists are in step. A spare cell fills one gap only, and the last gap chooses first.
+    """
+    filled = list(matches)
+    spare = _spare_by_source(snapshot, taken={*matches, snapshot.here})
+    for at in reversed(range(len(filled))):
+        if filled[at]:
+            continue
+        candidates = spare.get(seen_cells[at].source)
+        if candidates:
+            filled[at] = candidates.pop()
+    return filled
 
 
 def _spare_by_source(snapshot: Snapshot, taken: Set[Cell | None]) -> dict[str, list[Cell]]:
@@ -162,7 +185,8 @@ def differences(
         return not (cell in matched or cell.origin or cell.source.strip() in proposed)
 
     for cell in filter(is_new, expected):
-        if then.whole or (cell.kind == "code" and cell.has_run):
+        turn_would_have_seen_it = then.whole or (cell.kind == "code" and cell.has_run)
+        if turn_would_have_seen_it:
             yield _new_cell_above(cell, mask)
     if then.read_all and then.whole and snapshot.is_whole:
         for cell in filter(is_new, snapshot.cells):
@@ -173,7 +197,11 @@ def differences(
 def _changed_or_gone(
     pairs: list[tuple[SeenCell, Cell | None]], snapshot: Snapshot, mask: Mask
 ) -> Iterator[Difference]:
-    """Yield what has become of each seen cell. A sent one that is no longer above is gone."""
+    """Yield a difference for each seen cell that has changed or gone.
+
+    A sent cell that is no longer above counts as gone. In a view that is not whole, only code that
+    had run above can be known to be gone.
+    """
     above = set(snapshot.above)
     for seen, cell in pairs:
         had_run_above = seen.kind == "code" and seen.output and not seen.below
@@ -216,18 +244,19 @@ def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> It
         return diff(seen.text, text_of_cell(cell, mask, with_output=bool(seen.output)))
 
     output = output_digest(cell) if is_above else None
-    change = CellEdit(seen.source, cell.digest, output, seen.id)
+    change = CellEdit(before=seen.source, after=cell.digest, output=output, cell=seen.id)
     if cell.digest != seen.source:
         noun = "cell" if seen.kind == "code" else "Markdown"
         decisive = seen.read or "code" in (seen.kind, cell.kind)
         what = f"the {noun} {_name(cell, mask)} changed"
-        yield Difference(what, decisive, detail(), now=cell.digest, cell=change)
+        yield Difference(what, decisive=decisive, detail=detail(), now=cell.digest, cell=change)
     elif seen.output and is_above and not cell.has_run:
         yield Difference(f"the cell {_name(cell, mask)} has not run", decisive=False)
     elif seen.output and output:
         shown, errors = likeness_of_outputs(seen.output, output)
         if {shown, errors} == {Likeness.SAME}:
             return
+        only_times_differ = Likeness.DIFFERENT not in (shown, errors)
         shown_digest, _, _ = output.partition("/")
         yield Difference(
             f"the output of {_name(cell, mask)} changed",
@@ -235,8 +264,8 @@ def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> It
             detail=detail(),
             now="" if shown == Likeness.SAME else noise_free_part(shown_digest),
             cell=change,
-            derived=True,
-            excuse=None if Likeness.DIFFERENT in (shown, errors) else Mark.ONLY_TIMES,
+            derived=True,  # It may only follow from a change to a cell above.
+            excuse=Mark.ONLY_TIMES if only_times_differ else None,
         )
 
 
@@ -250,7 +279,7 @@ def text_of_cell(
     cell: Cell, mask: Mask, *, with_output: bool = False, words: Words = text_of
 ) -> str:
     """Return a cell's text, masked and shortened, for a recording to keep and to diff."""
-    parts = [with_files_named(cell.source.strip())]
+    parts = [with_files_named(cell.source.strip())]  # Long base64 becomes a short name.
     if with_output:
         parts.append("\n".join(map(words, visible_outputs(cell))))
     # The first cut only bounds the work of masking.

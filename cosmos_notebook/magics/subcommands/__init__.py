@@ -1,4 +1,7 @@
-"""`%auggie SUBCOMMAND`. Each is declared on its function, in the module for its subject."""
+"""`%auggie SUBCOMMAND`. Each is declared on its function, in the module for its subject.
+
+A "check" is a trial run of the whole notebook in a new kernel.
+"""
 
 import re
 from argparse import Namespace
@@ -37,7 +40,8 @@ def run_subcommand(app: App, line: str) -> Any:
     try:
         return command.handler(call)
     except (SetupError, UsageError) as error:
-        if not command.sets_up_a_model or app.settings.replay_mode() != "only":
+        may_skip = command.sets_up_a_model and app.settings.replay_mode() == "only"
+        if not may_skip:
             raise
         call.say(f"Skipped, because COSMOS_REPLAY=only needs no model. {error}")
         return None
@@ -47,7 +51,7 @@ def _read_arguments(command: Subcommand, text: str) -> tuple[list[str], Namespac
     """Parse the text after a subcommand's name into its words, none empty, and its flags."""
     command.check_line(text)
     if command.free_text:
-        flags = command.parser.read([])
+        flags = command.parser.read([])  # Each flag gets its default.
         words = [text.strip()]
     else:
         flags = command.parser.read(split(text))
@@ -84,7 +88,10 @@ def _named_conversation(app: App, name: str, command: Subcommand) -> Conversatio
 
 
 def _default_conversation(app: App, addresses: Addresses) -> Conversation:
-    """Return the conversation that a subcommand means without --session, or else the main one."""
+    """Return the conversation that a subcommand means without --session.
+
+    As `addresses` asks, it is the busy one or that of the latest turn. Else it is the main one.
+    """
     main = app.conversation()
     conversations = list(app.conversations.values())
     busy = [each for each in conversations if each.queue.jobs]

@@ -28,7 +28,7 @@ def status(call: Invocation) -> None:
         for conversation in app.conversations.values()
     ]
     report = Report().table(["Conversation", "Model", "Turns", "Agent"], rows)
-    approve = app.settings.approve_mode(None)
+    approve = app.settings.approve_mode(flag=None)
     replay = app.settings.replay_mode()
     folder = app.profile(call.conversation).folder
     report.say(f"Approval: {approve} · replay: {replay} · folder: {folder}")
@@ -37,9 +37,9 @@ def status(call: Invocation) -> None:
     call.show(report)
 
 
-@subcommand("Ask again for a tool that is always allowed, or with no name for all.", "TOOL")
+@subcommand("Ask again for a tool that is always allowed, or with no name for all.", words="TOOL")
 def revoke(call: Invocation) -> None:
-    rights = call.app.consents.rights
+    rights = call.app.consents.rights  # What the user has chosen to allow always.
     if call.text in ("", "all"):
         chosen = set(rights)
     else:  # A right is named in full, or by its first word, which is the tool.
@@ -56,7 +56,7 @@ def revoke(call: Invocation) -> None:
 def _status_row(conversation: Conversation, chosen_model: str) -> list[object]:
     """Return a conversation's name, model, number of turns and the state of its agent."""
     agent = conversation.agent.describe()
-    jobs = len(conversation.queue.jobs)
+    jobs = len(conversation.queue.jobs)  # The running one, and those that wait.
     state: str = agent.state
     if agent.state == "running":
         state = f"{'busy' if jobs else 'idle'}, process {agent.process_id}"
@@ -64,7 +64,7 @@ def _status_row(conversation: Conversation, chosen_model: str) -> list[object]:
         state += f", {jobs - 1} waiting"
     name = conversation.name
     if isinstance(conversation.agent, KeepsSessions):
-        title = conversation.agent.place().title
+        title = conversation.agent.place().title  # As `%auggie name` sets it.
         if title not in (None, name):
             name += f" ({title})"
     return [name, chosen_model or _model_of(agent) or "none yet", len(conversation.turns), state]
@@ -76,7 +76,7 @@ def _model_of(agent: Description) -> str:
 
 @subcommand(
     "Choose the conversation's model, by name or from a list.",
-    "NAME",
+    words="NAME",
     may_open=True,
     sets_up_a_model=True,
 )
@@ -101,18 +101,20 @@ def _refresh_servers(call: Invocation) -> None:
     servers = call.app.servers
     in_use = call.app.profile(call.conversation).model
 
-    def ask(server: Server) -> Server:
-        return call.aside(lambda _: refreshed(server, in_use), "Asking the server for its models")
+    def refresh(server: Server) -> Server:
+        return call.perform_aside(
+            lambda _: refreshed(server, in_use), doing="Asking the server for its models"
+        )
 
     for server in list(servers.values()):
         try:
-            servers[server.name] = ask(server)
+            servers[server.name] = refresh(server)
         except SetupError as problem:  # The other providers' models can still be chosen.
             call.say(str(problem))
 
 
 @subcommand(
-    "Choose the conversation's thinking level.", "LEVEL", may_open=True, sets_up_a_model=True
+    "Choose the conversation's thinking level.", words="LEVEL", may_open=True, sets_up_a_model=True
 )
 def thinking(call: Invocation) -> None:
     level = call.text.lower() or call.pick("Thinking level", THINKING_LEVELS)
@@ -136,10 +138,14 @@ def commands(call: Invocation) -> None:
 
 
 @subcommand(
-    "Replace the older part of the conversation with a summary.", "INSTRUCTIONS", free_text=True
+    "Replace the older part of the conversation with a summary.",
+    words="INSTRUCTIONS",
+    free_text=True,
 )
 def compact(call: Invocation) -> None:
-    agent = call.agent_that(Compacts, "cannot compact a conversation. `%auggie new` starts another")
+    agent = call.agent_that(
+        Compacts, lacks="cannot compact a conversation. `%auggie new` starts another"
+    )
     if call.conversation.is_just_compacted:
         call.say("The conversation is already compacted up to here.")
         return
@@ -152,18 +158,18 @@ def compact(call: Invocation) -> None:
         call.conversation.note_compaction(compaction, usage or Usage())
         return usage.dollars if usage else None
 
-    cost = call.with_agent(compact_and_get_cost)
+    cost = call.perform_with_agent(compact_and_get_cost)
     call.say(f"Compacted the conversation ({dollars(cost)}).")
 
 
 @subcommand("Start an empty conversation.", may_open=True)
 def new(call: Invocation) -> None:
     call.perform(lambda _: call.conversation.start_afresh())
-    call.app.end_talk(call.conversation)
+    call.app.end_talk(call.conversation)  # In the side panel's history too.
     call.say("The next turn starts a new conversation.")
 
 
-@subcommand("Name the conversation.", "NAME", free_text=True, may_open=True)
+@subcommand("Name the conversation.", words="NAME", free_text=True, may_open=True)
 def name(call: Invocation) -> None:
     title = call.text.strip("\"'")
     if not title:
@@ -171,21 +177,26 @@ def name(call: Invocation) -> None:
     sessions = call.sessions
     rename = partial(sessions.rename, title=title)
     if sessions.place().path:  # With no session file yet, the agent need not be started.
-        call.with_agent(rename)
+        call.perform_with_agent(rename)
     else:
         call.perform(rename)
     call.say(f"The conversation is now called {title}.")
 
 
 @subcommand(
-    "Send a message to the running turn.", "MESSAGE", free_text=True, addresses=Addresses.RUNNING
+    "Send a message to the running turn.",
+    words="MESSAGE",
+    free_text=True,
+    addresses=Addresses.RUNNING,
 )
 def steer(call: Invocation) -> None:
     if not call.text:
         raise UsageError("Give the message, as in `%auggie steer use the 2025 data`.")
-    if not (jobs := list(call.conversation.queue.jobs)):
+    jobs = list(call.conversation.queue.jobs)
+    if not jobs:
         raise UsageError("No turn is running, so there is nothing to steer. Use %%auggie.")
-    jobs[0].steer(call.text)
+    running = jobs[0]
+    running.steer(call.text)
     call.say("Passed to the running turn, whose output shows when the agent has read it.")
 
 
@@ -195,15 +206,15 @@ def abort(call: Invocation) -> None:
     for job in reversed(jobs):  # Last first, so that none starts as the one before it stops.
         job.cancel()
     if not jobs:
-        call.conversation.agent.abort()
+        call.conversation.agent.abort()  # `auggie.client` can set it to work without a job.
     call.perform(lambda _: None)  # An empty job, to wait until the others have ended.
     call.say("Stopped." if jobs else "No turn was running.")
 
 
 @subcommand("Start a new agent process on the same conversation.")
 def restart(call: Invocation) -> None:
-    call.conversation.close()
-    process = call.with_agent(lambda _: call.conversation.agent.describe().process_id)
+    call.conversation.close()  # Ends the agent's process, and keeps the history.
+    process = call.perform_with_agent(lambda _: call.conversation.agent.describe().process_id)
     call.say(f"The agent restarted as process {process}, on the same conversation.")
 
 
@@ -216,8 +227,8 @@ def logs(call: Invocation) -> None:
 @subcommand("Put the last turn's successful Python into a new cell.", addresses=Addresses.LATEST)
 def code(call: Invocation) -> None:
     turn = call.conversation.last or Turn()
-    done = [each.action for each in turn.tool_calls if each.status == "done"]
-    ran = [each.code.strip() for each in done if isinstance(each, RunsPython)]
+    succeeded = [each.action for each in turn.tool_calls if each.status == "done"]
+    ran = [action.code.strip() for action in succeeded if isinstance(action, RunsPython)]
     if not ran:
         raise UsageError("The last turn ran no Python successfully, so there is no code to keep.")
     source = "\n\n".join(ran)
@@ -227,8 +238,7 @@ def code(call: Invocation) -> None:
 
 @subcommand(
     "Show what the last turn was sent of the notebook.",
-    "",
-    Flag("--all", "For every turn of the conversation."),
+    flags=[Flag("--all", "For every turn of the conversation.")],
     addresses=Addresses.LATEST,
 )
 def sent(call: Invocation) -> None:

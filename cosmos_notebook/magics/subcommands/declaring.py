@@ -74,16 +74,14 @@ class Subcommand:
 SUBCOMMANDS: dict[str, Subcommand] = {}
 
 
-def subcommand(
-    summary: str, words: str = "", *flags: Flag, **traits: Any
-) -> Callable[[Handler], Handler]:
+def subcommand(summary: str, **fields: Any) -> Callable[[Handler], Handler]:
     """Make a decorator that registers a function as the subcommand of the same name.
 
-    `words` is what the help calls its arguments. `traits` are further fields of Subcommand.
+    `summary` is its line in the help. `fields` are further fields of Subcommand.
     """
 
     def declare(handler: Handler) -> Handler:
-        SUBCOMMANDS[handler.__name__] = Subcommand(handler, summary, words, flags, **traits)
+        SUBCOMMANDS[handler.__name__] = Subcommand(handler, summary, **fields)
         return handler
 
     return declare

@@ -52,9 +52,9 @@ class _Finding:
 def _finding_of(subject: str, check: Callable[[Invocation], str], call: Invocation) -> _Finding:
     """Run one check, and turn what it returns or raises into a row of the report."""
     try:
-        return _Finding(subject, True, check(call))
+        return _Finding(subject, ok=True, detail=check(call))
     except CosmosError as error:
-        return _Finding(subject, False, str(error))
+        return _Finding(subject, ok=False, detail=str(error))
 
 
 def _check_agent(call: Invocation) -> str:
@@ -70,19 +70,21 @@ def _check_model(call: Invocation) -> str:
     agent = call.conversation.agent
     if not isinstance(agent, LogsIn):
         return f"{model.full_name}. It was not asked anything, and may still want a sign-in."
-    found = f"{model.full_name}, with {agent.key_in_use()}"
-    if not running.abilities.gated or call.app.settings.replay_mode() == "only":
-        return f"{found}. It was not asked anything."
+    model_and_key = f"{model.full_name}, with {agent.key_in_use()}"
+    has_bridge = running.abilities.gated  # The trial request goes through our bridge extension.
+    if not has_bridge or call.app.settings.replay_mode() == "only":
+        return f"{model_and_key}. It was not asked anything."
     try:
-        call.aside(agent.ping, "Asking the model")
+        call.perform_aside(agent.ping, doing="Asking the model")
     except TurnFailed as failure:
-        raise SetupError(f"{found}. {failure}") from None
-    return f"{found}. It answers."
+        raise SetupError(f"{model_and_key}. {failure}") from None
+    return f"{model_and_key}. It answers."
 
 
 def _check_tools(call: Invocation) -> str:
     """Check that an ACP agent lists the tools that we serve to it."""
-    call.perform(call.agent_that(OpensSessions, "takes no tools by MCP").check_tools)
+    agent = call.agent_that(OpensSessions, lacks="takes no tools by MCP")
+    call.perform(agent.check_tools)
     return f"listed by the agent. {call.describe_agent().abilities.caveat}".strip()
 
 

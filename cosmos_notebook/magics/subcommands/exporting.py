@@ -1,4 +1,8 @@
-"""`%auggie export`."""
+"""`%auggie export`.
+
+A "session" is the agent's file of a conversation. A "ledger" is a file in the same format that
+records what one `auggie.map` spent.
+"""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +20,7 @@ from ...sessions.entries import Header, typed_entry
 from ...text import count
 from ...tools.answers import answer_tool
 from ...tools.effects import TurnEffects
+from ...tools.tool import Tool
 from ...turns.dialogs import Dialog
 from .declaring import Flag, subcommand
 from .invocation import Invocation
@@ -29,11 +34,13 @@ _RAW = "This is not redacted. It holds all that the agent read."
 
 @subcommand(
     "Write the conversation, redacted, as a page, as .jsonl or to MongoDB.",
-    "PATH",
-    Flag("--mongo", "A pymongo client, database or collection.", "HANDLE"),
-    Flag("--all", "Also the turns that were edited away or undone."),
-    Flag("--raw", "Do not redact it."),
-    Flag("--force", "Replace a file that is there."),
+    words="PATH",
+    flags=[
+        Flag("--mongo", "A pymongo client, database or collection.", value="HANDLE"),
+        Flag("--all", "Also the turns that were edited away or undone."),
+        Flag("--raw", "Do not redact it."),
+        Flag("--force", "Replace a file that is there."),
+    ],
 )
 def export(call: Invocation) -> None:
     if call.flags.mongo:
@@ -65,24 +72,20 @@ def _may_write(call: Invocation, path: Path, session: Session) -> bool:
     if not path.exists() or call.flags.force or _is_an_export(path, session):
         return True
     question = Dialog("confirm", f"Replace {path}?", "It is not an earlier export.")
-    return call.ask(question, f"{path} exists. Give another path, or add --force.") is True
+    advice = f"{path} exists. Give another path, or add --force."
+    return call.confirms(question, if_unattended=advice)
 
 
 def _redacted(session: Session, mask: Masker) -> Session:
     """Return the session without tool results or files' contents, and with secrets masked."""
     redacted = redact(session)
-    entries = [typed_entry(mask.data(entry.to_wire())) for entry in redacted.entries]
-    return replace(redacted, entries=entries)
+    masked_dicts = (mask.data(entry.to_wire()) for entry in redacted.entries)
+    return replace(redacted, entries=[typed_entry(each) for each in masked_dicts])
 
 
 def _as_page(call: Invocation, session: Session, remark: str) -> str:
     """Render the session as an HTML page, with `remark` to say whether it is redacted."""
-    profile = call.app.profile(call.conversation)
-    offered = [
-        *workspace_for(call.app, profile).tools(TurnEffects(profile.folder)),
-        answer_tool(None),
-    ]
-    ours = {tool.name: tool for tool in offered}
+    ours = _our_tools(call)
     turns = call.sessions.turns_in(session)
     # A call is drawn by its action, which a session file does not have for our own tools.
     for turn in turns:
@@ -90,6 +93,14 @@ def _as_page(call: Invocation, session: Session, remark: str) -> str:
             if tool_call.name in ours:
                 tool_call.action = ours[tool_call.name].action(tool_call.arguments)
     return conversation_page(session.name or "Conversation", remark, turns)
+
+
+def _our_tools(call: Invocation) -> dict[str, Tool]:
+    """Return, by name, the tools that we offer to a turn, with the one for a typed answer."""
+    profile = call.app.profile(call.conversation)
+    workspace = workspace_for(call.app, profile)
+    tools = [*workspace.tools(TurnEffects(profile.folder)), answer_tool(None)]
+    return {tool.name: tool for tool in tools}
 
 
 def _as_lines(session: Session) -> str:
@@ -117,18 +128,23 @@ def _export_to_mongo(call: Invocation) -> None:
         from ...sessions.mongo import MongoSink
     except ImportError as error:
         raise SetupError(str(error)) from None
-    sink = MongoSink(evaluate(call.flags.mongo, call.app.shell.user_ns, "--mongo"))
-    maps = read_ledgers(call.conversation.ledgers)
+    handle = evaluate(call.flags.mongo, call.app.shell.user_ns, "--mongo")
+    sink = MongoSink(handle)
+    ledgers = read_ledgers(call.conversation.ledgers)
     session = _whole_session(call)
-    if not (session or maps):
+    if not (session or ledgers):
         raise UsageError(_EMPTY)
     if session:
-        write = sink.write if call.flags.all else sink.write_standing
-        write(_redacted(session, call.masker))
+        redacted = _redacted(session, call.masker)
+        if call.flags.all:
+            sink.write(redacted)
+        else:
+            # Of an undone turn that is not yet in the database, this stores only the cost.
+            sink.write_standing(redacted)
         stored, undone = sink.count(session.header.id)
         message = f"Exported session {session.header.id}, redacted: {count(stored, 'document')}"
         call.say(f"{message}, {undone:,} of them marked as undone." if undone else f"{message}.")
-    for ledger in maps:
+    for ledger in ledgers:
         sink.write(ledger)
         stored, _ = sink.count(ledger.header.id)
         call.say(f"Exported a map's spend as {ledger.header.id}: {count(stored, 'document')}.")
@@ -136,7 +152,7 @@ def _export_to_mongo(call: Invocation) -> None:
 
 def _whole_session(call: Invocation) -> Session | None:
     """Read the conversation's session file, undone turns too. None means that it has none."""
-    file = call.with_agent(lambda _: call.sessions.place().path)
+    file = call.perform_with_agent(lambda _: call.sessions.place().path)
     return read_session(file) if file and file.exists() else None
 
 

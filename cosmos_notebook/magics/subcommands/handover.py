@@ -15,36 +15,46 @@ from ...tools.tool import OnProgress
 from .declaring import Flag, subcommand
 from .invocation import Invocation
 
-_TIMEOUT = Flag("--timeout", "Stop the check after so long.", "SECONDS", float, DEFAULT_SECONDS)
+_TIMEOUT = Flag(
+    "--timeout",
+    "Stop the check after so long.",
+    value="SECONDS",
+    type=float,
+    default=DEFAULT_SECONDS,
+)
 _PROGRESS_WIDTH = 40
 
 
-@subcommand("Run the notebook in a new kernel, and say what fails or differs.", "", _TIMEOUT)
+@subcommand("Run the notebook in a new kernel, and say what fails or differs.", flags=[_TIMEOUT])
 def check(call: Invocation) -> None:
     app = call.app
-    _show_check(call, partial(check_open, app.document(), app.history(), in_a_turn=False))
+    check_this_notebook = partial(check_open, app.document(), app.history(), in_a_turn=False)
+    _show_check(call, check_this_notebook)
 
 
 @subcommand(
     "Write a copy of the notebook with no agent in it.",
-    "PATH",
-    Flag("--force", "Replace a file that is there."),
-    Flag("--clean", "Leave out the prompts and answers, and keep the work."),
-    Flag("--check", "Then run the copy in a new kernel."),
-    _TIMEOUT,
+    words="PATH",
+    flags=[
+        Flag("--force", "Replace a file that is there."),
+        Flag("--clean", "Leave out the prompts and answers, and keep the work."),
+        Flag("--check", "Then run the copy in a new kernel."),
+        _TIMEOUT,
+    ],
 )
 def freeze(call: Invocation) -> None:
-    from ...handover.freezer import freeze
+    from ...handover.freezer import freeze as write_frozen_copy
 
     app = call.app
     folder = app.folder
     document = app.document()
     snapshot = document.look()
     file = document.file_named(snapshot.name)
-    turns = [turn for each in app.conversations.values() for turn in each.turns]
-    out_of_date = [turn.past for each in app.conversations.values() for turn in each.marked]
+    conversations = app.conversations.values()
+    turns = [turn for each in conversations for turn in each.turns]
+    out_of_date = [marked.past for each in conversations for marked in each.marked]
     copy = Path(call.text).expanduser().absolute()
-    lines = freeze(
+    report_lines = write_frozen_copy(
         notebook_of(snapshot.cells, file),
         folder / (snapshot.name or "unknown"),
         copy,
@@ -54,8 +64,8 @@ def freeze(call: Invocation) -> None:
         marked={turn.recording for turn in out_of_date if turn.recording},
     )
     # Say so if the cells came from the saved file or the kernel's log, and not the open page.
-    lines[0] += SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
-    call.say("\n".join(lines))
+    report_lines[0] += SOURCE_NOTES[snapshot.source].format(saved=snapshot.saved)
+    call.say("\n".join(report_lines))
     if call.flags.check:
         _show_check(call, partial(check_file, copy))
 
@@ -78,5 +88,5 @@ def _show_check(call: Invocation, run: Callable[[float, OnProgress], Check]) -> 
     except KeyboardInterrupt:
         raise Interrupted("The check was stopped, and its kernel has ended.") from None
     finally:
-        show_progress("")
+        show_progress("")  # Blanks the line.
     call.show(report_of(result, call.masker))

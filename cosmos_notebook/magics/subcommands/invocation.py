@@ -31,6 +31,7 @@ class Invocation:
 
     @property
     def text(self) -> str:
+        """The words after the subcommand's name, without its flags."""
         return " ".join(self.words)
 
     @property
@@ -43,7 +44,7 @@ class Invocation:
     def show(self, report: Report) -> None:
         display(report)
 
-    def agent_that(self, ability: Callable[..., T], lacks: str) -> T:
+    def agent_that(self, ability: Callable[..., T], *, lacks: str) -> T:
         """Return the agent as `ability`, which is one of the protocols in `agents/optional.py`.
 
         If it does not have that ability, raise a UsageError that says "This agent {lacks}."
@@ -56,16 +57,16 @@ class Invocation:
     @property
     def sessions(self) -> KeepsSessions:
         """The agent, as a keeper of session files. Raises UsageError if it keeps none."""
-        return self.agent_that(KeepsSessions, "keeps no conversations that we can read")
+        return self.agent_that(KeepsSessions, lacks="keeps no conversations that we can read")
 
-    def perform(self, work: Callable[[Job], T], doing: str = "Working") -> T:
+    def perform(self, work: Callable[[Job], T], *, doing: str = "Working") -> T:
         """Run work as a job once the conversation is free, and return its result.
 
         `doing` is shown meanwhile, and so is any dialog from the agent's extensions.
         """
         return self.app.runner.perform(self.conversation, work, doing)
 
-    def with_agent(self, work: Callable[[Job], T]) -> T:
+    def perform_with_agent(self, work: Callable[[Job], T]) -> T:
         """Run work as `perform` does, after starting the agent with the conversation's history."""
         profile = self.app.profile(self.conversation)
 
@@ -75,21 +76,26 @@ class Invocation:
 
         return self.perform(run)
 
-    def aside(self, work: Callable[[Job], T], doing: str = "Working") -> T:
+    def perform_aside(self, work: Callable[[Job], T], *, doing: str = "Working") -> T:
         """Run work in a conversation of its own, so that it waits for no background turn."""
         return self.app.runner.perform(self.app.new_conversation(), work, doing)
 
     def describe_agent(self) -> Description:
+        """Return the agent's state, models and abilities, starting it if need be."""
         return self.app.describe_agent(self.conversation)
 
-    def ask(self, dialog: Dialog, unattended: str) -> DialogReply:
+    def ask(self, dialog: Dialog, *, if_unattended: str) -> DialogReply:
         """Show a dialog, and return the reply.
 
-        With nobody there, raise a UsageError that ends with the advice in `unattended`.
+        With nobody there, raise a UsageError that ends with the advice in `if_unattended`.
         """
         if not self.app.screen.attended:
-            raise UsageError(f"Nobody is here to answer. {unattended}")
-        return self.aside(lambda job: job.ask(dialog))
+            raise UsageError(f"Nobody is here to answer. {if_unattended}")
+        return self.perform_aside(lambda job: job.ask(dialog))
+
+    def confirms(self, question: Dialog, *, if_unattended: str) -> bool:
+        """Whether the user answers yes. With nobody there, it raises as `ask` does."""
+        return self.ask(question, if_unattended=if_unattended) is True
 
     def pick(self, title: str, options: Sequence[str]) -> str | None:
         """Let the user choose an option. Returns None if they cancel.
@@ -99,5 +105,5 @@ class Invocation:
         if not self.app.screen.attended:
             self.show(Report().table([title], [[option] for option in options]))
             return None
-        reply = self.ask(Dialog("select", title, options=options), "")
+        reply = self.ask(Dialog("select", title, options=options), if_unattended="")
         return reply if isinstance(reply, str) else None

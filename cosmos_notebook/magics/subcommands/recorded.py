@@ -5,6 +5,7 @@ out of date. A subcommand that is left in a cell must not act on those at each R
 """
 
 import json
+from pathlib import Path
 
 from ...display.reports import Report
 from ...errors import NewerFormat, UsageError
@@ -27,12 +28,12 @@ _NONE_MARKED = "No answer in this conversation is marked as out of date."
 
 @subcommand(
     "Show the code in recordings that were made elsewhere, and sign them.",
-    "",
-    Flag("--yes", "Sign without asking."),
+    flags=[Flag("--yes", "Sign without asking.")],
     alters_records=True,
 )
 def trust(call: Invocation) -> None:
     files = RecordingStore(call.app.folder).files()
+    # A file that cannot be read gives None, and `call.say` reports why.
     recordings = [read_recording(path, call.say) for path in files]
     unsigned = [stored for stored in recordings if stored and not stored.signed]
     if not unsigned:
@@ -41,12 +42,12 @@ def trust(call: Invocation) -> None:
     call.show(_report_of_calls(unsigned))
     number = count(len(unsigned), "recording")
     question = Dialog("confirm", f"Sign {number}?", "The code above will then run without asking.")
-    if not call.flags.yes and call.ask(question, "Add --yes to sign them.") is not True:
+    if not (call.flags.yes or call.confirms(question, if_unattended="Add --yes to sign them.")):
         call.say("Nothing was signed.")
         return
     try:
         for stored in unsigned:
-            sign_as_read(stored)
+            sign_as_read(stored)  # Signs what was shown, even if the file has changed since.
     except OSError as error:
         raise UsageError(f"Cannot sign the recordings: {error}.") from None
     call.say(f"Signed {number}.")
@@ -65,15 +66,14 @@ def _report_of_calls(recordings: list[Stored]) -> Report:
                 report.code(each.action.code, "python")
             else:
                 report.code(f"{each.name} {json.dumps(each.arguments, ensure_ascii=False)}")
-    if not report.html:
+    if not report.html:  # Nothing was added.
         report.say("These recordings run no code.")
     return report
 
 
 @subcommand(
     "Take the last answer that may be out of date for current.",
-    "",
-    Flag("--all", "Every such answer of the conversation."),
+    flags=[Flag("--all", "Every such answer of the conversation.")],
     addresses=Addresses.LATEST,
     alters_records=True,
 )
@@ -88,9 +88,9 @@ def accept(call: Invocation) -> None:
         call.say(_NONE_MARKED)
         return
     app.runner.perform(conversation, lambda _: conversation.accept(marked))
-    for each in marked:
-        if app.buttons and app.cell_log and each.cell:
-            app.buttons.withdraw((app.cell_log.notebook, each.cell))
+    for turn in marked:
+        if app.buttons and app.cell_log and turn.cell:  # Remove "Accept" and the other buttons.
+            app.buttons.withdraw((app.cell_log.notebook, turn.cell))
     done = f"Accepted {count(len(marked), 'answer')} as current."
     if conversation.marked:
         done += (
@@ -113,6 +113,7 @@ def again(call: Invocation) -> None:
         call.say(_NONE_MARKED)
         return
     page = app.front_end.page
+    # This counts the marked cells, and starts Run All if there is a page to do that.
     asked = app.buttons.ask_marked_again(call.conversation, app.front_end.log.notebook, page)
     if page:
         call.say(f"Running all cells, and asking {count(asked, 'cell')} again.")
@@ -124,8 +125,8 @@ def again(call: Invocation) -> None:
 
 @subcommand(
     "Delete the last turn's recording.",
-    "last|all",
-    Flag("--all", "Every recording in this folder."),
+    words="last|all",
+    flags=[Flag("--all", "Every recording in this folder.")],
     addresses=Addresses.LATEST,
     alters_records=True,
 )
@@ -140,7 +141,13 @@ def forget(call: Invocation) -> None:
     store = RecordingStore(call.app.folder)
     if which == "all":
         paths = [*store.files(), *store.map_files(), *store.talk_files()]
-    # A newer release's files are reported, and kept.
+    deleted = _delete_recordings(call, paths)
+    done = f"Deleted {count(deleted, 'recording')}."
+    call.say(f"{done} The agent keeps its own files of conversations: see `%auggie delete`.")
+
+
+def _delete_recordings(call: Invocation, paths: list[Path]) -> int:
+    """Delete the files, and return how many. A newer release's files are reported, and kept."""
     newer = [path for path in paths if is_of_a_newer_release(path) or is_newer_map_file(path)]
     for path in newer:
         call.say(str(NewerFormat(path.name)))
@@ -150,5 +157,4 @@ def forget(call: Invocation) -> None:
             path.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"Cannot delete the recording: {error}.") from None
-    done = f"Deleted {count(len(paths), 'recording')}."
-    call.say(f"{done} The agent keeps its own files of conversations: see `%auggie delete`.")
+    return len(paths)

@@ -38,52 +38,52 @@ class _ShownCostReport(CostReport):
 
 @subcommand("List this folder's saved conversations.")
 def sessions(call: Invocation) -> None:
-    rows = [(s.name, s.date, s.first_prompt, _cost_of(s)) for s in _conversations(call)]
+    rows = [(s.name, s.date, s.first_prompt, _cost_of(s)) for s in _saved_without_workers(call)]
     if rows:
         call.show(Report().table(["Name", "Started (UTC)", "First prompt", "Cost"], rows))
     else:
         call.say("This folder has no saved conversations.")
 
 
-@subcommand("Continue a saved conversation.", "NAME", may_open=True)
+@subcommand("Continue a saved conversation.", words="NAME", may_open=True)
 def resume(call: Invocation) -> None:
     if not (chosen := _choose(call)):
         return
     for other in call.app.conversations.values():
         if other is not call.conversation and _place_of(other).path == chosen.path:
             raise UsageError(f"The conversation {other.name} has that one open. Use fork.")
-    is_resumed = _continue(call, chosen, copy=False)
+    is_resumed = _switch_to(call, chosen, copy=False)
     if is_resumed:
-        _announce(call, chosen, f"Resumed {chosen.name}.")
+        _say_with_model(call, chosen, f"Resumed {chosen.name}.")
     else:
-        _continue(call, chosen, copy=True)
+        _switch_to(call, chosen, copy=True)
         why = f"Another kernel has {chosen.name} open."
-        _announce(call, chosen, f"{why} Continuing a copy of {chosen.name}.")
+        _say_with_model(call, chosen, f"{why} Continuing a copy of {chosen.name}.")
 
 
-@subcommand("Continue a copy of a saved conversation.", "NAME", may_open=True)
+@subcommand("Continue a copy of a saved conversation.", words="NAME", may_open=True)
 def fork(call: Invocation) -> None:
     if chosen := _choose(call):
-        _continue(call, chosen, copy=True)
-        _announce(call, chosen, f"Continuing a copy of {chosen.name}.")
+        _switch_to(call, chosen, copy=True)
+        _say_with_model(call, chosen, f"Continuing a copy of {chosen.name}.")
 
 
 @subcommand(
     "Show what the conversation and its maps have cost, and return the report.",
-    "",
-    Flag("--all", "Every conversation and map of this folder."),
+    flags=[Flag("--all", "Every conversation and map of this folder.")],
 )
 def cost(call: Invocation) -> CostReport:
     conversation = call.conversation
     if call.flags.all:
         records = read_ledgers(_folders_ledgers(call))
         if isinstance(conversation.agent, KeepsSessions):
-            records += [each.session for each in _saved(call)]
+            records += [each.session for each in _all_saved(call)]
         conversations = list(call.app.conversations.values())
     else:
         records = read_ledgers(conversation.ledgers)
         records += [read_session(file) for file in _place_of(conversation).paths if file.exists()]
         conversations = [conversation]
+    # Add the spend that this kernel has counted. What a file also has is counted only once.
     records += [session_of(each.name, each.charges) for each in conversations]
     report = cost_report(records)
     return _ShownCostReport(report.rows, _remark_on(report, call))
@@ -113,20 +113,23 @@ def _folders_ledgers(call: Invocation) -> list[Path]:
 
 @subcommand(
     "Delete the agent's file of this conversation, or of a saved one.",
-    "NAME",
-    Flag("--all", "Every conversation of this folder."),
-    Flag("--yes", "Delete without asking."),
+    words="NAME",
+    flags=[
+        Flag("--all", "Every conversation of this folder."),
+        Flag("--yes", "Delete without asking."),
+    ],
     alters_records=True,
 )
 def delete(call: Invocation) -> None:
     paths = _to_delete(call)
     what = count(len(paths), "conversation file")
     question = Dialog("confirm", f"Delete {what}?", "This cannot be undone.")
-    if not call.flags.yes and call.ask(question, "Add --yes to delete.") is not True:
+    if not (call.flags.yes or call.confirms(question, if_unattended="Add --yes to delete.")):
         call.say("Nothing was deleted.")
         return
     for conversation in call.app.conversations.values():
-        if _place_of(conversation).paths & paths:
+        is_losing_a_file = _place_of(conversation).paths & paths
+        if is_losing_a_file:
             conversation.close()
             _start_afresh(call, conversation)
     kept = []
@@ -147,9 +150,9 @@ def _start_afresh(call: Invocation, conversation: Conversation) -> None:
 def _to_delete(call: Invocation) -> set[Path]:
     """Return the files that `delete` means: all, the named ones, or this conversation's."""
     if call.flags.all:
-        paths = {each.path for each in _saved(call)} | set(_folders_ledgers(call))
+        paths = {each.path for each in _all_saved(call)} | set(_folders_ledgers(call))
     elif call.text:
-        paths = {each.path for each in find_saved(_saved(call), call.text)}
+        paths = {each.path for each in find_saved(_all_saved(call), call.text)}
     else:
         paths = {path for path in call.sessions.place().paths if path.exists()}
     if not paths:
@@ -157,9 +160,9 @@ def _to_delete(call: Invocation) -> set[Path]:
     return paths
 
 
-def _conversations(call: Invocation) -> list[SavedConversation]:
+def _saved_without_workers(call: Invocation) -> list[SavedConversation]:
     """List the folder's saved conversations, without those of maps' workers."""
-    return [each for each in _saved(call) if each.name != MAP_TITLE]
+    return [each for each in _all_saved(call) if each.name != MAP_TITLE]
 
 
 def _choose(call: Invocation) -> SavedConversation | None:
@@ -167,7 +170,7 @@ def _choose(call: Invocation) -> SavedConversation | None:
 
     Returns None if they cancel.
     """
-    saved = _conversations(call)
+    saved = _saved_without_workers(call)
     if call.text:
         saved = find_saved(saved, call.text)
         if len(saved) == 1:
@@ -180,23 +183,26 @@ def _choose(call: Invocation) -> SavedConversation | None:
     labelled = {
         f"{s.date} · {s.session.name or ''} {s.short_id} · {s.first_prompt}": s for s in saved
     }
-    return labelled.get(call.pick("Conversation", list(labelled)) or "")
+    label = call.pick("Conversation", list(labelled))
+    return labelled.get(label) if label else None
 
 
-def _saved(call: Invocation) -> list[SavedConversation]:
+def _all_saved(call: Invocation) -> list[SavedConversation]:
     """List all the folder's session files, starting the agent if need be."""
     sessions = call.sessions
-    call.describe_agent()
+    call.describe_agent()  # Only to start it.
     return sessions.saved()
 
 
 def _place_of(conversation: Conversation) -> SessionPlace:
     """Return where a conversation is saved. It is empty for an agent that keeps no files."""
     agent = conversation.agent
-    return agent.place() if isinstance(agent, KeepsSessions) else SessionPlace(None, None, set())
+    if isinstance(agent, KeepsSessions):
+        return agent.place()
+    return SessionPlace(title=None, path=None, paths=set())
 
 
-def _continue(call: Invocation, saved: SavedConversation, *, copy: bool) -> bool:
+def _switch_to(call: Invocation, saved: SavedConversation, *, copy: bool) -> bool:
     """Switch the conversation to a saved one, or to a copy of it.
 
     Returns False if another kernel has the file open.
@@ -208,14 +214,14 @@ def _continue(call: Invocation, saved: SavedConversation, *, copy: bool) -> bool
             call.conversation.continue_from(transcript)
         return transcript is not None
 
-    call.app.end_talk(call.conversation)
+    call.app.end_talk(call.conversation)  # In the side panel's history too.
     try:
         return call.perform(switch)
     except OSError as error:
         raise SetupError(f"Cannot copy the conversation: {error}.") from None
 
 
-def _announce(call: Invocation, saved: SavedConversation, message: str) -> None:
+def _say_with_model(call: Invocation, saved: SavedConversation, message: str) -> None:
     """Show `message`, adding the model in use and the saved one's if it differs."""
     if model := call.describe_agent().abilities.model:
         message += f" The model is {model.full_name}."

@@ -14,6 +14,7 @@ from ...agents.keys import KEY_VARIABLES, keys_file, provider_for, save_login
 from ...agents.naming import acp_choice, speaks_acp
 from ...agents.optional import LogsIn
 from ...agents.servers import Server, api_root
+from ...app.app import App
 from ...display.reports import Report
 from ...errors import SetupError, UsageError, suggest
 from .declaring import Flag, subcommand
@@ -27,7 +28,7 @@ _ENOUGH_FOR_AN_AGENT = 16_384  # Tokens of context.
 _YES_OR_NO = {True: "yes", False: "no"}
 
 
-@subcommand("Choose the agent, or with no name list them.", "NAME", free_text=True)
+@subcommand("Choose the agent, or with no name list them.", words="NAME", free_text=True)
 def agent(call: Invocation) -> None:
     app = call.app
     if not call.text:
@@ -35,19 +36,26 @@ def agent(call: Invocation) -> None:
         return
     named = _checked_agent(call.text)
     advice = ""
-    if acp_choice(named) != acp_choice(app.settings.agent):  # Each has its own models.
+    # `acp_choice` is empty for pi, however pi is started.
+    is_another_agent = acp_choice(named) != acp_choice(app.settings.agent)
+    if is_another_agent:  # Each has its own models.
         if app.settings.model or any(each.model for each in app.conversations.values()):
             advice += " It starts on its own default model: `%auggie model` chooses another."
-        app.settings.model = ""
-        app.settings.thinking = ""
-        for conversation in app.conversations.values():
-            conversation.model = ""
-            conversation.thinking = ""
+        _clear_model_choices(app)
     app.settings.agent = named
     missing = [each.name for each in known_agents() if not each.is_installed]
     if named in missing:
         advice += f" It is not installed yet: run `%auggie install {named}`."
     call.say(f"The agent is now {named}.{advice}")
+
+
+def _clear_model_choices(app: App) -> None:
+    """Forget the model and thinking level of the settings, and of this notebook's conversations."""
+    app.settings.model = ""
+    app.settings.thinking = ""
+    for conversation in app.conversations.values():
+        conversation.model = ""
+        conversation.thinking = ""
 
 
 def _checked_agent(typed: str) -> str:
@@ -75,10 +83,11 @@ def _agents_table(setting: str) -> Report:
 
 
 @subcommand(
-    "Install an agent at a tested version, under COSMOS_HOME. Default: the chosen one.", "NAME"
+    "Install an agent at a tested version, under COSMOS_HOME. Default: the chosen one.",
+    words="NAME",
 )
 def install(call: Invocation) -> None:
-    chosen = acp_choice(call.app.settings.agent)
+    chosen = acp_choice(call.app.settings.agent)  # Empty for pi. It may be a command line.
     default = chosen if chosen in AGENT_NAMES else "pi"
     call.say(install_agent(call.text.lower() or default))
     call.app.prestart(call.conversation)
@@ -86,19 +95,21 @@ def install(call: Invocation) -> None:
 
 @subcommand(
     "Ask for a provider's key, without echo, save it and use it. An empty key forgets it.",
-    "PROVIDER",
+    words="PROVIDER",
     sets_up_a_model=True,
 )
 def login(call: Invocation) -> None:
-    key_user = call.agent_that(LogsIn, "signs in by itself, and takes no key from us")
+    logs_in = call.agent_that(LogsIn, lacks="signs in by itself, and takes no key from us")
     with suppress(SetupError):  # A key can be saved before there is an agent.
         call.describe_agent()
-    providers = key_user.providers() or list(KEY_VARIABLES)
+    providers = logs_in.providers() or list(KEY_VARIABLES)
     typed = call.text or call.pick("Provider", providers)
     if not typed:
         return
     name, variable = _provider_and_variable(typed, providers)
-    key = _ask_for_key(call, f"Key for {name}: ", f"Set {variable} in the environment.")
+    key = _ask_for_key(
+        call, f"Key for {name}: ", if_unattended=f"Set {variable} in the environment."
+    )
     save_login(name, key)
     if not key:
         call.say(f"Forgot the saved key for {name}.")
@@ -121,7 +132,7 @@ def _provider_and_variable(typed: str, providers: Sequence[str]) -> tuple[str, s
     """
     is_variable = re.fullmatch(r"[A-Z][A-Z0-9_]*_(KEY|TOKEN)", typed)
     if is_variable:
-        name = provider_for(typed)
+        name = provider_for(typed)  # An unknown variable is its own provider's name.
         return name, KEY_VARIABLES.get(name, name)
     name = typed.lower()
     if name not in providers:  # What was typed may be a key: never repeat it.
@@ -141,11 +152,13 @@ def _refuse_a_typed_key(line: str) -> None:
 
 @subcommand(
     "Use an OpenAI-compatible server, such as Ollama, in this kernel.",
-    "URL [MODEL]",
-    Flag("--key", "Ask for the server's key."),
-    Flag("--context-window", "In tokens, if the server does not say.", "N", int),
-    Flag("--max-tokens", "The longest answer.", "N", int, 4096),
-    Flag("--images", "The models can see images."),
+    words="URL [MODEL]",
+    flags=[
+        Flag("--key", "Ask for the server's key."),
+        Flag("--context-window", "In tokens, if the server does not say.", value="N", type=int),
+        Flag("--max-tokens", "The longest answer.", value="N", type=int, default=4096),
+        Flag("--images", "The models can see images."),
+    ],
     check_line=_refuse_a_typed_key,
     may_open=True,
     sets_up_a_model=True,
@@ -153,23 +166,26 @@ def _refuse_a_typed_key(line: str) -> None:
 def connect(call: Invocation) -> None:
     if not 1 <= len(call.words) <= 2:
         raise UsageError("Give the server's URL, as in `%auggie connect http://localhost:11434`.")
-    call.agent_that(LogsIn, "has its own providers. For a server of yours, run `%auggie agent pi`")
+    call.agent_that(
+        LogsIn, lacks="has its own providers. For a server of yours, run `%auggie agent pi`"
+    )
     url = api_root(call.words[0])
     wanted_model = call.words[1] if len(call.words) == 2 else ""
     flags = call.flags
     app = call.app
     if any(size is not None and size < 1 for size in (flags.context_window, flags.max_tokens)):
         raise UsageError("--context-window and --max-tokens take a number of tokens above 0.")
-    otherwise = "Use the agent's models.json."
-    key = _ask_for_key(call, "The server's key: ", otherwise) if flags.key else ""
+    key = ""
+    if flags.key:
+        key = _ask_for_key(call, "The server's key: ", if_unattended="Use the agent's models.json.")
     in_use = app.profile(call.conversation).model
-    discovered = call.aside(
+    discovered = call.perform_aside(
         lambda _: discover(url, key, wanted_model, in_use=in_use),
-        "Asking the server, which may load a model",
+        doing="Asking the server, which may load a model",
     )
     server = discovered.with_overrides(flags.context_window, flags.images, flags.max_tokens)
     app.servers[server.name] = server
-    model_name = f"{server.name}/{server.models[0].id}"
+    model_name = f"{server.name}/{server.models[0].id}"  # `discover` puts its choice first.
     call.conversation.model = model_name
     app.settings.model = model_name
     app.prestart(call.conversation)
@@ -191,8 +207,8 @@ def _server_report(server: Server, url: str, model_name: str) -> Report:
     return report
 
 
-def _ask_for_key(call: Invocation, label: str, otherwise: str) -> str:
-    """Read a key without echo. With nobody there, raise with the advice in `otherwise`."""
+def _ask_for_key(call: Invocation, label: str, *, if_unattended: str) -> str:
+    """Read a key without echo. With nobody there, raise with the advice in `if_unattended`."""
     if not call.app.screen.attended:
-        raise UsageError(f"Nobody is here to type a key. {otherwise}")
+        raise UsageError(f"Nobody is here to type a key. {if_unattended}")
     return getpass.getpass(label).strip()

@@ -12,23 +12,22 @@ _SKIP = Flag("--skip", "Leave what failed last time as it is, and move the next 
 
 @subcommand(
     "Take back the latest turn that stands: its variables, files, cells and words.",
-    "",
-    _SKIP,
+    flags=[_SKIP],
     addresses=Addresses.LATEST,
     alters_records=True,
 )
 def undo(call: Invocation) -> None:
-    _move(call, Side.BEFORE, "undo", "Undid “{}”. The agent no longer remembers it.")
+    _move(call, Side.BEFORE, name="undo", heading="Undid “{}”. The agent no longer remembers it.")
 
 
 @subcommand(
-    "Take back the latest undo.", "", _SKIP, addresses=Addresses.LATEST, alters_records=True
+    "Take back the latest undo.", flags=[_SKIP], addresses=Addresses.LATEST, alters_records=True
 )
 def redo(call: Invocation) -> None:
-    _move(call, Side.AFTER, "redo", "Redid “{}”. The agent remembers it again.")
+    _move(call, Side.AFTER, name="redo", heading="Redid “{}”. The agent remembers it again.")
 
 
-def _move(call: Invocation, to: Side, name: str, heading: str) -> None:
+def _move(call: Invocation, to: Side, *, name: str, heading: str) -> None:
     """Undo a turn (`to` is BEFORE) or redo one (AFTER), and report what moved.
 
     `name` is "undo" or "redo". `heading` is the report's first line, with {} for the turn's prompt.
@@ -41,17 +40,26 @@ def _move(call: Invocation, to: Side, name: str, heading: str) -> None:
         return
     if call.flags.skip and conversation.undoing:
         conversation.undoing.give_up_on_failed()
-    past, moved = call.perform(partial(conversation.move, to=to), f"{name.capitalize()}ing")
+    past, outcome = call.perform(partial(conversation.move, to=to), doing=f"{name.capitalize()}ing")
     if call.app.buttons and call.app.cell_log:
+        # The Undo and Redo buttons go under the turns that are now next.
         call.app.buttons.offer_moves(conversation, call.app.cell_log.notebook)
-    lines = [heading.format(call.masker(past.prompt)), *moved.lines()]
-    if moved.those(Fate.FAILED):
-        lines.append(f"`%auggie {name}` tries again.")
-        following = conversation.undoing.next_to_move(to) if conversation.undoing else None
-        if following:
-            prompt = call.masker(following.past.prompt)
-            lines.append(f"`%auggie {name} --skip` leaves that, and goes on to {name} “{prompt}”.")
+    lines = [heading.format(call.masker(past.prompt)), *outcome.lines()]
+    failures = outcome.those(Fate.FAILED)
+    if failures:
+        lines += _advice_after_failure(call, to, name)
     call.say("\n".join(lines))
+
+
+def _advice_after_failure(call: Invocation, to: Side, name: str) -> list[str]:
+    """Say how to retry an undo or a redo that partly failed, and how to skip to any next turn."""
+    lines = [f"`%auggie {name}` tries again."]
+    undoing = call.conversation.undoing
+    following = undoing.next_to_move(to) if undoing else None
+    if following:
+        prompt = call.masker(following.past.prompt)
+        lines.append(f"`%auggie {name} --skip` leaves that, and goes on to {name} “{prompt}”.")
+    return lines
 
 
 def _is_left_over(call: Invocation, to: Side) -> bool:
@@ -62,5 +70,6 @@ def _is_left_over(call: Invocation, to: Side) -> bool:
     undoing = call.conversation.undoing
     next_turn = undoing.next_to_move(to) if undoing else None
     if next_turn and not next_turn.past.turn.replayed_from:
-        return False
-    return bool(call.conversation.latest) and call.app.is_in_run_all()
+        return False  # That turn was live, so no recording has this undo or redo yet.
+    has_turns = bool(call.conversation.latest)
+    return has_turns and call.app.is_in_run_all()

@@ -51,7 +51,7 @@ class Format1Fingerprints(FormerFingerprints):
             return self.kernel.tool_fingerprint(read.name, _fingerprint)
         if read.kind == InputKind.REFERENCE:
             return inputs_of(self.attached.references, _of_reference).get(read, ABSENT)
-        if read == LISTING:
+        if read == LISTING:  # The list of the kernel's variables.
             return digest(sorted(self.kernel.listing().split("\n")))
         return self._of_cells(read, self.document) if self.document else ABSENT
 
@@ -77,6 +77,7 @@ class Format1Fingerprints(FormerFingerprints):
         if read == TRACEBACK:
             failed = [run for run in runs if run.failed]
             return digest(without_addresses(_traceback_of(failed[-1]))) if failed else ABSENT
+        # The log's order stands for the notebook's, so the prompt's own run divides it.
         below = in_order[in_order.index(document.run) :] if document.run in in_order else []
         above = [(run.source, self._output_of(run)) for run in runs if run not in below]
         if read == _CELLS_ABOVE and above:
@@ -91,7 +92,8 @@ class Format1Fingerprints(FormerFingerprints):
         runs = []
         for run in document.runs.by_id.values():
             is_ours = run is document.run or run.source.lstrip().startswith(_OUR_MAGICS)
-            if run.heard and run.execution > self.since and not is_ours:
+            has_all_outputs = run.heard
+            if has_all_outputs and run.execution > self.since and not is_ours:
                 runs.append(run)
         return sorted(runs, key=lambda run: run.execution)[-_MAX_RUNS:]
 
@@ -104,7 +106,7 @@ class Format1Fingerprints(FormerFingerprints):
         printed = _REDRAWN_LINE.sub("", stdout.getvalue().replace("\r\n", "\n")).strip()
         if printed:
             lines.append(f"Printed: {mask_secrets(printed)}")
-        results = self.kernel.variables.namespace.get("Out")
+        results = self.kernel.variables.namespace.get("Out")  # IPython's, by execution count.
         if isinstance(results, dict) and run.count in results:
             described = safely_describe(results[run.count], run.source.strip(), _MAX_RESULT)
             lines.append(f"Out: {described if isinstance(described, str) else 'an image'}")

@@ -55,13 +55,15 @@ class Format2Fingerprints(FormerFingerprints):
         `then` is the digest of the recorded result, and `said` is its text.
         """
         pictures = [each.data for each in outcome.images]
-        evidence = outcome.evidence
+        evidence = outcome.evidence  # What else the result rests on, beside text and pictures.
         if outcome.fetched is not None:
             evidence = [self.kernel.variables.fingerprint(n, _fingerprint) for n in outcome.fetched]
         texts = (blank(former_steady_text(outcome), outcome.source) for blank in self._blanks())
-        if then not in (digest(text, outcome.failed, pictures, evidence) for text in texts):
+        digests_now = (digest(text, outcome.failed, pictures, evidence) for text in texts)
+        if then not in digests_now:
             return Likeness.DIFFERENT
-        if outcome.steady is None and self._has_other_times(said, outcome.text, outcome.source):
+        is_compared_by_text = outcome.steady is None  # Else the tool gave another text to compare.
+        if is_compared_by_text and self._has_other_times(said, outcome.text, outcome.source):
             return Likeness.BUT_FOR_TIMES
         return Likeness.SAME
 
@@ -72,9 +74,9 @@ class Format2Fingerprints(FormerFingerprints):
         snapshot = self.reader.snapshot
         pairs = list(zip(then.cells, match(then, snapshot), strict=True))
         self.reader.document.fetch_outputs(snapshot, [c for seen, c in pairs if c and seen.output])
-        return replace(then, cells=[self._of_cell(*pair) for pair in pairs])
+        return replace(then, cells=[self._with_todays_digests(seen, cell) for seen, cell in pairs])
 
-    def _of_cell(self, seen: SeenCell, cell: Cell | None) -> SeenCell:
+    def _with_todays_digests(self, seen: SeenCell, cell: Cell | None) -> SeenCell:
         """Give `seen` today's digests, where its old ones still fit `cell`, its present match.
 
         An old digest that no longer fits is kept, and so later shows as a difference.
@@ -89,7 +91,7 @@ class Format2Fingerprints(FormerFingerprints):
         cell = _as_formerly_kept(cell, self.reader)
         text = text_of_cell(cell, self.reader.mask, with_output=True, words=former_text_of)
         if self._has_other_times(seen.text, text, cell.source):
-            shown_today = with_other_times(shown_today)
+            shown_today = with_other_times(shown_today)  # It will compare as BUT_FOR_TIMES.
         formerly = [steady_outputs(cell, blank, former_text_of) for blank in self._blanks()]
         if shown in (digest(*each.shown)[:_SHOWN_DIGEST_LENGTH] for each in formerly):
             shown = shown_today
@@ -120,7 +122,7 @@ class Format2Fingerprints(FormerFingerprints):
     def _of_reference(self, value: Any, described: str) -> str:
         """Fingerprint a prompt's $`reference` by its value, or its description if that fails."""
         content = _fingerprint(value)
-        steady = as_format_2_had_it(described, "", self.recorded_on)
+        steady = as_format_2_had_it(described, source="", today=self.recorded_on)
         return digest(content, steady if is_opaque(content) else "")
 
 
