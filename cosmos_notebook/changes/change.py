@@ -81,7 +81,7 @@ class MoveReport:
     to: Side
     moves: dict[str, Move] = field(default_factory=dict)  # One for each thing, by its key.
     doubts: list[str] = field(default_factory=list)  # What may not have been restored.
-    remote: Set[str] = frozenset()  # The variables in doubt that the turn's code did not name.
+    unnamed_doubts: Set[str] = frozenset()  # The doubted variables that its code did not name.
     trash: str = ""  # The folder that holds what was replaced, if anything was.
 
     def note(self, move: Move) -> None:
@@ -106,18 +106,21 @@ class MoveReport:
         moved = self._moves_with(Fate.MOVED)
         removed = [each.what for each in moved if each.is_gone and undoing]
         said_elsewhere = {*removed, *self.doubts}
+        restored = [each.what for each in moved if each.what not in said_elsewhere]
         kept = "Kept with the turn's change still in them" if undoing else "Kept as they are"
-        parts = {
-            "Restored" if undoing else "Changed again": [
-                each.what for each in moved if each.what not in said_elsewhere
-            ],
+        names_by_title = {
+            "Restored" if undoing else "Changed again": restored,
             "Removed": removed,
             f"{kept}, because you have changed them since": self.those(Fate.KEPT),
             "Not restored" if undoing else "Not changed again": self.those(Fate.LOST),
             "Failed": self.those(Fate.FAILED),
             "Cannot vouch for": self._doubts_in_words(),
         }
-        lines = [f"{title}: {some_of(names, 50)}." for title, names in parts.items() if names]
+        lines = [
+            f"{title}: {some_of(names, most=50)}."
+            for title, names in names_by_title.items()
+            if names
+        ]
         if self.trash:
             lines.append(f"What this replaced is in `{self.trash}`.")
         return lines
@@ -139,7 +142,7 @@ class MoveReport:
             move = self.moves.get(doubt)
             if move and move.fate == Fate.MOVED and not move.is_gone:
                 words.append(f"{doubt} (put back as far as we can see into it)")
-            elif not move and doubt in self.remote:
+            elif not move and doubt in self.unnamed_doubts:
                 unnamed += 1
             elif not move:
                 words.append(doubt)

@@ -1,4 +1,8 @@
-"""Notices the files that a turn changes, whatever program writes them, and keeps copies."""
+"""Notices the files that a turn changes, whatever program writes them, and keeps copies.
+
+A "stamp" is a path's mode, inode, size and time, and a `Listing` has the stamps of a whole folder.
+A `Version` is what was at one path: its stamp and, if we made one, a copy of the file.
+"""
 
 import glob
 import os
@@ -41,7 +45,7 @@ class FileWatch:
         self._ignored: set[Path] = set()
         self._listing: Listing | None = None
         self._copied_bytes = 0
-        self._guessing_seconds = 0.0
+        self._guessing_seconds = 0.0  # The time that `may_write` has taken so far.
         self.saw_all = True  # False once a listing has run out of time.
 
     def ignore(self, path: Path) -> None:
@@ -67,12 +71,14 @@ class FileWatch:
         # With more time, so that it reaches every folder that the first listing did.
         now = Listing.of(self._folder, patience=1.3)
         self.saw_all = self.saw_all and then.is_whole and now.is_whole
-        changed = {path: was for path, was in then.differences(now) if path not in self._ignored}
-        for path, stamp in changed.items():
+        differences = then.differences(now)
+        old_stamps = {path: stamp for path, stamp in differences if path not in self._ignored}
+        for path, stamp in old_stamps.items():
             if path not in self._touched and not self._kept_version_matches(path, stamp):
+                # It changed before we could copy it, so all that we have is its old stamp.
                 self._before[path] = Version(stamp) if stamp else None
             self._touched.add(path)
-        return sorted(changed)
+        return sorted(old_stamps)
 
     def will_write(self, path: Path) -> None:
         """Keep what is at a path that is about to be written.
@@ -80,7 +86,7 @@ class FileWatch:
         That is the file, a link and what it leads to, or all that is in a folder.
         """
         for each in _all_at(path):
-            self._keep_version(each, MAX_COPIED_BYTES)
+            self._keep_version(each, limit=MAX_COPIED_BYTES)
             self._touched.add(each)
 
     def may_write(self, texts: Iterable[str], here: Path) -> None:
@@ -93,7 +99,7 @@ class FileWatch:
         for path in islice(named, _MAX_NAMED):
             if self._guessing_seconds + time.monotonic() - began > _MAX_GUESSING_SECONDS:
                 break
-            self._keep_version(path, MAX_GUESSED_BYTES)
+            self._keep_version(path, limit=MAX_GUESSED_BYTES)
         self._guessing_seconds += time.monotonic() - began
 
     def conclude(self) -> FileChanges:
@@ -109,7 +115,7 @@ class FileWatch:
                 changes.append(PathChange(path, before, after))
         for version in self._before.values():
             _drop_if_overwritten(version)
-        kept = [each.content for each in self._before.values() if each]
+        kept = [version.content for version in self._before.values() if version]
         self._before = {}
         return FileChanges(self._folder, changes, kept)
 
@@ -124,6 +130,7 @@ class FileWatch:
         """Record what a path holds now as its state before the turn, with a copy if it is a file.
 
         It does nothing if the turn has already written there, or if we have an up-to-date copy.
+        Past `limit` bytes of copies in this turn, the file is only hard-linked.
         """
         known = self._before.get(path)
         is_current = self._kept_version_matches(path, stamp_of(path))
@@ -168,7 +175,7 @@ def _drop_if_overwritten(version: Version | None) -> None:
     copy = version.content.copy if version else None
     if version and copy and _is_a_link_to(version):
         now = stamp_of(copy)
-        if not now or now.content != version.stamp.content:
+        if not now or now.identity != version.stamp.identity:
             copy.unlink()
 
 
@@ -195,16 +202,23 @@ def _named_in(texts: Iterable[str], here: Path) -> Iterator[Path]:
 
     Under `here`, patterns and folders count too. Elsewhere, only regular files do.
     """
-    words: dict[str, None] = {}
+    for word in _possible_paths_in(texts):
+        path = read_path(word, here)  # Made absolute, with `~` expanded.
+        if glob.has_magic(word) and path.is_relative_to(here):
+            pattern = os.path.join(glob.escape(str(here)), word)  # noqa: PTH118
+            yield from map(Path, glob.iglob(pattern))  # noqa: PTH207
+        stamp = stamp_of(path)
+        if stamp and (path.is_relative_to(here) or stat.S_ISREG(stamp.mode)):
+            yield path
+
+
+def _possible_paths_in(texts: Iterable[str]) -> Iterator[str]:
+    """Yield each text and each word in it once, except those that are no use as a file's name."""
+    words: dict[str, None] = {}  # A set that keeps its order.
     for text in texts:
         words[text] = None
         words |= dict.fromkeys("".join(groups) for groups in _WORD.findall(text))
     for word in words:
-        if not word.strip("./~") or len(word) > _MAX_WORD_LENGTH or "\0" in word:
-            continue
-        path = read_path(word, here)
-        if glob.has_magic(word) and path.is_relative_to(here):
-            yield from map(Path, glob.iglob(os.path.join(glob.escape(str(here)), word)))  # noqa: PTH118, PTH207
-        stamp = stamp_of(path)
-        if stamp and (path.is_relative_to(here) or stat.S_ISREG(stamp.mode)):
-            yield path
+        has_a_name = bool(word.strip("./~"))  # Unlike "." or "~/", which would take in everything.
+        if has_a_name and len(word) <= _MAX_WORD_LENGTH and "\0" not in word:
+            yield word

@@ -1,4 +1,11 @@
-"""What a turn did to files, links and folders, and the way back and forth."""
+"""What a turn did to files, links and folders, and the way back and forth.
+
+A `PathChange` has a path's `Version` before the turn, after it and `now`, or None where nothing is
+there. A version's `content` stands for a file's bytes, and knows where any `copy` of them is.
+
+To "move" is to undo or redo. A `Move` reports one path's `Fate`: MOVED, LOST (it cannot be
+restored), FAILED (it can be tried again) or KEPT (the user has changed it since).
+"""
 
 import filecmp
 import os
@@ -14,7 +21,7 @@ import psutil
 
 from ..turns.paths import name_of
 from .change import Change, Fate, Move, Side
-from .databases import database_beside, is_a_log, is_in_use
+from .databases import database_of_log, is_a_log, is_database_in_use
 from .path_names import PathNames
 from .summary import Deed
 from .trash import Bin
@@ -39,10 +46,10 @@ class FileChanges(Change):
         changes, self._databases = _without_databases_in_use(changes)
         self._changes = changes
         self._names = PathNames(folder, changes)
-        needed = {each.before.content for each in changes if each.before}
-        _delete([each.copy for each in kept if each.copy and each not in needed])
-        self._copies = [each.copy for each in needed if each.copy and each.is_kept]
-        self.disk = sum(each.stat().st_size for each in self._copies)
+        needed = {change.before.content for change in changes if change.before}
+        _delete([content.copy for content in kept if content.copy and content not in needed])
+        self._copies = [content.copy for content in needed if content.copy and content.is_kept]
+        self.disk = sum(copy.stat().st_size for copy in self._copies)
 
     @property
     def names(self) -> list[str]:
@@ -56,33 +63,41 @@ class FileChanges(Change):
 
     def trash_replaced(self, trash: Bin) -> None:
         """Copy to the trash what each file held before the turn, if it now holds something else."""
-        for each in self._changes:
-            copy = each.before.content.copy if each.before and each.before.is_file else None
-            if copy and copy.exists() and not _holds_the_same(each.path, copy):
-                trash.take_copy(each.path, content=copy)
+        for change in self._changes:
+            if not (change.before and change.before.is_file):
+                continue
+            copy = change.before.content.copy
+            if copy and copy.exists() and not _holds_the_same(change.path, copy):
+                trash.take_copy(change.path, content=copy)
 
     def release(self) -> None:
         _delete(self._copies)
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
         """Move each path that is not yet on side `to`, unless it is in use or was changed since."""
-        due = [each for each in self._changes if each.now is not each.at(to)]
-        moves = {
-            each: Move(self._names.label(each.path), is_gone=each.at(to) is None) for each in due
-        }
-        open_files = _open_for_writing() if due else set()
-        moving = {each.path for each in due}
-        for each in due:
-            if is_in_use(each.path, open_files, moving):
-                moves[each] = replace(moves[each], fate=Fate.LOST, why=_IN_USE)
-            elif not _is_as_left(each, to):
-                moves[each] = replace(moves[each], fate=Fate.KEPT)
-            elif str(each.path) in open_files:
-                moves[each] = replace(moves[each], fate=Fate.FAILED, why=_STILL_OPEN)
+        moves = self._planned_moves(to)
         _Mover(moves, to, trash).move_all()
+        # Databases that were written through a log never move, and an undo must say so.
         staying = self._databases if to == Side.BEFORE else []
-        lost = [Move(self._names.label(each), Fate.LOST, _IN_USE) for each in staying]
+        lost = [Move(self._names.label(path), Fate.LOST, _IN_USE) for path in staying]
         return [*lost, *self._names.summarise(moves)]
+
+    def _planned_moves(self, to: Side) -> dict[PathChange, Move]:
+        """Return a move for each path not yet on side `to`. MOVED means that it may go on."""
+        due = [change for change in self._changes if change.now is not change.at(to)]
+        open_files = _open_for_writing() if due else set()
+        moving = {change.path for change in due}
+        moves = {}
+        for change in due:
+            move = Move(self._names.label(change.path), is_gone=change.at(to) is None)
+            if is_database_in_use(change.path, open_files, moving):
+                move = replace(move, fate=Fate.LOST, why=_IN_USE)
+            elif not _is_as_left(change, to):
+                move = replace(move, fate=Fate.KEPT)
+            elif str(change.path) in open_files:
+                move = replace(move, fate=Fate.FAILED, why=_STILL_OPEN)
+            moves[change] = move
+        return moves
 
 
 class _Mover:
@@ -146,24 +161,33 @@ class _Mover:
             self._set_fate(change, Fate.LOST, "there is no copy")
             if not is_needed_elsewhere:
                 return
-        if now is None or (now.is_folder and wanted and wanted.is_folder):
+        if now is None:
             return
-        if now.is_folder and any(change.path.iterdir()):
+        if now.is_folder:
+            if not (wanted and wanted.is_folder):
+                self._remove_folder_if_empty(change)
+        elif now.is_file and wanted and wanted.is_file and not is_needed_elsewhere:
+            # It stays, to be overwritten, so that it keeps its owner and its hard links.
+            now.content.copy = self._trash.take_copy(change.path)
+        else:
+            self._remove_to_trash(change, now)
+
+    def _remove_folder_if_empty(self, change: PathChange) -> None:
+        if any(change.path.iterdir()):
             self._set_fate(change, Fate.KEPT)  # It holds something that is not moving.
-        elif now.is_folder:
+        else:
             change.path.rmdir()
             change.now = None
-        elif now.is_file and wanted and wanted.is_file and not is_needed_elsewhere:
-            # It is then overwritten, so that it keeps its owner and its other names.
-            now.content.copy = self._trash.take_copy(change.path)
-        elif now.is_file and self._names_of_inode[now.stamp.inode] > 1:
-            # Moved, it would still be overwritten along with its other name.
+
+    def _remove_to_trash(self, change: PathChange, now: Version) -> None:
+        """Take the file or link that is `now` at a path to the trash, which then has its copy."""
+        if now.is_file and self._names_of_inode[now.stamp.inode] > 1:
+            # If it were moved, overwriting its other hard link would still change it in the trash.
             now.content.copy = self._trash.take_copy(change.path)
             change.path.unlink()
-            change.now = None
         else:
             now.content.copy = self._trash.take(change.path)
-            change.now = None
+        change.now = None
 
     def _bring_in(self, change: PathChange) -> None:
         """Make the wanted link, folder or file at a path that `_take_out` has dealt with."""
@@ -183,10 +207,11 @@ class _Mover:
         """Give a path a version's bytes, mode and time. A renamed file is moved, and not copied."""
         path = change.path
         copy = version.content.copy
-        if copy is None:
+        if copy is None:  # It was renamed, and `_take_out` failed at its other path.
             raise OSError(0, "the file that it became could not be moved")
         is_the_only_taker = self._paths_wanting[version.content] == 1
-        if version.content in self._renamed and is_the_only_taker and not change.now:
+        path_is_free = change.now is None
+        if version.content in self._renamed and is_the_only_taker and path_is_free:
             shutil.move(copy, path)
         else:
             if change.now and change.now.stamp.mode != version.stamp.mode:
@@ -203,21 +228,23 @@ def _without_databases_in_use(changes: list[PathChange]) -> tuple[list[PathChang
     Such a database cannot be restored as a file. A database's log and index are left out of both
     lists, unless the database was only renamed.
     """
-    earlier = {each.before.content for each in changes if each.before}
+    earlier = {change.before.content for change in changes if change.before}
     renamed = {each.path for each in changes if each.after and each.after.content in earlier}
-    companions = {
-        each: database
-        for each in changes
-        if (database := database_beside(each.path)) and database not in renamed
-    }
-    # Only reading a SQLite database makes an index and an empty log.
-    written = {
-        database
-        for each, database in companions.items()
-        if is_a_log(each.path) and any(v.stamp.size for v in (each.before, each.after) if v)
-    }
-    others = [each for each in changes if each not in companions and each.path not in written]
-    return others, sorted(written)
+    logs_and_indexes = set()
+    written = set()
+    for change in changes:
+        database = database_of_log(change.path)
+        if not database or database in renamed:
+            continue
+        logs_and_indexes.add(change)
+        # Merely reading a SQLite database makes an index and an empty log.
+        has_bytes = any(version.stamp.size for version in (change.before, change.after) if version)
+        if is_a_log(change.path) and has_bytes:
+            written.add(database)
+    movable = [
+        each for each in changes if each not in logs_and_indexes and each.path not in written
+    ]
+    return movable, sorted(written)
 
 
 def _is_as_left(change: PathChange, to: Side) -> bool:
@@ -240,20 +267,33 @@ def _join_versions_of_one_file(changes: list[PathChange]) -> None:
 
     A file that was renamed, or that has two names, then needs no copy for each.
     """
-    earlier: dict[tuple[int, ...], FileContent] = {}
-    for each in changes:
-        if each.before and not each.before.is_folder:
-            known = earlier.get(each.before.stamp.content)
-            if not (known and known.is_kept):
-                earlier[each.before.stamp.content] = each.before.content
-    for each in changes:
-        if each.before and not each.before.is_folder:
-            each.before = replace(each.before, content=earlier[each.before.stamp.content])
-        content = earlier.get(each.after.stamp.content) if each.after else None
-        if each.after and content and content.digest in (None, each.after.content.digest):
-            content.digest = each.after.content.digest
-            each.after = replace(each.after, content=content)
-            each.now = each.after
+    earlier = _earlier_contents_by_file(changes)
+    for change in changes:
+        if change.before and not change.before.is_folder:
+            change.before = replace(change.before, content=earlier[change.before.stamp.identity])
+        if not change.after:
+            continue
+        content = earlier.get(change.after.stamp.identity)
+        # A stamp can miss a quick rewrite, so the digests must agree too, where there was one.
+        if content and content.digest in (None, change.after.content.digest):
+            content.digest = change.after.content.digest
+            change.after = replace(change.after, content=content)
+            change.now = change.after
+
+
+def _earlier_contents_by_file(changes: list[PathChange]) -> dict[tuple[int, ...], FileContent]:
+    """Return one content for each file from before the turn, by its stamp's identity.
+
+    Where several paths were the same file, a content that has a copy is preferred.
+    """
+    contents: dict[tuple[int, ...], FileContent] = {}
+    for change in changes:
+        if change.before and not change.before.is_folder:
+            identity = change.before.stamp.identity
+            chosen = contents.get(identity)
+            if not (chosen and chosen.is_kept):
+                contents[identity] = change.before.content
+    return contents
 
 
 def _holds_the_same(path: Path, copy: Path) -> bool:

@@ -28,11 +28,11 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
         if stat.S_ISDIR(status.st_mode):  # What is in it has stamps of its own.
-            return cls(status.st_mode, 0, 0, 0)
+            return cls(status.st_mode, inode=0, size=0, modified=0)
         return cls(status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns)
 
     @property
-    def content(self) -> tuple[int, ...]:
+    def identity(self) -> tuple[int, ...]:
         """The part that identifies the file's bytes. A rename or a change of mode keeps it."""
         return self.inode, self.size, self.modified
 
@@ -63,7 +63,7 @@ class Listing:
         try:
             while waiting:
                 folder = waiting.popleft()
-                listing.folders[folder] = _stamps_in(folder, waiting, deadline)
+                listing.folders[folder] = _stamps_in(folder, subfolders=waiting, deadline=deadline)
         except TimeoutError:
             listing.is_whole = False
         listing.seconds = time.monotonic() - began
@@ -77,14 +77,17 @@ class Listing:
         for folder in self.folders.keys() | later.folders.keys():
             then = self._contents_of(folder)
             now = later._contents_of(folder)
-            if then is not None and now is not None and then != now:
-                changed = (n for n in then.keys() | now.keys() if then.get(n) != now.get(n))
-                yield from ((Path(folder, name), then.get(name)) for name in changed)
+            if then is None or now is None or then == now:
+                continue
+            for name in then.keys() | now.keys():
+                if then.get(name) != now.get(name):
+                    yield Path(folder, name), then.get(name)
 
     def _contents_of(self, folder: str) -> dict[str, Stamp] | None:
         """Return a folder's stamps: empty if it did not exist, and None if that is not known."""
         if folder in self.folders:
             return self.folders[folder]
+        # It was not listed. Its parent's listing shows whether it was there at all.
         parent, name = os.path.split(folder)
         siblings = self._contents_of(parent) if name else None
         if siblings is None:

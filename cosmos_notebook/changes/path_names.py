@@ -1,4 +1,8 @@
-"""Names changed paths as a person would: a folder that came or went stands for what is in it."""
+"""Names changed paths as a person would: a folder that came or went stands for what is in it.
+
+A `PathChange` has a path's version `before` and `after` the turn, or None where nothing was there.
+A `Deed` is a phrase for the turn's footer. A `Move` reports how one thing fared in an undo or redo.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -36,12 +40,12 @@ class PathNames:
     def deeds(self) -> Iterator[Deed]:
         """Yield what the footer says of each group. A rename is one deed, and not two."""
         renamed = self._renamed()
-        targets = set(renamed.values())
+        new_names = set(renamed.values())
         for top, leaves in self._groups.items():
             if top in renamed:
                 yield Deed("moved", f"{self.label(top.path)} to {self.label(renamed[top].path)}")
-            elif top in targets:
-                continue
+            elif top in new_names:
+                continue  # It is reported with the path that it was moved from.
             elif len(leaves) > 1:
                 yield Deed("wrote" if top.after else "deleted", self._folder_label(top, leaves))
             else:
@@ -62,18 +66,21 @@ class PathNames:
     def _summarise_group(
         self, top: PathChange, leaves: list[PathChange], moves: Mapping[PathChange, Move]
     ) -> Iterator[Move]:
-        """Yield one move for leaves that all fared alike, or that moved, and one for each other."""
+        """Yield a group's moves, with one move for the folder in place of several that fared alike.
+
+        That one stands for all the leaves if all had one result, and else for those that moved.
+        """
         attempted = [leaf for leaf in leaves if leaf in moves]
         results = {(moves[leaf].fate, moves[leaf].why) for leaf in attempted}
         if attempted == leaves and len(results) == 1:
             alike = attempted
         else:
             alike = [leaf for leaf in attempted if moves[leaf].fate == Fate.MOVED]
-        covered: set[PathChange] = set()
+        covered_by_folder: set[PathChange] = set()
         if len(alike) > 1:
             yield replace(moves[alike[0]], what=self._folder_label(top, alike))
-            covered = set(alike)
-        yield from (moves[leaf] for leaf in attempted if leaf not in covered)
+            covered_by_folder = set(alike)
+        yield from (moves[leaf] for leaf in attempted if leaf not in covered_by_folder)
 
     def _folder_label(self, top: PathChange, leaves: Sequence[PathChange]) -> str:
         files = sum(not _is_a_folder(each) for each in leaves)
@@ -87,11 +94,12 @@ class PathNames:
 
     def _held_by(self, top: PathChange) -> frozenset[tuple[Path, FileContent]]:
         """Return the files under a top that came or went, as relative paths with their contents."""
-        return frozenset(
-            (each.path.relative_to(top.path), version.content)
-            for each in self._groups[top]
-            if (version := each.before or each.after) and not version.is_folder
-        )
+        files = set()
+        for leaf in self._groups[top]:
+            version = leaf.before or leaf.after
+            if version and not version.is_folder:
+                files.add((leaf.path.relative_to(top.path), version.content))
+        return frozenset(files)
 
 
 def _is_a_folder(change: PathChange) -> bool:

@@ -1,4 +1,8 @@
-"""The turns that can be undone and redone, and the budget that their copies share."""
+"""The turns that can be undone and redone, and the budget that their copies share.
+
+To "move" a turn is to undo it, to `Side.BEFORE`, or to redo it, to `Side.AFTER`. To "let go" of one
+is to delete its copies, after which it cannot move.
+"""
 
 import threading
 from dataclasses import dataclass
@@ -42,11 +46,12 @@ class Keeper:
         return changes in self._kept
 
     def keep(self, changes: TurnChanges) -> None:
-        """Keep a turn's copies, and drop the oldest turns' while over budget. The latest stay."""
+        """Keep a turn's copies. While over budget, let go of the oldest other turns."""
         with self._lock:
             self._kept[changes] = (changes.memory, changes.disk)
             while len(self._kept) > 1 and self._is_over_budget():
-                self._let_go(next(iter(self._kept)))
+                oldest = next(iter(self._kept))
+                self._let_go(oldest)
 
     def let_go(self, changes: TurnChanges) -> None:
         with self._lock:
@@ -115,10 +120,11 @@ class UndoStack(Generic[T]):
         """
         step = self._step_to_retry(to) or self._take(to)
         self._unfinished = (step, to)  # Until it has ended, in case of an interrupt.
-        moved = step.changes.move(to, self._keeper.notebook_folder)
-        if not moved.those(Fate.FAILED):
+        report = step.changes.move(to, self._keeper.notebook_folder)
+        failures = report.those(Fate.FAILED)
+        if not failures:
             self._unfinished = None
-        return step.turn, moved
+        return step.turn, report
 
     def _step_to_retry(self, to: Side) -> UndoStep[T] | None:
         if self._unfinished is None:
@@ -132,7 +138,8 @@ class UndoStack(Generic[T]):
         source = self._done if undoing else self._undone
         target = self._undone if undoing else self._done
         if not self.top(to):
-            if source or (undoing and self._has_let_go):
+            copies_are_gone = bool(source) or (undoing and self._has_let_go)
+            if copies_are_gone:
                 raise UsageError(_LET_GO)
             if undoing:
                 raise UsageError("There is no turn to undo.")

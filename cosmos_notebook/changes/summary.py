@@ -18,9 +18,9 @@ class Deed:
 
 def folded(deeds: Iterable[Deed]) -> list[str]:
     """Return the deeds as phrases, joining those of one verb, as in "made `i`, `p` and `r`"."""
-    groups: dict[Deed, list[str]] = {}
+    groups: dict[Deed, list[str]] = {}  # The things, by a deed that stands for their phrase.
     for deed in dict.fromkeys(deeds):
-        kind = deed if deed.detail else Deed(deed.verb, "", deed.manner)
+        kind = deed if deed.detail else Deed(deed.verb, what="", manner=deed.manner)
         groups.setdefault(kind, []).append(deed.what)
     return [
         f"{kind.verb} {_listed(things)}{kind.manner}{kind.detail}"

@@ -20,14 +20,12 @@ class TakenBack(Change):
     ) -> None:
         self._changes = changes
         self._unused_trash = Bin(Path())
-        for item in changes:
-            item.leave(kept)
-        moves = self.move(Side.AFTER, self._unused_trash)
-        not_moved = {
-            item.what for item in moves if item.fate in (Fate.KEPT, Fate.LOST, Fate.FAILED)
-        }
-        # The variables that were taken back.
-        self.names = {item.what.strip("`") for item in moves if item.what not in not_moved}
+        for change in changes:
+            change.leave(kept)
+        moves = self.move(Side.AFTER, self._unused_trash)  # This undoes the earlier changes.
+        not_moved = {move.what for move in moves if move.fate != Fate.MOVED}
+        # The variables that were taken back. One may have several moves, which must all succeed.
+        self.names = {move.what.strip("`") for move in moves if move.what not in not_moved}
 
     def put_back(self) -> None:
         """Apply the earlier run's changes again, because the new run did not take its place.
@@ -37,6 +35,7 @@ class TakenBack(Change):
         self.move(Side.BEFORE, self._unused_trash)
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
+        """Move the earlier changes the opposite way: BEFORE redoes them, and AFTER undoes them."""
         if to == Side.BEFORE:
             return [move for change in self._changes for move in change.move(Side.AFTER, trash)]
         return [

@@ -1,4 +1,8 @@
-"""All that one turn changed."""
+"""All that one turn changed.
+
+To "move" a change is to undo it, to `Side.BEFORE`, or to redo it, to `Side.AFTER`.
+A `Deed` is a phrase for the turn's footer, such as "wrote `a.csv`".
+"""
 
 from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
@@ -119,31 +123,33 @@ class TurnChanges:
         """Stop watching the folder, and add what changed in it. A second call does nothing."""
         if not self.files:
             return
-        files = self.files.conclude()
+        file_changes = self.files.conclude()
         if not self.files.saw_all:
             self.cannot_vouch_for("files that it did not name (the folder is too large to list)")
         self.files = None
-        self._written = files.names
-        self._file_changes = files
+        self._written = file_changes.names
+        self._file_changes = file_changes
         # First, so that it is undone last, when no variable holds one of its files open.
-        self._changes.insert(0, files)
-        self._deeds_to_files = list(files.deeds())
+        self._changes.insert(0, file_changes)
+        self._deeds_to_files = list(file_changes.deeds())
 
     def move(self, to: Side, notebook_folder: Path) -> MoveReport:
         """Undo or redo every change, and return an account of it. Call it on the main thread."""
         trash = Bin(notebook_folder)
         undoing = to == Side.BEFORE
-        moved = MoveReport(to)
+        report = MoveReport(to)
         if undoing:
             variables = [f"`{name}`" for name in sorted(self._doubted_variables)]
-            moved.doubts = [*variables, *dict.fromkeys(self._doubts)]
-            moved.remote = {f"`{name}`" for name in self._doubted_variables - self._named_variables}
+            report.doubts = [*variables, *dict.fromkeys(self._doubts)]
+            unnamed = self._doubted_variables - self._named_variables
+            report.unnamed_doubts = {f"`{name}`" for name in unnamed}
         in_order = self._changes[::-1] if undoing else self._changes
         moves = [(change, move) for change in in_order for move in change.move(to, trash)]
+        # Things are named only once all have moved, since a cell's name may depend on the others.
         for change, move in moves:
-            moved.note(change.named(move))
-        moved.trash = trash.name
-        return moved
+            report.note(change.named(move))
+        report.trash = trash.name
+        return report
 
     def release(self) -> None:
         """Drop the changes and their copies. The turn can then no longer be undone or redone."""

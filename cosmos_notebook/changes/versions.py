@@ -43,7 +43,8 @@ class Version:
     @classmethod
     def of(cls, path: Path) -> "Version | None":
         """Return what is at a path now, or None if nothing is. It makes no copy."""
-        if not (stamp := stamp_of(path)):
+        stamp = stamp_of(path)
+        if not stamp:
             return None
         if stat.S_ISLNK(stamp.mode):
             return cls(stamp, link=str(path.readlink()))
@@ -113,7 +114,7 @@ class Copies:
         """Return an unused path in the private folder, making that folder if it is missing."""
         if not (self._folder and self._folder.exists()):
             self._home.mkdir(parents=True, exist_ok=True)
-            _remove_those_of_dead_kernels(self._home)
+            _remove_folders_of_dead_kernels(self._home)
             self._folder = Path(
                 tempfile.mkdtemp(prefix=f"{_host()}-{os.getpid()}-", dir=self._home)
             )
@@ -134,7 +135,8 @@ def _remove_if_ours(folder: Path, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _remove_those_of_dead_kernels(home: Path) -> None:
+def _remove_folders_of_dead_kernels(home: Path) -> None:
+    """Delete the folders of copies that were left by this machine's kernels that have ended."""
     for each in home.glob(f"{_host()}-*"):
         with suppress(ValueError):
             pid = int(each.name.split("-")[1])  # The name is host-pid-random.

@@ -1,4 +1,8 @@
-"""Notices the files and programs that the agent's Python touches, through an audit hook."""
+"""Notices the files and programs that the agent's Python touches, through an audit hook.
+
+They are reported to the turn's `TurnEffects`. A file that is read becomes an input, which a replay
+checks. A file that will be or may be written is first copied, for undo.
+"""
 
 import os
 import stat
@@ -60,8 +64,8 @@ def watching_named_files(texts: list[str], effects: TurnEffects) -> Iterator[Non
     stamps = {here / text: _stamp(text) for text in texts if len(text) < _MAX_PATH}
     for path, stamp in stamps.items():
         if stamp:
-            effects.inputs.read_file(path)
-    effects.may_write(texts, here)
+            effects.inputs.read_file(path)  # This only fingerprints it, as an input to the turn.
+    effects.may_write(texts, here)  # This copies the files, for undo.
     try:
         yield
     finally:
@@ -102,7 +106,8 @@ def _record(effects: TurnEffects, event: str, arguments: tuple[Any, ...]) -> Non
     """Record an audit event in `effects`, before Python carries it out."""
     if event in _PROGRAMS:
         effects.ran_program()
-        effects.may_write(_words_of(arguments[:2]), Path.cwd())
+        program_and_arguments = arguments[:2]
+        effects.may_write(_words_of(program_and_arguments), Path.cwd())
     elif event in _LINKS:
         _record_destination(effects, arguments)
     elif path := _path_worth_watching(arguments[0], effects.folder):
@@ -117,7 +122,9 @@ def _record_access(
     if event == "shutil.rmtree":
         effects.will_write(path)
     elif event in ("os.remove", "os.rmdir") and arguments[1:] not in _NO_DIR_FD:
-        effects.acted("changed files")  # The name is relative to an open folder, as in rmtree.
+        # The name is relative to an open folder, as in rmtree, so `path` is not the real one.
+        # All we can note is that a replay must not do this again.
+        effects.acted("changed files")
     elif event in _CHANGES or open_flags & _WRITING_FLAGS:
         effects.will_write(path, whole=bool(open_flags & os.O_TRUNC))
         if event == "os.rename":
@@ -128,7 +135,8 @@ def _record_access(
 
 def _record_destination(effects: TurnEffects, arguments: tuple[Any, ...]) -> None:
     """Record that a rename or a link replaces whatever is at its second argument."""
-    _record(effects, "os.remove", arguments[1:2])
+    only_the_destination = arguments[1:2]
+    _record(effects, "os.remove", only_the_destination)
 
 
 def _path_worth_watching(name: Any, folder: Path) -> Path | None:

@@ -1,4 +1,8 @@
-"""Collects what the agent's code prints, displays, draws and raises."""
+"""Collects what the agent's code prints, displays, draws and raises.
+
+A "tap" wraps a method such as `sys.stdout.write`, so that a `hear` function gets each call first.
+A stream's text is a `RedrawnText`, whose `ended()` is what a screen would show of it by now.
+"""
 
 import builtins
 import getpass
@@ -18,7 +22,7 @@ from ..outputs.charts import describe_chart
 from ..outputs.collecting import CHARTS, VEGA_LITE, Output, Outputs, text_of
 from ..outputs.printed import Printed, format_error
 from ..outputs.redrawing import RedrawnText
-from ..outputs.taps import display_taps, stream_taps, tapping
+from ..outputs.taps import Tap, display_taps, stream_taps, tapping
 from ..text import cut_middle, without_controls
 from ..tools.effects import TurnEffects
 from ..tools.tool import OnProgress, Outcome
@@ -34,7 +38,7 @@ MAX_DISPLAYS = 8
 MAX_CHART_BYTES = 5_000_000
 _MAX_HTML = 100_000
 _MAX_CELL_TEXT = 1_000_000
-_MAX_SHOWN = 2000
+_MAX_PARTS = 2000  # Of `Capture._printed_and_displayed`.
 _PROGRESS_SECONDS = 0.2
 
 
@@ -55,15 +59,19 @@ class Capture:
         self._progress_timer: threading.Timer | None = None
         self._stdout = RedrawnText(MAX_OUTPUT)
         self._stderr = RedrawnText(MAX_OUTPUT // 4)
-        self._from_programs = RedrawnText(MAX_OUTPUT)
+        self._from_programs = RedrawnText(MAX_OUTPUT)  # Written past Python's own streams.
         self._since_last_display = Printed(MAX_OUTPUT)  # What stdout has had since then.
+        # Stdout and the displays in order, from which `_reworded` can build the text again.
         self._printed_and_displayed: list[Printed | Output] = [self._since_last_display]
         self._outputs = Outputs(_MAX_CELL_TEXT)  # As a cell would store them.
         self._result = Outcome("", outputs=self._outputs)
-        self._failures: list[str] = []
+        self._failures: list[str] = []  # Tracebacks, as text.
 
     def run_agent_code(self, work: Callable[[], Any], effects: TurnEffects) -> Outcome:
-        """Run `work`, and return all that it showed. An error becomes part of the outcome."""
+        """Run `work`, and return all that it showed. An error becomes part of the outcome.
+
+        The files and programs that it touches are recorded in `effects`.
+        """
         with self._listening():
             figures_before = _open_figures()
             try:
@@ -79,13 +87,15 @@ class Capture:
         return self._finished_outcome()
 
     def _finished_outcome(self) -> Outcome:
-        """Fill in the outcome's text, and the part of it that a replay compares."""
+        """Fill in the outcome's text and what a replay compares, and drop surplus displays."""
         result = self._result
         failure = "\n".join(self._failures)
         error_line = failure.strip().rpartition("\n")[2]
         result.text = self._text_for_the_model(failure)
         result.failed = bool(failure)
+        # A replay compares only the error's last line and stdout.
         result.steady = mask_secrets(error_line + self._stdout.ended())
+        # For recordings of earlier formats, which worded displays in other ways.
         result.reworded = partial(_reworded, error_line, self._printed_and_displayed)
         del result.images[MAX_DISPLAYS:], result.html[MAX_DISPLAYS:], result.displays[MAX_DISPLAYS:]
         return result
@@ -115,6 +125,7 @@ class Capture:
         self._progress(self._stdout.ended())
 
     def _hear_program(self, name: str, text: str) -> None:
+        """Take text that a program or compiled code wrote to the stream `name`."""
         self._from_programs.write(text)
         self._outputs.write(name, text)
 
@@ -159,7 +170,7 @@ class Capture:
             self.hear_display(data, metadata, folded=True)
 
     def hear_display(self, data: Any, *args: Any, folded: bool = False, **options: Any) -> bool:
-        """Take a display's MIME bundle: as a picture or words for the model, and for the user.
+        """Take a display's MIME bundle. The model gets a picture or words. The user sees it too.
 
         `folded` is for the value of the last expression. Unless it is a picture or a chart, the
         user sees that only on opening the call.
@@ -173,14 +184,22 @@ class Capture:
             return True
         words = text_of({"data": data})
         self._stdout.write(f"{words}\n" if words else "")
-        if len(self._printed_and_displayed) < _MAX_SHOWN:
-            self._since_last_display = Printed(MAX_OUTPUT)
-            self._printed_and_displayed += [{"data": data}, self._since_last_display]
+        self._keep_for_rewording(data)
         self._keep_for_the_user(data, words, folded=folded, is_update=bool(options.get("update")))
         return True
 
+    def _keep_for_rewording(self, data: Any) -> None:
+        """Add a display to `_printed_and_displayed`, and start a new stretch of stdout after it."""
+        if len(self._printed_and_displayed) < _MAX_PARTS:
+            self._since_last_display = Printed(MAX_OUTPUT)
+            self._printed_and_displayed += [{"data": data}, self._since_last_display]
+
     def _keep_for_the_user(self, data: Any, words: str, *, folded: bool, is_update: bool) -> None:
-        """Add a display to the outcome in its richest form: a chart, HTML, or else its `words`."""
+        """Add a display to the outcome in its richest form: a chart, HTML, or else its `words`.
+
+        `folded` HTML shows only when the user opens the call. Mere words are left out if they are
+        `folded`, or only update an earlier display.
+        """
         result = self._result
         chart_mime = next((mime for mime in (*CHARTS, "image/svg+xml") if mime in data), None)
         html = data.get("text/html")
@@ -234,25 +253,30 @@ class Capture:
         """Tap the streams, displays and descriptors, and keep the code from asking for input."""
 
         def if_ours(hear: Callable[..., Any], *args: Any, **options: Any) -> Any:
+            # A capture on the main thread hears every thread, and any other hears only its own.
             ours = self._on_main or threading.current_thread() is self._thread
             return hear(*args, **options) if ours else None
 
+        taps = [(owner, name, partial(if_ours, hear)) for owner, name, hear in self._taps()]
+        with tapping(taps) as stack:
+            if self._on_main and hasattr(self._shell, "kernel"):
+                for stream in DESCRIPTORS:
+                    hear_program = partial(self._hear_program, stream)
+                    stack.enter_context(overheard(stream).listening(hear_program))
+            yield
+
+    def _taps(self) -> list[Tap]:
+        """Return what to tap, each as an object, its method's name, and what hears the calls."""
         taps = stream_taps(self)
         taps += [(builtins, "input", _refuse_input), (getpass, "getpass", _refuse_input)]
         if shell := self._shell:
             taps += display_taps(shell, self)
             taps += [
                 (shell.display_formatter, "format", _format_chart),
-                (shell, "ask_exit", sys.exit),
+                (shell, "ask_exit", sys.exit),  # So `exit()` ends the code, and not the kernel.
+                (page, "page", self._hear_page),
             ]
-            taps += [(page, "page", self._hear_page)]
-        with tapping((owner, name, partial(if_ours, hear)) for owner, name, hear in taps) as stack:
-            if self._on_main and hasattr(shell, "kernel"):
-                for name in DESCRIPTORS:
-                    stack.enter_context(
-                        overheard(name).listening(partial(self._hear_program, name))
-                    )
-            yield
+        return taps
 
 
 def _reworded(start: str, shown: list[Printed | Output], words_for: Callable[[Output], str]) -> str:

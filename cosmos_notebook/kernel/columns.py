@@ -19,6 +19,7 @@ from uuid import UUID
 from .caution import is_a
 
 MAX_OBJECTS = 20_000_000
+_NUMERIC_KINDS = "biufc"  # NumPy's codes for booleans, integers, floats and complex numbers.
 _ATOMS = {str, bytes, int, float, bool, type(None)}
 _SPELT_OUT = {Decimal, UUID, datetime, time}  # These are hashed by their `str`, which is faster.
 _SEPARATOR = "\0\1"  # It goes between the strings of a column.
@@ -32,7 +33,7 @@ def table_content(table: Any) -> Any:
     """Return the content of a frame or a Series, from pandas or polars."""
     if is_a(table, "polars", "DataFrame", "Series"):
         return polars_content(table.to_frame() if hasattr(table, "to_frame") else table)
-    if table.ndim == 1:
+    if table.ndim == 1:  # A pandas Series.
         parts = [table.index, table]
     else:
         parts = [table.index, table.columns, *(column for _, column in table.items())]
@@ -44,7 +45,7 @@ def pandas_content(values: Any) -> Any:
     pandas = sys.modules["pandas"]
     dtype = values.dtype
     if isinstance(values, pandas.RangeIndex):
-        return values
+        return values  # It pickles as just its bounds and its name.
     if isinstance(values, pandas.MultiIndex):
         levels = [pandas_content(level) for level in values.levels]
         return [*values.names], levels, [*map(buffer_of, values.codes)]
@@ -64,22 +65,27 @@ def _pandas_values(values: Any, array: Any, dtype: Any) -> Any:
         return pandas_content(array.left), pandas_content(array.right)
     if hasattr(array, "asi8"):  # Times, with or without a zone, and periods.
         return buffer_of(array.asi8)
-    if isinstance(dtype, numpy.dtype | pandas.SparseDtype) and dtype.kind in "biufc":
+    if isinstance(dtype, numpy.dtype | pandas.SparseDtype) and dtype.kind in _NUMERIC_KINDS:
         return buffer_of(values.to_numpy())
     if isinstance(dtype, pandas.ArrowDtype):
         return _arrow_content(_as_one_arrow_array(array))
-    if dtype.kind in "biufc":  # Nullable.
+    if dtype.kind in _NUMERIC_KINDS:  # Numbers with a mask of missing values, such as Int64.
         with suppress(TypeError, ValueError):
             missing = array.isna()
             present = array[~missing].to_numpy(dtype.numpy_dtype)
             return buffer_of(present), buffer_of(missing)
     if isinstance(dtype, pandas.StringDtype):
-        missing = array.isna()
-        present = array[~missing] if missing.any() else array
-        if dtype.storage == "pyarrow":
-            return _joined_by_arrow(_as_one_arrow_array(present)), buffer_of(missing)
-        return _joined(numpy.asarray(present).tolist()), buffer_of(missing)
+        return _pandas_strings(array, storage=dtype.storage)
     return _objects_content(numpy.asarray(array, dtype=object).tolist())
+
+
+def _pandas_strings(array: Any, *, storage: str) -> Any:
+    """Return the strings that are present, joined into bytes, and the mask of the missing ones."""
+    missing = array.isna()
+    present = array[~missing] if missing.any() else array
+    if storage == "pyarrow":
+        return _joined_by_arrow(_as_one_arrow_array(present)), buffer_of(missing)
+    return _joined(sys.modules["numpy"].asarray(present).tolist()), buffer_of(missing)
 
 
 def _objects_content(objects: list[Any], *, may_nest: bool = True) -> Any:
@@ -123,9 +129,8 @@ def _arrow_content(array: Any) -> Any:
     if types.is_boolean(kind):
         return buffer_of(array.to_numpy(zero_copy_only=False))
     if len(array) and (types.is_primitive(kind) or types.is_decimal(kind)):
-        data = array.buffers()[1].slice(
-            array.offset * kind.byte_width, len(array) * kind.byte_width
-        )
+        all_values = array.buffers()[1]  # The first buffer is the mask of nulls.
+        data = all_values.slice(array.offset * kind.byte_width, len(array) * kind.byte_width)
         return buffer_of(sys.modules["numpy"].frombuffer(data, "uint8"))
     return _objects_content(array.to_pylist())
 
@@ -149,7 +154,8 @@ def _polars_values(column: Any) -> Any:
     if dtype in (polars.List, polars.Array):
         lists = column.arr.to_list() if dtype == polars.Array else column
         lengths = lists.list.len().cast(polars.Int64)
-        return kind, _polars_values(lengths), _polars_values(lists.filter(lengths > 0).explode())
+        items = lists.filter(lengths > 0).explode()  # An empty list would explode into a null.
+        return kind, _polars_values(lengths), _polars_values(items)
     if dtype in (polars.String, polars.Categorical, polars.Enum):
         order = dtype.categories.to_list() if dtype == polars.Enum else None
         joined = column.cast(polars.String).str.join(_SEPARATOR).cast(polars.Binary).item()
@@ -176,14 +182,14 @@ def _as_one_arrow_array(array: Any) -> Any:
     return sys.modules["pyarrow"].chunked_array(array.__arrow_array__()).combine_chunks()
 
 
-def _joined_by_arrow(flat: Any) -> bytes:
+def _joined_by_arrow(strings: Any) -> bytes:
     """Join Arrow strings into the same bytes as `_joined` gives.
 
     A recording then holds with or without pyarrow.
     """
     arrow = sys.modules["pyarrow"]
-    whole = arrow.LargeListArray.from_arrays([0, len(flat)], flat)
-    joined = arrow.compute.binary_join(whole, arrow.scalar(_SEPARATOR, flat.type))
+    as_one_list = arrow.LargeListArray.from_arrays([0, len(strings)], strings)
+    joined = arrow.compute.binary_join(as_one_list, arrow.scalar(_SEPARATOR, strings.type))
     return bytes(joined[0].as_buffer())
 
 

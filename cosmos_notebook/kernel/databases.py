@@ -38,26 +38,26 @@ def describe_database(value: Any) -> str | None:
 def _sqlite_columns(connection: Any) -> list[Any]:
     """Return a (table, column, type) row for each column of a sqlite3 connection's database."""
     with closing(connection.cursor()) as cursor:
-        cursor.row_factory = None
+        cursor.row_factory = None  # Plain tuples, whatever the user has set on the connection.
         return list(cursor.execute(_SQLITE))
 
 
-def _alchemy_columns(bind: Any) -> list[Any]:
+def _alchemy_columns(connectable: Any) -> list[Any]:
     """Return a (table, column, type) row for each column of a SQLAlchemy engine or connection.
 
     If looking begins a transaction, that is rolled back. One that the user has open is left alone.
     """
-    is_engine = is_a(bind, "sqlalchemy", "Engine")
-    pool = bind.engine.pool
-    if is_engine and bind.dialect.driver == "pysqlite":
+    is_engine = is_a(connectable, "sqlalchemy", "Engine")
+    pool = connectable.engine.pool
+    if is_engine and connectable.dialect.driver == "pysqlite":
         # A StaticPool's users share one connection, and handing that back would roll it back.
         if is_a(pool, "sqlalchemy.pool", "StaticPool"):
             return _sqlite_columns(pool.connection.dbapi_connection)
-        with closing(bind.raw_connection()) as raw:
+        with closing(connectable.raw_connection()) as raw:
             return _sqlite_columns(raw.dbapi_connection)
-    begins_a_transaction = not is_engine and not bind.in_transaction()
+    begins_a_transaction = not is_engine and not connectable.in_transaction()
     try:
-        inspector = sys.modules["sqlalchemy"].inspect(bind)
+        inspector = sys.modules["sqlalchemy"].inspect(connectable)
         names = sorted([*inspector.get_table_names(), *inspector.get_view_names()])[:_MAX_TABLES]
         return [
             (table, column["name"], column["type"])
@@ -66,7 +66,7 @@ def _alchemy_columns(bind: Any) -> list[Any]:
         ]
     finally:
         if begins_a_transaction:
-            bind.rollback()
+            connectable.rollback()
 
 
 def _in_words(title: str, columns: Iterable[Any]) -> str:

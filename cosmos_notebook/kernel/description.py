@@ -36,14 +36,21 @@ def describe(value: Any) -> str | Image:
         return tables
     if isinstance(value, Iterator):
         return f"{type_name(value)}, an iterator that has not been consumed"
-    if hasattr(type(value), "__dask_graph__") or type(value).__module__.startswith(_LAZY_MODULES):
+    if _is_lazy(value):
         return f"{type_name(value)}, lazy and not computed"
     if chart := describe_chart(value):
         return chart
-    if hasattr(type(value), "_repr_png_") and (png := value._repr_png_()):
-        return picture(png[0] if isinstance(png, tuple) else png)
+    png = value._repr_png_() if hasattr(type(value), "_repr_png_") else None
+    if png:
+        return picture(png[0] if isinstance(png, tuple) else png)  # A tuple has metadata too.
     size = f" of {len(value):,} items" if isinstance(value, list | tuple | dict | set) else ""
     return f"{type_name(value)}{size}: {_BRIEF.repr(value)}"
+
+
+def _is_lazy(value: Any) -> bool:
+    """Whether the value is a query or a task graph, which showing it might compute."""
+    kind = type(value)
+    return hasattr(kind, "__dask_graph__") or kind.__module__.startswith(_LAZY_MODULES)
 
 
 @describe.register
@@ -83,8 +90,9 @@ def _class_in_a_cell(kind: Any) -> str | None:
             continue
         for node in reversed(list(ast.walk(ast.parse("".join(lines))))):
             if isinstance(node, ast.ClassDef) and node.name == kind.__name__:
-                first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-                return "".join(lines[first - 1 : node.end_lineno])
+                decorator_lines = [decorator.lineno for decorator in node.decorator_list]
+                first_line = min([node.lineno, *decorator_lines])
+                return "".join(lines[first_line - 1 : node.end_lineno])
     return None
 
 
@@ -125,12 +133,14 @@ def safely_describe(
 
 def _masked_and_cut(text: str, limit: int) -> str:
     """Mask a text and then cut out its middle. In that order, no cut leaves half a secret."""
-    if len(text) <= 100 * limit:
+    is_huge = len(text) > 100 * limit
+    if not is_huge:
         return cut_middle(mask_secrets(text), limit)
     # Masking all of a huge text is slow, so only its ends are masked, with a wide margin.
     half = limit // 2
-    start = mask_secrets(text[: 2 * limit])[:half]
-    end = mask_secrets(text[-2 * limit :])[-half:]
+    with_margin = 2 * limit
+    start = mask_secrets(text[:with_margin])[:half]
+    end = mask_secrets(text[-with_margin:])[-half:]
     return f"{start}\n… cut from {len(text):,} characters …\n{end}"
 
 
@@ -153,7 +163,7 @@ class _BriefRepr(reprlib.Repr):
         self.maxlong = 400
 
     def repr_dict(self, x: dict[Any, Any], level: int) -> str:
-        # reprlib sorts all the keys first.
+        # Cut it first, or reprlib would sort all the keys. One extra entry makes it add "...".
         return super().repr_dict(dict(islice(x.items(), self.maxdict + 1)), level)
 
     def repr_set(self, x: set[Any], level: int) -> str:
@@ -185,14 +195,23 @@ def _rows_to_show(height: int) -> int:
 def _pandas_frame(frame: Any, kind: str = "DataFrame") -> str:
     """Describe a frame's size, columns and first rows. `kind` is what the title calls it."""
     height, width = frame.shape
-    shown = [frame.iloc[:, at] for at in range(min(width, _MAX_COLUMNS))]
-    # Text columns take about ten times as long to check as numbers.
-    cost_of_a_row = sum(1 if column.dtype.kind in "biufcmM" else 10 for column in shown)
-    rows_counted = min(height, _MAX_COUNTED_CELLS // max(1, cost_of_a_row))
-    columns = [(c.name, c.dtype, int(c.iloc[:rows_counted].isna().to_numpy().sum())) for c in shown]
+    shown = [frame.iloc[:, position] for position in range(min(width, _MAX_COLUMNS))]
+    rows_counted = min(height, _most_rows_to_check_for_nulls(shown))
+    columns = []
+    for column in shown:
+        nulls = int(column.iloc[:rows_counted].isna().to_numpy().sum())
+        columns.append((column.name, column.dtype, nulls))
     title = f"pandas.{kind}, {height:,} rows, {width:,} columns"
-    title += f" (nulls counted in the first {rows_counted:,} rows)" if rows_counted < height else ""
+    if rows_counted < height:
+        title += f" (nulls counted in the first {rows_counted:,} rows)"
     return _table_in_words(title, columns, width, _first_pandas_rows(frame))
+
+
+def _most_rows_to_check_for_nulls(columns: list[Any]) -> int:
+    """Return how many rows of these pandas columns can be checked for nulls in a short time."""
+    # Text takes about ten times as long to check as booleans, numbers and times.
+    cost_of_a_row = sum(1 if column.dtype.kind in "biufcmM" else 10 for column in columns)
+    return _MAX_COUNTED_CELLS // max(1, cost_of_a_row)
 
 
 def _first_pandas_rows(frame: Any) -> str:
@@ -209,6 +228,7 @@ def _first_pandas_rows(frame: Any) -> str:
 
 
 def _polars_frame(frame: Any) -> str:
+    """Describe a polars frame's size, columns and first rows."""
     shown = frame[:, :_MAX_COLUMNS]
     columns = [(each.name, each.dtype, each.null_count()) for each in shown.iter_columns()]
     rows = [

@@ -21,9 +21,9 @@ def compile_cell(shell: Any, source: str) -> list[types.CodeType]:
     # So that tracebacks and `inspect.getsource` can show its lines.
     linecache.cache[name] = (len(python), None, python.splitlines(keepends=True), name)
     tree = ast.parse(python, name)
-    last = tree.body[-1] if tree.body and not source.rstrip().endswith(";") else None
+    last = tree.body[-1] if tree.body else None
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    if not isinstance(last, ast.Expr):
+    if not isinstance(last, ast.Expr) or source.rstrip().endswith(";"):
         return [compile(tree, name, "exec", flags, dont_inherit=True)]
     tree.body.pop()
     return [
@@ -35,10 +35,10 @@ def compile_cell(shell: Any, source: str) -> list[types.CodeType]:
 def run_code(code: types.CodeType, namespace: dict[str, Any]) -> Any:
     """Run one part from `compile_cell` and return its value. It may use top-level `await`."""
     result = eval(code, namespace)
-    return finish(result) if code.co_flags & inspect.CO_COROUTINE else result
+    return run_to_completion(result) if code.co_flags & inspect.CO_COROUTINE else result
 
 
-def finish(coroutine: Any) -> Any:
+def run_to_completion(coroutine: Any) -> Any:
     """Run a coroutine to its end, even from inside the kernel's own event loop."""
     try:
         loop = asyncio.get_running_loop()
@@ -46,9 +46,9 @@ def finish(coroutine: Any) -> Any:
         return asyncio.run(coroutine)
     import nest_asyncio2
 
-    nest_asyncio2.apply(loop)
+    nest_asyncio2.apply(loop)  # This lets a loop that is already running be entered again.
     task = loop.create_task(coroutine)
     try:
         return loop.run_until_complete(task)
     finally:
-        task.cancel()
+        task.cancel()  # After an interrupt, it must not go on in the background.

@@ -38,16 +38,15 @@ Fingerprinter = Callable[[Any], str]
 
 
 def fingerprint(value: Any, content_of_table: Callable[[Any], Any] = table_content) -> str:
-    """Return a digest of the value's content, or an opaque one.
+    """Return a digest of the value's content, or an opaque one. It raises only an interrupt.
 
-    It raises only an interrupt. `content_of_table` says what is hashed for a table, which earlier
-    formats of recording did in other ways.
+    `content_of_table` says what is hashed for a table, which earlier formats of recording did in
+    other ways.
     """
     budget = _Budget(content_of_table)
     with warnings.catch_warnings(action="ignore"):
-        return tried(
-            lambda: _whole_or_by_parts(value, budget, set()), f"{OPAQUE}: {type_name(value)}"
-        )
+        opaque = f"{OPAQUE}: {type_name(value)}"
+        return tried(lambda: _whole_or_by_parts(value, budget, opened=set()), opaque)
 
 
 def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
@@ -57,7 +56,7 @@ def _whole_or_by_parts(value: Any, budget: _Budget, opened: set[int]) -> str:
     ids of the values already taken apart.
     """
     with suppress(Exception):  # Pickling runs the value's own code.
-        return _Hasher(budget, ()).digest_of(value)
+        return _Hasher(budget, ancestors=()).digest_of(value)
     parts = getattr(value, "__dict__", value) if is_users_class(type(value)) else value
     affordable = budget.bytes_left > 0 and budget.objects_left > 0 and len(opened) < _MAX_OPENED
     if isinstance(parts, dict | list | tuple) and affordable and id(value) not in opened:
@@ -84,9 +83,8 @@ def _pickles_in_its_own_way(kind: type) -> bool:
 def _was_written_by_the_user(function: types.FunctionType) -> bool:
     """Whether a method is the user's own, and not one that `dataclasses` or `namedtuple` made."""
     module_globals = function.__globals__
-    return module_globals.get("__name__") == "__main__" or is_users_file(
-        module_globals.get("__file__")
-    )
+    is_from_the_notebook = module_globals.get("__name__") == "__main__"
+    return is_from_the_notebook or is_users_file(module_globals.get("__file__"))
 
 
 def _items_of(value: Any) -> list[Any]:
@@ -176,8 +174,9 @@ class _Hasher(pickle.Pickler):
             content = self._content_of(value)
             if content is None:
                 return None
-            self._seen[id(value)] = (value, self._digest_inside(content, value))
-        return self._seen[id(value)][1]
+            self._seen[id(value)] = (value, self._digest_inside(content, owner=value))
+        _, its_digest = self._seen[id(value)]
+        return its_digest
 
     def _digest_inside(self, content: Any, owner: Any) -> str:
         """Digest `content`, which is a part of `owner`, with a new hasher on the same budget."""
@@ -191,7 +190,7 @@ class _Hasher(pickle.Pickler):
         Raises TypeError for a value that must not be read.
         """
         if isinstance(value, set | frozenset):
-            return ("set", sorted(self._digest_inside(item, value) for item in value))
+            return ("set", sorted(self._digest_inside(item, owner=value) for item in value))
         if isinstance(value, types.ModuleType):
             return _module_content(value)
         if isinstance(value, types.CodeType):
@@ -201,7 +200,7 @@ class _Hasher(pickle.Pickler):
         if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):
             return ("wrapper", value.__wrapped__)
         if type(value).__module__.startswith(("matplotlib.figure", "matplotlib.axes")):
-            return str(describe(value))
+            return str(describe(value))  # That is the picture that it draws.
         if isinstance(value, Iterator | io.IOBase):
             raise TypeError("Looking at it would consume it.")
         if is_a(value, "numpy", "ndarray") and is_mapped(value):
@@ -213,7 +212,10 @@ class _Hasher(pickle.Pickler):
         return None
 
     def _definition_content(self, value: Any) -> Any:
-        """Return what to hash for a function or a class, which pickle would only name."""
+        """Return what to hash for a function or a class, which pickle would only name.
+
+        A module's is known by the module, its name and its closure, and the notebook's by its code.
+        """
         module = sys.modules.get(value.__module__)
         if value.__module__ != "__main__" and module is not None:
             return (_module_content(module), value.__qualname__, self._closure_of(value))
@@ -224,7 +226,7 @@ class _Hasher(pickle.Pickler):
     def _class_content(self, kind: Any) -> Any:
         """Return a notebook class's name, bases, declared fields, methods and public attributes."""
         members = {
-            name: inspect.unwrap(getattr(member, "fget", member))
+            name: inspect.unwrap(getattr(member, "fget", member))  # A property gives its getter.
             for name, member in vars(kind).items()
             if isinstance(member, types.FunctionType | staticmethod | classmethod | property)
             or not name.startswith("_")
@@ -249,9 +251,11 @@ class _Hasher(pickle.Pickler):
 
     def _closure_of(self, value: Any) -> list[tuple[str, str]]:
         """Digest each variable that a function closes over. A class has none."""
-        cells = getattr(value, "__closure__", None) if inspect.isfunction(value) else None
-        by_position = {str(at): cell.cell_contents for at, cell in enumerate(cells or ())}
-        return self._digests_by_name(by_position, value)
+        if not inspect.isfunction(value):
+            return []
+        cells = getattr(value, "__closure__", None) or ()
+        by_position = {str(position): cell.cell_contents for position, cell in enumerate(cells)}
+        return self._digests_by_name(by_position, owner=value)
 
     def _digests_by_name(self, named: dict[str, Any], owner: Any) -> list[tuple[str, str]]:
         """Digest each named part of `owner` by itself, in order of name.

@@ -70,11 +70,7 @@ def with_summary(value: Any) -> str | Image:
         return described
     is_pandas = module_of(value).startswith("pandas")
     stride = max(1, math.ceil(len(value) / MAX_SUMMARISED_ROWS))  # A long table is sampled.
-    frame = value.to_frame() if len(value.shape) == 1 else value
-    if is_pandas:
-        columns = [column for _, column in frame.iloc[::stride, :_MAX_COLUMNS].items()]
-    else:
-        columns = frame[:, :_MAX_COLUMNS].gather_every(stride).get_columns()
+    columns = _sampled_columns(value, stride, is_pandas=is_pandas)
     max_commonest = 20 if len(columns) == 1 else 5
     lines = [described, "Summary:" if stride == 1 else f"Summary of one row in {stride}:"]
     for column in columns:
@@ -85,30 +81,50 @@ def with_summary(value: Any) -> str | Image:
     return "\n".join(lines)
 
 
+def _sampled_columns(table: Any, stride: int, *, is_pandas: bool) -> Any:
+    """Return the first columns of a frame or a Series, with one row in every `stride`."""
+    is_a_series = len(table.shape) == 1
+    frame = table.to_frame() if is_a_series else table
+    if is_pandas:
+        return [column for _, column in frame.iloc[::stride, :_MAX_COLUMNS].items()]
+    return frame[:, :_MAX_COLUMNS].gather_every(stride).get_columns()
+
+
 def _summary(column: Any, is_pandas: bool, max_commonest: int) -> str:
     """Sum up a pandas or polars column in a line: its spread, distinct values and commonest."""
     column = column.dropna() if is_pandas else column.drop_nulls()
     if not len(column):
         return "empty"
-    is_number = column.dtype.kind in "iuf" if is_pandas else column.dtype.is_numeric()
-    is_time = column.dtype.kind in "mM" if is_pandas else column.dtype.is_temporal()
-    facts = []
-    if is_number:
-        facts.append(_statistics(column))
-    elif is_time:
-        facts.append(f"from {column.min()} to {column.max()}")
-    if is_pandas:
-        counts = column.value_counts()
-        commonest = list(counts.head(max_commonest).items())
-    else:
-        counts = column.rename("v").value_counts().sort(["count", "v"], descending=True)
-        commonest = list(counts.head(max_commonest).iter_rows())
-    facts.append(f"{len(counts):,} distinct")
+    spread = _spread_of(column, is_pandas)
+    distinct, commonest = _count_values(column, is_pandas, max_commonest)
+    facts = [spread] if spread else []
+    facts.append(f"{distinct:,} distinct")
     _, highest_count = commonest[0]
-    if highest_count > 1 or not (is_number or is_time):
+    if highest_count > 1 or not spread:  # Numbers or times that never repeat are not worth listing.
         listed = (f"{one_line(str(value), 40)} ({count:,})" for value, count in commonest)
         facts.append("commonest " + ", ".join(listed))
     return "; ".join(facts)
+
+
+def _spread_of(column: Any, is_pandas: bool) -> str:
+    """Return the statistics of numbers, the range of times, or "" for any other column."""
+    is_number = column.dtype.kind in "iuf" if is_pandas else column.dtype.is_numeric()
+    is_time = column.dtype.kind in "mM" if is_pandas else column.dtype.is_temporal()
+    if is_number:
+        return _statistics(column)
+    return f"from {column.min()} to {column.max()}" if is_time else ""
+
+
+def _count_values(
+    column: Any, is_pandas: bool, max_commonest: int
+) -> tuple[int, list[tuple[Any, int]]]:
+    """Return the number of distinct values, and the commonest ones, each with its count."""
+    if is_pandas:
+        counts = column.value_counts()
+        return len(counts), list(counts.head(max_commonest).items())
+    # Renamed, in case the column is itself called "count".
+    counts = column.rename("v").value_counts().sort(["count", "v"], descending=True)
+    return len(counts), list(counts.head(max_commonest).iter_rows())
 
 
 def _statistics(column: Any) -> str:
@@ -150,8 +166,9 @@ def _attribute(value: Any, name: str) -> Any:
         return getattr(value, name) if name in _TABLE_ATTRIBUTES else _item(value, name)
     member = inspect.getattr_static(value, name)
     if type(member) in (types.MemberDescriptorType, _TUPLE_FIELD):
-        return member.__get__(value)
-    if hasattr(type(member), "__get__") and not isinstance(member, types.FunctionType):
+        return member.__get__(value)  # A slot or a named tuple's field: no code runs.
+    is_a_descriptor = hasattr(type(member), "__get__")
+    if is_a_descriptor and not isinstance(member, types.FunctionType):
         raise Refusal(f"{name} is computed when it is read. Use python for it.")
     return member
 

@@ -70,7 +70,10 @@ def stale_note(modules: list[str]) -> str:
 
 
 def local_files(names: Iterable[str], folder: Path) -> set[Path]:
-    """Return the files in `folder` of the named modules, and of all there that those import."""
+    """Return the files of the named modules and, in turn, of the modules that those import.
+
+    Only the user's own modules count, and only if they are loaded and lie under `folder`.
+    """
     waiting = list(names)
     files = set[Path]()
     while waiting:
@@ -94,6 +97,7 @@ def imports_in(tree: ast.AST, package: str = "") -> Iterator[str]:
             for alias in node.names:
                 yield from (alias.name, alias.name.partition(".")[0])
         elif isinstance(node, ast.ImportFrom):
+            # One leading dot means `package` itself, and each further dot goes up a level.
             start = package.rsplit(".", node.level - 1)[0] if node.level else ""
             base = ".".join(filter(None, [start, node.module]))
             yield base
@@ -108,7 +112,9 @@ def _globals_of(module: Any) -> dict[str, Any]:
 def _file_of(name: str) -> Path | None:
     """Return the file of a loaded module, or None unless it is one of the user's own."""
     file = _globals_of(sys.modules.get(name)).get("__file__")
-    return Path(file) if name != "__main__" and type(file) is str and is_users_file(file) else None
+    if name == "__main__" or type(file) is not str:
+        return None
+    return Path(file) if is_users_file(file) else None
 
 
 def _stamp(file: Path) -> object:
@@ -125,7 +131,8 @@ def reloads_by_itself(shell: Any) -> bool:
 
 def reload_edited_modules(shell: Any) -> None:
     """If %autoreload is on, reload edited modules, as it would before a cell."""
-    if (reloader := _autoreloader_of(shell)) and reloader.enabled:
+    reloader = _autoreloader_of(shell)
+    if reloader and reloader.enabled:
         tried(reloader.check, None)
 
 

@@ -29,7 +29,7 @@ def names_read(code: types.CodeType) -> set[str]:
         elif instruction.opname in _STORES:
             if not has_branched:
                 surely_bound.add(instruction.argval)
-        elif isinstance(instruction.argval, types.CodeType):
+        elif isinstance(instruction.argval, types.CodeType):  # A function's or a class's body.
             read |= names_read(instruction.argval) - surely_bound
         elif instruction.opcode in _JUMPS or instruction.opname == "NOP":  # NOP opens a `try`.
             has_branched = True
@@ -63,14 +63,18 @@ def names_reached(values: Iterable[Any], namespace: dict[str, Any]) -> set[str]:
         if id(value) in seen:
             continue
         seen.add(id(value))
-        if type(value) is types.FunctionType and value.__globals__ is namespace:
+        is_a_notebook_function = (
+            type(value) is types.FunctionType and value.__globals__ is namespace
+        )
+        is_a_class = issubclass(type(value), type)
+        if is_a_notebook_function:
             read = names_read(value.__code__) & namespace.keys()
             names |= read
             waiting += map(namespace.get, read)
             waiting.append(getattr(value, "__wrapped__", None))
-        elif not issubclass(type(value), type):
+        elif not is_a_class:
             waiting.append(type(value))
-        elif vars(value).get("__module__") == "__main__":
+        elif vars(value).get("__module__") == "__main__":  # A class that the notebook defines.
             waiting += vars(value).values()
     return names
 

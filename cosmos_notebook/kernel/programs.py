@@ -22,7 +22,7 @@ class Overheard:
     def __init__(self, name: str) -> None:
         self._descriptor = DESCRIPTORS[name]
         self._file: IO[str] = tempfile.TemporaryFile("a+", errors="replace", newline="")  # noqa: SIM115
-        self._is_listening = mmap.mmap(-1, 1)  # Forked workers see this change too.
+        self._is_listening = mmap.mmap(-1, 1)  # A one-byte flag, shared with forked workers.
 
     @contextmanager
     def listening(self, hear: Callable[[str], object]) -> Iterator[None]:

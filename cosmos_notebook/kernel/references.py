@@ -1,4 +1,8 @@
-"""Evaluates what a prompt attaches: its references, written as $`expr`, and its `--image`s."""
+"""Evaluates what a prompt attaches: its references, written as $`expr`, and its `--image`s.
+
+Each becomes an `Input`: something that the turn read, whose fingerprint must be the same for its
+recording to be replayed.
+"""
 
 import os
 import re
@@ -46,9 +50,11 @@ def attach(prompt: str, images: Sequence[Any], namespace: dict[str, Any], mask: 
             words = f"See attached image {len(pictures)}."
         sections.append(f"The value of $`{reference.expression}`:\n{mask(words)}")
     for number, source in enumerate(images, 1):
-        pictures.append(_image_from(source, namespace))
-        inputs[Input(InputKind.IMAGE, str(number))] = digest(pictures[-1].data)
-    return Attached("\n\n".join(sections), pictures, inputs, references)
+        image = _image_from(source, namespace)
+        pictures.append(image)
+        inputs[Input(InputKind.IMAGE, str(number))] = digest(image.data)
+    text = "\n\n".join(sections)
+    return Attached(text=text, images=pictures, inputs=inputs, references=references)
 
 
 def inputs_of(
@@ -70,7 +76,8 @@ def inputs_of(
 
 
 def _reference_to(expression: str, namespace: dict[str, Any]) -> Reference:
-    value = evaluate(expression, namespace, f"$`{expression}`")
+    """Evaluate a reference's expression, and describe its value for the model."""
+    value = evaluate(expression, namespace, written_as=f"$`{expression}`")
     as_input = Input(InputKind.REFERENCE, mask_secrets(expression))
     return Reference(expression, value, safely_describe(value, expression), as_input)
 
@@ -96,10 +103,12 @@ def _image_from(source: Any, namespace: dict[str, Any]) -> Image:
     """Make an image of a path, bytes, a figure, or a string of Python that gives one of those."""
     label = one_line(str(source)) if isinstance(source, str | os.PathLike) else "An image"
     if isinstance(source, str) and not _is_file(source):
-        source = evaluate(source, namespace, f"--image {source} is no file, and as Python it")
+        start_of_error = f"--image {source} is no file, and as Python it"
+        source = evaluate(source, namespace, written_as=start_of_error)
     try:
-        is_file = isinstance(source, str | os.PathLike | bytes)
-        image = picture_of(source) if is_file else safely_describe(source)
+        is_path_or_bytes = isinstance(source, str | os.PathLike | bytes)
+        # The description of a figure or a PIL image is its picture.
+        image = picture_of(source) if is_path_or_bytes else safely_describe(source)
     except (OSError, ValueError) as error:
         raise UsageError(f"{label} cannot be sent as an image: {error}.") from None
     if not isinstance(image, Image):
@@ -113,7 +122,7 @@ def _is_file(text: str) -> bool:
 
 def _unfenced(prompt: str) -> Iterator[str]:
     """Yield the prompt's lines that are outside fenced code blocks."""
-    fence = ""
+    fence = ""  # The marker of the block that is open, or "" outside one.
     for line in prompt.split("\n"):
         fence_before = fence
         fence = fence_after(line, fence)

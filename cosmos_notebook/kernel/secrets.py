@@ -23,6 +23,7 @@ _MOST_ENTRIES = 1000
 _NESTED_BUDGET = 2000
 _COST_OF_OPENING = 10  # Each nested object counts as this many entries, besides those that it has.
 _DEEPEST = 5
+# Values of these types are not searched inside.
 _PLAIN = (str, int, float, bool, bytes, type(None), types.ModuleType, types.FunctionType)
 _PLAIN_IDS = frozenset(map(id, _PLAIN))  # Hashing a class could run its metaclass's code.
 _STORAGE_DESCRIPTORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
@@ -33,29 +34,33 @@ def secrets_held_by(variables: Iterable[_Entry]) -> list[str]:
 
     The search is breadth first and has a budget, so give the likeliest variables first.
     """
-    named: list[_Entry] = [*variables]
-    waiting = deque((value, 0) for _, value in named if id(type(value)) not in _PLAIN_IDS)
+    all_entries: list[_Entry] = [*variables]
+    waiting = deque((value, 0) for _, value in all_entries if id(type(value)) not in _PLAIN_IDS)
     seen: set[int] = set()
     budget = _NESTED_BUDGET
     while waiting:
         value, depth = waiting.popleft()
-        if depth and budget <= 0:
+        is_nested = depth > 0  # The variables themselves are opened whatever the budget.
+        if is_nested and budget <= 0:
             break
         if id(value) in seen:
             continue
         seen.add(id(value))
         entries: list[_Entry] = tried(partial(_entries_of, value), [])
-        named += entries
-        if depth:
+        all_entries += entries
+        if is_nested:
             budget -= len(entries) + _COST_OF_OPENING
         if depth < _DEEPEST:
             inner = (item for _, item in entries if id(type(item)) not in _PLAIN_IDS)
             waiting.extend((item, depth + 1) for item in inner)
-    return list(secrets_among([*named, *os.environ.items()]))
+    return list(secrets_among([*all_entries, *os.environ.items()]))
 
 
 def _entries_of(value: Any) -> list[_Entry]:
-    """Return the first entries directly inside a value: its items, cells or attributes."""
+    """Return the first entries directly inside a value: its items, cells or attributes.
+
+    Of a table, only the columns whose names are those of secrets are read.
+    """
     kind = type(value)
     if issubclass(kind, dict):
         return list(islice(dict.items(value), _MOST_ENTRIES))

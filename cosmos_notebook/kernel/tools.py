@@ -1,4 +1,9 @@
-"""The tools through which the agent works in the kernel."""
+"""The tools through which the agent works in the kernel.
+
+Each call reports to the turn's `effects`. Its `inputs` are what the turn read, each with a
+fingerprint that must be the same for a replay. Its `changes` are what an undo takes back. To "bind"
+a variable is to make, replace or delete it. A "watch" copies variables to find what code changes.
+"""
 
 import ast
 import json
@@ -47,6 +52,9 @@ from .watching.watch import VariableWatch
 _PYTHON_PARAMETERS = schema(
     ["code"], code={"type": "string", "description": "Python; IPython magics work"}
 )
+_INSPECT_PARAMETERS = schema(
+    [], name={"type": "string", "description": "As in df, df['total'] or model.coef_"}
+)
 # In code that uses one of these, a string such as "df" may stand for the variable of that name.
 _LOOK_UP_BY_NAME = {"get_ipython", "globals", "locals", "vars", "eval", "exec", "table"}
 
@@ -74,9 +82,12 @@ class Kernel:
         those variables.
         """
         watch = self._watch
-        if watch and (watch.changes is not changes or watch.has_passed_over(likely)):
-            self.end_watch()
-        self._watch = self._watch or VariableWatch(self.variables, likely, changes)
+        if watch and watch.changes is changes:
+            watch.note_named(likely)
+            if not watch.has_passed_over(likely):
+                return
+        self.end_watch()
+        self._watch = VariableWatch(self.variables, likely, changes)
 
     def end_watch(self, of: TurnChanges | None = None) -> None:
         """End the watch, so that later changes to variables do not count as its turn's work.
@@ -88,15 +99,16 @@ class Kernel:
             self._watch = None
             current.end()
 
-    def tool_fingerprint(self, name: str, of: Fingerprinter = fingerprint) -> str:
-        """Return a digest of a user's tool, with `of` as the way to fingerprint its function."""
+    def tool_fingerprint(self, name: str, fingerprint_of: Fingerprinter = fingerprint) -> str:
+        """Return a digest of the function of a user's tool, or a fixed one if there is none."""
         tool = self.user_tools.get(name)
-        return digest(of(tool.function) if tool else None)
+        return digest(fingerprint_of(tool.function) if tool else None)
 
     def names_set_by(self, source: str) -> set[str]:
         """Return the variables that a cell's source may assign, or none if it does not compile."""
         try:
-            return names_bound(compile_cell(self.shell, source)[0])
+            statements = compile_cell(self.shell, source)[0]
+            return names_bound(statements)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return set()
 
@@ -113,6 +125,7 @@ class KernelTools:
         self._variables = kernel.variables
 
     def built_in(self) -> list[Tool]:
+        """Return the `python` and `inspect` tools."""
         about_python = (
             "Run Python in the user's live kernel, on their variables. Returns what it prints, its "
             "last value and its figures. Variables that it makes stay for the user."
@@ -121,20 +134,19 @@ class KernelTools:
             "Describe a variable, or its column, key or attribute: a frame's statistics and "
             "commonest values, a database connection's tables. With no name, list all variables."
         )
-        name = {"type": "string", "description": "As in df, df['total'] or model.coef_"}
         return [
             Tool(
-                "python",
-                about_python,
-                _PYTHON_PARAMETERS,
-                lambda arguments, *rest: self.run(str(arguments.get("code", "")), *rest),
+                name="python",
+                description=about_python,
+                parameters=_PYTHON_PARAMETERS,
+                run=lambda arguments, *rest: self.run(str(arguments.get("code", "")), *rest),
                 action=lambda arguments: RunsPython(str(arguments.get("code", ""))),
             ),
             Tool(
-                "inspect",
-                about_inspect,
-                schema([], name=name),
-                self._inspect,
+                name="inspect",
+                description=about_inspect,
+                parameters=_INSPECT_PARAMETERS,
+                run=self._inspect,
                 safe=True,
                 action=lambda arguments: Inspects(str(arguments.get("name") or "").strip()),
             ),
@@ -143,15 +155,21 @@ class KernelTools:
     def the_users(self) -> list[Tool]:
         """Return a tool for each function that the user has registered as one."""
         return [
-            Tool(name, tool.description, tool.parameters, partial(self._call, name), tool.safe)
+            Tool(
+                name,
+                tool.description,
+                tool.parameters,
+                run=partial(self._call, name),
+                safe=tool.safe,
+            )
             for name, tool in self._kernel.user_tools.items()
         ]
 
     def depend_on(self, name: str, effects: TurnEffects) -> None:
         """Record a variable as an input to the turn, unless the turn has bound it itself."""
         if name not in effects.changes.bound:
-            now = partial(self._variables.fingerprint, name)
-            effects.inputs.depend(Input(InputKind.VARIABLE, name), now)
+            take_fingerprint = partial(self._variables.fingerprint, name)
+            effects.inputs.depend(Input(InputKind.VARIABLE, name), take_fingerprint)
 
     def run(self, source: str, effects: TurnEffects, progress: OnProgress) -> Outcome:
         """Run the agent's Python, and record in `effects` what it read and what it changed."""
@@ -170,14 +188,14 @@ class KernelTools:
         for name in read:
             self.depend_on(name, effects)
         values_read = [namespace[name] for name in read if name in namespace]
-        likely = read | names_reached(values_read, namespace)
+        likely = read | names_reached(values_read, namespace)  # Also through the user's functions.
         possible_paths = [*literals, *(str(value) for value in values_read if is_a_path(value))]
         before = dict(namespace)
         try:
             with watching_named_files(possible_paths, effects):
                 outcome = self._run_watched(run_parts, likely, effects, progress)
         finally:
-            bound = self._bound_since(before, names_bound(parts[0]))
+            bound = self._bound_since(before, assigned=names_bound(parts[0]))
             effects.changes.note_bound(bound)
         self._depend_on_modules(source, values_read, effects)
         self._add_fetched_data(outcome, bound, effects)
@@ -192,8 +210,7 @@ class KernelTools:
             effects.inputs.read_file(file)
 
     def _bound_since(self, before: dict[str, Any], assigned: Set[str]) -> set[str]:
-        """Return the variables that were made, replaced or deleted since the namespace was
-        `before`.
+        """Return the variables made, replaced or deleted since `before`, a copy of the namespace.
 
         The names that the code has `assigned` count too, even where they got the object that they
         already had.
@@ -217,20 +234,25 @@ class KernelTools:
         return read | {word for word in mentioned if word in self._variables}
 
     def _add_fetched_data(self, outcome: Outcome, bound: Set[str], effects: TurnEffects) -> None:
-        """If the turn has read something opaque, such as a connection, add the data that it bound.
+        """Have a replay compare the data in the `bound` variables, if it may have been fetched.
 
-        What came through a connection may differ in a replay, so it is part of the result, printed
-        or not.
+        It may if the turn has read something whose content has no fingerprint, such as a
+        connection. What came through that may differ next time, whether it was printed or not.
         """
-        if any(map(is_opaque, effects.inputs.fingerprints.values())):
-            namespace = self._variables.namespace
-            outcome.fetched = sorted(n for n in bound if n in namespace and _is_data(namespace[n]))
-            outcome.evidence = [self._variables.fingerprint(name) for name in outcome.fetched]
+        read_something_opaque = any(map(is_opaque, effects.inputs.fingerprints.values()))
+        if not read_something_opaque:
+            return
+        namespace = self._variables.namespace
+        existing = (name for name in bound if name in namespace)
+        outcome.fetched = sorted(name for name in existing if _is_data(namespace[name]))
+        outcome.evidence = [self._variables.fingerprint(name) for name in outcome.fetched]
 
     def _inspect(self, arguments: dict[str, Any], effects: TurnEffects, _: OnProgress) -> Outcome:
         """Run the `inspect` tool: describe one value, or with no name, list the variables."""
-        if not (path := str(arguments.get("name") or "").strip()):
+        path = str(arguments.get("name") or "").strip()
+        if not path:
             listing = self._kernel.listing() or "There are no variables."
+            # A replay compares `steady`, in which the order of the variables must not matter.
             return Outcome(listing, steady="\n".join(sorted(listing.split("\n"))))
         name, steps = steps_in(path)
         self.depend_on(name, effects)
@@ -257,12 +279,13 @@ class KernelTools:
             return Outcome(f"Wrong arguments:\n{explain(error)}", failed=True)
         namespace = self._variables.namespace
         before = dict(namespace)
-        effects.may_write([each for each in arguments.values() if isinstance(each, str)])
+        possible_paths = [value for value in arguments.values() if isinstance(value, str)]
+        effects.may_write(possible_paths)  # This copies any such files, for undo.
         try:
             reached = names_reached([tool.function], namespace)
             return self._run_watched(partial(tool.call, valid), reached, effects, progress)
         finally:
-            effects.changes.note_bound(self._bound_since(before, set()))
+            effects.changes.note_bound(self._bound_since(before, assigned=set()))
 
     def _run_watched(
         self, work: Callable[[], Any], likely: Set[str], effects: TurnEffects, progress: OnProgress
@@ -275,7 +298,7 @@ class KernelTools:
         thread = threading.get_ident()
         folder = working_folder()
         reload_edited_modules(kernel.shell)
-        kernel.modules.note()
+        kernel.modules.note()  # So that an edit to a loaded module can be seen later.
         kernel.watch(likely, effects.changes)
         try:
             kernel.running.add(thread)

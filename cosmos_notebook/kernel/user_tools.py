@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from ..errors import UsageError
 from ..text import one_line
 from ..tools.answers import ANY_JSON
-from .execution import finish
+from .execution import run_to_completion
 
 # The built-in tools' names. Most cell tools are left out: a user's function may take their names.
 _RESERVED_NAMES = {"python", "inspect", "add_cell", "answer"} | {
@@ -38,7 +38,7 @@ class UserTool:
             raise UsageError(f"A tool cannot be called {name!r}. Give the function another name.")
         try:
             model = _model_of_arguments(function, name)
-            return cls(function, safe, model, _schema_of(model))
+            return cls(function, safe=safe, arguments=model, parameters=_schema_of(model))
         except Exception as error:
             raise UsageError(
                 f"{name} cannot be a tool: {one_line(str(error), 200)}. "
@@ -54,7 +54,7 @@ class UserTool:
         fields = self.arguments.model_fields
         by_name = {str(field.alias): getattr(valid, key) for key, field in fields.items()}
         result = self.function(**by_name)
-        return finish(result) if inspect.iscoroutine(result) else result
+        return run_to_completion(result) if inspect.iscoroutine(result) else result
 
 
 def _model_of_arguments(function: Callable[..., Any], name: str) -> type[BaseModel]:
@@ -64,7 +64,8 @@ def _model_of_arguments(function: Callable[..., Any], name: str) -> type[BaseMod
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"{parameter} cannot be passed by name")
-        default = ... if parameter.default is parameter.empty else parameter.default
+        is_required = parameter.default is parameter.empty
+        default = ... if is_required else parameter.default
         # By alias, so that a parameter may have a name that pydantic keeps for itself.
         field = Field(default, alias=parameter.name)
         fields[f"p{position}"] = (hints.get(parameter.name, Any), field)

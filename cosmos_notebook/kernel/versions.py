@@ -13,13 +13,14 @@ from .caution import tried
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
 _DISTRIBUTIONS |= {"cv2": "opencv-python", "yaml": "PyYAML", "bs4": "beautifulsoup4"}
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
+_FIRST_WORD_OF_EACH_ITEM = re.compile(r"(?:^|,) *(\w+)")  # "a.b as c, d" gives "a" and "d".
 
 
 def libraries_in(source: str) -> set[str]:
     """Return the top-level packages that the source imports, except the standard library's."""
     names = set[str]()
     for after_from, after_import in _IMPORT.findall(source):
-        names.update(re.findall(r"(?:^|,) *(\w+)", after_from or after_import))
+        names.update(_FIRST_WORD_OF_EACH_ITEM.findall(after_from or after_import))
     return names - sys.stdlib_module_names
 
 
@@ -34,8 +35,10 @@ def _version_of(name: str) -> str:
     # `object.__getattribute__` goes past a lazy module's own hooks, which would load it.
     module_globals: dict[str, object]
     module_globals = tried(lambda: object.__getattribute__(sys.modules[name], "__dict__"), {})
-    if isinstance(version := module_globals.get("__version__"), str):
+    version = module_globals.get("__version__")
+    if isinstance(version, str):
         return version[:40]
-    if not module_globals and not tried(lambda: util.find_spec(name) is not None, False):
+    is_loaded = bool(module_globals)
+    if not is_loaded and tried(lambda: util.find_spec(name), None) is None:
         return "is not installed"
     return tried(lambda: metadata.version(_DISTRIBUTIONS.get(name, name)), "is installed")

@@ -100,7 +100,7 @@ def test_a_value_over_the_limit_is_named(desk, monkeypatch):
 
 
 def test_a_value_that_there_was_no_time_for_is_not_vouched_for(desk, monkeypatch):
-    monkeypatch.setattr(watch, "NOTING_SECONDS", 0)
+    monkeypatch.setattr(watch, "SNAPSHOT_SECONDS", 0)
     desk.cell("items = [1]")
     desk.turn("items.append(2)")
     assert desk.undo().doubts == ["`items`"]

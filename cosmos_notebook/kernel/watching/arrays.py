@@ -1,4 +1,9 @@
-"""The content of a NumPy array or a buffer: a copy where there is room, and else a checksum."""
+"""The content of a NumPy array or a buffer: a copy where there is room, and else a checksum.
+
+A `Content` records what one object holds now. `holds` says whether the object still has that, `put`
+restores it in place, and `inner` are the objects inside it, which get contents of their own.
+An `Allowance` limits the time and the room for copies. `check_time` raises CannotTell.
+"""
 
 import sys
 import zlib
@@ -21,14 +26,14 @@ class ArrayContent(Content):
         if is_mapped(value):
             raise CannotTell  # Looking would read the whole file.
         has_objects = array.dtype.hasobject
-        allowance.check_time(array.nbytes * _SECONDS_FOR_A_BYTE)
-        allowance.check_time(array.size * _SECONDS_FOR_AN_OBJECT if has_objects else 0)
+        allowance.check_time(needed=array.nbytes * _SECONDS_FOR_A_BYTE)
+        allowance.check_time(needed=array.size * _SECONDS_FOR_AN_OBJECT if has_objects else 0)
         self._shape_and_dtype = (array.shape, array.dtype)
         self.can_be_put = allowance.take_room(array.nbytes)
         self._copy = array.copy(order="K") if self.can_be_put else None
         self._checksum = None if self.can_be_put else _checksum_of(array, allowance)
         self.size = array.nbytes if self.can_be_put else 0
-        super().__init__(value, array.ravel(order="K").tolist() if has_objects else ())
+        super().__init__(value, inner=array.ravel(order="K").tolist() if has_objects else ())
 
     def holds(self, allowance: Allowance) -> bool:
         array = _as_ndarray(self.value)
@@ -58,7 +63,7 @@ class BufferContent(Content):
     def __init__(self, value: Any, allowance: Allowance) -> None:
         super().__init__(value)
         with memoryview(value) as data:
-            allowance.check_time(data.nbytes * _SECONDS_FOR_A_BYTE)
+            allowance.check_time(needed=data.nbytes * _SECONDS_FOR_A_BYTE)
             self.can_be_put = allowance.take_room(data.nbytes)
             self.size = data.nbytes if self.can_be_put else 0
         self._copy = value[:] if self.can_be_put else None
@@ -126,10 +131,12 @@ def _as_ndarray(value: Any) -> Any:
 def _checksum_of(array: Any, allowance: Allowance) -> int:
     """Return a CRC of the array's bytes. Raises CannotTell if time runs out."""
     checksum = 0
-    for chunk in _chunks(array.T if array.flags.f_contiguous else array):
+    in_memory_order = array.T if array.flags.f_contiguous else array
+    for chunk in _chunks(in_memory_order):
         allowance.check_time()
-        is_plain = chunk.flags.c_contiguous and chunk.dtype.kind in "biufc"
-        checksum = zlib.crc32(chunk if is_plain else chunk.tobytes(), checksum)
+        is_numeric = chunk.dtype.kind in "biufc"
+        needs_no_copy = is_numeric and chunk.flags.c_contiguous
+        checksum = zlib.crc32(chunk if needs_no_copy else chunk.tobytes(), checksum)
     return checksum
 
 

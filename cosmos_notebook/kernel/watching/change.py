@@ -3,6 +3,9 @@
 A `Binding` is a name that got another object, and a `Mutation` is objects that were changed in
 place. Each knows its `side`: whether it is now as before the turn or as after it. That is None once
 the user has changed it, and then it is left alone.
+
+To "move" one is to undo or redo it, and a `Move` is the report of how that went. A `Content` is a
+record of what one object held, which `put` restores in place.
 """
 
 import io
@@ -22,6 +25,7 @@ from .snapshot import ValueSnapshot
 UNBOUND: Any = object()  # The value of a name that does not exist.
 _UNLIMITED_ROOM = 2**62
 _FIRST_SNAPSHOT_SECONDS = 0.15
+_LATER_SNAPSHOT_SECONDS = 1
 _UNHURRIED_SECONDS = 30
 
 
@@ -60,7 +64,7 @@ class VariableChanges(ChangeOfVariables):
         mutations: list[Mutation],
         memory: int = 0,
     ) -> None:
-        self.memory = memory
+        self.memory = memory  # The bytes that it keeps alive for undo.
         self._namespace = namespace
         self._bindings = bindings
         self._mutations = mutations
@@ -72,14 +76,17 @@ class VariableChanges(ChangeOfVariables):
                 binding.side = None
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
+        """Undo or redo the mutations and then the bindings, except what the user has changed."""
         # All are checked before any is moved, because two may share an object.
         self._leave_what_the_user_changed()
         due = [each for each in self._mutations if each.side != to]
         # All are copied before any is put, because two arrays may share their memory.
-        leaving = {each: _copies_of(each) for each in due if each.side}
-        moves = [move for each in due for move in _move_mutation(each, to, leaving.get(each))]
+        present = {mutation: _present_contents(mutation) for mutation in due if mutation.side}
+        moves = []
+        for mutation in due:
+            moves += _move_mutation(mutation, to, present.get(mutation))
         moves += [self._move_binding(each, to) for each in self._bindings if each.side != to]
-        self._as_last_left = self._snapshot_without_copies(seconds=1)
+        self._as_last_left = self._snapshot_without_copies(_LATER_SNAPSHOT_SECONDS)
         return moves
 
     def _leave_what_the_user_changed(self) -> None:
@@ -131,7 +138,8 @@ class FolderChange(Change):
         what = "the current directory"
         if self._side == to:
             return
-        if working_folder() not in (self._folders[self._side], ""):
+        user_has_moved_on = working_folder() not in (self._folders[self._side], "")
+        if user_has_moved_on:
             yield Move(what, Fate.KEPT)
             return
         try:
@@ -155,28 +163,36 @@ def is_an_open_file(value: Any) -> bool:
     )
 
 
-def _copies_of(mutation: Mutation) -> list[Content] | None:
+def _present_contents(mutation: Mutation) -> list[Content] | None:
     """Record what a mutation's objects hold now, so that the coming move can be reversed.
 
     Returns None if that fails.
     """
     values = [each.value for each in mutation.other_side if each.can_be_put]
     allowance = Allowance(time.monotonic() + _UNHURRIED_SECONDS, _UNLIMITED_ROOM)
-    return tried(lambda: [look_for(each)(each, allowance) for each in values], None)
+
+    def content_of(value: Any) -> Content:
+        record = look_for(value)
+        return record(value, allowance)
+
+    return tried(lambda: [content_of(value) for value in values], None)
 
 
-def _move_mutation(mutation: Mutation, to: Side, leaving: list[Content] | None) -> list[Move]:
+def _move_mutation(mutation: Mutation, to: Side, present: list[Content] | None) -> list[Move]:
     """Move a mutation unless the user has changed it since, and report on each of its names."""
-    fate, why = _swap(mutation, to, leaving) if mutation.side else (Fate.KEPT, "")
+    if mutation.side is None:
+        return [Move(f"`{name}`", Fate.KEPT) for name in mutation.values]
+    fate, why = _swap(mutation, to, present)
     return [Move(f"`{name}`", fate, why) for name in mutation.values]
 
 
-def _swap(mutation: Mutation, to: Side, leaving: list[Content] | None) -> tuple[Fate, str]:
-    """Put the other side's contents into the objects, and keep `leaving` as the new other side.
+def _swap(mutation: Mutation, to: Side, present: list[Content] | None) -> tuple[Fate, str]:
+    """Put the other side's contents into the objects, and keep `present` as the new other side.
 
-    `leaving` is from `_copies_of`. Returns the mutation's fate and, if it is lost, the reason.
+    `present` is what the objects hold now, or None if that could not be copied. Returns the
+    mutation's fate and, if it is lost, the reason.
     """
-    if leaving is None:
+    if present is None:
         return Fate.LOST, "it can no longer be copied"
     wanted = [each for each in mutation.other_side if each.can_be_put]
     lost = [each for each in mutation.other_side if not each.can_be_put]
@@ -185,6 +201,6 @@ def _swap(mutation: Mutation, to: Side, leaving: list[Content] | None) -> tuple[
             each.put()
     except Exception as error:  # The user's own objects may raise anything.
         return Fate.LOST, type(error).__name__
-    mutation.other_side = [*leaving, *lost]
+    mutation.other_side = [*present, *lost]
     mutation.side = to
     return (Fate.LOST, "it is too large to copy") if lost else (Fate.MOVED, "")

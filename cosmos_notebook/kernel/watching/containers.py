@@ -1,4 +1,8 @@
-"""The content of Python's own containers, and of objects that keep theirs in attributes."""
+"""The content of Python's own containers, and of objects that keep theirs in attributes.
+
+A `Content` records what one object holds now. `holds` says whether the object still has that, `put`
+restores it in place, and `inner` are the objects inside it, which get contents of their own.
+"""
 
 import pickle
 import types
@@ -21,11 +25,12 @@ class Items(Content):
     """The items of a list, a deque or a set."""
 
     def __init__(self, value: Any, allowance: Allowance) -> None:
-        self._base: Any = next(each for each in (list, deque, set) if issubclass(type(value), each))
-        allowance.check_time(self._base.__len__(value) * _SECONDS_FOR_AN_ITEM)
+        # The built-in type, whose methods are used so that no method of a subclass runs.
+        self._base: Any = next(base for base in (list, deque, set) if issubclass(type(value), base))
+        allowance.check_time(needed=self._base.__len__(value) * _SECONDS_FOR_AN_ITEM)
         self._items = list(self._base.__iter__(value))
         self.size = _POINTER_BYTES * len(self._items)
-        super().__init__(value, self._items)
+        super().__init__(value, inner=self._items)
 
     def holds(self, allowance: Allowance) -> bool:
         now = list(self._base.__iter__(self.value))
@@ -52,11 +57,11 @@ class Entries(Content):
         self._dicts = value.dicts if type(value) is Records else [value]
         self._base: Any = OrderedDict if issubclass(type(value), OrderedDict) else dict
         self._lengths = list(map(dict.__len__, self._dicts))
-        allowance.check_time(2 * sum(self._lengths) * _SECONDS_FOR_AN_ITEM)
+        allowance.check_time(needed=2 * sum(self._lengths) * _SECONDS_FOR_AN_ITEM)
         self._keys = self._flattened(self._base.keys)
         self._values = self._flattened(self._base.values)
         self.size = 2 * _POINTER_BYTES * len(self._keys)
-        super().__init__(value, self._keys + self._values)
+        super().__init__(value, inner=self._keys + self._values)
 
     def holds(self, allowance: Allowance) -> bool:
         return (
@@ -85,7 +90,7 @@ class Records:
 
 
 def items_of(value: Any, allowance: Allowance) -> Content:
-    """Look at a list, a deque or a set. Many plain dicts in it are watched as one `Records`."""
+    """Record a list, a deque or a set. Many plain dicts in it are watched as one `Records`."""
     content = Items(value, allowance)
     if len(content.inner) >= _MANY_RECORDS and set(map(type, content.inner)) == {dict}:
         content.inner = [Records(list(content.inner))]
@@ -101,7 +106,7 @@ class Attributes(Content):
         self._slots = slots_of(type(value))
         self._recorded = self._read()
         self.size = 2 * _POINTER_BYTES * len(self._recorded)
-        super().__init__(value, list(self._recorded.values()))
+        super().__init__(value, inner=list(self._recorded.values()))
 
     def holds(self, allowance: Allowance) -> bool:
         now = self._read()
@@ -110,8 +115,9 @@ class Attributes(Content):
     def put(self) -> None:
         now = self._read()
         for name in now.keys() | self._recorded.keys():
-            if now.get(name, _MISSING) is not self._recorded.get(name, _MISSING):
-                self._write(name, self._recorded.get(name, _MISSING))
+            recorded = self._recorded.get(name, _MISSING)
+            if now.get(name, _MISSING) is not recorded:
+                self._write(name, recorded)
 
     def _read(self) -> dict[str, Any]:
         """Return the watched attributes as they are now."""
@@ -137,6 +143,7 @@ class Attributes(Content):
             object.__getattribute__(value, "__dict__")[name] = item
 
     def _delete(self, name: str) -> None:
+        """Delete an attribute, past any `__delattr__`."""
         value = self.value
         if issubclass(type(value), type):
             type.__delattr__(value, name)
@@ -153,7 +160,7 @@ class Combined(Content):
         self._parts = parts
         self.size = sum(each.size for each in parts)
         self.can_be_put = all(each.can_be_put for each in parts)
-        super().__init__(parts[0].value, [item for each in parts for item in each.inner])
+        super().__init__(parts[0].value, inner=[item for part in parts for item in part.inner])
 
     def holds(self, allowance: Allowance) -> bool:
         return all(each.holds(allowance) for each in self._parts)
@@ -168,7 +175,7 @@ class ClosureCell(Content):
 
     def __init__(self, value: types.CellType) -> None:
         self._recorded = _in_cell(value)
-        super().__init__(value, [] if self._recorded is _MISSING else [self._recorded])
+        super().__init__(value, inner=[] if self._recorded is _MISSING else [self._recorded])
 
     def holds(self, allowance: Allowance) -> bool:
         return _in_cell(self.value) is self._recorded

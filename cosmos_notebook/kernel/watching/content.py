@@ -56,11 +56,11 @@ class Content:
     size = 0  # The bytes that it keeps alive.
     can_be_put = True  # False if there was no room for a copy, so a change can only be seen.
     is_partial = False  # True if the object has state that this does not record.
-    is_a_view = False  # True if it must be put back whenever something in it is.
+    is_a_view = False  # True if it must be put back whenever an object in it is, as a frame must.
 
     def __init__(self, value: Any, inner: Sequence[Any] = ()) -> None:
-        self.value = value
-        self.inner = without_atoms(inner)
+        self.value = value  # The live object.
+        self.inner = without_atoms(inner)  # The objects directly in it that need watching too.
 
     def holds(self, allowance: Allowance) -> bool:
         """Whether the object still has this content. Raises CannotTell."""

@@ -2,6 +2,9 @@
 
 A `Look` is a function that records an object as a `Content`. For a type that no look fits, it
 raises CannotTell, and undo then says that it cannot vouch for the variable.
+
+A bare `Content(value, inner)` is for an object that cannot itself change: only the `inner` objects
+are watched. A class is "plain" if all the state that it adds is in attributes or items.
 """
 
 import array
@@ -56,8 +59,8 @@ _CONTAINERS: dict[type, Look] = {
     list: items_of,
     deque: items_of,
     set: items_of,
-    tuple: lambda value, _: Content(value, list(tuple.__iter__(value))),
-    frozenset: lambda value, _: Content(value, list(frozenset.__iter__(value))),
+    tuple: lambda value, _: Content(value, inner=list(tuple.__iter__(value))),
+    frozenset: lambda value, _: Content(value, inner=list(frozenset.__iter__(value))),
 }
 
 
@@ -94,20 +97,20 @@ def _look_for_standard_type(kind: type) -> Look | None:
         object: lambda value, _: Content(value),
         types.FunctionType: _function_content,
         types.CellType: lambda value, _: ClosureCell(value),
-        types.MethodType: lambda value, _: Content(value, [value.__self__, value.__func__]),
-        types.BuiltinMethodType: lambda value, _: Content(value, [value.__self__]),
-        staticmethod: lambda value, _: Content(value, [value.__func__]),
-        classmethod: lambda value, _: Content(value, [value.__func__]),
+        types.MethodType: lambda value, _: Content(value, inner=[value.__self__, value.__func__]),
+        types.BuiltinMethodType: lambda value, _: Content(value, inner=[value.__self__]),
+        staticmethod: lambda value, _: Content(value, inner=[value.__func__]),
+        classmethod: lambda value, _: Content(value, inner=[value.__func__]),
         functools.partial: lambda value, _: Content(
-            value, [value.func, value.args, value.keywords]
+            value, inner=[value.func, value.args, value.keywords]
         ),
         bytearray: BufferContent,
         array.array: BufferContent,
         io.StringIO: lambda value, _: ExportedState(
-            value, methodcaller("__getstate__"), _set_state
+            value, get=methodcaller("__getstate__"), set_=_set_state
         ),
         random.Random: lambda value, _: ExportedState(
-            value, random.Random.getstate, random.Random.setstate
+            value, get=random.Random.getstate, set_=random.Random.setstate
         ),
     }
     return looks.get(kind)
@@ -118,25 +121,25 @@ def _look_for_library_type(value: Any) -> Look | None:
     if is_a(value, "pandas", "DataFrame", "Series"):
         return lambda value, _: PandasContent(value)
     if is_a(value, "pandas", "Index"):
-        return lambda value, _: Attributes(value, INDEX_ATTRIBUTES)
+        return lambda value, _: Attributes(value, only=INDEX_ATTRIBUTES)
     if is_a(value, "pandas.api.extensions", "ExtensionArray"):
         return _extension_array_content
     if is_a(value, "pandas.core.groupby", "GroupBy"):
-        return lambda value, _: Attributes(value, ["obj", "keys"])
+        return lambda value, _: Attributes(value, only=["obj", "keys"])
     if is_a(value, "polars", "DataFrame", "Series"):
         return lambda value, _: PolarsContent(value)
     if is_a(value, "numpy.ma", "MaskedArray"):
-        return lambda value, allowed: Combined(
-            ArrayContent(value, allowed), Attributes(value, ["_mask"])
+        return lambda value, allowance: Combined(
+            ArrayContent(value, allowance), Attributes(value, only=["_mask"])
         )
     if is_a(value, "numpy", "ndarray"):
         return ArrayContent
     if is_a(value, "numpy.random", "Generator"):
-        return lambda value, _: ExportedState(
-            value, lambda v: v.bit_generator.state, _set_generator
-        )
+        return lambda value, _: ExportedState(value, get=_generator_state, set_=_set_generator)
     if is_a(value, "numpy.random", "RandomState"):
-        return lambda value, _: ExportedState(value, type(value).get_state, type(value).set_state)
+        return lambda value, _: ExportedState(
+            value, get=type(value).get_state, set_=type(value).set_state
+        )
     if is_a(value, "scipy.sparse", "spmatrix", "sparray"):
         return _sparse_content
     return _look_for_scikit_learn(value)
@@ -165,16 +168,16 @@ def _look_by_attributes(kind: type) -> Look | None:
     look_at_items = next(
         (look for base, look in _CONTAINERS.items() if issubclass(kind, base)), None
     )
-    opaque_bases = [base for base in kind.__mro__ if not _is_plain(base)]
-    if kind in opaque_bases and not look_at_items:
+    unreadable_bases = [base for base in kind.__mro__ if not _is_plain(base)]
+    if kind in unreadable_bases and not look_at_items:  # `__mro__` starts with the class itself.
         return None
 
     def look(value: Any, allowance: Allowance) -> Content:
         content: Content = Attributes(value)
         if look_at_items:
             content = Combined(look_at_items(value, allowance), content)
-        content.is_partial = bool(opaque_bases)
-        content.inner = [*content.inner, kind]
+        content.is_partial = bool(unreadable_bases)
+        content.inner = [*content.inner, kind]  # Its class may hold state too.
         return content
 
     return look
@@ -185,10 +188,10 @@ def _is_plain(kind: type) -> bool:
     if kind in (object, *_CONTAINERS) or is_users_class(kind):
         return True
     is_written_in_python = "__dict__" in dir(kind) or "__slots__" in vars(kind)
-    in_a_plain_package = kind.__module__.partition(".")[0] in _PLAIN_PACKAGES
-    return in_a_plain_package and (
-        is_written_in_python or kind.__module__ in ("collections", "typing")
-    )
+    if kind.__module__.partition(".")[0] not in _PLAIN_PACKAGES:
+        return False
+    # A compiled class may hide its state, but those of these two modules are taken on trust.
+    return is_written_in_python or kind.__module__ in ("collections", "typing")
 
 
 def _class_content(value: type, _allowance: Allowance) -> Content:
@@ -221,17 +224,19 @@ def _function_content(value: types.FunctionType, _allowance: Allowance) -> Conte
     Of any other function, only what it wraps is watched.
     """
     if value.__globals__.get("__name__") != "__main__":
-        return Content(value, [vars(value).get("__wrapped__")])
+        return Content(value, inner=[vars(value).get("__wrapped__")])
     held = [value.__defaults__, value.__kwdefaults__, vars(value), *(value.__closure__ or ())]
-    return Content(value, held)
+    return Content(value, inner=held)
 
 
 def _extension_array_content(value: Any, _allowance: Allowance) -> Content:
     """Record the arrays behind one of pandas' own extension arrays. Others cannot be watched."""
     if not type(value).__module__.startswith("pandas"):
         raise CannotTell
-    content = Attributes(value, ARRAY_ATTRIBUTES)
-    if (data := getattr(value, "_ndarray", None)) is not None:  # Compiled code keeps this one.
+    content = Attributes(value, only=ARRAY_ATTRIBUTES)
+    # Compiled code keeps this one, where `Attributes` cannot see it.
+    data = getattr(value, "_ndarray", None)
+    if data is not None:
         content.inner = [*content.inner, data]
     return content
 
@@ -241,11 +246,15 @@ def _sparse_content(value: Any, _allowance: Allowance) -> Content:
     # Reading may sort the indices of one that is not yet in order, and merge those that repeat.
     if not getattr(value, "has_canonical_format", True):
         raise CannotTell
-    return Attributes(value, _SPARSE_ATTRIBUTES)
+    return Attributes(value, only=_SPARSE_ATTRIBUTES)
 
 
 def _set_state(value: Any, state: Any) -> None:
     value.__setstate__(state)
+
+
+def _generator_state(generator: Any) -> Any:
+    return generator.bit_generator.state
 
 
 def _set_generator(generator: Any, state: Any) -> None:

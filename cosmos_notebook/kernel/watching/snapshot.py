@@ -1,4 +1,9 @@
-"""What some values hold at one moment, object by object, within an allowance."""
+"""What some values hold at one moment, object by object, within an allowance.
+
+The "values" are the top-level ones, each under a key such as a variable's name. Every object in
+them gets a `Content`: a record of what it holds, with a copy if there is room. An object's
+"holders" are the objects that it is directly in.
+"""
 
 import sys
 import time
@@ -55,21 +60,21 @@ class ValueSnapshot(Generic[K]):
         self._unknown: set[int] = set()  # Not recorded, or only in part.
         self._safe_from_writes: set[int] = set()  # pandas copies these before it writes to them.
         self._values = dict(values)  # Held, so that no id is used again.
-        self._looks: dict[type, Look] = {}
+        self._looks: dict[type, Look] = {}  # The function that records each type met so far.
         for key, value in self._values.items():
             self._keys[id(value)].append(key)
         with warnings.catch_warnings(action="ignore"):
+            # The first two walks put off large objects, so that those cannot crowd out small ones.
             deferred_likely = self._walk(self._values[key] for key in likely)
-            deferred_others = self._walk(self._values.values(), seconds=seconds / 4)
+            deferred_others = self._walk(self._values.values(), defer_all_after=seconds / 4)
             for value in [*deferred_likely, *sorted(deferred_others, key=_bulk_of)]:
                 self._walk([value], deferring=False)
-        # Whether time or room may be why something was not noted, or not copied.
-        self.ran_out = (
-            any(_bulk_of(each) > _LARGE_BYTES for each in deferred_others) or self._is_late()
-        )
+        has_large_others = any(_bulk_of(value) > _LARGE_BYTES for value in deferred_others)
+        # Whether time or room may be why something was not recorded, or not copied.
+        self.ran_out = has_large_others or self._is_late()
 
     @property
-    def unnoted(self) -> set[K]:
+    def uncopied_keys(self) -> set[K]:
         """The keys of the values of which some part has no copy."""
         uncopied = (object_id for object_id, each in self._contents.items() if not each.can_be_put)
         return self._keys_holding({*self._unknown, *uncopied} - self._safe_from_writes)
@@ -79,7 +84,7 @@ class ValueSnapshot(Generic[K]):
 
     def compare(self, seconds: float = COMPARING_SECONDS) -> Findings[K]:
         """Find the objects that have changed since the snapshot, in at most about `seconds`."""
-        allowance = Allowance(time.monotonic() + seconds, 0)
+        allowance = Allowance(time.monotonic() + seconds, room=0)
         unknown = set(self._unknown)
         changed = []
         with warnings.catch_warnings(action="ignore"):
@@ -89,10 +94,19 @@ class ValueSnapshot(Generic[K]):
                     unknown.add(object_id)
                 elif not holds:
                     changed.append(object_id)
-        views = [part for part in self._with_holders(changed) if self._contents[part].is_a_view]
-        parts = dict.fromkeys([*changed, *views])
-        keys_by_content = {self._contents[part]: self._keys_holding([part]) for part in parts}
-        return Findings(keys_by_content, self._keys_holding(unknown))
+        return Findings(changed=self._to_put_back(changed), unsure=self._keys_holding(unknown))
+
+    def _to_put_back(self, changed_ids: list[int]) -> dict[Content, set[K]]:
+        """Return the contents that an undo must restore, each with the keys of the values it is in.
+
+        They are those of the changed objects, and of any view, such as a frame, that holds one.
+        """
+        holders = self._with_holders(changed_ids)
+        view_ids = [holder for holder in holders if self._contents[holder].is_a_view]
+        return {
+            self._contents[object_id]: self._keys_holding([object_id])
+            for object_id in dict.fromkeys([*changed_ids, *view_ids])
+        }
 
     def bytes_in(self, value: Any) -> int:
         """Estimate the bytes of the containers and arrays that the snapshot saw in a value."""
@@ -100,24 +114,24 @@ class ValueSnapshot(Generic[K]):
         waiting = [value]
         total = 0
         while waiting:
-            each = waiting.pop()
-            total += _bulk_of(each)
-            if content := self._contents.get(id(each)):
+            part = waiting.pop()
+            total += _bulk_of(part)
+            if content := self._contents.get(id(part)):
                 new = [item for item in content.inner if id(item) not in seen]
                 seen.update(map(id, new))
                 waiting += new
         return total
 
     def _walk(
-        self, values: Iterable[Any], *, deferring: bool = True, seconds: float | None = None
+        self, values: Iterable[Any], *, deferring: bool = True, defer_all_after: float | None = None
     ) -> list[Any]:
         """Record these values and all that is in them, until the snapshot's time runs out.
 
-        With `deferring`, it skips large objects, and all objects once `seconds` have passed. It
-        returns those, to be walked later.
+        With `deferring`, it skips large objects, and all objects after `defer_all_after` seconds.
+        It returns those, to be walked later. What the time does not reach is marked as unknown.
         """
         waiting = [each for each in values if type(each) not in ATOMS][::-1]
-        until = time.monotonic() + seconds if seconds else float("inf")
+        defer_all_at = time.monotonic() + defer_all_after if defer_all_after else float("inf")
         deferred = []
         while waiting:
             value = waiting.pop()
@@ -127,7 +141,7 @@ class ValueSnapshot(Generic[K]):
             if now > self._allowance.deadline:
                 self._unknown.update(map(id, [value, *waiting]))
                 break
-            if deferring and (now > until or _bulk_of(value) > _LARGE_BYTES):
+            if deferring and (now > defer_all_at or _bulk_of(value) > _LARGE_BYTES):
                 deferred.append(value)
             else:
                 waiting += self._record(value)
@@ -148,6 +162,7 @@ class ValueSnapshot(Generic[K]):
         return content.inner
 
     def _content_of(self, value: Any) -> Content:
+        """Make an object's content in the way that fits its type. Raises CannotTell."""
         if type(value) not in self._looks:
             self._looks[type(value)] = look_for(value)
         allowance = self._allowance

@@ -1,4 +1,9 @@
-"""The content of a frame or a Series. All our use of pandas' private parts is in this file."""
+"""The content of a frame or a Series. All our use of pandas' private parts is in this file.
+
+A `Content` records what one object holds now. `holds` says whether the object still has that, `put`
+restores it in place, and `inner` are the objects inside it, which get contents of their own.
+A pandas table's `_mgr` holds its labels (`axes`) and its `blocks`, each an array of some columns.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -27,14 +32,16 @@ class PandasContent(Content):
         self._arrays = _arrays_of(value)
         self._column_positions = _column_positions_of(value)
         self._attrs = value._attrs
-        super().__init__(value, [*self._arrays, self._attrs])
+        super().__init__(value, inner=[*self._arrays, self._attrs])
 
     def holds(self, allowance: Allowance) -> bool:
         value = self.value
         copy = self._copy
+        # A change within the same `attrs` is seen as an inner object's. Two empty ones are alike.
         if value._attrs is not self._attrs and (value._attrs or self._attrs):
             return False
-        if value.ndim == 1 and repr(value._name) != repr(copy._name):
+        is_a_series = value.ndim == 1
+        if is_a_series and repr(value._name) != repr(copy._name):
             return False
         if not all(map(_are_the_same_labels, value._mgr.axes, copy._mgr.axes)):
             return False
@@ -64,8 +71,8 @@ class PolarsContent(Content):
 
     def __init__(self, value: Any) -> None:
         self._copy = value.clone()
-        columns = _polars_columns(value)
-        super().__init__(value, [item for each in columns if _has_objects(each) for item in each])
+        object_columns = filter(_has_objects, _polars_columns(value))
+        super().__init__(value, inner=[item for column in object_columns for item in column])
 
     def holds(self, allowance: Allowance) -> bool:
         now = _polars_columns(self.value)
@@ -126,10 +133,11 @@ def _columns_of(table: Any) -> Iterator[Any]:
 
 def _memory_key(column: Any) -> object:
     """Return a key for a column's memory, which is equal for two views of the same memory."""
-    data = getattr(column, "_ndarray", column)
+    data = getattr(column, "_ndarray", column)  # An extension array may wrap a NumPy one.
     if interface := getattr(data, "__array_interface__", None):
         address = interface["data"][0]
         return address, interface["shape"], interface["strides"]
+    # An Arrow array cannot change, so its identity stands for its memory.
     return id(getattr(column, "_pa_array", column))
 
 
@@ -137,7 +145,7 @@ def _are_the_same_labels(one: Any, other: Any) -> bool:
     """Whether two indexes have the same names, type, frequency and values."""
     if repr(list(one.names)) != repr(list(other.names)):
         return False
-    if one.is_(other):
+    if one.is_(other):  # They are views of one index.
         return True
     if type(one) is not type(other) or getattr(one, "freq", None) != getattr(other, "freq", None):
         return False

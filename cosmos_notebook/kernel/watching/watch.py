@@ -1,4 +1,8 @@
-"""Watches the variables while one turn runs code."""
+"""Watches the variables while one turn runs code.
+
+A `Binding` is a name with its object before and after, and a `Mutation` is objects that changed in
+place. A `Content` is what one object held before. A `Deed` is a phrase for the turn's footer.
+"""
 
 from collections.abc import Iterator, Set
 from typing import Any
@@ -20,7 +24,7 @@ from .content import Content
 from .kinds import weight_of
 from .snapshot import ValueSnapshot
 
-NOTING_SECONDS = 0.35
+SNAPSHOT_SECONDS = 0.35
 MAX_COPIED_BYTES = 2**29
 
 
@@ -39,20 +43,20 @@ class VariableWatch:
         self._before = variables.as_dict()
         self._sizes_before = {name: _size_of(value) for name, value in self._before.items()}
         self._likely = sorted(likely & self._before.keys())
-        self._named = set(likely)  # It grows with each piece of code that the turn runs.
+        self._named = set(likely)  # The names that the turn's code has used so far.
         self._snapshot = ValueSnapshot(
-            self._before, self._likely, room=MAX_COPIED_BYTES, seconds=NOTING_SECONDS
+            self._before, self._likely, room=MAX_COPIED_BYTES, seconds=SNAPSHOT_SECONDS
         )
 
-    def has_passed_over(self, names: Set[str]) -> bool:
-        """Whether a new watch, with these variables first, might copy some that this one did not.
-
-        It also records that the turn's code names them.
-        """
+    def note_named(self, names: Set[str]) -> None:
+        """Record that the turn's code uses these names, so that reports prefer them to others."""
         self._named |= names
+
+    def has_passed_over(self, names: Set[str]) -> bool:
+        """Whether a new watch, with these variables first, might copy some that this did not."""
         if not self._snapshot.ran_out:
             return False
-        uncopied = names & self._snapshot.unnoted
+        uncopied = names & self._snapshot.uncopied_keys
         return bool(uncopied - set(self._likely))  # The likely ones have had their best chance.
 
     def end(self) -> None:
@@ -65,17 +69,18 @@ class VariableWatch:
             if is_an_open_file(binding.after):
                 tried(binding.after.flush, None)  # So that the file is seen as the turn left it.
         if bindings:
-            memory = sum(tried(content.weigh, 0) for content in findings.changed)
-            memory += self._weight_of_replaced(bindings, after)
+            bytes_kept = sum(tried(content.weigh, 0) for content in findings.changed)
+            bytes_kept += self._weight_of_replaced(bindings, after)
             mutations = self._as_mutations(findings.changed)
-            change = VariableChanges(self._variables.namespace, bindings, mutations, memory)
+            change = VariableChanges(self._variables.namespace, bindings, mutations, bytes_kept)
             self.changes.add(change, *self._deeds(bindings))
         self.changes.note_mutated(mutated)
-        self.changes.doubt_variables(findings.unsure, self._named)
+        # Undo will warn of the variables that could not be compared.
+        self.changes.doubt_variables(doubted=findings.unsure, named=self._named)
         folder = working_folder()
         if folder != self._folder:
             deed = Deed("changed", "the current directory")
-            self.changes.add(FolderChange(self._folder, folder), deed)
+            self.changes.add(FolderChange(before=self._folder, after=folder), deed)
 
     def _changed_bindings(self, after: dict[str, Any], mutated: Set[str]) -> list[Binding]:
         """Return a binding for each variable that was made, replaced, deleted or mutated."""
@@ -88,32 +93,32 @@ class VariableWatch:
     def _as_mutations(self, changed: dict[Content, set[str]]) -> list[Mutation]:
         """Group the changed objects, so that variables which share one are in the same mutation.
 
-        `changed` has each object's earlier content, with the variables that the object is a part
-        of.
+        `changed` maps each object's earlier content to the variables that the object is a part of.
         """
-        by_name: dict[str, Mutation] = {}
+        mutation_by_name: dict[str, Mutation] = {}
         for content, names in changed.items():
-            overlapping = {by_name[name] for name in names if name in by_name}
-            group = overlapping.pop() if overlapping else Mutation({}, [])
-            for other in overlapping:
-                group.values |= other.values
-                group.other_side += other.other_side
-            group.values |= {name: self._before[name] for name in sorted(names)}
-            group.other_side.append(content)
-            by_name |= dict.fromkeys(group.values, group)
-        return list(dict.fromkeys(by_name.values()))
+            # This object may link several mutations so far, which then merge into one of them.
+            linked = {mutation_by_name[name] for name in names if name in mutation_by_name}
+            merged = linked.pop() if linked else Mutation(values={}, other_side=[])
+            for other in linked:
+                merged.values |= other.values
+                merged.other_side += other.other_side
+            merged.values |= {name: self._before[name] for name in sorted(names)}
+            merged.other_side.append(content)
+            mutation_by_name |= dict.fromkeys(merged.values, merged)
+        return list(dict.fromkeys(mutation_by_name.values()))  # Each one once, in order.
 
     def _weight_of_replaced(self, bindings: list[Binding], after: dict[str, Any]) -> int:
         """Estimate the bytes of the old values that no variable holds now, but undo keeps alive."""
         still_named = set(map(id, after.values()))
-        replaced = {
+        replaced = {  # By id, so that a value which had two names counts once.
             id(each.before): each for each in bindings if id(each.before) not in still_named
         }
         return sum(map(self._weight_of, replaced.values()))
 
     def _weight_of(self, binding: Binding) -> int:
-        """Estimate the bytes of a variable's old value, from the snapshot if it does not say."""
-        weight = tried(lambda: weight_of(binding.before, binding.after), None)
+        """Estimate the bytes of a variable's old value, by its type or else from the snapshot."""
+        weight = tried(lambda: weight_of(binding.before, successor=binding.after), None)
         return self._snapshot.bytes_in(binding.before) if weight is None else weight
 
     def _deeds(self, bindings: list[Binding]) -> Iterator[Deed]:
@@ -123,17 +128,18 @@ class VariableWatch:
         is one.
         """
         reported_ids: set[int] = set()
-        for binding in sorted(bindings, key=lambda binding: binding.name not in self._named):
+        named_first = sorted(bindings, key=lambda binding: binding.name not in self._named)
+        for binding in named_first:
             what = f"`{binding.name}`"
             if binding.name.startswith("_") or binding.before is UNBOUND:
-                continue
+                continue  # New variables come last, below.
             if binding.after is UNBOUND:
                 yield Deed("deleted", what)
             elif binding.after is not binding.before:
                 yield Deed("replaced", what, detail=self._resizing_of(binding))
             elif id(binding.after) not in reported_ids:
                 reported_ids.add(id(binding.after))
-                yield Deed("changed", what, " in place", self._resizing_of(binding))
+                yield Deed("changed", what, manner=" in place", detail=self._resizing_of(binding))
         made = [binding.name for binding in bindings if binding.before is UNBOUND]
         yield from (Deed("made", f"`{name}`") for name in made if not name.startswith("_"))
 
