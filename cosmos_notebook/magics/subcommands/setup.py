@@ -39,7 +39,7 @@ def agent(call: Invocation) -> None:
     # `acp_choice` is empty for pi, however pi is started.
     is_another_agent = acp_choice(named) != acp_choice(app.settings.agent)
     if is_another_agent:  # Each has its own models.
-        if app.settings.model or any(each.model for each in app.conversations.values()):
+        if app.settings.model or any(each.model for each in app.every_conversation):
             advice += " It starts on its own default model: `%auggie model` chooses another."
         _clear_model_choices(app)
     app.settings.agent = named
@@ -50,10 +50,10 @@ def agent(call: Invocation) -> None:
 
 
 def _clear_model_choices(app: App) -> None:
-    """Forget the model and thinking level of the settings, and of this notebook's conversations."""
+    """Forget the model and thinking level of the settings, and of every conversation."""
     app.settings.model = ""
     app.settings.thinking = ""
-    for conversation in app.conversations.values():
+    for conversation in app.every_conversation:
         conversation.model = ""
         conversation.thinking = ""
 
