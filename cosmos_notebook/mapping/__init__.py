@@ -1,1 +1,1 @@
-"""One question over many items."""
+"""A map: one question over many items. `pool.Pool.map` is the way in."""

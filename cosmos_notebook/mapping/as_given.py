@@ -1,4 +1,7 @@
-"""An answer as the JSON that the model gave. A frozen notebook validates that again."""
+"""An answer as the JSON that the model gave, which a frozen notebook validates again.
+
+A value is *wrapped* if the model gave it as `{"value": ...}`.
+"""
 
 from contextlib import suppress
 from typing import Any
@@ -9,20 +12,32 @@ from ..tools.answers import AnswerType
 
 
 def as_given(said: dict[str, Any], wanted: AnswerType) -> Any:
-    """A dump of the value would not do: validators, aliases and excluded fields do not undo."""
+    """Return the JSON in a stored answer, without a wrapping that is no part of the type.
+
+    `said` is `ItemAnswer.said`. A dump of the validated value would not do, because validators,
+    aliases and excluded fields cannot be reversed.
+    """
     if "value" in said:
         return said["value"]
     given = json_in(said["text"])
-    if is_wrapped(given) and "properties" not in wanted.schema:
+    type_has_fields = "properties" in wanted.schema
+    if is_wrapped(given) and not type_has_fields:
         with suppress(ValueError):
-            wanted.from_json(given["value"])
+            wanted.from_json(given["value"])  # Only to check that the inner value is valid.
             return given["value"]
     return given
 
 
 def has_a_wrapped_part(value: Any) -> bool:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return any(
-        (is_wrapped(each) and isinstance(each["value"], dict)) or has_a_wrapped_part(each)
-        for each in parts
-    )
+    """Tell whether JSON has a wrapped object at any depth below its top level."""
+    if isinstance(value, dict):
+        parts = list(value.values())
+    elif isinstance(value, list):
+        parts = value
+    else:
+        return False
+    return any(_is_a_wrapped_object(part) or has_a_wrapped_part(part) for part in parts)
+
+
+def _is_a_wrapped_object(value: Any) -> bool:
+    return is_wrapped(value) and isinstance(value["value"], dict)

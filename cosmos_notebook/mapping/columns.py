@@ -11,22 +11,29 @@ from ..errors import UsageError
 
 
 class AnswerColumns:
-    """One for each field of `returns`. None may take the place of `inputs`, which the map reads."""
+    """The names of the columns to add: one for each field of the answers' type, `returns`.
+
+    `inputs` are the columns that the map reads, which no answer may replace.
+    """
 
     def __init__(self, returns: Any, inputs: Sequence[str]) -> None:
         self._inputs = inputs
         self._declared = self._checked(_fields_of(returns))
 
     def names(self, answers: list[Any]) -> list[str]:
-        """A dict, or a model that allows extra fields, has some that only its answers tell."""
-        names = dict.fromkeys(self._declared)
+        """Return the type's fields, and then any others that these answers have.
+
+        A dict, or a model that allows extra fields, has fields that its type does not declare.
+        """
+        names = dict.fromkeys(self._declared)  # An ordered set.
         for answer in answers:
-            given = answer.model_extra if isinstance(answer, BaseModel) else answer
-            if isinstance(given, Mapping):
-                names.update(dict.fromkeys(given))
+            undeclared = answer.model_extra if isinstance(answer, BaseModel) else answer
+            if isinstance(undeclared, Mapping):
+                names.update(dict.fromkeys(undeclared))
         return self._checked(list(names))
 
     def _checked(self, names: list[str]) -> list[str]:
+        """Return the names, or raise UsageError if one cannot be a new column's."""
         for name in names:
             if not isinstance(name, str):
                 raise UsageError(f"A column cannot be called {name!r}. Ask for keys that are text.")
@@ -39,19 +46,24 @@ class AnswerColumns:
 
 
 def _fields_of(returns: Any) -> list[str]:
+    """Return the fields that a type declares, or for a union those of all its choices.
+
+    Raises UsageError for a type that cannot have fields, such as `int`.
+    """
     kind = get_origin(returns) or returns
     if kind is Annotated:
         return _fields_of(get_args(returns)[0])
     if kind in (Union, UnionType):
-        choices = [each for each in get_args(returns) if each is not NoneType]
-        return [name for each in choices for name in _fields_of(each)]
+        choices = [choice for choice in get_args(returns) if choice is not NoneType]
+        return [name for choice in choices for name in _fields_of(choice)]
     if isinstance(kind, type):
         if issubclass(kind, BaseModel):
             return list(kind.model_fields)
         if dataclasses.is_dataclass(kind):
-            return [each.name for each in dataclasses.fields(kind)]
-        if issubclass(kind, Mapping) or hasattr(kind, "_fields"):
-            return list(getattr(kind, "__annotations__", ()))
+            return [field.name for field in dataclasses.fields(kind)]
+        is_a_named_tuple = hasattr(kind, "_fields")
+        if issubclass(kind, Mapping) or is_a_named_tuple:
+            return list(getattr(kind, "__annotations__", ()))  # A plain dict declares none.
     raise UsageError(
         "columns=True needs `returns` to have fields, as a pydantic model, a dataclass or a dict "
         'has. For one value, leave it out and write rows["name"] = auggie.map(…).'

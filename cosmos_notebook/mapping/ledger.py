@@ -23,27 +23,32 @@ FORMAT = 1
 
 
 class Ledger:
-    """One pool's. The dispatching thread owns it. There is no file until something is paid for."""
+    """The ledger of one pool that works in `folder`. There is no file until something is paid for.
+
+    The dispatching thread owns it.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.path = _place_for(folder) / f"{uuid.uuid4()}.jsonl"
+        self.path = _ledger_folder(folder) / f"{uuid.uuid4()}.jsonl"
         self._folder = folder
         self._unwritten: list[Charge] = []
-        self._refusal = ""
-        self._last_id: str | None = None
+        self._write_error = ""  # Why the last write failed, if it did.
+        self._last_id: str | None = None  # Each entry of a session file names the one before.
 
     @property
     def problem(self) -> str:
+        """A warning for the user if some charges could not be written, or else ""."""
         if not self._unwritten:
             return ""
         return (
             f"`%auggie cost` will not count all of this map, because {self.path} cannot be "
-            f"written: {self._refusal}. Make room there, or set COSMOS_HOME to another folder."
+            f"written: {self._write_error}. Make room there, or set COSMOS_HOME to another folder."
         )
 
     def add(self, result: Result) -> None:
+        """Write down what one try cost, if anything."""
         charges = result.charges
-        if not charges and result.usage.tokens:
+        if not charges and result.usage.tokens:  # A plain request brings only its usage.
             charges = [charge_for(result.model, result.usage)]
         if not charges:
             return
@@ -53,43 +58,48 @@ class Ledger:
         try:
             self._write()
         except OSError as error:  # The answers matter more. The next charge tries again.
-            self._refusal = error.strerror or str(error)
+            self._write_error = error.strerror or str(error)
 
     def _write(self) -> None:
+        """Append the unwritten charges, and first make the file if there is none."""
         if not self.path.exists():
             header = new_entry(
                 "session", id=self.path.stem, version=NEWEST_VERSION, cwd=str(self._folder)
             )
             header["format"] = FORMAT
             title = new_entry("session_info", name=MAP_TITLE)
-            write_atomically(self.path, _lines([header, title]))
+            write_atomically(self.path, _json_lines([header, title]))
         with self.path.open("ab") as file:
-            if self._refusal:  # A full disk may have cut the last line.
+            if self._write_error:  # A full disk may have cut the last line.
                 file.write(b"\n")
-            file.write(_lines(self._unwritten).encode())
+            file.write(_json_lines(self._unwritten).encode())
         self._unwritten = []
-        self._refusal = ""
+        self._write_error = ""
 
 
 def ledgers_of(folder: Path) -> list[Path]:
-    return sorted(_place_for(folder).glob("*.jsonl"))
+    """Return the paths of the ledgers of all maps that ran in a folder."""
+    return sorted(_ledger_folder(folder).glob("*.jsonl"))
 
 
 def read_ledgers(paths: Iterable[Path]) -> list[Session]:
-    """Raises NewerFormat for a later release's, since a sum without it would be wrong."""
-    found = []
+    """Read the ledgers at these paths, and skip any that is missing or unreadable.
+
+    Raises NewerFormat for a later release's, since a sum without it would be wrong.
+    """
+    ledgers = []
     for path in paths:
         with suppress(SessionError):  # A map that paid for nothing has no file.
             ledger = read_session(path)
             if is_newer(ledger.header.to_wire(), FORMAT):
                 raise NewerFormat(f"The list of a map's costs, {path},")
-            found.append(ledger)
-    return found
+            ledgers.append(ledger)
+    return ledgers
 
 
-def _place_for(folder: Path) -> Path:
+def _ledger_folder(folder: Path) -> Path:
     return cosmos_home() / "spend" / digest(str(folder.resolve()))[:16]
 
 
-def _lines(entries: list[dict[str, Any]]) -> str:
-    return "".join(json.dumps(each) + "\n" for each in entries)
+def _json_lines(entries: list[dict[str, Any]]) -> str:
+    return "".join(json.dumps(entry) + "\n" for entry in entries)

@@ -1,4 +1,8 @@
-"""One question over many rows."""
+"""A map's entry point: it checks the arguments, chooses an engine and returns the answers.
+
+An item is answered by a *plain request*, which is one call of a model with no tools, or by an
+agent's turn. A `template` is the Question with the settings that all items share.
+"""
 
 import os
 from collections.abc import Callable, Iterable
@@ -30,11 +34,12 @@ from .workers import MAX_AGENTS, Workers
 
 
 class Pool:
-    """Each item is `template` with another prompt. Answers are recorded in `folder`.
+    """Runs maps, with up to `workers` items at once. Answers are recorded in `folder`.
 
-    Plain requests go through the `borrowed` agent, and results to `result_file`, if given.
-    Text from rows passes `mask`, and an answer that it would change is not stored.
-    The file in which it counts its spend is added to `ledgers`.
+    Plain requests go through the `borrowed` agent, if given, which is left running. The latest
+    result is kept in `result_file`, if given, so that its cell can be frozen. Text from rows
+    passes `mask`, and an answer that the mask would change is not stored. The path of the file
+    in which the pool counts its spend is appended to `ledgers`.
     """
 
     def __init__(
@@ -102,69 +107,93 @@ class Pool:
         Raises MapFailed, with the partial results, if an item fails or the whole map passes
         `max_cost`. With `errors="keep"` it returns those results.
         """
-        keeps = checked_mode(errors, ("raise", "keep"), "errors") == "keep"
-        for limit in (requests_per_minute, tokens_per_minute):
-            if limit is not None and not (isinstance(limit, int | float) and limit > 0):
-                raise UsageError(f"A limit for a minute is {limit!r}. Give a number above 0.")
-        template = self._question(
-            checked_mode(tools or "none", TOOL_SETS, "tools"), returns, max_cost, fresh
+        keeps_partial_results = checked_mode(errors, ("raise", "keep"), "errors") == "keep"
+        pace = _checked_pace(requests_per_minute, tokens_per_minute)
+        template = self._template_for(
+            tools=tools, returns=returns, max_cost=max_cost, fresh=fresh, max_tokens=max_tokens
         )
-        if max_tokens is not None and not (type(max_tokens) is int and max_tokens > 0):
-            raise UsageError(f"max_tokens is {max_tokens!r}. Give a whole number above 0.")
-        template = replace(template, max_tokens=max_tokens)
         engine = self._engine(template, executor)
         if not isinstance(columns, bool) or (columns and rows is None):
             raise UsageError("columns=True adds the answers' fields to rows=. Give just that.")
-        unique = rows is not None if unique is None else unique
+        if unique is None:
+            unique = rows is not None
         asks_with_gaps = checked_mode(missing, ("skip", "ask"), "missing") == "ask"
         table = Table.of(
             prompts, rows, images, unique=unique, mask=self._mask, asks_with_gaps=asks_with_gaps
         )
         if columns:
-            table.columns = AnswerColumns(returns, table.fields)
+            table.columns = AnswerColumns(returns, inputs=table.fields)
+
         limit_name = "the setting Auggie.max_cost" if max_cost is None else "max_cost"
-        state = Progress(table, template.max_cost, limit_name, shown=progress, ledger=self._ledger)
-        run = MapRun(engine, template, state, self._mask)
+        tracker = Progress(
+            table, template.max_cost, limit_name, shown=progress, ledger=self._ledger
+        )
+        run = MapRun(engine, template, tracker, self._mask)
         self._drop_result()
-        run.answer(table.items, Pace(requests_per_minute, tokens_per_minute))
-        failure = state.failure(run.advice)
-        for note in filter(
-            None, [*run.notes, state.missing(), state.masked(), self._ledger.problem]
-        ):
-            print(note)
-        if failure and not keeps:
-            raise failure
-        if failure:
-            print(failure.args[0])
-        values = state.by_row()
-        if self._result_file:
-            result = table.result(values)
-            if not result.plain:
-                result.values = [run.for_freezing(row) for row in table.rows]
-            keep_result(self._result_file, result, self._mask)
+        run.answer(table.items, pace)
+        self._report(run, tracker, keeps_partial_results=keeps_partial_results)
+        values = tracker.by_row()
+        self._keep_result(run, table, values)
         return table.shaped(values, pandas_dtype(values))
 
+    def _report(self, run: MapRun, progress: Progress, *, keeps_partial_results: bool) -> None:
+        """Print the notes on a map that has ended. If items failed, raise that or print it too."""
+        failure = progress.failure(run.advice)
+        notes = [*run.notes, progress.missing_note(), progress.masked_note(), self._ledger.problem]
+        for note in filter(None, notes):
+            print(note)
+        if not failure:
+            return
+        if not keeps_partial_results:
+            raise failure
+        print(failure.args[0])  # Its `str` also speaks of an error object, which nobody gets.
+
     def _drop_result(self) -> None:
+        """Delete the last run's result, so that it is not frozen if this run fails."""
         try:
             if self._result_file:
                 drop_result(self._result_file)
         except NewerFormat as newer:
             print(newer)
 
-    def _question(self, tools: str, returns: Any, max_cost: float | None, fresh: bool) -> Question:
-        base = self._template
-        question = replace(
-            base,
+    def _keep_result(self, run: MapRun, table: Table, values: list[Any]) -> None:
+        """Save each row's value for freezing, if the pool has a file for that."""
+        if not self._result_file:
+            return
+        result = table.result(values)
+        if not result.plain:  # The frozen notebook will make the values from the model's JSON.
+            result.values = [run.for_freezing(item) for item in table.rows]
+        keep_result(self._result_file, result, self._mask)
+
+    def _template_for(
+        self,
+        *,
+        tools: str | None,
+        returns: Any,
+        max_cost: float | None,
+        fresh: bool,
+        max_tokens: int | None,
+    ) -> Question:
+        """Return the pool's template with one map's settings. Raises UsageError for a bad one."""
+        tools = checked_mode(tools or "none", TOOL_SETS, "tools")
+        options = dict(self._template.options)  # These decide which recorded answers fit.
+        if tools != "all":
+            options["tools"] = tools
+        template = replace(
+            self._template,
             returns=returns,
             tools=tools,
-            options={**base.options} if tools == "all" else {**base.options, "tools": tools},
+            options=options,
             fresh=fresh,
-            max_cost=base.max_cost if max_cost is None else max_cost,
+            max_cost=self._template.max_cost if max_cost is None else max_cost,
         )
-        _ = question.answer_type  # Refuses a type that cannot be validated.
-        return question
+        _ = template.answer_type  # Refuses a type that cannot be validated.
+        if max_tokens is not None and not (type(max_tokens) is int and max_tokens > 0):
+            raise UsageError(f"max_tokens is {max_tokens!r}. Give a whole number above 0.")
+        return replace(template, max_tokens=max_tokens)
 
     def _engine(self, template: Question, executor: Executor | None) -> Engine:
+        """Choose what answers the items: the user's executor, plain requests, or agents."""
         plain = template.tools == "none"
         if executor is not None and not isinstance(executor, Executor):
             raise UsageError("executor must be an Executor. For Dask, use client.get_executor().")
@@ -196,6 +225,16 @@ class AgentPool(Pool):
     ) -> None:
         profile = Profile(cwd=os.fspath(cwd), model=model, thinking=thinking)
         replay = mode_from_environment("COSMOS_REPLAY", REPLAY_MODES)
-        options = {name: v for name, v in (("model", model), ("thinking", thinking)) if v}
-        template = Question("", profile, approve=approve, replay=replay, options=options)
+        settings = {"model": model, "thinking": thinking}
+        options = {name: value for name, value in settings.items() if value}
+        template = Question(
+            prompt="", profile=profile, approve=approve, replay=replay, options=options
+        )
         super().__init__(workers, template, profile.folder, mask=masker_for(profile))
+
+
+def _checked_pace(requests_per_minute: float | None, tokens_per_minute: float | None) -> Pace:
+    for limit in (requests_per_minute, tokens_per_minute):
+        if limit is not None and not (isinstance(limit, int | float) and limit > 0):
+            raise UsageError(f"A limit for a minute is {limit!r}. Give a number above 0.")
+    return Pace(requests_per_minute, tokens_per_minute)

@@ -1,8 +1,11 @@
 """A map's answers on disk. Those of one answer type and options share a file, a line each.
 
-A line is `{"format": 2, "key", "model", "said", "inputs"}`, and may have `"checkable"`.
+A line is `{"format": 2, "key", "model", "said", "inputs"}`, and may have `"checkable"`. It
+replaces any earlier line with the same key and model. An answer's *inputs* are what its agent
+read, each with its fingerprint at the time.
 """
 
+import codecs
 import json
 import os
 import time
@@ -31,50 +34,60 @@ from .items import Item
 from .template import Mask
 
 FORMAT = 2
-_UNUSED_SECONDS = 60
-ByModel = dict[str, ItemAnswer]
+_UNUSED_SECONDS = 60  # A file that changed more lately may have another kernel writing to it.
+ByModel = dict[str, ItemAnswer]  # One item's answers, with the latest last.
 
 
 class RecordedAnswers:
-    """The dispatching thread owns it. Other kernels may append to the same file."""
+    """The stored answers that a map with the settings in `template` may replay, and adds to.
+
+    The dispatching thread owns it. Other kernels may append to the same file.
+    """
 
     def __init__(self, store: RecordingStore, template: Question, warn: Warn, mask: Mask) -> None:
         self._store = store
         self._template = template
-        self._warn = cache(warn)
+        self._warn = cache(warn)  # So each warning is given once.
         self._mask = mask
         self._path = store.map_file(template.key)
-        self._descriptor: int | None = None
-        self._fingerprint: Callable[[Input], str] = cache(self._present)
-        self._stored: dict[str, ByModel] = {}
-        while not self._read(self._path):
+        self._descriptor: int | None = None  # Of that file, once an answer has been added.
+        self._fingerprint: Callable[[Input], str] = cache(self._present_fingerprint)
+        self._stored: dict[str, ByModel] = {}  # By the item's key.
+        # A file that a newer release has written in is left alone. Ours goes beside it.
+        while not self._load(self._path):
             self._warn(str(NewerFormat(f"The map's file of answers {self._path.name}")))
             self._path = self._path.with_stem(self._path.stem + "0")
 
     def find(self, items: Sequence[Item]) -> dict[Item, list[ItemAnswer]]:
-        """Those whose known inputs are unchanged, of any model, the latest first."""
-        found = {}
-        former = former_map_folder(self._store.root) if self._template.tools == "all" else None
+        """Return the stored answers whose inputs are unchanged, for the items that have any.
+
+        They are of any model, and the latest comes first.
+        """
+        answers_by_item = {}
+        # Only a map with all tools can use the answers of the first release.
+        old_folder = former_map_folder(self._store.root) if self._template.tools == "all" else None
         for item in items:
             answers = [*reversed(self._stored.get(item.key, {}).values())]
             if item.former_key:
                 answers += reversed(self._stored.get(item.former_key, {}).values())
-            if former and not item.images:
-                answers += self._as_recordings(item, former)
-            if current := [each for each in answers if self._holds(each)]:
-                found[item] = current
-        return found
+            if old_folder and not item.images:
+                answers += self._first_release_answers(item, old_folder)
+            if current := [answer for answer in answers if self._inputs_are_unchanged(answer)]:
+                answers_by_item[item] = current
+        return answers_by_item
 
     def can_check(self, answer: ItemAnswer) -> bool:
-        """Whether we would know if anything that it read had changed."""
-        if OPAQUE in answer.inputs.values():
+        """Tell whether we would know if anything that the answer's agent read had changed."""
+        if OPAQUE in answer.inputs.values():  # Something that it read has no fingerprint.
             return False
-        if answer.checkable is None:  # Only a map that may run a shell is in doubt.
+        if answer.checkable is None:  # Its line does not say. Doubt it if it could run a shell.
             return self._template.tools == "none" or self._template.approve != "auto"
         return answer.checkable
 
     def add(self, item: Item, answer: ItemAnswer) -> None:
-        if holds_a_secret([answer.said, _decoded(answer), *map(str, answer.inputs)], self._mask):
+        """Append an answer to the file. Warn instead if it holds a secret or cannot be written."""
+        contents = [answer.said, _parsed_reply(answer), *map(str, answer.inputs)]
+        if holds_a_secret(contents, self._mask):
             self._warn(
                 "An answer that looks like a secret is not recorded, and is asked each time."
             )
@@ -98,54 +111,66 @@ class RecordedAnswers:
             os.close(self._descriptor)
         self._descriptor = None
 
-    def _read(self, path: Path) -> bool:
-        """Take the lines that we know. False if a newer release has written in the file."""
-        stored: dict[str, ByModel] = {}
-        lines = 0
-        is_ours = True
+    def _load(self, path: Path) -> bool:
+        """Add a file's answers to `_stored`, and compact the file if most lines are of no use.
+
+        Returns False if a newer release has written in it. Lines in our format are still taken.
+        """
+        in_file: dict[str, ByModel] = {}
+        line_count = 0
+        has_newer_lines = False
         with suppress(OSError), path.open("rb") as file:
             for line in filter(bytes.strip, file):
                 # A line may be cut short, by a kill or a full disk.
                 with suppress(ValueError, KeyError, TypeError):
-                    fields = from_json(line.removeprefix(b"\xef\xbb\xbf"))
-                    lines += 1
+                    fields = from_json(line.removeprefix(codecs.BOM_UTF8))
+                    line_count += 1
                     if is_newer(fields, FORMAT):
-                        is_ours = False
+                        has_newer_lines = True
                     elif fields["format"] == FORMAT:
                         answer = _answer_in(fields)
-                        _put_last(stored.setdefault(fields["key"], {}), answer)
-        if is_ours and lines > 2 * sum(map(len, stored.values())):
-            _drop_replaced(path, stored)
-        for key, answers in stored.items():
+                        _put_last(in_file.setdefault(fields["key"], {}), answer)
+        answer_count = sum(map(len, in_file.values()))
+        if not has_newer_lines and line_count > 2 * answer_count:
+            _rewrite_if_unused(path, in_file)
+        for key, answers in in_file.items():
             for answer in answers.values():
                 _put_last(self._stored.setdefault(key, {}), answer)
-        return is_ours
+        return not has_newer_lines
 
-    def _as_recordings(self, item: Item, folder: Path) -> Iterator[ItemAnswer]:
-        """Those that the first release stored."""
-        _, options, wanted = self._template.identity
-        key = former_question((item.prompt, options, wanted), "")
-        for path in Listing(folder / digest(item.prompt)[:2]).of_prompt(item.prompt, key):
+    def _first_release_answers(self, item: Item, folder: Path) -> Iterator[ItemAnswer]:
+        """Yield an item's answers in `folder`, where the first release kept a recording of each."""
+        _, options, answer_type = self._template.identity
+        key = former_question((item.prompt, options, answer_type), previous_digest="")
+        subfolder = folder / digest(item.prompt)[:2]
+        for path in Listing(subfolder).of_prompt(item.prompt, key):
             stored = read_recording(path, self._warn)
-            if stored and stored.recording.question == key and not stored.recording.masked:
-                old = stored.recording
-                calls = [block for block in old.blocks if isinstance(block, ToolCall)]
-                inputs = {} if old.unrepeatable else old.inputs
-                yield ItemAnswer(
-                    old.model or "", said_in(calls, old.text), inputs, are_checkable(calls)
-                )
+            if not stored or stored.recording.question != key or stored.recording.masked:
+                continue
+            recording = stored.recording
+            calls = [block for block in recording.blocks if isinstance(block, ToolCall)]
+            yield ItemAnswer(
+                model=recording.model or "",
+                said=said_in(calls, recording.text),
+                inputs={} if recording.unrepeatable else recording.inputs,
+                checkable=are_checkable(calls),
+            )
 
-    def _holds(self, answer: ItemAnswer) -> bool:
+    def _inputs_are_unchanged(self, answer: ItemAnswer) -> bool:
         return all(self._fingerprint(read) == then for read, then in answer.inputs.items())
 
-    def _present(self, read: Input) -> str:
+    def _present_fingerprint(self, read: Input) -> str:
+        """Return an input's fingerprint now. Only a file or the approval mode can have one."""
         if read.kind == InputKind.FILE:
             return file_fingerprint(self._template.profile.folder / read.name)
         return self._template.approve if read == APPROVAL_MODE else ABSENT
 
 
 def are_checkable(calls: Sequence[ToolCall]) -> bool:
-    """What a shell, a search or an unknown tool saw has no fingerprint."""
+    """Tell whether all that these calls saw has a fingerprint.
+
+    What a shell, a search or an unknown tool saw has none.
+    """
     return all(
         isinstance(call.action, Reads | FileChange | Answers)
         for call in calls
@@ -153,8 +178,8 @@ def are_checkable(calls: Sequence[ToolCall]) -> bool:
     )
 
 
-def _decoded(answer: ItemAnswer) -> Any:
-    """A reply that is JSON may hold a secret with escapes in it."""
+def _parsed_reply(answer: ItemAnswer) -> Any:
+    """Return the reply parsed as JSON, or None. In the raw text, escapes could hide a secret."""
     try:
         return from_json(answer.said.get("text", "null"), allow_inf_nan=False)
     except ValueError:
@@ -162,24 +187,28 @@ def _decoded(answer: ItemAnswer) -> Any:
 
 
 def _put_last(answers: ByModel, answer: ItemAnswer) -> None:
+    """Add an answer as the latest, in place of any earlier one of its model."""
     answers.pop(answer.model, None)
     answers[answer.model] = answer
 
 
-def _drop_replaced(path: Path, stored: dict[str, ByModel]) -> None:
+def _rewrite_if_unused(path: Path, stored: dict[str, ByModel]) -> None:
+    """Replace a file by one with just these answers, unless it was lately written to."""
     with suppress(OSError):
         if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
-            lines = (_line(key, each) for key in stored for each in stored[key].values())
+            lines = (_line(key, answer) for key in stored for answer in stored[key].values())
             write_atomically(path, "".join(lines))
 
 
 def _answer_in(fields: dict[str, Any]) -> ItemAnswer:
+    """Read a parsed line. `{**x}` raises TypeError for a damaged one, where `x` is no object."""
     model = str(fields["model"])
     inputs = {Input.stored_as(key): then for key, then in {**fields["inputs"]}.items()}
     return ItemAnswer(model, {**fields["said"]}, inputs, fields.get("checkable"))
 
 
 def _line(key: str, answer: ItemAnswer) -> str:
+    """Return the line that stores an answer under an item's key."""
     inputs = {str(read): then for read, then in answer.inputs.items()}
     fields = {"format": FORMAT, "key": key, "model": answer.model, "said": answer.said}
     fields |= {"inputs": inputs, "checkable": answer.checkable}
@@ -187,11 +216,14 @@ def _line(key: str, answer: ItemAnswer) -> str:
 
 
 def is_newer_map_file(path: Path) -> bool:
-    """For either of a map's two kinds of file."""
-    known = map_results.FORMAT if path.name.startswith(map_results.PREFIX) else FORMAT
+    """Tell whether a newer release wrote in a map's file, either of answers or of a result."""
+    if path.suffix != ".jsonl":
+        return False
+    is_a_result = path.name.startswith(map_results.PREFIX)
+    our_format = map_results.FORMAT if is_a_result else FORMAT
     with suppress(OSError), path.open("rb") as file:
-        for line in file if path.suffix == ".jsonl" else ():
+        for line in file:
             with suppress(ValueError):
-                if is_newer(json.loads(line), known):
+                if is_newer(json.loads(line), our_format):
                     return True
     return False

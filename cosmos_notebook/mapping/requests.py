@@ -1,4 +1,8 @@
-"""Answers items by plain requests, many at once through one agent process."""
+"""Answers items by plain requests, many at once through one agent process.
+
+A *plain request* is one call of a model, with no tools. A `template` is the Question with the
+settings that all items share.
+"""
 
 import json
 from concurrent.futures import Future
@@ -22,7 +26,10 @@ MAX_REQUESTS = 512
 
 
 class Requests:
-    """One thread asks. With `borrowed`, it uses that agent and leaves it running."""
+    """The `Engine` for plain requests, with up to `workers` at once. One thread asks.
+
+    With `borrowed`, it uses that agent and leaves it running.
+    """
 
     patience = 1.0
 
@@ -33,7 +40,7 @@ class Requests:
         self._agent = borrowed or new_agent(choice=acp_choice(profile.agent))
 
     @cached_property
-    def _plain(self) -> PlainSender:
+    def _sender(self) -> PlainSender:
         if not isinstance(self._agent, SendsPlainRequests):
             raise SetupError(
                 'This agent sends no plain requests. Give the map tools="all", '
@@ -42,27 +49,31 @@ class Requests:
         return self._agent.plain_sender(self._profile)
 
     def model(self, template: Question) -> str:
-        return self._plain.start().full_name
+        return self._sender.start().full_name
 
     def shape(self, items: int) -> tuple[int, int]:
         return 1, self._workers
 
     def ask(self, template: Question, batch: list[Item]) -> Future[list[Result]]:
-        def take(sent: Future[PlainReply]) -> None:
+        """Send a batch of one item. A failure comes as the future's result, and is not raised."""
+        [item] = batch
+        done = Future[list[Result]]()
+        done.set_running_or_notify_cancel()  # So that `cancel` cannot drop a paid answer.
+
+        def finish(sent: Future[PlainReply]) -> None:
             error = sent.exception()
             if isinstance(error, CosmosError):
                 result = Result.failed(error)
+            elif error:
+                result = Result(error=str(error))
             else:
-                result = Result(error=str(error)) if error else _result(sent.result(), model)
+                result = _result_of(sent.result(), model)
             result.model = model
             settle(done, [result])
 
-        [item] = batch
-        done = Future[list[Result]]()
-        done.set_running_or_notify_cancel()
         try:
-            model = self._model_for(template, item)
-            self._plain.send(_request(template, item)).add_done_callback(take)
+            model = self._checked_model(template, item)
+            self._sender.send(_request(template, item)).add_done_callback(finish)
         except (SetupError, UsageError) as error:
             settle(done, [Result.failed(error)])
         except (OSError, ValueError) as error:
@@ -70,14 +81,15 @@ class Requests:
         return done
 
     def interrupt(self) -> None:
-        self._plain.cancel()
+        self._sender.cancel()
 
     def close(self) -> None:
         if not self._borrowed:
             self._agent.close()
 
-    def _model_for(self, template: Question, item: Item) -> str:
-        model = self._plain.start()
+    def _checked_model(self, template: Question, item: Item) -> str:
+        """Return the model's name, or raise UsageError if it cannot serve this item."""
+        model = self._sender.start()
         if template.max_cost is not None and not model.priced:
             raise UsageError(f"{model.full_name} has no price, so a cost limit cannot be kept.")
         if item.images and not model.sees_images:
@@ -86,8 +98,9 @@ class Requests:
 
 
 def system_prompt(template: Question) -> str:
-    """All that is the same for every row, so that a server's cache has it."""
-    if not (wanted := template.answer_type):
+    """Return the system prompt. It is the same for every row, so that a server can cache it."""
+    wanted = template.answer_type
+    if not wanted:
         return BARE_PROMPT
     shape = json.dumps(wanted.format, separators=(",", ":"), ensure_ascii=False)
     return f"Reply with only JSON of this schema: {shape}"
@@ -95,18 +108,22 @@ def system_prompt(template: Question) -> str:
 
 def _request(template: Question, item: Item) -> PlainRequest:
     wanted = None if item.without_schema else template.answer_type
-    turns = (item.prompt, *item.corrections)
-    images = [*map(picture_of, item.images)]
-    schema = wanted.format if wanted else None
     return PlainRequest(
-        system_prompt(template), turns, images, schema, template.silence_limit, item.max_tokens
+        system=system_prompt(template),
+        turns=(item.prompt, *item.corrections),
+        images=[picture_of(image) for image in item.images],
+        schema=wanted.format if wanted else None,
+        seconds=template.silence_limit,
+        max_tokens=item.max_tokens,
     )
 
 
-def _result(reply: PlainReply, model: str) -> Result:
+def _result_of(reply: PlainReply, model: str) -> Result:
+    """Return a reply's text as an answer, or an error if it failed, was cut off or is empty."""
     if reply.failure:
         return Result.failed(reply.failure, reply.usage)
     if reply.cut_off:
+        # The kind CUT_OFF has the item asked again with more tokens, so only where that can help.
         kind = FailureKind.CUT_OFF if reply.could_be_longer else FailureKind.OTHER
         return Result(error=CUT_OFF, kind=kind, usage=reply.usage)
     text = without_thinking(reply.text)

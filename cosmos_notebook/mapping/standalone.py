@@ -1,51 +1,68 @@
 """Functions that a frozen notebook gets a copy of.
 
 Each may use no name from outside but `Any`, except that polars rows need `polars_column` too.
+That is why their imports and helpers are inside them.
 """
 
 from typing import Any
 
 
 def rows_with_answers(rows: Any, answers: list[Any], names: list[str]) -> Any:
-    """A copy of the rows with a column for each named field of the answers, by position."""
+    """Return a copy of the rows with a column for each named field of the answers.
+
+    The rows are a pandas or polars frame, or a list of dicts. Answers go to rows by position.
+    """
     if len(rows) != len(answers):
         raise ValueError(f"There are {len(answers):,} answers for {len(rows):,} rows.")
-    records = [
-        dict(each)
-        if hasattr(each, "keys") or hasattr(each, "model_fields_set")
-        else {name: getattr(each, name, None) for name in names}
-        for each in answers
-    ]
+
+    def fields_of(answer: Any) -> Any:
+        if hasattr(answer, "keys") or hasattr(answer, "model_fields_set"):  # A dict or a model.
+            return dict(answer)
+        return {name: getattr(answer, name, None) for name in names}
+
+    def pandas_dtype(values: Any) -> Any:
+        """With gaps, keep yes and no usable as a mask, and whole numbers whole."""
+        if not any(value is None for value in values):
+            return None
+        kinds = {type(value).__name__ for value in values if value is not None}
+        if kinds == {"bool"}:
+            return "boolean"
+        return "Int64" if kinds == {"int"} else None
+
+    records = [fields_of(answer) for answer in answers]
     columns = {name: [record.get(name) for record in records] for name in names}
-    if not hasattr(rows, "columns"):
-        return [{**row, **{n: columns[n][at] for n in names}} for at, row in enumerate(rows)]
+    if not hasattr(rows, "columns"):  # A list of dicts.
+        return [
+            {**row, **{name: columns[name][position] for name in names}}
+            for position, row in enumerate(rows)
+        ]
     is_pandas = hasattr(rows, "iloc")
     result = rows.copy() if is_pandas else rows
     for name, values in columns.items():
         if is_pandas:
             import pandas  # type: ignore[import-untyped]
 
-            kinds = {type(each).__name__ for each in values if each is not None}
-            # With gaps, yes and no must still work as a mask, and whole numbers stay whole.
-            nullable = "boolean" if kinds == {"bool"} else "Int64" if kinds == {"int"} else None
-            has_gaps = any(each is None for each in values)
-            result[name] = pandas.Series(values, rows.index, nullable if has_gaps else None)
+            result[name] = pandas.Series(values, rows.index, pandas_dtype(values))
         else:
             result = result.with_columns(polars_column(name, values))
     return result
 
 
 def polars_column(name: str, answers: list[Any]) -> Any:
-    """Lists as a List and models as a Struct. Answers that no one dtype holds stay Objects."""
+    """Return the answers as a polars Series, with lists as a List and models as a Struct.
+
+    Answers that no one dtype holds stay Objects.
+    """
     import dataclasses
     import enum
 
     import polars
 
     def plain(value: Any) -> Any:
+        """Convert a value to dicts, lists and scalars, which polars can store."""
         if isinstance(value, enum.Enum):
             return plain(value.value)
-        if hasattr(type(value), "model_fields_set"):
+        if hasattr(type(value), "model_fields_set"):  # A pydantic model.
             is_root = type(value).__pydantic_root_model__
             return plain(value.root if is_root else dict(value))
         if dataclasses.is_dataclass(value):
@@ -62,13 +79,15 @@ def polars_column(name: str, answers: list[Any]) -> Any:
         return str(value) if package in ("uuid", "pathlib", "ipaddress", "pydantic") else value
 
     def dtype_of(values: list[Any]) -> Any:
-        given = [each for each in values if each is not None]
-        kinds = {type(each) for each in given}
+        """Return the one dtype that holds all these plain values, or raise TypeError."""
+        given = [value for value in values if value is not None]
+        kinds = {type(value) for value in given}
         if kinds == {list}:
-            return polars.List(dtype_of([item for each in given for item in each]))
+            return polars.List(dtype_of([item for items in given for item in items]))
         if kinds == {dict}:
-            keys = {key: None for each in given for key in each}
-            return polars.Struct({key: dtype_of([each.get(key) for each in given]) for key in keys})
+            keys = dict.fromkeys(key for record in given for key in record)
+            fields = {key: dtype_of([record.get(key) for record in given]) for key in keys}
+            return polars.Struct(fields)
         if kinds == {int, float}:
             return polars.Float64
         scalars = ("str", "int", "float", "bool", "bytes", "Decimal")
@@ -77,7 +96,7 @@ def polars_column(name: str, answers: list[Any]) -> Any:
             raise TypeError("No dtype holds these.")
         return polars.Series(given).dtype
 
-    values = [plain(each) for each in answers]
+    values = [plain(answer) for answer in answers]
     try:
         return polars.Series(name, values, dtype_of(values))
     except (TypeError, ValueError, OverflowError, RuntimeError, polars.exceptions.PolarsError):
@@ -85,7 +104,7 @@ def polars_column(name: str, answers: list[Any]) -> Any:
 
 
 def value_in_full(value: Any) -> Any:
-    """Lists of text that leave out nothing, as `str` does of a long array."""
+    """Return a value as text, or nested lists of text, for a checksum. `str` cuts long arrays."""
     if hasattr(value, "columns"):
         return [[str(name), value_in_full(value[name])] for name in value.columns]
     if hasattr(value, "items"):
@@ -96,11 +115,16 @@ def value_in_full(value: Any) -> Any:
         return value_in_full(value.to_list())
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
-    return [*map(value_in_full, value)] if isinstance(value, list | tuple) else str(value)
+    if isinstance(value, list | tuple):
+        return [value_in_full(each) for each in value]
+    return str(value)
 
 
 def answers_as(kind: Any, answers: list[Any], *, replied: bool = False) -> list[Any]:
-    """Recorded JSON answers as values of their type. `replied` is for those given as text."""
+    """Return recorded JSON answers as values of the type `kind`. None stays None.
+
+    `replied` says that the model gave them in the text of a reply, and not through a tool.
+    """
     import json
     import re
 
@@ -110,17 +134,27 @@ def answers_as(kind: Any, answers: list[Any], *, replied: bool = False) -> list[
     adapter = pydantic.TypeAdapter(list[dict[str, Any]] if is_frame else kind)
 
     def is_only_wrapping(inner: Any) -> bool:
+        """Tell whether `{"value": inner}` stands for `inner`, and is not itself the answer."""
         schema = adapter.json_schema()
-        if replied and "properties" not in schema:
+        if replied and "properties" not in schema:  # Such a type is asked for under "value".
             return True
-        choices = schema.get("anyOf") or schema.get("oneOf") or [schema]
-        named = schema.get("$defs", {})
-        choices = [named.get(each.get("$ref", "").rpartition("/")[2], each) for each in choices]
-        fields = {name for each in choices for name in each.get("properties", ())}
+        definitions = schema.get("$defs", {})
+        fields: list[str] = []
+        for choice in schema.get("anyOf") or schema.get("oneOf") or [schema]:
+            referred_name = choice.get("$ref", "").rpartition("/")[2]
+            fields += definitions.get(referred_name, choice).get("properties", ())
         return isinstance(inner, dict) and bool(fields) and "value" not in fields
 
+    def json_within(text: str) -> str:
+        """Return what is in a code fence, or after a few opening words, or else all the text."""
+        fenced = re.search(r"```\w*\s(.*)```", text, re.S)
+        # The words end at a colon or before a bracket. Text that opens with a quote has none.
+        after_words = r'(?!\s*")[^{\[]*?(?::|(?=[{\[]))(.*?)\.?\s*\Z'
+        match = fenced or re.match(after_words, text, re.S)
+        return match[1] if match else text
+
     def read(given: Any) -> Any:
-        # A model may put its answer under "value", or the whole of its JSON into a string.
+        """Validate an answer, which a model may have put under "value", or into a string."""
         is_wrapped = isinstance(given, dict) and given.keys() == {"value"}
         if is_wrapped and is_only_wrapping(given["value"]):
             try:
@@ -134,22 +168,20 @@ def answers_as(kind: Any, answers: list[Any], *, replied: bool = False) -> list[
                 return read(given["value"])
             if not isinstance(given, str):
                 raise
-        # Its JSON may also be in a fence, or after a few words.
-        inner = re.search(r"```\w*\s(.*)```", given, re.S) or re.match(
-            r'(?!\s*")[^{\[]*?(?::|(?=[{\[]))(.*?)\.?\s*\Z', given, re.S
-        )
-        return read(json.loads(inner[1] if inner else given))
+        return read(json.loads(json_within(given)))
 
-    finished = kind if is_frame else lambda value: value
-    return [None if each is None else finished(read(each)) for each in answers]
+    def value_of(answer: Any) -> Any:
+        return kind(read(answer)) if is_frame else read(answer)
+
+    return [None if answer is None else value_of(answer) for answer in answers]
 
 
 def variable_as(kind: Any, value: Any) -> Any:
-    """The value converted to its declared type, as from 3 to 3.0."""
+    """Return the value converted to its declared type, as from 3 to 3.0."""
     import pydantic
 
     try:
         adapter = pydantic.TypeAdapter(kind)
-    except pydantic.PydanticUserError:
+    except pydantic.PydanticUserError:  # The type has a class that pydantic does not know.
         adapter = pydantic.TypeAdapter(kind, config={"arbitrary_types_allowed": True})
     return adapter.validate_python(value)

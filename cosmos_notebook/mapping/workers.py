@@ -1,4 +1,8 @@
-"""Answers each item by a turn of an agent, with its tools."""
+"""Answers each item by a turn of an agent, with its tools.
+
+A *worker* is a Conversation with an agent process of its own. A `template` is the Question with
+the settings that all items share.
+"""
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,7 +30,7 @@ _ALREADY_RETRIED = (FailureKind.OVERLOAD, FailureKind.REQUEST, FailureKind.SILEN
 
 
 class Workers:
-    """Agent processes that are reused from item to item: one for each thread that is asking.
+    """The `Engine` for agents' turns. It keeps a worker for each thread that is asking.
 
     Those threads share this under its lock.
     """
@@ -37,11 +41,12 @@ class Workers:
         self._workers = workers
         self._threads = ThreadPoolExecutor(workers, "cosmos-map")
         self._idle: list[Conversation] = []
-        self._jobs: set[Job] = set()
-        self._items_done: dict[Conversation, int] = {}
+        self._jobs: set[Job] = set()  # Queued or running, so that `interrupt` can cancel them.
+        self._times_taken: dict[Conversation, int] = {}  # Has every worker, idle or not.
         self._lock = threading.Lock()
 
     def model(self, template: Question) -> str:
+        """Start a worker's agent, and return the name of the model that it would use."""
         worker = self._take_worker()
         try:
             model = worker.look_at_agent(Job(Turn()), template.profile).model
@@ -55,22 +60,24 @@ class Workers:
         return 1, self._workers
 
     def ask(self, template: Question, batch: list[Item]) -> Future[list[Result]]:
+        """Queue a batch of one item. Its job is made now, so that an interrupt reaches it."""
         [item] = batch
         job = self._new_job()
         return self._threads.submit(lambda: [self.answer(template, item, job)])
 
     def answer(self, template: Question, item: Item, job: Job | None = None) -> Result:
+        """Run one item's turn on this thread, and return its answer or error with its cost."""
         worker = self._take_worker()
         job = job or self._new_job()
         job.turn.prompt = item.prompt
         try:
-            result = Result(_answer(worker, job, template, item))
+            result = Result(answer=_run_turn(worker, job, template, item))
         except Cancelled:
             result = Result(error="Stopped.")
         except CosmosError as error:
             result = Result.failed(error)
             if error.kind in _ALREADY_RETRIED:
-                result.kind = FailureKind.OTHER
+                result.kind = FailureKind.OTHER  # A map does not try this kind again.
         except (OSError, ValueError) as error:
             result = Result(error=f"Its image cannot be sent: {error}.")
         finally:
@@ -88,7 +95,7 @@ class Workers:
     def close(self) -> None:
         self.interrupt()
         self._threads.shutdown(cancel_futures=True)
-        for worker in self._items_done:
+        for worker in self._times_taken:
             worker.close()
 
     def _new_job(self) -> Job:
@@ -98,20 +105,28 @@ class Workers:
         return job
 
     def _take_worker(self) -> Conversation:
+        """Take an idle worker or make a new one. The caller puts it back in `_idle`."""
         with self._lock:
             worker = self._idle.pop() if self._idle else Conversation(new_agent())
-            done = self._items_done[worker] = self._items_done.get(worker, -1) + 1
-        if done % _ITEMS_PER_SESSION_FILE == 0:  # The agent reads its whole file at each rewind.
+            earlier_uses = self._times_taken.get(worker, 0)
+            self._times_taken[worker] = earlier_uses + 1
+        # Begin a new session file now and then, since the agent reads all of it before each item.
+        if earlier_uses % _ITEMS_PER_SESSION_FILE == 0:
             worker.agent.begin_conversation(MAP_TITLE)
         return worker
 
 
-def _answer(worker: Conversation, job: Job, template: Question, item: Item) -> ItemAnswer:
-    attached = Attached(images=[picture_of(each) for each in item.images])
-    # The caller has the folder, and records.
+def _run_turn(worker: Conversation, job: Job, template: Question, item: Item) -> ItemAnswer:
+    """Ask a worker one item in a clean conversation, and return the answer as it is recorded."""
+    attached = Attached(images=[picture_of(image) for image in item.images])
+    # The map itself replays and records, so the worker does neither.
     question = replace(template, prompt=item.prompt, attached=attached, store=None, replay="off")
-    worker.continue_from()
-    past = worker.answer(job, question, Workspace(masker_for(template.profile)))
+    worker.continue_from()  # From nothing: it forgets the item before.
+    past_turn = worker.answer(job, question, Workspace(masker_for(template.profile)))
     calls = job.turn.tool_calls
-    said = said_in(calls, job.turn.text)
-    return ItemAnswer(job.turn.model or "", said, past.inputs, are_checkable(calls))
+    return ItemAnswer(
+        model=job.turn.model or "",
+        said=said_in(calls, job.turn.text),
+        inputs=past_turn.inputs,
+        checkable=are_checkable(calls),
+    )

@@ -81,7 +81,7 @@ def test_rows_are_masked_and_what_was_typed_is_not():
     assert prompts_of([KEY], None) == [KEY]
     table = table_of("{text}", rows)
     assert table.items[0].key == key_of(f"Use {KEY}")
-    assert Progress(table, None, "", shown=False).masked() == "1 row had a secret masked."
+    assert Progress(table, None, "", shown=False).masked_note() == "1 row had a secret masked."
 
 
 def test_rows_that_share_a_label_each_keep_their_failure():
