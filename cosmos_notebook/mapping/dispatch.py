@@ -18,6 +18,7 @@ from typing import NamedTuple
 from ..conversation.question import Question
 from ..errors import FailureKind
 from ..jobs.interrupts import interrupts_held
+from ..text import count
 from ..threads import Inbox
 from ..tools.answers import MAX_ATTEMPTS, explain
 from .engine import Engine, Result
@@ -201,7 +202,7 @@ class Dispatcher:
             item.corrections += (reply, f"That is not valid:\n{why}\nReply with only the JSON.")
             self._waiting.appendleft(item)
         else:
-            self._progress.fail(item, f"No valid answer in {MAX_ATTEMPTS} attempts: {why}")
+            self._progress.fail(item, f"No valid answer in {count(attempts, 'attempt')}: {why}")
 
     def _take_failure(self, item: Item, result: Result, sent_at: float) -> None:
         """Try an item again in the way that suits its failure, or else give it up."""

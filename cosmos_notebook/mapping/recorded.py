@@ -50,7 +50,7 @@ class RecordedAnswers:
         self._warn = cache(warn)  # So each warning is given once.
         self._mask = mask
         self._path = store.map_file(template.key)
-        self._descriptor: int | None = None  # Of that file, once an answer has been added.
+        self._has_written = False
         self._fingerprint: Callable[[Input], str] = cache(self._present_fingerprint)
         self._stored: dict[str, ByModel] = {}  # By the item's key.
         # A file that a newer release has written in is left alone. Ours goes beside it.
@@ -93,23 +93,23 @@ class RecordedAnswers:
             )
             return
         try:
-            line = _line(item.key, answer)
-            if self._descriptor is None:
-                self._store.prepare()
-                self._path.parent.mkdir(exist_ok=True)
-                self._descriptor = os.open(
-                    self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600
-                )
-                line = f"\n{line}"  # The last writer may have ended in the middle of one.
-            os.write(self._descriptor, line.encode())
+            self._append(_line(item.key, answer))
         except OSError as error:
-            self.close()
+            self._has_written = False
             self._warn(f"Some answers were not recorded, so they will be asked again: {error}")
 
-    def close(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-        self._descriptor = None
+    def _append(self, line: str) -> None:
+        """Open the file anew for each line, since another kernel may have compacted it."""
+        if not self._has_written:
+            self._store.prepare()
+            self._path.parent.mkdir(exist_ok=True)
+            line = f"\n{line}"  # The last writer may have ended in the middle of one.
+        descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        try:
+            os.write(descriptor, line.encode())
+        finally:
+            os.close(descriptor)
+        self._has_written = True
 
     def _load(self, path: Path) -> bool:
         """Add a file's answers to `_stored`, and compact the file if most lines are of no use.

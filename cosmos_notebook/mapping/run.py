@@ -59,8 +59,6 @@ class MapRun:
             raise Interrupted(f"{progress.tally()} {self.advice}") from None
         finally:
             progress.close()
-            if self._recorded:
-                self._recorded.close()
 
     def for_freezing(self, item: Item | None) -> Any:
         """Return an item's answer as the JSON that the model gave, or None if it has no typed one.

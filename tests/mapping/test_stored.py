@@ -14,6 +14,7 @@ from cosmos_notebook.mapping.engine import ItemAnswer, Result
 from cosmos_notebook.mapping.items import Table
 from cosmos_notebook.mapping.pace import Pace
 from cosmos_notebook.mapping.progress import Progress
+from cosmos_notebook.mapping.recorded import RecordedAnswers
 from cosmos_notebook.mapping.run import MapRun
 from cosmos_notebook.recordings.map_results import MapResult, drop_result, keep_result, read_result
 from cosmos_notebook.recordings.store import RecordingStore
@@ -120,3 +121,18 @@ def test_what_the_mask_knows_is_not_stored(tmp_path):
     result = MapResult(library="", plain=False, values=[Label(topic="swordfish")], checksums={})
     keep_result(tmp_path / "result-a.jsonl", result, mask)
     assert not list(tmp_path.rglob("*.jsonl"))
+
+
+def test_answers_are_kept_when_another_kernel_compacts_the_file_meanwhile(tmp_path):
+    question = question_in(tmp_path)
+    path = store_lines(question, *[{}] * 6)
+    first, second = Table.of(["a", "b"], None, None, unique=True).items
+    slow = RecordedAnswers(question.store, question, pytest.fail, mask)
+    slow.add(first, ItemAnswer("m", {"text": "A"}))
+    before = path.stat().st_ino
+    os.utime(path, (0, 0))
+    RecordedAnswers(question.store, question, pytest.fail, mask)
+    assert path.stat().st_ino != before
+    slow.add(second, ItemAnswer("m", {"text": "B"}))
+    found = RecordedAnswers(question.store, question, pytest.fail, mask).find([first, second])
+    assert found.keys() == {first, second}
