@@ -167,7 +167,7 @@ def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, 
     versions = _news_of_versions(new_or_changed, told) if has_outline else ""
     budget -= len(versions)
     outline_room = min(budget // 3, room_wanted)
-    shown = excerpt(snapshot, sent, budget - outline_room, reader.mask, each=_PER_CELL)
+    shown = excerpt(snapshot, sent, budget - outline_room, reader.mask, per_cell=_PER_CELL)
     selection.shown = shown.cells
 
     sections = []
