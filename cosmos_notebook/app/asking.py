@@ -39,9 +39,8 @@ def take_turn(app: App, conversation: Conversation, prompt: str, flags: Flags) -
         return _run_turn(app, conversation, question, flags, turn)
     finally:
         # A rerun began by taking back the last run's variables. Unless a live turn has taken that
-        # run's place, or still may, restore those that nothing has set since.
-        has_done_work = turn.status == "completed" or turn.tool_calls
-        replaces_last_run = has_done_work and not turn.replayed_from
+        # run's place, or still may, give that run's values back to those not set since.
+        replaces_last_run = turn.has_done_work and not turn.replayed_from
         is_still_to_come = flags.background and conversation.queue.jobs
         if not (replaces_last_run or is_still_to_come):
             question.rerun.taken_back.put_back()

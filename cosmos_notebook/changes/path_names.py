@@ -31,7 +31,7 @@ class PathNames:
         self._groups: dict[PathChange, list[PathChange]] = {}  # The leaves, by their top.
         for leaf in self.leaves:
             outermost_first = reversed(leaf.path.parents)
-            tops = (came_or_went[folder] for folder in outermost_first if folder in came_or_went)
+            tops = (came_or_went[above] for above in outermost_first if above in came_or_went)
             self._groups.setdefault(next(tops, leaf), []).append(leaf)
 
     def label(self, path: Path) -> str:

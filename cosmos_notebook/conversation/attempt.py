@@ -129,13 +129,14 @@ class Attempt:
         self.job.turn.blocks.append(Notice(text, "warning"))
 
     def note_taken_back(self) -> None:
-        """Tell the user if the variables of the cell's last run were restored before this one.
+        """Tell the user if this rerun began by undoing what the cell's last run did to variables.
 
-        That counts as this turn's first change, so that an undo reverses it too.
+        That counts as this turn's first change, so that an undo reverses it too. For a turn that
+        has done no work there is nothing to tell, because the caller redoes the last run's changes.
         """
         taken_back = self.question.rerun.taken_back
         turn = self.job.turn
-        if taken_back.names and (turn.status == "completed" or turn.tool_calls):
+        if taken_back.names and turn.has_done_work:
             self.effects.changes.add_first(taken_back)
             names = some_of(f"`{name}`" for name in sorted(taken_back.names))
             turn.footnotes.append(f"First took back what its last run did to {names}.")

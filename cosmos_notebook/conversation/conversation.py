@@ -75,17 +75,17 @@ class Conversation:
         permits: Permits = lambda *_: False,
     ) -> None:
         self.agent = agent
-        self._choice = ""  # Which ACP agent `agent` is. It is empty for pi.
-        self._permits = permits
+        self._choice = ""  # The ACP agent that `follow` has changed to. It starts on pi: "".
+        self._permits = permits  # For a new agent: it judges the calls that come between turns.
         self.name = name
         self.main_thread = main_thread or MainThreadExecutor()
         self.queue = JobQueue()
         self.model = ""
         self.thinking = ""
         self.last: Turn | None = None  # The turn that began last, however it ended.
-        self._consents = consents or Consents()
+        self._consents = consents or Consents()  # What the user has allowed for good.
         self._history = History()
-        self._rewound = RewoundEffects()
+        self._rewound = RewoundEffects()  # What forgotten turns have left in the kernel.
         self._keeper = keeper  # Without one, as for a map's item, nothing can be undone.
         self.undoing = Undoing(keeper) if keeper else None
         self.latest: PastTurn | None = None  # The turn remembered last, even if since undone.

@@ -135,6 +135,11 @@ class Turn:
         return [block for block in self.blocks if isinstance(block, ToolCall)]
 
     @property
+    def has_done_work(self) -> bool:
+        """Whether it has completed, or at least made a call before it failed or was stopped."""
+        return self.status == "completed" or bool(self.tool_calls)
+
+    @property
     def cost(self) -> float | None:
         """US dollars, or None for a model with no price."""
         return self.usage.dollars
