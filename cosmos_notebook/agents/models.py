@@ -24,7 +24,10 @@ class ModelInfo:
 
 
 def find_model(models: Sequence[ModelInfo], typed: str) -> ModelInfo:
-    """Return the model with this name or id, or the only one whose name holds this text."""
+    """Return the model with this name or id, or the only one whose name holds this text.
+
+    `models` are those that the agent has a key for.
+    """
     if not models:
         raise SetupError(NO_MODEL)
     wanted = typed.lower()

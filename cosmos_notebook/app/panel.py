@@ -65,6 +65,7 @@ class Panel:
 
     def open(self, page: Page, news: dict[str, Any]) -> None:
         """Answer a page that has opened the panel: send it the talk, and start the agent."""
+        # The cells' ids find the talk if the notebook has been renamed.
         opened = self.app.talks.open(self.notebook, Path(news["path"]).name, news["cells"])
         opened.is_shown = True
         self._send(page, opened, opened.talk.entries)
@@ -183,7 +184,10 @@ class Panel:
         return self._opened.talk.recordings_of([entry]).get(entry.id) if self._opened else None
 
     def _keep(self, entry: TalkEntry, page: Page) -> None:
-        """Have the page add an entry as a prompt cell, whose first run reuses its recording."""
+        """Have the page add an entry as a prompt cell, whose first run reuses its recording.
+
+        It goes below `entry.after`, which was the notebook's last cell when the entry was asked.
+        """
         if stored := self._stored(entry):
             cell = str(uuid.uuid4())
             self.app.reruns.request((self.notebook, cell), RerunRequest(adopts=stored))
@@ -203,7 +207,8 @@ class Panel:
             cells = cells_of(self.front_end.channel.ask(page, "look"))  # The notebook as it is now.
         except PageError:
             return
-        after = _cell_to_follow(cells, set(stored.recording.bound), default=entry.after or "")
+        last_cell_when_asked = entry.after or ""
+        after = _cell_to_follow(cells, set(stored.recording.bound), default=last_cell_when_asked)
         content = {"id": str(uuid.uuid4()), "cell_type": "code", "source": _python_of(stored)}
         self.front_end.channel.change(page, "insert", after=after, content=content)
         self.front_end.channel.tell(page, "reveal", cell=content["id"])
@@ -232,7 +237,8 @@ class Panel:
         with suppress(UsageError):  # A turn says what is wrong with the setting.
             facts.append(f"approval: {self.app.settings.approve_mode(flag=None)}")
         facts.append(cost_so_far(conversation.spent))
-        advice = opened.advice or opened.talk.problem
+        why_talk_is_unsaved = opened.talk.problem
+        advice = opened.advice or why_talk_is_unsaved
         channel = self.front_end.channel
         for page in channel.pages(self.notebook):
             channel.tell(page, "status", facts=facts, problem=opened.lacks, advice=advice)

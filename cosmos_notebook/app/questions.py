@@ -50,7 +50,7 @@ def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags)
         "thinking": flags.thinking,
         "tools": tools if flags.tools and tools != "all" else None,
         "session": conversation.name if conversation.name != MAIN else None,
-        "scripted": app.on_stand_in(conversation, flags.model),
+        "scripted": app.on_stand_in(conversation, flags.model),  # An example's model would answer.
     }
     return Question(
         tidy_prompt(prompt),
@@ -68,6 +68,7 @@ def question_of(app: App, conversation: Conversation, prompt: str, flags: Flags)
         binds=flags.binds,
         origin=_origin(app),
         append=flags.append,
+        # In the background, the variable gets a Handle from the cell, and not the answer.
         output=None if flags.background else flags.output,
     )
 
@@ -80,6 +81,7 @@ def workspace_for(app: App, profile: Profile, prompt: str = "") -> Workspace:
     settings = app.settings
     budget = 0  # The characters of the notebook that the model may be sent.
     if settings.context:  # A small model's whole context must not go on the notebook.
+        # The window is in tokens, of several characters each, so this is well under half of it.
         budget = min(settings.context_budget, _context_window(profile) // 2)
     return NotebookWorkspace(
         app.live_kernel, app.document(), prompt, budget=budget, mask=mask, history=app.history

@@ -45,7 +45,7 @@ class JobRunner:
         job = None
         with (
             one_interrupt_at_a_time(in_a_kernel=self.screen.kernel is not None),
-            self.screen.quietly(),
+            self.screen.quietly(),  # What we print is not logged as the cell's own output.
         ):
             try:
                 with interrupts_held():  # Else a job could start that we know nothing of.
@@ -103,7 +103,10 @@ class JobRunner:
 
 
 def _close_view(job: Job, *, show_error: bool) -> None:
-    """Draw the turn in its final form, and tell whoever listens for that, such as the panel."""
+    """Draw the turn in its final form, and tell whoever listens for that, such as the panel.
+
+    `show_error` is for a job in the background, whose error no cell will raise.
+    """
     job.view.close(job.turn, show_error=show_error)
     job.view.on_settled(job.turn)
 

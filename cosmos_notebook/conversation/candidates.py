@@ -61,6 +61,7 @@ class Candidates:
         self._owner = attempt.owner
         # A recording that already answers an earlier turn cannot answer this one too.
         self._used_paths = {each.recording for each in history.turns}
+        # The time at which a recording was made identifies it, even if it has no file.
         self._used_times = {each.turn.recorded for each in history.turns}
         earlier = history.earlier
         previous = earlier[-1].digest if earlier else ""
@@ -81,7 +82,10 @@ class Candidates:
         return self._ranked[0] if self._ranked else None
 
     def mends_since(self, recording: Recording) -> Mends:
-        """The changes that turns have made to cells since a recording, wherever they are stored."""
+        """The changes to cells that this recording's turn and later ones have made.
+
+        They are read from the files, and from the recordings that any cell carries.
+        """
         workspace = self._attempt.workspace
         store = self._question.store
         texts = workspace.carried(by_any_cell=True)
@@ -114,7 +118,11 @@ class Candidates:
         return paths - {IN_THE_CELL}  # That stands for a carried recording, which has no file.
 
     def _is_replaced_own(self, candidate: Candidate) -> bool:
-        """Whether it is of this very turn of the asking cell, and a new answer replaces it."""
+        """Whether it is of this very turn of the asking cell, and a new answer replaces it.
+
+        One that holds or is settled could replay in the new answer's place. Any other is kept in
+        case its inputs return, unless a cell is asked afresh.
+        """
         recording = candidate.recording
         if candidate.kinship != Kinship.OWN or recording.occurrence != self._owner.occurrence:
             return False
@@ -142,7 +150,7 @@ class Candidates:
             candidates = own
         newest_first = sorted(candidates, key=lambda each: each.recording.recorded, reverse=True)
         if newest_first and newest_first[0].recording.is_settled:
-            return newest_first  # What was last carried out or undone stays so.
+            return newest_first  # An older recording must not override an edit or an undo.
         return sorted(newest_first, key=_distance)
 
     def _gather(self, store: RecordingStore, files: Listing) -> list[Candidate]:
@@ -156,9 +164,10 @@ class Candidates:
         candidates = self._judged(self._read(own_paths), store)
         if all(each.comparison.differences for each in candidates):
             candidates += self._judged(self._read(paths - own_paths), store)
-        # The time at which a recording was made identifies it.
-        known = {each.recording.recorded for each in candidates} | self._used_times
-        only_in_the_cell = [each for each in self._carried if each.recording.recorded not in known]
+        known_times = {each.recording.recorded for each in candidates} | self._used_times
+        only_in_the_cell = [
+            each for each in self._carried if each.recording.recorded not in known_times
+        ]
         return candidates + self._judged(only_in_the_cell, store)
 
     @cached_property

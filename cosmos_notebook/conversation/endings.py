@@ -24,8 +24,9 @@ from .live import raise_if_cut_off
 def account_for_mends(attempt: Attempt, history: History) -> dict[str, str]:
     """Before a live turn, look at the variables that turns read up to the latest mend.
 
-    If code uses this turn's answer, they become its inputs. If the mend was the latest turn, the
-    user may since have run the changed cells, so this returns their fingerprints by name.
+    The mend may have changed how they are made, so they become this turn's inputs if code uses its
+    answer. If the mend was the latest turn, the user may since have run the changed cells. Then the
+    variables' fingerprints are returned by name, for `record`. Otherwise the result is empty.
     """
     if attempt.question.binds:
         variables = history.variables_read_before_a_mend
@@ -44,7 +45,7 @@ def record(
     candidates: Candidates,
 ) -> PastTurn:
     """Store a completed live turn over those it supersedes, and return its history entry."""
-    # `standing` holds the fingerprints of the variables that turns read, as a mend left them.
+    # By `standing`, a replay of an earlier turn knows that a mend is what changed a variable.
     recording.standing = fingerprints_after_mend
     if recording.cell_edits:  # This turn is itself the latest mend.
         inputs = [*(each.inputs for each in history.turns), recording.inputs]
@@ -52,7 +53,7 @@ def record(
     _warn_if_out_of_order(attempt, recording, history.variables_changed_below)
     attempt.job.turn.recorded = recording.recorded
     path = recorder.save(attempt, recording, replaced=candidates.superseded())
-    shelf = recorder.shelve(attempt, recording, path)
+    shelf = recorder.shelve(attempt, recording, path)  # Also updates the cell's metadata.
     return recorded_turn(attempt, recording, shelf)
 
 
@@ -102,7 +103,7 @@ def recorded_turn(attempt: Attempt, recording: Recording, shelf: Shelf) -> PastT
 
 
 def raise_unless_answered(attempt: Attempt, report: TurnReport) -> None:
-    """Raise for a turn that failed or was stopped, or whose value was cut off."""
+    """Raise if the turn failed or was stopped, or if an answer that code uses was cut off."""
     turn = attempt.job.turn
     if turn.error:
         failure = report.failure or TurnFailed()

@@ -2,6 +2,7 @@
 
 They are comm messages under a fixed id, with no opening, so a front end without it sees no error.
 The pump reads the pages' messages while a cell is running, when the kernel itself would not.
+A stamp is what a page adds to its request to run a cell. It names the page and the notebook.
 """
 
 import time

@@ -1,8 +1,8 @@
 """The tools that read cells: of this notebook, and of a notebook's file.
 
-The model may name a cell by a part of its label, such as #5 or In[5]. One message can hold several
-calls, and an early one can move or renumber cells. So through a message, labels keep the meaning
-that they had at its start.
+The model names a cell by its handle, which is a short digest of its id, or by another part of its
+label, such as #5 or In[5]. One message can hold several calls, and an early one can move or
+renumber cells. So through a message, labels keep the meaning that they had at its start.
 """
 
 from copy import copy
@@ -138,7 +138,7 @@ class CellReader:
         return Outcome("\n".join(filter(None, parts)), images=images, repeats=False)
 
     def _excerpt_of(self, cells: list[Cell]) -> Excerpt:
-        """Fetch outputs and write out as many of the cells as fit, each in an equal share."""
+        """Fetch outputs and write out the last of the cells that fit, each in an equal share."""
         last_cells = cells[-_MAX_CELLS:]
         self.document.fetch_outputs(self.snapshot, last_cells, pictures=_MAX_PICTURES)
         share = max(_SMALLEST_SHARE, MAX_READ // max(1, len(cells)))

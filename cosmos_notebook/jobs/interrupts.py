@@ -33,7 +33,7 @@ def interrupts_not_swallowed() -> Iterator[None]:
 
     with _handled_by(note):
         yield
-    if was_interrupted and callable(handler):
+    if was_interrupted and callable(handler):  # Else, as with SIG_IGN, nothing was raised.
         raise KeyboardInterrupt
 
 
@@ -51,7 +51,7 @@ def one_interrupt_at_a_time(*, in_a_kernel: bool) -> Iterator[None]:
             last_raised_at = time.monotonic()
             raise KeyboardInterrupt
 
-    # ipykernel loses its reply to a second interrupt, so after a first the handler is kept.
+    # ipykernel loses its reply to a second interrupt, so once we have raised, our handler stays.
     # That is safe, since ipykernel resets the handler after each cell.
     with _handled_by(interrupt, keep=lambda: in_a_kernel and last_raised_at > 0):
         yield

@@ -58,7 +58,8 @@ def is_a_path(value: Any) -> bool:
 def watching_named_files(texts: list[str], effects: TurnEffects) -> Iterator[None]:
     """Treat each file that one of `texts` names as read, and afterwards report those that changed.
 
-    Some libraries open files in compiled code, out of the audit hook's sight.
+    `texts` are the strings that the agent's code holds or reads, of which any might be a path. Some
+    libraries open files in compiled code, out of the audit hook's sight.
     """
     here = Path(working_folder() or effects.folder)
     stamps = {here / text: _stamp(text) for text in texts if len(text) < _MAX_PATH}
@@ -126,7 +127,8 @@ def _record_access(
         # All we can note is that a replay must not do this again.
         effects.acted("changed files")
     elif event in _CHANGES or open_flags & _WRITING_FLAGS:
-        effects.will_write(path, whole=bool(open_flags & os.O_TRUNC))
+        replaces_all_content = bool(open_flags & os.O_TRUNC)
+        effects.will_write(path, whole=replaces_all_content)
         if event == "os.rename":
             _record_destination(effects, arguments)
     else:
@@ -140,7 +142,10 @@ def _record_destination(effects: TurnEffects, arguments: tuple[Any, ...]) -> Non
 
 
 def _path_worth_watching(name: Any, folder: Path) -> Path | None:
-    """Return the absolute path, or None for a descriptor or a system, library or cache file."""
+    """Return the absolute path, or None for a descriptor or a system, library or cache file.
+
+    Nothing in `folder`, where the turn works, counts as a system file.
+    """
     if name is None:  # As in `os.listdir()`.
         name = "."
     if not isinstance(name, str | bytes | os.PathLike):

@@ -172,8 +172,8 @@ class Capture:
     def hear_display(self, data: Any, *args: Any, folded: bool = False, **options: Any) -> bool:
         """Take a display's MIME bundle. The model gets a picture or words. The user sees it too.
 
-        `folded` is for the value of the last expression. Unless it is a picture or a chart, the
-        user sees that only on opening the call.
+        `folded` is true for the value of the last expression. Unless that value is a picture or a
+        chart, the user sees it only on expanding the tool call.
         """
         self._outputs.display(data, *args, **options)
         if image := data.get("image/png") or data.get("image/jpeg"):
@@ -197,7 +197,7 @@ class Capture:
     def _keep_for_the_user(self, data: Any, words: str, *, folded: bool, is_update: bool) -> None:
         """Add a display to the outcome in its richest form: a chart, HTML, or else its `words`.
 
-        `folded` HTML shows only when the user opens the call. Mere words are left out if they are
+        `folded` HTML shows only when the user expands the call. Mere words are left out if they are
         `folded`, or only update an earlier display.
         """
         result = self._result
@@ -221,7 +221,8 @@ class Capture:
     def _collect_figures(self, before: set[int]) -> None:
         """Display and close each pyplot figure whose number is not in `before`.
 
-        Left open, the notebook would show it again at the end of the cell.
+        Left open, the notebook would show it again at the end of the cell. Off the main thread this
+        does nothing, since all threads share pyplot's figures and a new one may be another's.
         """
         if not self._on_main:
             return
@@ -259,6 +260,7 @@ class Capture:
 
         taps = [(owner, name, partial(if_ours, hear)) for owner, name, hear in self._taps()]
         with tapping(taps) as stack:
+            # Descriptors are the whole process's, so a capture of one thread must leave them alone.
             if self._on_main and hasattr(self._shell, "kernel"):
                 for stream in DESCRIPTORS:
                     hear_program = partial(self._hear_program, stream)
@@ -315,7 +317,7 @@ def _format_chart(value: Any, *_: Any, **__: Any) -> tuple[dict[str, Any], dict[
     """
     if is_a(value, "altair", "TopLevelMixin"):
         return {VEGA_LITE: value.to_dict(), "text/plain": describe_chart(value)}, {}
-    if is_a(value, "plotly.basedatatypes", "BaseFigure"):
+    if is_a(value, "plotly.basedatatypes", "BaseFigure"):  # Its own form is already data.
         return None
     words = describe_chart(value)
     return ({"text/plain": words}, {}) if words else None

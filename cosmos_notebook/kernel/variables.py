@@ -88,6 +88,7 @@ class Variables:
         Returns the text, and the state to pass as `last_state` next time. A state has each
         variable's line and its object's id, and is empty at first.
         """
+        # `auggie` is our own object, and not one of the user's.
         lines = {name: line for name, line in self._lines_by_name().items() if name != "auggie"}
         state: dict[str, object] = {name: (lines[name], id(self.namespace[name])) for name in lines}
         changed = [lines[name] for name in state if last_state.get(name) != state[name]]
@@ -110,7 +111,7 @@ class Variables:
 def _is_history_worth_searching(name: str, value: Any) -> bool:
     """Whether IPython's entry is a past source or result (`_i3`, `_3`) that may hold a secret.
 
-    Such a name gives nothing away, so a string under it can hold a secret only as part of a URL.
+    We spot a secret by its variable's name or its place in a URL. These names tell us nothing.
     """
     is_plain_text = type(value) is str and "://" not in value
     return not is_plain_text and name[:1] == "_"

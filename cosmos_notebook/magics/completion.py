@@ -69,7 +69,8 @@ def _known(kind: str) -> list[str]:
     from ..agents.optional import LogsIn
 
     magics = get_ipython().magics_manager.registry.get("AuggieMagics")  # type: ignore[union-attr]
-    conversations = magics.started.conversations if magics and magics.started else {}
+    app = magics.started if magics else None  # None until the extension is first used.
+    conversations = app.conversations if app else {}
     agents = [conversation.agent for conversation in conversations.values()]
     described = [agent.describe() for agent in agents]
     providers = [name for each in agents if isinstance(each, LogsIn) for name in each.providers()]

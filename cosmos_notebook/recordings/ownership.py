@@ -46,6 +46,7 @@ class Owner:
             if in_another_notebook or recording.cell in rivals:
                 return None
             return Kinship.MOVED if both_named else Kinship.UNSURE
+        # From here on, the ids are the same or at least one is missing.
         if in_another_notebook:
             return Kinship.COPIED if both_have_ids else Kinship.UNSURE
         return Kinship.OWN if same_id else Kinship.MOVED

@@ -26,7 +26,8 @@ class Shelf:
 
     def update_cell(self) -> None:
         """Put the recording into its cell's metadata if it is settled, or else take it out."""
-        with suppress(OSError, ValueError):  # The user has been told that it was not recorded.
+        # What fails here also fails when the file is written, and the user is told of that.
+        with suppress(OSError, ValueError):
             self.carry(to_carry(self.recording, signed=self.signed))
 
     def amend(self, **fields: Any) -> None:

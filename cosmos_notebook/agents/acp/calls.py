@@ -74,7 +74,10 @@ class AgentCall:
         )
 
     def latest_parts(self, folder: Path) -> list[ToolCall]:
-        """Return a ToolCall for each file that this changes, or a single one if it changes none."""
+        """Make a ToolCall for each of this call's diffs, or a single one if it has none.
+
+        They are made anew from `fields`. The caller uses them to bring `parts` up to date.
+        """
         call_id = str(self.fields.get("toolCallId"))
         actions = list(self._changes(folder)) or [self._action(folder)]
         arguments = self.arguments or {"what": self.title}
@@ -126,6 +129,7 @@ class AgentCall:
         """Return what a call with no diff does, going by its kind, command and path."""
         path = self._first_path()
         command = self.arguments.get("command") or self.arguments.get("cmd")
+        # A read or a search that is done by a shell command counts as that command.
         if self.kind == "execute" or (command and self.kind in ("read", "search")):
             words = shlex.join(map(str, command)) if isinstance(command, list) else command
             return RunsCommand(str(words or self.title))

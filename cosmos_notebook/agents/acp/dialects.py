@@ -95,10 +95,13 @@ def _managed_command(package: Package) -> tuple[str, ...]:
 
 
 def _claudes_options(profile: Profile, tool_set: str) -> Message:
-    """Return session options that make Claude Code ask before it acts or reads secret files."""
+    """Return session options that make Claude Code ask before it acts or reads secret files.
+
+    `tool_set` limits its own tools: "kernel" leaves it only Read, and "none" leaves it nothing.
+    """
     asked = ["Bash", "Edit", "Write", *(f"Read(//**/{pattern})" for pattern in _SECRET_FILES)]
     options: Message = {
-        "allowedTools": [f"mcp__{SERVER_NAME}"],
+        "allowedTools": [f"mcp__{SERVER_NAME}"],  # Our tools go through our own approval.
         "allowDangerouslySkipPermissions": False,
         "disallowedTools": ["NotebookEdit"],
         "settings": {"permissions": {"ask": asked}},

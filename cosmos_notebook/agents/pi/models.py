@@ -12,9 +12,9 @@ _SERVES_MORE_THAN_MODELS = re.compile("amazon-bedrock|google-vertex|huggingface|
 
 
 def is_incidental(provider: str, key: Mapping[str, Any]) -> bool:
-    """Whether a provider is open only through credentials that were set for something else.
+    """Whether a provider is usable only through credentials that were set for something else.
 
-    `key` is pi's report of where the provider's key comes from.
+    `key` is pi's report of where the provider's key comes from. No source means the environment.
     """
     from_environment = key.get("source") in (None, "environment")
     return from_environment and _SERVES_MORE_THAN_MODELS.match(provider) is not None

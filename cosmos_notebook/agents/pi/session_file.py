@@ -56,7 +56,8 @@ class SessionFile:
     def continue_at(self, path: Path, folder: Path) -> bool:
         """Take up the file at `path`, whose working folder is `folder`, and lock it.
 
-        Returns False if another conversation has the lock.
+        Returns False only if another conversation has the lock. If no lock can be made, we go on
+        without one.
         """
         if path != self.path:
             self.release()
@@ -117,7 +118,7 @@ class SessionFile:
         """
         self.mended = False
         content = self._content()
-        # pi 0.74.2 writes a file that has no answer in it all over again, so we leave such a file.
+        # pi 0.74.2 writes a file that has no answer in it all over again, so we abandon that file.
         if _ANSWER not in content:
             self._forget_file()
             content = b""
@@ -153,9 +154,9 @@ class SessionFile:
     def _take_up_former_file(
         self, transcripts: Sequence[Transcript], folder: Path, sessions: Path
     ) -> bytes:
-        """Go on in the file that this titled conversation had before it was replayed.
+        """Go on in the file where these replayed turns were first asked, if we have a title.
 
-        That is the newest unlocked file with the same title that holds the first of these messages.
+        That is the newest unlocked file with our title that holds the first turn's first message.
         Returns its content, which is empty if there is no such file.
         """
         messages = (message for transcript in transcripts for message in messages_for(transcript))
@@ -237,7 +238,7 @@ class SessionFile:
             is_unchecked = end >= self._checked
             if is_unchecked and content.count(_ANSWER, start, end) < _count_answers(transcript):
                 break
-            if end >= damage_offset:
+            if end >= damage_offset:  # If they are equal, the missing parent may be this turn's.
                 break
             whole.append(transcript)
         return whole
@@ -277,7 +278,8 @@ def _has_message_at(session: Session, timestamp: object) -> bool:
 def _compaction_as_message(compaction: Compaction, branch: Sequence[Entry]) -> dict[str, Any]:
     """Return the message that stands for a compaction in a transcript.
 
-    Entries get new ids in a replay, so it counts the messages that the model still sees in full.
+    The entry names the first message that the model still sees in full. Ids change in a replay, so
+    the result has a count of such messages instead.
     """
     boundary_ids = (compaction.first_kept_entry_id, compaction.id)
     kept = dropwhile(lambda entry: entry.id not in boundary_ids, branch)
@@ -318,7 +320,7 @@ class _Appendix:
         self.data = bytearray(b"" if content.endswith(b"\n") else b"\n")
         self._before = content
         self._parent = _last_id(content[:rewound_to])
-        if rewound_to is not None:
+        if rewound_to is not None:  # This entry makes the rewind hold even if no other follows.
             self.add({"type": "custom", "customType": "cosmos-rewind"})
 
     @property

@@ -122,8 +122,9 @@ class AgentSupervisor:
     def _choose_flags(self, agent: AgentProcess, model: str, thinking: str) -> list[str]:
         """Set `agent.model`, and return the flags that make pi use it with this thinking.
 
-        We use flags since pi 0.74.2 would save a `set_model` in the user's own settings. With no
-        such model, `agent.model_problem` says why, and the flags stay as they are.
+        An empty `model` asks for the default. We use flags since pi 0.74.2 would save a `set_model`
+        in the user's own settings. If no model fits, `agent.model_problem` says why, and the
+        process's present flags are returned.
         """
         flags = ["--thinking", agent.nearest_thinking(thinking)] if thinking else []
         try:

@@ -56,11 +56,14 @@ class Format1Fingerprints(FormerFingerprints):
         return self._of_cells(read, self.document) if self.document else ABSENT
 
     def likeness_of(self, then: str, said: str, outcome: Outcome) -> Likeness:
-        """Compare a replayed call's outcome with `then`, the digest of its recorded result."""
+        """Compare a replayed call's outcome with `then`, the digest of its recorded result.
+
+        The recorded text, `said`, is not needed for this format.
+        """
         return likeness(then, self._digest_of(outcome))
 
     def _digest_of(self, outcome: Outcome) -> str:
-        """Digest a call's text, the variables that it fetched, and whether it failed."""
+        """Digest a call's text, variables it filled from a connection, and whether it failed."""
         text = without_addresses(former_steady_text(outcome))
         if outcome.fetched is not None:
             variables = self.kernel.variables
