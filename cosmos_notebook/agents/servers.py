@@ -80,7 +80,8 @@ class Server:
             }
             for model in self.models
         ]
-        # The bridge gets the real key apart. Here pi would expand a `$` in it, or run it after `!`.
+        # The real key goes to the bridge separately, because in this field pi would expand a `$`,
+        # and would run a key that starts with `!` as a command.
         api = {"baseUrl": self.url, "apiKey": "none", "api": "openai-completions"}
         return api | {"models": models}
 

@@ -1,7 +1,8 @@
 """What a turn did to files, links and folders, and the way back and forth.
 
 A `PathChange` has a path's `Version` before the turn, after it and `now`, or None where nothing is
-there. A version's `content` stands for a file's bytes, and knows where any `copy` of them is.
+there. A version's `content` stands for a file's bytes, and knows where any `copy` of them is. It
+`is_kept` while that copy exists, which has nothing to do with the fate KEPT.
 
 To "move" is to undo or redo. A `Move` reports one path's `Fate`: MOVED, LOST (it cannot be
 restored), FAILED (it can be tried again) or KEPT (the user has changed it since).
@@ -34,8 +35,8 @@ _IN_USE = "a database in use: take the change back with SQL"
 class FileChanges(Change):
     """All of one turn's changed paths.
 
-    They move together, because after a rename one path holds what another needs. `kept` are all the
-    contents that were copied in case they changed. The copies that are not needed are deleted here.
+    They move together, because after a rename one path holds what another needs. `kept` has the
+    earlier content of every watched path, changed or not. Copies that are not needed are deleted.
     """
 
     def __init__(
@@ -217,7 +218,7 @@ class _Mover:
             if change.now and change.now.stamp.mode != version.stamp.mode:
                 path.chmod(0o600)  # The turn may have made it read-only.
             shutil.copyfile(copy, path)
-        if version.is_file:
+        if version.is_file:  # It may instead be a link whose target is not known, or a pipe.
             path.chmod(stat.S_IMODE(version.stamp.mode))
             os.utime(path, ns=(version.stamp.modified, version.stamp.modified))
 
@@ -225,15 +226,15 @@ class _Mover:
 def _without_databases_in_use(changes: list[PathChange]) -> tuple[list[PathChange], list[Path]]:
     """Return the changes that can move, and the databases that were written through a log.
 
-    Such a database cannot be restored as a file. A database's log and index are left out of both
-    lists, unless the database was only renamed.
+    Such a database cannot be restored as a file. The log and index files that lie beside a
+    database are left out of both lists, unless the database was only renamed.
     """
     earlier = {change.before.content for change in changes if change.before}
     renamed = {each.path for each in changes if each.after and each.after.content in earlier}
     logs_and_indexes = set()
     written = set()
     for change in changes:
-        database = database_of_log(change.path)
+        database = database_of_log(change.path)  # It finds the database of an index too.
         if not database or database in renamed:
             continue
         logs_and_indexes.add(change)

@@ -2,6 +2,7 @@
 
 A briefing tells the model about the notebook, leaving out what it has already been told. A shelf
 is where a turn's recording is kept. To compact is to replace the agent's history with a summary.
+An attempt is one try at answering, by replay or live. A mend is a turn's change to a cell.
 """
 
 from collections.abc import Iterable
@@ -63,6 +64,9 @@ class Conversation:
 
     The running job of its `queue` owns all its state, except `model` and `thinking`. Those are the
     user's choices, and the main thread owns them.
+
+    `consents` holds what the user has allowed for good, and is consulted during turns. `permits`
+    decides the tool calls that come between turns, and is given to any agent that `follow` makes.
     """
 
     def __init__(
@@ -75,15 +79,15 @@ class Conversation:
         permits: Permits = lambda *_: False,
     ) -> None:
         self.agent = agent
-        self._choice = ""  # The ACP agent that `follow` has changed to. It starts on pi: "".
-        self._permits = permits  # For a new agent: it judges the calls that come between turns.
+        self._choice = ""  # The ACP agent that `follow` has changed to, or "" for pi.
+        self._permits = permits
         self.name = name
         self.main_thread = main_thread or MainThreadExecutor()
         self.queue = JobQueue()
         self.model = ""
         self.thinking = ""
         self.last: Turn | None = None  # The turn that began last, however it ended.
-        self._consents = consents or Consents()  # What the user has allowed for good.
+        self._consents = consents or Consents()
         self._history = History()
         self._rewound = RewoundEffects()  # What forgotten turns have left in the kernel.
         self._keeper = keeper  # Without one, as for a map's item, nothing can be undone.
@@ -160,6 +164,7 @@ class Conversation:
                 self.spent.append(Usage.model_validate(compaction.get("usage") or {}))
             if recording.undone:
                 continue
+            # `carry` copies a recording into its cell's metadata, and a panel's turn has no cell.
             shelf = Shelf(recording, stored.path, stored.signed, carry=lambda _: None)
             past = PastTurn(recording.transcript, turn, shelf=shelf)
             self._history.add(past, Origin(recording.cell))
@@ -202,7 +207,7 @@ class Conversation:
         self.follow(question.profile)
         self._add_outside_turns()
         setting = job.wait(job.on_main(partial(self._prepare, job, question, workspace)))
-        replaying = Attempt(setting)
+        replaying = Attempt(setting)  # A live turn gets a new one, free of this one's effects.
         if question.rerun.adopts:
             return self._adopt(replaying, question.rerun.adopts)
         candidates = Candidates(replaying, self._history, left_behind=self._rewound.variables)
@@ -252,6 +257,7 @@ class Conversation:
         It runs on the main thread, while the job waits.
         """
         origin = question.origin
+        # This sorts the turns, and drops those whose cells are gone or that a rerun sets aside.
         placed = place(question, workspace, self._history, self._rewound)
         job.turn.footnotes += placed.footnotes
         self.marked = [each for each in self.marked if each.past not in placed.departed]
@@ -271,7 +277,10 @@ class Conversation:
         )
 
     def _replay(self, attempt: Attempt, candidates: Candidates) -> PastTurn:
-        """Answer from the best recording. Raises NoReplay, having taken back what it had run."""
+        """Answer from the best recording, or raise NoReplay.
+
+        A replay that is given up has its changes to variables undone. Files stay as it left them.
+        """
         candidate = candidates.best
         if not candidate:
             raise NoReplay(candidates.why_none())
@@ -303,10 +312,11 @@ class Conversation:
         """Make a replayed turn part of the history, unless it is one that the user had undone."""
         history = self._history
         history.forget_told()  # The model was sent no briefing.
-        as_replayed = replay.as_replayed(history.earlier)
+        as_replayed = replay.as_replayed(history.earlier)  # The recording, as if it were made now.
         is_current = not (replay.differences or as_replayed.undone)
-        as_current = as_replayed if is_current else None
-        shelf = recorder.keep_after_replay(attempt, candidate, as_current)
+        # Only a current one may be saved, as a copied notebook's own or to upgrade its format.
+        savable = as_replayed if is_current else None
+        shelf = recorder.keep_after_replay(attempt, candidate, savable)
         past = recorded_turn(attempt, as_replayed, shelf)
         past = replace(past, mended=replay.mended, skipped_deeds=replay.has_skipped_deeds)
         if Mark.OUT_OF_DATE in past.turn.marks:
@@ -323,7 +333,7 @@ class Conversation:
             self._history.add_compaction(Transcript((), recording.agent, recording.compaction))
 
     def _adopt(self, attempt: Attempt, stored: Stored) -> PastTurn:
-        """Move a turn of the panel into the asking cell. Nothing runs, as it has run here."""
+        """Move a panel's turn into the asking cell. Nothing runs, since the panel has run it."""
         history = self._history
         history.drop([each for each in history.turns if each.recording == stored.path])
         recording, shelf = recorder.adopt(attempt, stored, history.earlier)
@@ -363,10 +373,11 @@ class Conversation:
         self._remind_agent(job)
         if below := history.count_below:
             job.turn.footnotes.append(Aside(f"Not sent: {count(below, 'turn')} below this cell."))
+        # If code uses the answer, this also makes the variables read up to a mend its inputs.
         fingerprints_after_mend = account_for_mends(attempt, history)
 
         report = self._run_agent(attempt, live)
-        attempt.note_taken_back()
+        attempt.note_taken_back()  # A rerun may have begun by undoing its last run's variables.
         attempt.conclude()
 
         if job.turn.status == "completed" and not job.turn.cut_off:
@@ -394,7 +405,7 @@ class Conversation:
             live.offer_to_delete_leftovers()
         if report.briefed:
             self._rewound.drop_news()
-            if report.forgot:
+            if report.forgot:  # The model no longer sees all the earlier turns.
                 self._history.forget_told()
             else:
                 self._history.note_told(attempt.briefing.told)
@@ -409,6 +420,7 @@ class Conversation:
         self.latest = past
         if self.undoing:
             self.undoing.push(past, attempt.question.origin, attempt.job.view, changes)
+        # The variables that this turn has assigned no longer count as left by forgotten turns.
         self._rewound.note_set_anew(changes.bound)
         answer_variable = past.output
         if answer_variable and past.turn.status == "completed":

@@ -42,9 +42,9 @@ class PastTurn:
     changes: TurnChanges = field(default_factory=TurnChanges)
     shelf: Shelf | None = None  # Where its recording is kept.
     drift: Drift = field(default_factory=Drift)  # How what it saw has changed since it answered.
-    mended: str = ""  # When a later mend explained its drift. See EarlierTurn.
+    mended: str = ""  # The time of the latest mend that may explain its drift. See EarlierTurn.
     skipped_deeds: bool = False  # It was replayed without some of its Python.
-    news: str = ""  # How what it saw has changed since, for the model.
+    news: str = ""  # What has changed since it answered, in words for the model.
 
     @property
     def recording(self) -> Path | None:
@@ -139,7 +139,7 @@ class History:
 
     @property
     def news(self) -> list[str]:
-        """For the model: what has changed for the turns replayed since the last live one."""
+        """The `news` of the turns replayed since the last live one, oldest first."""
         replayed = takewhile(lambda each: each.turn.replayed_from, reversed(self.turns))
         newest_first = [each.news for each in replayed if each.news]
         return newest_first[::-1]
@@ -147,8 +147,8 @@ class History:
     @property
     def variables_read_before_a_mend(self) -> set[Input]:
         """The variables read up to the latest mend, which may have changed how they are made."""
-        up_to_it = dropwhile(lambda turn: not turn.is_a_mend, reversed(self.turns))
-        return variables_read_by(turn.inputs for turn in up_to_it)
+        mend_and_earlier = dropwhile(lambda turn: not turn.is_a_mend, reversed(self.turns))
+        return variables_read_by(turn.inputs for turn in mend_and_earlier)
 
     @property
     def ends_in_a_mend(self) -> bool:
@@ -196,6 +196,7 @@ class History:
         """Sum up the remembered turns for the briefing of a new one, which `origin` asks."""
         turns = self.turns
         origins = [self._origins[turn] for turn in turns]
+        # One execution of a cell may ask several times, and each turn has its own recording.
         of_this_execution = [each for each in origins if each.execution == origin.execution]
         times_asked = of_this_execution.count(origin) if origin.cell else 0
         return Past(
@@ -246,7 +247,8 @@ class History:
     def rewind(self, origin: Origin, *, in_place: bool) -> list[PastTurn]:
         """For a cell that is run again, drop and return its old turns and all that follow them.
 
-        The panel's turns stay. With `in_place`, so do those of the cells below.
+        The panel's turns stay. With `in_place`, which replaces this cell's answer alone, so do
+        those that `arrange` found to be below it.
         """
         cells_turns = self.turns_of(origin.cell)
         executions = {self._origins[turn].execution for turn in cells_turns}

@@ -45,8 +45,10 @@ class Repeats:
     """The calls that a replay runs again, by their places in the turn."""
 
     results: dict[int, str] = field(default_factory=dict)  # A digest of each one's result.
-    acted: list[int] = field(default_factory=list)  # Those that must not be run twice.
-    _cells_run: dict[int, str] = field(default_factory=dict)  # Digests of runs of cells.
+    # The calls with side effects, such as running a program. By default a replay skips them.
+    acted: list[int] = field(default_factory=list)
+    # Like `results`, for the calls that ran cells. They join it once a repeated call follows.
+    _cells_run: dict[int, str] = field(default_factory=dict)
 
     def note(self, place: int, outcome: Outcome) -> None:
         """Note whether a replay must run this finished call again, and with what result.
@@ -77,6 +79,7 @@ class LiveTurn:
         self._tool_set = self._question.tools
         self._check_limits_can_be_kept(abilities)
         self._get_consent_to_caveat(abilities)
+        # An agent that is not gated may lack our tools for another reason: it has no bridge.
         model_lacks_tools = abilities.gated and not abilities.tools
         if model_lacks_tools and self._tool_set != "none":
             self._tool_set = "none"
@@ -97,6 +100,7 @@ class LiveTurn:
             system=BARE_PROMPT if is_bare else attempt.workspace.system_prompt,
             tool_set=self._tool_set,
             tools=[] if is_bare else [tool.to_wire() for tool in attempt.tools.values()],
+            # With no `answer` tool to call, a typed answer is asked for as structured output.
             schema=collector.wanted.format if collector and is_bare else None,
             max_cost=question.max_cost,
             silence_limit=question.silence_limit,
@@ -153,7 +157,7 @@ class LiveTurn:
     def _approve_deletions(self, previews: list[Preview]) -> set[int]:
         """Return the indexes of the deletions that are allowed, asking the user if need be.
 
-        None is allowed unless the policy says the same of them all.
+        The set is empty unless the policy allows them all, or would ask about them all.
         """
         decisions = {self._attempt.decide(each) for each in previews}
         all_indexes = set(range(len(previews)))
@@ -164,7 +168,7 @@ class LiveTurn:
         verdict = self._job.ask(approval_dialog(previews, _LEFTOVERS))
         if not (isinstance(verdict, Verdict) and verdict.allowed):
             return set()
-        self._attempt.grant(verdict, previews)
+        self._attempt.grant(verdict, previews)  # Remembers a yes for good, or for the whole turn.
         return all_indexes - verdict.left_out
 
     def expect(self, call: ToolCall) -> None:
@@ -192,8 +196,8 @@ class LiveTurn:
             return correction
         if not collector:
             return None
-        is_value_in_text = job.wait(job.on_main(lambda: collector.take_text(job.turn.text)))
-        if is_value_in_text:
+        took_value_from_text = job.wait(job.on_main(lambda: collector.take_text(job.turn.text)))
+        if took_value_from_text:
             return None
         collector.check_attempts()  # Raises after too many invalid answers.
         return f"{collector.failures[-1]}\n{collector.instructions(with_tool=self._has_tools)}"

@@ -25,8 +25,8 @@ class TakenTurn:
     origin: Origin
     view: View
     notice: Notice | None = None  # What its output says of its last undo or redo.
-    was_undone_before: bool = False  # It only replayed as undone, so there is nothing to redo.
-    was_remembered: bool = True  # It may have been set aside before it was undone.
+    replayed_as_undone: bool = False  # Its recording was undone, so it ran nothing to be redone.
+    was_remembered: bool = True  # False if it had already left the history when it was undone.
 
 
 class Undoing:
@@ -34,13 +34,14 @@ class Undoing:
 
     def __init__(self, keeper: Keeper) -> None:
         self._stack: UndoStack[TakenTurn] = UndoStack(keeper)
-        self._undone: set[TakenTurn] = set()  # A step that fails is tried again, but counts once.
+        # A move that partly fails is tried again. This makes sure that the history changes once.
+        self._undone: set[TakenTurn] = set()
 
     def push(self, past: PastTurn, origin: Origin, view: View, changes: TurnChanges) -> None:
         """Make a finished turn the next to be undone. What was undone can no longer be redone."""
         self._undone.clear()
         was_undone = Mark.UNDONE in past.turn.marks
-        self._stack.push(TakenTurn(past, origin, view, was_undone_before=was_undone), changes)
+        self._stack.push(TakenTurn(past, origin, view, replayed_as_undone=was_undone), changes)
 
     def clear(self) -> None:
         self._undone.clear()
@@ -71,6 +72,7 @@ class Undoing:
         elif to == Side.AFTER and taken in self._undone:
             self._undone.remove(taken)
             _recall(taken, history)
+        # This waits for the next live turn, and replaces the news of this turn's previous move.
         rewound.tell_agent(_news_of(taken, moved), about=taken)
         _show(taken, moved)
         return taken.past, moved
@@ -104,7 +106,7 @@ def _recall(taken: TakenTurn, history: History) -> None:
 
 def _amend_recording(taken: TakenTurn, *, undone: bool) -> None:
     """Note in the turn's recording whether it is undone, so that Run All keeps it so."""
-    if not taken.past.shelf or taken.was_undone_before:
+    if not taken.past.shelf or taken.replayed_as_undone:
         return
     try:
         taken.past.shelf.amend(undone=undone)

@@ -46,8 +46,8 @@ class Document:
     def fetch_outputs(self, snapshot: Snapshot, cells: Iterable[Cell], pictures: int = 1) -> None:
         """Fill in the `outputs` of these cells. A page sends at most `pictures` pictures.
 
-        They come from the log where this kernel ran the cell, so that every runner gives the same.
-        The page is asked for any that are still missing.
+        If this kernel ran a cell that is no prompt, its outputs come from the log, so that every
+        runner gives the same. The page is asked for any that are still missing.
         """
         missing = []
         for cell in cells:
@@ -65,7 +65,8 @@ class Document:
     def ask(self, op: str, **fields: Any) -> Any:
         """Have the page do an operation, and return its result or raise PageError.
 
-        If the page is reloaded meanwhile, the one that follows it is asked.
+        If the page has closed or gone silent, the notebook's newest page is asked instead. No page
+        is asked unless `channel.can_ask`, which says that a reply could be read here.
         """
         while self.page and self.channel.can_ask:
             page = self.channel.in_place_of(self.page)
@@ -110,6 +111,7 @@ class Document:
     def _run_with_outputs(self, cell: Cell) -> CellRun | None:
         """Return the logged run that a cell shows, or None if the log lacks any of its output."""
         run = self.runs.by_id.get(cell.id)
+        # A run is `heard` if the log caught all its output, and has let none of it go.
         return run if run and run.heard and cell.execution == run.execution else None
 
     def _take_look_from_stamp(self) -> Any:
@@ -133,7 +135,7 @@ class Document:
         cells = cells_of(look)
         self._add_what_the_log_knows(cells)
         snapshot = Snapshot("page", Path(look["path"]).name, cells)
-        if self.selection is None:
+        if self.selection is None:  # A cell asks, and not the panel. `here` is to be that cell.
             # If no cell has the run's id, the last one with its source is taken for it.
             twins = (c for c in reversed(cells) if same_source(c.source, self.run.source))
             snapshot.here = snapshot.with_id(self.run.id) or next(twins, None)
@@ -151,7 +153,7 @@ class Document:
                 cell.execution = run.execution
                 cell.count = run.count
                 cell.failed = run.failed
-            else:
+            else:  # A change to the whitespace at either end does not count as an edit.
                 cell.edited = not same_source(run.source, cell.source)
 
     def _from_file(self) -> Snapshot | None:

@@ -53,7 +53,8 @@ def names_used(codes: Iterable[types.CodeType]) -> set[str]:
 def names_reached(values: Iterable[Any], namespace: dict[str, Any]) -> set[str]:
     """Return the globals that using these values may read, through the notebook's own functions.
 
-    It follows an object to its class, a class to its methods, and a function to what it reads.
+    It follows an object to its class, a class to the plain methods in its own body, and a function
+    to what it reads.
     """
     waiting = list(values)
     names = set[str]()

@@ -25,7 +25,10 @@ def libraries_in(source: str) -> set[str]:
 
 
 def versions_of(libraries: Iterable[str]) -> dict[str, str]:
-    """Return the version of Python and of each library, by name."""
+    """Return the version of Python and of each library, by name.
+
+    `libraries` may be the keys of an earlier result, and so may include "Python".
+    """
     found = {name: _version_of(name) for name in sorted(libraries) if name != "Python"}
     return {"Python": platform.python_version(), **found}
 

@@ -42,8 +42,8 @@ class AuggieMagics(Magics):
         self.front_end = FrontEnd(shell)
         self.front_end.log.after_cell += [self._offer_fix, self._update_panel]
         self.front_end.channel.listeners |= {  # For these messages from a page's side panel.
-            "open": lambda page, news: self._panel(page.notebook).open(page, news),
-            "earlier": lambda page, news: self._panel(page.notebook).send_earlier(page, news),
+            "open": lambda page, body: self._panel(page.notebook).open(page, body),
+            "earlier": lambda page, body: self._panel(page.notebook).send_earlier(page, body),
         }
         self.started: App | None = None  # None until `app` is first read.
         self.unloaded = False
@@ -70,7 +70,7 @@ class AuggieMagics(Magics):
                 return run_subcommand(self.app, line)
         return run_cell(self.app, line, cell)
 
-    # IPython asks this first, so the subcommands need not load with us.
+    # IPython prefers `getdoc` to a docstring, so the subcommands load only when help is asked for.
     auggie.getdoc = _help  # type: ignore[union-attr]
 
     def keep_prompt(self, lines: list[str]) -> list[str]:
@@ -97,6 +97,7 @@ class AuggieMagics(Magics):
     def _offer_fix(self, run: CellRun) -> None:
         """Under a code cell that has failed, show a button that asks the panel to fix it."""
         front = self.front_end
+        # There is a `page` only if the cell was run in a browser that has our extension.
         if not (run.failed and self.settings.offer_fix and front.page):
             return
         if run.as_cell().is_prompt or is_in_panel(run.id):
@@ -139,7 +140,7 @@ def load(shell: Any) -> None:
     magics = AuggieMagics(shell)
     shell.register_magics(magics)
     shell.configurables.append(magics.settings)
-    # Second, so that it comes before the clean-ups that strip indentation and prompts.
+    # After IPython's clean-up of leading blank lines, and before those of indentation and `>>> `.
     shell.input_transformers_cleanup.insert(1, magics.keep_prompt)
     shell.Completer.custom_matchers.extend(matchers())
     timer = threading.Timer(_PRESTART_DELAY, magics.prestart)
@@ -159,7 +160,7 @@ def unload(shell: Any) -> None:
     for each in (magics, magics.settings):
         shell.configurables.remove(each)
     shell.input_transformers_cleanup.remove(magics.keep_prompt)
-    if complete in shell.Completer.custom_matchers:
+    if complete in shell.Completer.custom_matchers:  # On IPython 7, `matchers` gave none.
         shell.Completer.custom_matchers.remove(complete)
     magics.front_end.close()
     magics.app.close()

@@ -27,8 +27,8 @@ class EarlierTurn:
     digest: str
     prompt: str
     drift: Drift = field(default_factory=Drift)
-    # When the cells were last mended in a way that explains its drift. A value that was bound
-    # later was checked against all that this turn read. Empty if that cannot be checked.
+    # The time of the latest mend that may explain its drift. A recording made after that time has
+    # taken the mend into account. Empty if nothing differs, or what it read cannot be checked.
     mended: str = ""
 
     @cached_property
@@ -66,7 +66,7 @@ def judge(recording: Recording, now: Present) -> Comparison:
         *_changed_history([short_digest for short_digest, _ in history_then], now.history),
         *_drifted_history(drift_then, recording, now),
     ]
-    # An unchanged cell, or an earlier turn in common, shows that it may be this notebook's.
+    # An unchanged cell, or an earlier turn in common, suggests a recording of this notebook.
     familiar = of_cells.familiar or any(turn.short_digest in drift_then for turn in now.history)
     new_fingerprints = {read: difference.now for read, difference in changed_inputs.items()}
     return Comparison(differences, seen=of_cells.seen, familiar=familiar, inputs=new_fingerprints)
@@ -76,7 +76,10 @@ def drift_after(accepted: Drift, differences: Sequence[Difference]) -> Drift:
     """Return a turn's drift once it is kept despite these further differences."""
 
     def extended(so_far: str, *, excuse: Mark | None) -> str:
-        """Digest `so_far` with the new states of the differences that have this excuse, if any."""
+        """Digest `so_far` with what is there now, for each difference with exactly this excuse.
+
+        A difference has an empty `now` if the answer cannot rest on it, and is then left out.
+        """
         states = sorted(each.now for each in differences if each.now and each.excuse == excuse)
         return digest(so_far, states)[:8] if states else so_far
 
@@ -102,11 +105,17 @@ def _changed_inputs(recording: Recording, now: Present) -> Iterator[tuple[Input,
         if then == ABSENT and _made_by_its_last_run(read, recording, now):
             continue
         present = now.fingerprint(read)
-        # The turn's own commands, which are not run now, may have made or changed a file.
+        # `unrepeatable` names what the turn did that a replay does not, such as run a command.
+        # That may have made or changed a file, and `never_live` rules out asking again.
         skips_commands = bool(recording.unrepeatable) and now.never_live
         may_be_its_own_file = read.kind == InputKind.FILE and skips_commands
         if present == then or (may_be_its_own_file and present == ABSENT):
             continue
+        may_follow_from_a_cell_above = read.kind in (
+            InputKind.VARIABLE,
+            InputKind.TOOL,
+            InputKind.REFERENCE,
+        )
         difference = Difference(
             f"{read} changed",
             decisive=not may_be_its_own_file,
@@ -114,7 +123,7 @@ def _changed_inputs(recording: Recording, now: Present) -> Iterator[tuple[Input,
             values={
                 name: now.fingerprint(Input(InputKind.VARIABLE, name)) for name in read.variables
             },
-            derived=read.kind in (InputKind.VARIABLE, InputKind.TOOL, InputKind.REFERENCE),
+            derived=may_follow_from_a_cell_above,
             in_question=read.kind in (InputKind.REFERENCE, InputKind.IMAGE, InputKind.APPROVAL),
         )
         yield read, difference

@@ -157,6 +157,7 @@ class Talk:
                 continue
             last = entries[-1]
             is_gone = not (self._store.folder / last.notebook).exists()
+            # A file that is not at the path for that name has been taken over by another notebook.
             is_unclaimed = is_gone and path == self._store.talk_file(last.notebook)
             if is_unclaimed and set(last.cells) & set(self._cells):
                 return path

@@ -61,7 +61,7 @@ def in_todays_shape(content: dict[str, Any]) -> Recording:
     for at, block in enumerate(recording.blocks):
         if isinstance(block, ToolCall):
             block.action = _action_of(block)
-            # A call with a result is run again, and one that only changed a cell must not be.
+            # A replay runs each call in `results` again, and must not repeat a mere cell edit.
             ran_the_cell = bool(block.code)
             if isinstance(block.action, ChangesCell) and not ran_the_cell:
                 recording.results.pop(at, None)
@@ -95,7 +95,8 @@ def translated(
         new_fields["inputs"] = dict(_inputs_of_format_1(recording, now, former))
         new_fields["question"] = question
         new_fields["history"] = [turn.tag for turn in now.history]
-    # Format 1's list of variables is here only if it changed. Today it is a call's result.
+    # Format 1 had the list of variables as an input, and it was yielded above only if it changed.
+    # Today that list is a call's result, so `likeness_at` reports the change instead.
     listing_changed = new_fields["inputs"].pop(LISTING, None) is not None
 
     def likeness_at(place: int, outcome: Outcome) -> Likeness:
@@ -104,7 +105,8 @@ def translated(
         assert isinstance(call, ToolCall)
         if recording.format > 1 or not isinstance(call.action, Inspects):
             return former.likeness_of(recording.results[place], call.output, outcome)
-        # Format 1 worded `inspect` results otherwise, and has what they describe as inputs.
+        # Format 1 worded `inspect` results otherwise, so their texts cannot be compared. A change
+        # to an inspected variable still shows, because that variable is one of the inputs.
         lists_all_variables = not call.action.name
         return Likeness.DIFFERENT if listing_changed and lists_all_variables else Likeness.SAME
 
@@ -122,7 +124,10 @@ def shows_out_of_date(output: dict[str, Any]) -> bool:
 
 
 def _cell_edits_of(recording: Recording) -> Iterator[CellEdit]:
-    """Work out the cell edits of an old recording, which has the new sources but not the old."""
+    """Work out an old recording's cell edits, without the sources from before them.
+
+    Its `seen` has each edited cell as the turn left it.
+    """
     calls = [each for each in recording.blocks if isinstance(each, ToolCall)]
     edited = {each.cell for each in calls if isinstance(each.action, ChangesCell) and each.cell}
     seen_cells = recording.seen.cells if recording.seen else []
@@ -156,11 +161,11 @@ def _inputs_of_format_1(
         then = recording.inputs.get(read, ABSENT)
         if read.kind in (InputKind.FILE, InputKind.APPROVAL, InputKind.IMAGE):
             # Format 1 has a file as it was before the turn's own commands, which may have changed
-            # it. Where the turn cannot be asked again, such a file is left out.
+            # it. So all files are left out if the turn ran any, and it cannot be asked again.
             skips_commands = bool(recording.unrepeatable) and now.never_live
             if not (read.kind == InputKind.FILE and skips_commands):
                 yield read, then
-        elif read.kind == InputKind.VARIABLE and then == ABSENT:  # It is the same in any format.
+        elif read.kind == InputKind.VARIABLE and then == ABSENT:  # ABSENT is alike in all formats.
             yield read, then
         elif then != former.of_input(read):
             yield read, _CHANGED

@@ -99,9 +99,10 @@ def model(call: Invocation) -> None:
 def _refresh_servers(call: Invocation) -> None:
     """Ask each connected server again for its models, and report any that fails."""
     servers = call.app.servers
-    in_use = call.app.profile(call.conversation).model
+    in_use = call.app.profile(call.conversation).model  # It stays first in its server's list.
 
     def refresh(server: Server) -> Server:
+        # "Aside" is outside the conversation's queue, so this waits for no background turn.
         return call.perform_aside(
             lambda _: refreshed(server, in_use), doing="Asking the server for its models"
         )

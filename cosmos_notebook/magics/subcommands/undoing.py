@@ -65,11 +65,11 @@ def _advice_after_failure(call: Invocation, to: Side, name: str) -> list[str]:
 def _is_left_over(call: Invocation, to: Side) -> bool:
     """Whether Run All has merely come upon an undo or a redo that was left in a cell.
 
-    The turns were then replayed, and their recordings already have what it did.
+    If so, the turns were replayed, and their recordings already say which of them are undone.
     """
     undoing = call.conversation.undoing
     next_turn = undoing.next_to_move(to) if undoing else None
     if next_turn and not next_turn.past.turn.replayed_from:
         return False  # That turn was live, so no recording has this undo or redo yet.
-    has_turns = bool(call.conversation.latest)
-    return has_turns and call.app.is_in_run_all()
+    has_had_a_turn = bool(call.conversation.latest)  # Even one that is now undone.
+    return has_had_a_turn and call.app.is_in_run_all()

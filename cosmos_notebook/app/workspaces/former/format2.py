@@ -56,7 +56,7 @@ class Format2Fingerprints(FormerFingerprints):
         """
         pictures = [each.data for each in outcome.images]
         evidence = outcome.evidence  # What else the result rests on, beside text and pictures.
-        if outcome.fetched is not None:
+        if outcome.fetched is not None:  # Variables that it may have filled from a connection.
             evidence = [self.kernel.variables.fingerprint(n, _fingerprint) for n in outcome.fetched]
         texts = (blank(former_steady_text(outcome), outcome.source) for blank in self._blanks())
         digests_now = (digest(text, outcome.failed, pictures, evidence) for text in texts)
@@ -79,7 +79,8 @@ class Format2Fingerprints(FormerFingerprints):
     def _with_todays_digests(self, seen: SeenCell, cell: Cell | None) -> SeenCell:
         """Give `seen` today's digests, where its old ones still fit `cell`, its present match.
 
-        An old digest that no longer fits is kept, and so later shows as a difference.
+        `seen.output` has two digests, of what the cell showed and of its errors. An old one that no
+        longer fits is kept, and so later shows as a difference.
         """
         if not (cell and seen.output and self.reader):
             return seen
@@ -129,7 +130,8 @@ class Format2Fingerprints(FormerFingerprints):
 def _as_formerly_kept(cell: Cell, reader: CellReader) -> Cell:
     """Return the cell with its outputs as format 2's log of the kernel held them.
 
-    That log kept redrawn lines, and cut HTML like any text. A cell that is not logged is unchanged.
+    That log kept printed text as it was written, even lines that were later drawn over, and cut
+    HTML like any text. A cell is unchanged unless today's log has all of its present output.
     """
     run = reader.document.runs.by_id.get(cell.id)
     if not (run and run.heard and run.execution == cell.execution):
