@@ -53,11 +53,11 @@ class App:
         self.settings = settings
         self.front_end = front_end
         self.cell_log = front_end.log if front_end else None
-        self.pump = front_end.pump if front_end else None
+        self.pump = front_end.pump if front_end else None  # Gets clicks to a running cell.
         self.folder = Path(getattr(shell, "starting_dir", None) or Path.cwd())
         self.live_kernel = Kernel(shell)
         self.talks = Talks(self.folder)
-        self.reruns = Reruns(self.live_kernel)
+        self.reruns = Reruns(self.live_kernel)  # What a cell did last, and should do on a rerun.
         self.buttons = TurnButtons(front_end, self.reruns) if front_end else None
         self.screen = Screen(shell, settings, front_end)
         self.runner = JobRunner(
@@ -125,7 +125,7 @@ class App:
             name=name,
             main_thread=main_thread,
             keeper=self._keeper,
-            permits=self._permits,
+            permits=self._permits,  # For any agent that later replaces the first.
         )
         conversation.start_afresh()
         return conversation
@@ -165,7 +165,7 @@ class App:
     def history(self) -> KernelHistory:
         """Collect the code that the user and the agents have run in this kernel."""
         turns = [past.turn for each in self.every_conversation for past in each.turns]
-        if self.last:
+        if self.last:  # It may not be in a conversation's history yet.
             turns.append(self.last)
         actions = [
             call.action for turn in turns for call in turn.tool_calls if call.status == "done"
@@ -196,7 +196,7 @@ class App:
         with suppress(SetupError):
             chosen = self.describe_agent(conversation).abilities.model
             return chosen is None or chosen.provider == EXAMPLE_PROVIDER
-        return True
+        return True  # The agent could not be started, so it has no default.
 
     def note_turn(self, conversation: Conversation, turn: Turn) -> None:
         """Record a turn that is beginning as the latest, and remove older undo buttons."""
@@ -216,8 +216,8 @@ class App:
         A later kernel then does not recall what was said before this point.
         """
         if opened := self._running_notebooks_talk():
-            is_recording = self.settings.replay_mode() != "off"
-            opened.talk.begin_anew(conversation.name, lasting=is_recording)
+            saves_to_disk = self.settings.replay_mode() != "off"  # "off" stops recording too.
+            opened.talk.begin_anew(conversation.name, lasting=saves_to_disk)
 
     def _running_notebooks_talk(self) -> OpenTalk | None:
         return self.talks.find(self.document()) if self.front_end else None
@@ -271,9 +271,9 @@ class App:
                 settle(job.done, Cancelled())  # Frees whoever waits for it.
 
     def _permits(self, call: ToolCall, folder: Path) -> bool:
-        """Whether the approval setting allows a tool call without asking.
+        """Whether a tool call that comes between turns, as from `auggie.client`, may run.
 
-        This decides on calls between turns, which only `auggie.client` can cause.
+        Nobody is asked, and the user's `consents` do not count. The approval setting alone decides.
         """
         with suppress(UsageError):  # A bad setting allows nothing.
             rights = rights_needed(call, folder)
@@ -293,9 +293,9 @@ class App:
         idle = [each for each in self.every_conversation if not each.queue.jobs]
         if len(idle) <= keep:
             return
-        running = [each for each in idle if each.agent.describe().state == "running"]
-        running.sort(key=lambda each: each.queue.last_used, reverse=True)
-        for conversation in running[keep:]:
+        with_live_agent = [each for each in idle if each.agent.describe().state == "running"]
+        with_live_agent.sort(key=lambda each: each.queue.last_used, reverse=True)
+        for conversation in with_live_agent[keep:]:
             conversation.queue.submit(Job(Turn()), conversation.agent.close)
 
 

@@ -69,7 +69,7 @@ class TurnButtons:
                 self._presence.add_offer((notebook, next_turn.origin.cell), label, move)
 
     def offer(self, conversation: Conversation, turn: Turn, place: Place) -> None:
-        """Show the buttons that suit a turn that is ending. The turn's job calls this."""
+        """Replace a cell's buttons with those that suit its ending turn, whose job calls this."""
         past = conversation.latest
         if not past or past.turn is not turn:  # It failed before it could be remembered.
             return
@@ -93,7 +93,8 @@ class TurnButtons:
             actions[UNDO] = partial(self._move, conversation, Side.BEFORE)
         if is_live and turn.tool_calls and self._presence.stale(notebook):
             self._presence.withdraw(RUN_STALE, notebook)  # From under earlier turns.
-            actions[RUN_STALE] = partial(self._run_stale, place, dict(actions))
+            other_buttons = dict(actions)
+            actions[RUN_STALE] = partial(self._run_stale, place, other_buttons)
         self._presence.offer(place, actions)
 
     def withdraw(self, place: Place) -> None:
@@ -103,7 +104,7 @@ class TurnButtons:
     def ask_marked_again(self, conversation: Conversation, notebook: str, page: Page | None) -> int:
         """Have each marked cell ask the model on its next run, and return how many there are.
 
-        With a `page`, start Run All, since only that gives each cell the variables of its place.
+        With a `page`, start Run All, so that each cell sees the variables as those above left them.
         """
         cells = {each.cell for each in conversation.marked if each.cell}
         for cell in cells:

@@ -25,13 +25,13 @@ class PathNames:
     def __init__(self, folder: Path, changes: Sequence[PathChange]) -> None:
         self._folder = folder
         parents = {each.path.parent for each in changes}
-        # A folder goes without saying where something in it is named.
+        # A folder with a changed path in it is left out, since naming that path implies it.
         self.leaves = [each for each in changes if each.path not in parents]
-        came_or_went = {each.path: each for each in changes if _came_or_went(each)}
+        folders = {each.path: each for each in changes if _is_a_made_or_deleted_folder(each)}
         self._groups: dict[PathChange, list[PathChange]] = {}  # The leaves, by their top.
         for leaf in self.leaves:
             outermost_first = reversed(leaf.path.parents)
-            tops = (came_or_went[above] for above in outermost_first if above in came_or_went)
+            tops = (folders[above] for above in outermost_first if above in folders)
             self._groups.setdefault(next(tops, leaf), []).append(leaf)
 
     def label(self, path: Path) -> str:
@@ -54,7 +54,7 @@ class PathNames:
     def summarise(self, moves: Mapping[PathChange, Move]) -> Iterator[Move]:
         """Yield the moves to report for an undo or a redo, with a folder in place of its files.
 
-        A folder that is not a leaf is reported by itself only if it did not move.
+        A folder that is not a leaf is reported by itself only if it was not undone or redone.
         """
         for top, leaves in self._groups.items():
             yield from self._summarise_group(top, leaves, moves)
@@ -68,7 +68,8 @@ class PathNames:
     ) -> Iterator[Move]:
         """Yield a group's moves, with one move for the folder in place of several that fared alike.
 
-        That one stands for all the leaves if all had one result, and else for those that moved.
+        That one stands for all the leaves if all had one result, and else for those that were
+        undone or redone, whose fate is MOVED.
         """
         attempted = [leaf for leaf in leaves if leaf in moves]
         results = {(moves[leaf].fate, moves[leaf].why) for leaf in attempted}
@@ -106,8 +107,7 @@ def _is_a_folder(change: PathChange) -> bool:
     return all(each.is_folder for each in (change.before, change.after) if each)
 
 
-def _came_or_went(change: PathChange) -> bool:
-    """Whether the change is a folder that was made or deleted."""
+def _is_a_made_or_deleted_folder(change: PathChange) -> bool:
     return _is_a_folder(change) and not (change.before and change.after)
 
 

@@ -18,13 +18,13 @@ class Deed:
 
 def folded(deeds: Iterable[Deed]) -> list[str]:
     """Return the deeds as phrases, joining those of one verb, as in "made `i`, `p` and `r`"."""
-    groups: dict[Deed, list[str]] = {}  # The things, by a deed that stands for their phrase.
+    groups: dict[Deed, list[str]] = {}  # The `what`s of each phrase, by a deed that words it.
     for deed in dict.fromkeys(deeds):
-        kind = deed if deed.detail else Deed(deed.verb, what="", manner=deed.manner)
-        groups.setdefault(kind, []).append(deed.what)
+        phrase = deed if deed.detail else Deed(deed.verb, what="", manner=deed.manner)
+        groups.setdefault(phrase, []).append(deed.what)
     return [
-        f"{kind.verb} {_listed(things)}{kind.manner}{kind.detail}"
-        for kind, things in groups.items()
+        f"{phrase.verb} {_listed(things)}{phrase.manner}{phrase.detail}"
+        for phrase, things in groups.items()
     ]
 
 

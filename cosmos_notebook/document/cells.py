@@ -96,8 +96,9 @@ class Snapshot:
         return short if self._handle_counts[short] == 1 else cell.id
 
     def find(self, handle: str) -> Cell | None:
-        """Find a cell by its id, its handle, `#position` or `In[n]`, or by its whole label.
+        """Find a cell by its id, its handle, `#position` or `In[n]`.
 
+        The model may give a whole label, such as "c1a2b3 #4 In[7]", whose first word then decides.
         It returns None unless exactly one cell matches.
         """
 

@@ -63,12 +63,12 @@ class CellEditor:
         turn with no cell, the selected cell or the notebook's last stands in for the prompt.
         """
         snapshot = self.reader.snapshot
-        start = snapshot.here or snapshot.selected or snapshot.cells[-1]
+        prompt = snapshot.here or snapshot.selected or snapshot.cells[-1]
         for added in reversed(self.added):
             cell = snapshot.with_id(added.id)
-            if cell and snapshot.position(cell) > snapshot.position(start):
+            if cell and snapshot.position(cell) > snapshot.position(prompt):
                 return cell
-        return start
+        return prompt
 
     def name(self, cell: Cell) -> str:
         """Return "cell N", by the position under which the model and the user know the cell."""
@@ -127,7 +127,7 @@ class CellEditor:
             return False
         prompt_cell_id = origin.get("cell")
         if is_in_panel(self.origin["cell"]) or is_in_panel(str(prompt_cell_id)):
-            return False
+            return False  # Only a prompt in a cell reuses what its earlier runs added.
         if prompt_cell_id == self.origin["cell"]:
             return True
         # A cell's id can change. If no cell has that id now, the prompt's text decides.
@@ -136,7 +136,8 @@ class CellEditor:
 
     def ask(self, op: str, **fields: Any) -> Any:
         """Have the page do an operation, or else raise a Refusal that tells the model why not."""
-        self.reader.keep_labels()  # So #5 means the same cell through the model's message.
+        # The model's later calls in this message still name cells by their old positions.
+        self.reader.keep_labels()
         try:
             return self.reader.document.ask(op, **fields)
         except PageError as error:
@@ -166,7 +167,7 @@ class CellEditor:
         cell.count = None
         cell.execution = 0
         cell.failed = False
-        cell.edited = False
+        cell.edited = False  # True is only for a cell that has run, with another source.
 
     def _remove(self, cell: Cell, effects: TurnEffects) -> None:
         """Take a cell out of the page and the snapshot. If its run is queued, that runs nothing."""
@@ -200,7 +201,7 @@ class CellEditor:
         An added cell `exists_on` the side AFTER the turn, and a deleted one on the side BEFORE.
         """
         snapshot = self.reader.snapshot
-        index = snapshot.position(cell) - 1
+        index = snapshot.position(cell) - 1  # Positions count from 1.
         with_same_source = sum(same_source(other.source, cell.source) for other in snapshot.cells)
         change = CellPresence(
             self.reader.document,

@@ -25,6 +25,7 @@ class FrontEnd:
         self.pump = Pump(kernel, lambda: self.log.running) if kernel else None
         self.channel = Channel(kernel, self.pump, self.log)
         self.presence = Presence(self.channel, self.log)
+        # A cell that a turn rewrites while it is queued then runs its new source.
         shell.input_transformers_cleanup.insert(0, self.presence.swap_queued_source)
 
     def close(self) -> None:
@@ -38,10 +39,15 @@ class FrontEnd:
         return self.channel.page_of(self.log.stamp)
 
     def document(self, setting: str, folder: Path, *, attended: bool) -> Document:
-        """Return the running cell's notebook. `setting` is the user's `notebook` setting."""
+        """Return the running cell's notebook.
+
+        `setting` is the user's `notebook` setting, which may name its file. `folder` is where the
+        kernel started, and `attended` says whether somebody is there.
+        """
         log = self.log
-        # The file that the kernel knows of is that of its first notebook, whose key is empty.
-        file = None if log.notebook else self._file(setting, folder)
+        # A shared kernel knows only its first notebook's file. That notebook's key is empty.
+        is_first_notebook = not log.notebook
+        file = self._file(setting, folder) if is_first_notebook else None
         return Document(
             channel=self.channel,
             presence=self.presence,
@@ -65,7 +71,7 @@ class FrontEnd:
         return count
 
     def _file(self, setting: str, folder: Path) -> Path | None:
-        """Find the notebook's file: the one that the setting names, or else VS Code or Jupyter.
+        """Find the notebook's file: by the setting, or else by what VS Code or Jupyter calls it.
 
         Jupyter's path may start at its own root, so the bare name is tried in `folder` too.
         """

@@ -20,7 +20,8 @@ class QueueWatch:
     def begin(self, sent: object) -> bool:
         """Note that a cell begins, whose request has the date `sent`.
 
-        It returns whether the cell was sent just after the last one, before that had ended.
+        It returns whether the cell was queued: sent just after the previous cell, and sooner than
+        that cell took to run.
         """
         previous = self._sent
         self._sent = sent

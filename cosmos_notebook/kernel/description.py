@@ -122,7 +122,7 @@ def safely_describe(
     try:
         described = describer(value)
         if isinstance(described, Image):
-            return picture(described.data)
+            return picture(described.data)  # Checks it, and scales it down if need be.
         text = str(described)
     except KeyboardInterrupt:
         raise

@@ -29,7 +29,7 @@ from .columns import MAX_OBJECTS, table_content
 from .description import describe, type_name
 from .names import names_read
 
-_ATOMS = frozenset({str, bytes, int, float, bool, type(None), list, tuple, dict})
+_PICKLED_AS_USUAL = frozenset({str, bytes, int, float, bool, type(None), list, tuple, dict})
 _MAX_NESTING = 50
 _MAX_OPENED = 200
 
@@ -166,7 +166,7 @@ class _Hasher(pickle.Pickler):
         self._budget.objects_left -= 1
         if self._budget.objects_left < 0:
             raise OverflowError
-        if type(value) in _ATOMS:
+        if type(value) in _PICKLED_AS_USUAL:
             return None
         if id(value) in self._ancestors:
             return "recursive"
@@ -198,6 +198,7 @@ class _Hasher(pickle.Pickler):
         if isinstance(value, types.FunctionType | type):
             return self._definition_content(value)
         if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):
+            # A wrapper, such as that of `lru_cache`, is known by the function inside it.
             return ("wrapper", value.__wrapped__)
         if type(value).__module__.startswith(("matplotlib.figure", "matplotlib.axes")):
             return str(describe(value))  # That is the picture that it draws.
@@ -214,7 +215,8 @@ class _Hasher(pickle.Pickler):
     def _definition_content(self, value: Any) -> Any:
         """Return what to hash for a function or a class, which pickle would only name.
 
-        A module's is known by the module, its name and its closure, and the notebook's by its code.
+        One from an imported module is known by that module, its own name and its closure. One from
+        the notebook is known by its code.
         """
         module = sys.modules.get(value.__module__)
         if value.__module__ != "__main__" and module is not None:

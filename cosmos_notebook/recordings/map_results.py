@@ -24,12 +24,12 @@ class MapResult(BaseModel):
     """What a map returned, kept for freezing."""
 
     format: int = FORMAT
-    library: str  # The one whose Series it was, if any.
-    plain: bool  # The values are the same as JSON.
+    library: str  # "pandas" or "polars" if the map returned its Series, else "".
+    plain: bool  # Every value is text, a number, a bool or None, so JSON keeps it as it is.
     values: list[Any]
-    checksums: dict[str, int]  # They tell whether the rows are still those that were answered.
-    nested: list[str] = []  # The checksums that are of values in full, not of their `str`.
-    columns: list[str] | None = None  # Those that it added, if it returned the rows.
+    checksums: dict[str, int]  # By input column. They tell whether the rows have changed since.
+    nested: list[str] = []  # The columns whose checksum is of values in full, not of their `str`.
+    columns: list[str] | None = None  # Those that the map added, if it returned the rows.
 
 
 def result_file(store: RecordingStore, notebook: str, source: str, number: int) -> Path:
@@ -77,7 +77,7 @@ def read_result(path: Path) -> MapResult | None:
 
 
 def holds_a_secret(data: Any, mask: Callable[[str], str]) -> bool:
-    """Tell whether JSON data has a secret that `mask` knows, or that its key gives away."""
+    """Tell whether JSON data has a secret: by its look, by its dict key, or known to `mask`."""
     return mask_values(data) != data or _would_be_masked(data, mask)
 
 

@@ -23,7 +23,8 @@ MASKED_CODE = "a secret in its code was masked when it was recorded"
 
 @dataclass(frozen=True)
 class Circumstances:
-    mode: str  # The replay mode, such as "auto", "strict" or "only".
+    # The replay mode: "auto", "strict" (warnings will not do) or "only" (no model may be asked).
+    mode: str
     binds: bool  # Its answer flows into code.
     differences: Sequence[Difference] = ()
     attended: bool = False  # Somebody is there to read a warning.
@@ -60,13 +61,14 @@ def rule(recording: Recording, now: Circumstances) -> AskAgain | Keep:
 
     # The turn may be kept with a warning, in place of being asked again.
     may_warn = not now.binds and now.mode != "strict"
-    warning_is_read = may_warn and now.mode == "auto" and now.attended and not now.by_hand_again
+    # A warning must also be read, and a user who runs the cell again by hand wants a new answer.
+    warning_is_enough = may_warn and now.mode == "auto" and now.attended and not now.by_hand_again
     decisive = [each for each in counted if each.decisive]
 
-    if decisive and not warning_is_read:
+    if decisive and not warning_is_enough:
         return AskAgain(_in_words(decisive))
     # `unrepeatable` says what the turn did that a replay does not, as in "changed files".
-    may_skip_deeds = now.mode == "only" or (warning_is_read and now.deeds_stand)
+    may_skip_deeds = now.mode == "only" or (warning_is_enough and now.deeds_stand)
     if recording.unrepeatable and not may_skip_deeds:
         return AskAgain(f"last time it {recording.unrepeatable}")
     if counted and not may_warn:
@@ -110,9 +112,12 @@ def changed_result(
         what = "the list of variables changed"
         return Difference(what, decisive=False, detail=detail, derived=True)
     has_failed = now.status == "failed" and then.status == "done"
+    # In the mode "only", which is for CI, a changed result must fail the run, unless the call
+    # merely inspected a variable.
+    must_be_the_same = mode == "only" and not isinstance(now.action, Inspects)
     return Difference(
         f"a replayed {now.name} call {'failed' if has_failed else 'gave a different result'}",
-        decisive=has_failed or (mode == "only" and not isinstance(now.action, Inspects)),
+        decisive=has_failed or must_be_the_same,
         detail=detail,
         now=noise_free_part(result),
         derived=not has_failed,  # It may only follow from a changed cell above.

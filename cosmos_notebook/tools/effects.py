@@ -129,7 +129,7 @@ class TurnEffects:
         self._just_written_whole.clear()
 
     def conclude(self) -> None:
-        """Settle what the turn changed. Any file that no check wrote makes it unrepeatable."""
+        """Settle the turn's changes. Files written, except by a check, make it unrepeatable."""
         self.changes.conclude()
         written = {self.folder / name for name in self.changes.written}
         if written - self._written_by_checks:

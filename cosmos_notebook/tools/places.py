@@ -72,7 +72,7 @@ class Rewrite:
         if key not in self._matches_by_key:
             self._matches_by_key[key] = self._match(key)
         secret = self._matches_by_key[key].get(number)
-        if secret is None or secret == MASK:  # The text may have had stars of its own.
+        if secret is None or secret == MASK:  # MASK means that the old text had literal stars.
             return secret
         # Under a heading that only other secrets had, the mask may be meant for one of those.
         gained_headings = self._new.headings(number) - self._old_headings_by_secret[secret]
@@ -97,7 +97,7 @@ class Rewrite:
         old_masks = self._old.with_key.get(key, [])
         new_masks = self._new.with_key[key]
         secrets = [self._secrets[number] for number in old_masks]
-        if len(set(secrets)) == 1:
+        if len(set(secrets)) == 1:  # The key had one secret, so its masks cannot be mixed up.
             has_more_masks = len(new_masks) > len(old_masks)
             if has_more_masks and not self._may_be_copied(secrets[0]):
                 return {}
@@ -149,9 +149,10 @@ def _secret_for_block(new_block: set[_WordPair], old_blocks: list[_OldBlock]) ->
 def _comes_from(
     new_block: set[_WordPair], origin: list[_WordPair], *, and_not: list[_WordPair]
 ) -> bool:
-    """Tell whether a new block is a rewrite of the old block `origin`, and not of another one.
+    """Tell whether a new block is a rewrite of the old block `origin`, and not of `and_not`.
 
-    It must keep the first pair that only `origin` had, and have none that only the other had.
+    It must keep the first pair that `origin` has and `and_not` lacks, so there must be one. It must
+    have no pair that `and_not` has and `origin` lacks.
     """
     other_pairs = set(and_not)
     first_only_in_origin = next((pair for pair in origin if pair not in other_pairs), None)

@@ -25,7 +25,7 @@ class Consents:
 
     def __init__(self) -> None:
         self.rights: frozenset[str] = frozenset()
-        self.caveats: frozenset[str] = frozenset()  # What agents may do unasked.
+        self.caveats: frozenset[str] = frozenset()  # Accepted warnings that an agent acts unasked.
 
     def grant(self, rights: Iterable[str]) -> None:
         self.rights = self.rights.union(rights)

@@ -5,6 +5,7 @@
 addresses. A "decisive" difference has the turn asked again when nobody is there to choose. A view
 of the notebook is "whole" if it has Markdown and the cells that have not run. A snapshot's `here`
 is the prompt's own cell. A seen cell was `read` if the model asked for it, and else it was sent.
+A difference's `now` is a digest of what is there instead, or "" if no answer could rest on that.
 """
 
 import re
@@ -52,23 +53,24 @@ def steady_outputs(cell: Cell, blank: Blank, words: Words = text_of) -> SteadyOu
     """Return a cell's outputs as steady text, with stderr apart and without its warnings."""
     printed = list[str]()
     errors = list[str]()
-    shown = list[str]()
+    not_streams = list[str]()
     for output in visible_outputs(cell):
         if output.get("output_type") != "stream":
-            shown.append(_steady_form(output, cell, blank, words))
+            not_streams.append(_steady_form(output, cell, blank, words))
         elif output.get("name") == "stderr":
             errors.append(words(output))
         else:
             printed.append(words(output))
     stdout = _steady_ends("\n".join(printed), cell, blank)
     stderr = _steady_ends(_WARNING.sub("", "\n".join(errors)), cell, blank)
-    return SteadyOutputs((stdout, shown), stderr)
+    return SteadyOutputs(shown=(stdout, not_streams), errors=stderr)
 
 
 def _steady_form(output: Output, cell: Cell, blank: Blank, words: Words) -> str:
     """Return an error or a display as steady text. A picture becomes its checksum."""
     if output.get("output_type") == "error":
-        return blank(f"{output.get('ename')} {output.get('evalue')}", "")
+        no_source = ""  # `blank` also takes the code that printed the text.
+        return blank(f"{output.get('ename')} {output.get('evalue')}", no_source)
     picture = picture_in(output)
     if picture is None:
         return _steady_ends(words(output), cell, blank)
@@ -77,10 +79,10 @@ def _steady_form(output: Output, cell: Cell, blank: Blank, words: Words) -> str:
 
 
 def has_changed(seen: SeenCell | None, cell: Cell) -> bool:
-    """Whether a cell was never seen, or differs from `seen` in its source or its shown output."""
+    """Whether a cell was never seen, or differs from `seen` in its source or its outputs."""
     if seen is None or seen.source != cell.digest:
         return True
-    if seen.output is None:
+    if seen.output is None:  # The record has no outputs to compare.
         return False
     output_now = output_digest(cell) or "/"  # With no output, both digests are empty.
     return set(likeness_of_outputs(seen.output, output_now)) != {Likeness.SAME}
@@ -110,7 +112,8 @@ def match(then: Seen, snapshot: Snapshot) -> list[Cell | None]:
     """Return the present cell for each of `then.cells`, or None where it is gone.
 
     The best match has the same id and source. Next is the same source, and last the same id,
-    because VS Code's ids go with a position and not with a cell.
+    because VS Code's ids go with a position and not with a cell. The prompt's own cell is never a
+    match.
     """
     by_id = [snapshot.with_id(seen.id) for seen in then.cells]
     unchanged = [
@@ -173,6 +176,7 @@ def differences(
     pairs = list(zip(then.cells, matches, strict=True))
     yield from _changed_or_gone(pairs, snapshot, mask)
 
+    # Only the cells that were sent with the prompt have an order to keep.
     order_then = [cell for seen, cell in pairs if cell in expected and not seen.read]
     order_now = [cell for cell in expected if cell in order_then]
     if order_then != order_now:
@@ -235,7 +239,7 @@ def _new_cell_elsewhere(cell: Cell, mask: Mask) -> Difference:
 
 
 def _changes_in(seen: SeenCell, cell: Cell, mask: Mask, *, is_above: bool) -> Iterator[Difference]:
-    """Yield at most one difference: a cell's source changed, it has not run, or its output did.
+    """Yield at most one difference: a changed source, a cell not run, or a changed output.
 
     Outputs count only above the prompt, since Run All has not yet reached the other cells.
     """

@@ -70,7 +70,8 @@ class ValueSnapshot(Generic[K]):
             for value in [*deferred_likely, *sorted(deferred_others, key=_bulk_of)]:
                 self._walk([value], deferring=False)
         has_large_others = any(_bulk_of(value) > _LARGE_BYTES for value in deferred_others)
-        # Whether time or room may be why something was not recorded, or not copied.
+        # Whether a value might have fared better as a `likely` one: time ran out, or a large object
+        # had only the room that the likely ones left.
         self.ran_out = has_large_others or self._is_late()
 
     @property
@@ -167,7 +168,8 @@ class ValueSnapshot(Generic[K]):
             self._looks[type(value)] = look_for(value)
         allowance = self._allowance
         if id(value) in self._safe_from_writes and _bulk_of(value) > _LARGE_BYTES:
-            # It needs no copy. A checksum still sees the rare write that gets round pandas.
+            # It needs no copy. Given no room, its content keeps a checksum, which still sees the
+            # rare write that gets round pandas.
             allowance = Allowance(allowance.deadline, room=0)
         return self._looks[type(value)](value, allowance)
 

@@ -94,6 +94,7 @@ class VariableWatch:
         """Group the changed objects, so that variables which share one are in the same mutation.
 
         `changed` maps each object's earlier content to the variables that the object is a part of.
+        A mutation has those variables as its `values`, and the earlier contents as `other_side`.
         """
         mutation_by_name: dict[str, Mutation] = {}
         for content, names in changed.items():

@@ -100,7 +100,7 @@ def _remark_on(report: CostReport, call: Invocation) -> str:
             f"{_total_of(maps)}: `%auggie cost --all` shows them."
         )
     if isinstance(call.conversation.agent, KeepsSessions):
-        return ""
+        return ""  # Its session files have every request, from any kernel.
     remark = "This agent's turns count as one request each, and only those of this kernel."
     if all(row["cost"] is None for row in report.rows):
         remark += " It does not say what they cost."
@@ -148,7 +148,7 @@ def _start_afresh(call: Invocation, conversation: Conversation) -> None:
 
 
 def _to_delete(call: Invocation) -> set[Path]:
-    """Return the files that `delete` means: all, the named ones, or this conversation's."""
+    """Return the files to delete: all, with the ledgers; those named; or this conversation's."""
     if call.flags.all:
         paths = {each.path for each in _all_saved(call)} | set(_folders_ledgers(call))
     elif call.text:
@@ -214,7 +214,8 @@ def _switch_to(call: Invocation, saved: SavedConversation, *, copy: bool) -> boo
             call.conversation.continue_from(transcript)
         return transcript is not None
 
-    call.app.end_talk(call.conversation)  # In the side panel's history too.
+    # The side panel's history must not bring back the conversation that this replaces.
+    call.app.end_talk(call.conversation)
     try:
         return call.perform(switch)
     except OSError as error:
