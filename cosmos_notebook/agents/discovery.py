@@ -1,7 +1,8 @@
 """Asks a model server what it has: its chat models, their real context, tools and vision.
 
 A window is the size of a model's context, in tokens. `listed` is the server's `/models` list, by
-model id. `wanted` is the id of the model to use, and is empty if any will do.
+model id. `wanted` is the id of the model to use, and is empty if any will do. A server's
+`more_context` tells the user how to get a larger window.
 """
 
 import json
@@ -29,9 +30,10 @@ _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|\b(?:bge|e5|gte|minilm|tts)\b"
 
 
 def discover(url: str, key: str = "", wanted: str = "", *, in_use: str = "") -> Server:
-    """Ask the server at `url` for its chat models, and return it with the one to use first.
+    """Ask the server at `url` for its chat models, and return a Server that lists them.
 
-    That is `wanted`, or else the model whose full name is `in_use`, if the server still has it.
+    The model to use comes first. That is `wanted`, or else the one whose full name is `in_use`, if
+    the server still has it.
     """
     server_name = re.sub(r"\W+", "-", urlsplit(url).netloc).strip("-")
     server = Server(server_name, url, models=(), key=key)
@@ -75,7 +77,8 @@ def _require_chat_model(server: Server, listed: dict[str, Any], wanted: str) -> 
 def refreshed(server: Server, in_use: str) -> Server:
     """Return the server with the models that it has now, or unchanged if it gives no list.
 
-    The model whose full name is `in_use` stays first.
+    The model whose full name is `in_use` stays first. The flags that the user gave to
+    `%auggie connect` still apply.
     """
     try:
         if _listed_by(server).keys() == server.listed:

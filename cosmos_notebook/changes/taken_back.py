@@ -23,6 +23,7 @@ class TakenBack(Change):
         for change in changes:
             change.leave(kept)
         moves = self.move(Side.AFTER, self._unused_trash)  # This undoes the earlier changes.
+        # A move's `what` is its variable's name in backticks.
         not_moved = {move.what for move in moves if move.fate != Fate.MOVED}
         # The variables that were taken back. One may have several moves, which must all succeed.
         self.names = {move.what.strip("`") for move in moves if move.what not in not_moved}

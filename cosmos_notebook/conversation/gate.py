@@ -45,7 +45,7 @@ class _Judged:
     verdict: DialogReply
 
     def holds_for(self, call: ToolCall, preview: Preview) -> bool:
-        """A no holds whatever the call has come to mean. A yes covers only what was shown."""
+        """Whether the answer still applies. A yes lapses if the preview changes. A no does not."""
         is_a_yes = isinstance(self.verdict, Verdict) and self.verdict.allowed
         return self.shown.call.name == call.name and (preview == self.shown.preview or not is_a_yes)
 
@@ -66,7 +66,7 @@ class Gate:
             self._attempt.effects.calls_ended()  # Those of the previous message.
             self._attempt.workspace.begin_message()
         self._rest_of_message = {each.id for each in later}
-        self._judge(call, later, reply)
+        self._decide_or_fail(call, later, reply)
 
     def expect(self, call: ToolCall) -> None:
         """Copy, for undo, the files that a call names, when the agent may run it without asking.
@@ -90,7 +90,9 @@ class Gate:
         else:
             self._note_effects(call)
 
-    def _judge(self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent) -> None:
+    def _decide_or_fail(
+        self, call: ToolCall, later: Sequence[ToolCall], reply: ReplyToAgent
+    ) -> None:
         """Decide on a call. One that cannot be made fails, and the model is told why."""
         try:
             self._decide(call, later, reply)
@@ -102,7 +104,7 @@ class Gate:
         """Follow the user's answer if one covers the call, and otherwise the policy."""
         attempt = self._attempt
         judged = self._judged.pop(call.id, None)
-        preview = attempt.preview(call)
+        preview = attempt.preview(call)  # None if the call needs no approval.
         decision = attempt.decide(preview)
         if preview and judged and judged.holds_for(call, preview):
             self._obey(call, judged.verdict, reply)
@@ -136,7 +138,7 @@ class Gate:
     def _ask(
         self, first: _Shown, later: Sequence[ToolCall], reply: ReplyToAgent, *, again: bool
     ) -> None:
-        """Open one dialog for this call and the later ones, and judge the call once it is answered.
+        """Open one dialog for this call and the later ones, and decide again once it is answered.
 
         With `again`, the call has changed since the user's yes, and it is shown alone.
         """
@@ -146,10 +148,10 @@ class Gate:
 
         def on_answer(verdict: DialogReply) -> None:
             if isinstance(verdict, Verdict):
-                attempt.grant(verdict, previews)
+                attempt.grant(verdict, previews)  # Only for a yes that covers future calls too.
             for at, each in enumerate(batch):
                 self._judged[each.call.id] = _Judged(each, _verdict_on(at, verdict))
-            self._judge(first.call, later, reply)  # Its target may have changed meanwhile.
+            self._decide_or_fail(first.call, later, reply)  # Its target may have changed meanwhile.
 
         dialog = approval_dialog(previews, _CHANGED if again else "")
         first.call.status = "waiting"
@@ -157,7 +159,10 @@ class Gate:
         attempt.job.open(dialog)
 
     def _with_note(self, shown: _Shown) -> Preview:
-        """Add the warning that a replay runs the call too, for our tools that have no preview."""
+        """Return the call's preview, with a warning added if a replay will run the call too.
+
+        A replay runs our tools, except those with a preview of their own, such as the cell tools.
+        """
         tool = self._attempt.tools.get(shown.call.name)
         if not tool or tool.preview:
             return shown.preview
@@ -174,7 +179,7 @@ class Gate:
         else:
             self._attempt.effects.cannot_repeat("had a call denied")
             reason = f" Their reason: {verdict.reason}" if verdict.reason else ""
-            if verdict.left_out:
+            if verdict.left_out:  # The user said yes to the dialog, but unticked this call.
                 _deny(call, reply, decision="left out", reason=_LEFT_OUT + reason)
             else:
                 decision = one_line(verdict.reason) or None
@@ -204,7 +209,7 @@ class Gate:
             case _:
                 effects.used_unknown_tool(call.name)
                 effects.may_write(_text_arguments(call))
-        note = self._attempt.workspace.before_agents_call(writes=None)
+        note = self._attempt.workspace.before_agents_call(writes=None)  # For the model.
         return Permission(allowed=True, words=note)
 
     def _note_read(self, action: Reads) -> Permission:

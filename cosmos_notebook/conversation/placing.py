@@ -20,7 +20,8 @@ def place(
 ) -> Placed:
     """Forget the turns whose cells are gone, and put the rest in the order of the page.
 
-    If the asking cell has asked before, its turns and the later ones are set aside too.
+    If the asking cell has asked before, its turns are set aside too, unless the question is to
+    `append` to them. So are the later turns, unless the rerun is `in_place`.
     """
     origin = question.origin
     footnotes = []
@@ -31,6 +32,7 @@ def place(
         footnotes.append(f"Forgot {count(len(departed), 'turn')} that left the notebook.")
 
     positions = workspace.positions()
+    # The history also notes which turns are below `here`. With None, it counts none as below.
     history.arrange(positions, here=None if question.append else positions.get(origin.cell))
 
     set_aside = []
@@ -42,6 +44,6 @@ def place(
             footnotes.append(f"Set aside {count(of_later_cells, 'later turn')}.")
 
     # What the forgotten turns did to variables and files stays, so the user is told of it.
-    restored = question.rerun.taken_back.names
-    footnotes += rewound.note_set_aside([*departed, *set_aside], taken_back=restored)
+    already_undone = question.rerun.taken_back.names  # Variables that the rerun has reset.
+    footnotes += rewound.note_set_aside([*departed, *set_aside], taken_back=already_undone)
     return Placed(departed, footnotes)

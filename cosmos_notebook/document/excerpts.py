@@ -1,6 +1,7 @@
 """Cells as a model reads them.
 
-`with_files_named` puts a short name in place of each file that is embedded in a source.
+`with_files_named` puts a short name in place of each file that is embedded in a source. A
+snapshot's `here` is the cell of the prompt being answered, or None if no such cell is known.
 """
 
 import re
@@ -164,7 +165,8 @@ def cell_text(snapshot: Snapshot, cell: Cell, limit: int, mask: Mask) -> str:
 def visible_outputs(cell: Cell) -> list[Output]:
     """Return the outputs that a model is shown.
 
-    Our answers to what a code cell asks are left out, since the conversation already has them.
+    Where ordinary code called `auggie`, our answer is left out, since the conversation has it
+    already. A `%%auggie` cell keeps all its outputs.
     """
     outputs = cell.outputs or []
     if cell.is_prompt:

@@ -23,7 +23,10 @@ class NotebookFile:
         self._identity = _identity_of(path)
 
     def is_at(self, path: Path) -> bool:
-        """Whether `path` is this file: by its inode, old or present, or else by its real path."""
+        """Whether `path` is the file that we first saw, or one that has since taken its place.
+
+        Files are compared by inode. If nothing is at `path`, the real paths are compared.
+        """
         identity = _identity_of(path)
         if identity is None:
             return os.path.realpath(path) == os.path.realpath(self._path)
@@ -124,7 +127,7 @@ def notebook_of(cells: list[Cell], file: Path | None) -> Any:
         saved = _take_saved_twin(cell, unused)
         make_node = makers.get(cell.kind, v4.new_raw_cell)
         node = saved.node if saved else make_node(cell.source)
-        node["id"] = cell.lasting_id
+        node["id"] = cell.lasting_id  # None where we made the id up.
         if cell.kind == "code":
             if saved is None or saved.cell.count != cell.count:
                 keeps_outputs = False

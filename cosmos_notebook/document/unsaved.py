@@ -1,4 +1,4 @@
-"""The changes that we have made in a page, for one that opens the notebook as it was saved.
+"""Our unsaved changes to a notebook, kept to send again to a page that opens the saved file.
 
 A placing is a "place" request, which puts outputs and an execution `count` under a cell. In an
 edit or a removal, `expected` is the source that the cell had before.
@@ -63,7 +63,7 @@ def _net_requests(operations: list[_Operation]) -> Iterator[dict[str, Any]]:
         if source is None:  # A removed cell has no outputs.
             return
     placings = [operation.fields for operation in operations if operation.op == "place"]
-    if not _cancel_out(placings):
+    if not _cancel_out(placings):  # An empty list cancels out too.
         # With `over`, the page would refuse unless the saved cell had that very count.
         last = {name: value for name, value in placings[-1].items() if name != "over"}
         yield {"op": "place", **last}

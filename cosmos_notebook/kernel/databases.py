@@ -49,7 +49,7 @@ def _alchemy_columns(connectable: Any) -> list[Any]:
     """
     is_engine = is_a(connectable, "sqlalchemy", "Engine")
     pool = connectable.engine.pool
-    if is_engine and connectable.dialect.driver == "pysqlite":
+    if is_engine and connectable.dialect.driver == "pysqlite":  # Its connections are sqlite3's.
         # A StaticPool's users share one connection, and handing that back would roll it back.
         if is_a(pool, "sqlalchemy.pool", "StaticPool"):
             return _sqlite_columns(pool.connection.dbapi_connection)

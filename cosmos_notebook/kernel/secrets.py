@@ -57,7 +57,7 @@ def secrets_held_by(variables: Iterable[_Entry]) -> list[str]:
 
 
 def _entries_of(value: Any) -> list[_Entry]:
-    """Return the first entries directly inside a value: its items, cells or attributes.
+    """Return the first entries directly inside a value: its items, column values or attributes.
 
     Of a table, only the columns whose names are those of secrets are read.
     """
@@ -81,7 +81,7 @@ def _names_a_secret(name: object) -> bool:
 
 
 def _shown_cells(name: str, column: Any) -> list[_Entry]:
-    """Return the cells that printing the column could show, each under the column's name."""
+    """Return the first and last values of a column, which printing may show, under its name."""
     return [(name, cell) for cell in [*column.head(_SHOWN_ROWS), *column.tail(_SHOWN_ROWS)]]
 
 

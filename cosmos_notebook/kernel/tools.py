@@ -83,7 +83,7 @@ class Kernel:
         """
         watch = self._watch
         if watch and watch.changes is changes:
-            watch.note_named(likely)
+            watch.note_named(likely)  # Its report prefers these names to others for an object.
             if not watch.has_passed_over(likely):
                 return
         self.end_watch()
@@ -180,6 +180,7 @@ class KernelTools:
             return _failure_to_compile(error)
 
         def run_parts() -> Any:
+            """Run the statements and then the final expression, if any, and return its value."""
             values = [run_code(part, namespace) for part in parts]
             return values[-1]
 
@@ -258,6 +259,7 @@ class KernelTools:
         self.depend_on(name, effects)
         if name not in self._variables:
             hint = suggest(name, [n for n in self._variables.namespace if n in self._variables])
+            # A replay compares none of this text, since the hint depends on other variables.
             return Outcome(f"There is no variable {name}.{hint}", failed=True, steady="")
         value = follow(self._variables.namespace[name], steps)
         described = safely_describe(value, path, describer=with_summary)
@@ -297,7 +299,7 @@ class KernelTools:
         kernel = self._kernel
         thread = threading.get_ident()
         folder = working_folder()
-        reload_edited_modules(kernel.shell)
+        reload_edited_modules(kernel.shell)  # Only if %autoreload is on.
         kernel.modules.note()  # So that an edit to a loaded module can be seen later.
         kernel.watch(likely, effects.changes)
         try:
@@ -307,7 +309,8 @@ class KernelTools:
         finally:
             kernel.running.discard(thread)
             note_imports_for_reloading(kernel.shell)
-            if working_folder() not in (folder, ""):  # The code has changed directory.
+            # The code may have changed directory. "" means that the present one is deleted.
+            if working_folder() not in (folder, ""):
                 effects.moved_to(Path.cwd())
 
 

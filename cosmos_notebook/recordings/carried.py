@@ -47,6 +47,7 @@ def _slim(block: Block) -> Block:
         return replace(block, text="")
     if not isinstance(block, ToolCall):
         return block
+    # A call has a `cell` or a `diff` if it changed a cell or a file.
     is_the_turns_own_work = isinstance(block.action, RunsPython) or block.cell or block.diff
     output = cut_middle(block.output, _MAX_RESULT) if is_the_turns_own_work else ""
     return replace(block, output=output, images=[], html=[], displays=[])

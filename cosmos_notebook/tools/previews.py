@@ -61,6 +61,7 @@ def with_secrets_restored(change: FileChange, path: Path, mask: Masker) -> FileC
     """
     source = _content_of(path, _MAX_RESTORED_BYTES) or ""
     change_has_a_mask = MASK in repr(change)
+    # A change with no mask has no secret to put back, so the file need not be searched for any.
     masked = mask(source) if change_has_a_mask else source
     if isinstance(change, Writes):
         return replace(change, content=restored(change.content, source, masked))

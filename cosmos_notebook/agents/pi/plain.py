@@ -28,6 +28,7 @@ class PlainRequests:
         self._agent: AgentProcess | None = None
 
     def start(self) -> ModelInfo:
+        """Start pi unless it is running, and return the model that requests will go to."""
         agent = self._running_agent()
         if not agent.model:
             raise agent.model_problem
@@ -56,6 +57,7 @@ class PlainRequests:
         }
         thinking = self._profile.thinking
         if thinking not in ("", "off"):
+            # Some releases of pi ignore `max`, and `xhigh` is the next level down.
             fields["reasoning"] = "xhigh" if thinking == "max" else thinking
         sent = agent.ask_bridge(
             "answer", answerTokens=request.max_tokens, timeoutMs=request.seconds * 1000, **fields
@@ -84,7 +86,7 @@ def _reply_of(result: dict[str, Any], agent: AgentProcess, seconds: float) -> Pl
     """Read the bridge's result for a request that was given `seconds` to answer."""
     reason = result.get("stopReason")
     failure = None
-    if reason == "aborted":
+    if reason == "aborted":  # The bridge aborts a request whose time is up, or on `cancel`.
         silence = f"The provider gave no answer in {seconds:g} s, the silence_limit setting."
         failure = TurnFailed(silence, kind=FailureKind.SILENCE)
     elif reason == "error":

@@ -66,7 +66,7 @@ class AgentProcess(AgentClient):
         )
         super().__init__(self.process)
         self.connection = self._connection
-        self.runs = self._runs
+        self.runs = self._runs  # The queue of prompts for the agent to run.
         self._stop_handling_ui()  # The listener answers dialogs, in place of the base class.
         self.connection.subscribe(self._take_event)
         self.connection.ended.add_done_callback(self._fail_bridge_requests)
@@ -132,8 +132,8 @@ class AgentProcess(AgentClient):
     def choose_model(self, typed: str) -> Model:
         """Return the model that the user typed, or with none typed the best default.
 
-        That is pi's present model if its command line chose it or its provider is one that the user
-        meant. Otherwise it is pi's usual model among such providers.
+        The default is pi's present model if pi's command line chose it, if the user meant its
+        provider, or if pi lists no models. Otherwise it is pi's usual one of those the user meant.
         """
         if typed:
             models = {info_of(model): model for model in self.models}

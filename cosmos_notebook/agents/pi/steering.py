@@ -23,7 +23,7 @@ class Steering:
     def __init__(self, job: Job, fold: TurnFold) -> None:
         self._job = job
         self._fold = fold
-        self.was_used = False
+        self.was_used = False  # Whether any message has been sent in this turn.
         self._on_the_pipe: list[str] = []
 
     def begin(self, connection: Connection) -> None:

@@ -98,9 +98,9 @@ class NotebookWorkspace(ScriptWorkspace):
         self._budget = budget
         no_cells = Snapshot("kernel", "")  # Until `locate` takes the real snapshot.
         self._reader = CellReader(document, no_cells, self.mask, permitted=budget > 0)
-        # This goes in the metadata of each cell that the turn adds.
-        origin = {"cell": document.run.id, "prompt": digest(prompt)[:12], "turn": "0"}
-        self._editor = CellEditor(self._reader, origin)
+        # This goes in the metadata of each cell that the turn adds. `briefing` sets its "turn".
+        added_by = {"cell": document.run.id, "prompt": digest(prompt)[:12], "turn": "0"}
+        self._editor = CellEditor(self._reader, added_by)
         self._staleness = TurnStaleness(self._reader)
         self._runner = CellRunner(self._editor, self._staleness, self._kernel_tools.run)
         self._cell_tools = CellTools(
@@ -137,6 +137,7 @@ class NotebookWorkspace(ScriptWorkspace):
         """Write what the model is told of the notebook, leaving out what `past` has told it."""
         self._past = past
         self._reader.remembered = past.cells  # The prompts that the conversation already has.
+        # A cell may ask several times, and the cells that this turn adds say which time it was.
         self._editor.origin["turn"] = str(past.occurrence)
         told = Told(**past.told)
         if with_tools and told.outline is None:
@@ -186,7 +187,8 @@ class NotebookWorkspace(ScriptWorkspace):
         """End the turn: mark the cells that it made stale, and return warnings for the user."""
         self._footnotes = self._checker.footnotes(effects)
         warnings = super().conclude(effects)
-        # If the turn ran cells, it may be they that mutated the variables, and not its Python.
+        # Mark the cells that rest on variables which the turn's Python changed in place. A replay
+        # leaves nothing stale. If the turn ran cells, they may have made those changes instead.
         if self._python.is_live and not self._runner.has_run:
             self._staleness.variables_changed(effects.changes.mutated, effects)
         # The prompt's cell is no longer the running one if the turn went on in the background.
@@ -199,7 +201,7 @@ class NotebookWorkspace(ScriptWorkspace):
     def _count_the_prompt_again(self) -> None:
         """Use up one more execution count, for the prompt's cell. The panel needs none.
 
-        Jupyter gives that cell the latest count, which it would else share with a cell that it ran.
+        Jupyter gives the prompt's cell the latest count, which a cell that the turn ran has taken.
         """
         is_from_panel = self._document.selection is not None
         if not is_from_panel:
@@ -226,7 +228,7 @@ class NotebookWorkspace(ScriptWorkspace):
     def seen(self) -> Seen | None:
         """List, for the recording, the cells that the turn was sent, read or changed.
 
-        A cell that it changed counts as it left it. Returns None if context is off.
+        A changed cell is listed in its final state. Returns None if the model may see no cells.
         """
         if self._budget <= 0:
             return None
@@ -263,8 +265,8 @@ class NotebookWorkspace(ScriptWorkspace):
         pairs = [(seen, cell) for seen, cell in zip(then.cells, matches, strict=True) if cell]
         self._document.fetch_outputs(snapshot, [cell for seen, cell in pairs if seen.output])
 
-        expected = self._selection.expected
-        proposed = self._past.proposed
+        expected = self._selection.expected  # The cells that the recorded turn should have seen.
+        proposed = self._past.proposed  # Sources from earlier turns, whose cells are not new.
         changes = list(differences(then, matches, snapshot, expected, proposed, self.mask))
         shapes = self._shapes_of(set(then.shapes))
         changes += _changed_shapes(then.shapes, shapes)
@@ -279,8 +281,9 @@ class NotebookWorkspace(ScriptWorkspace):
     def _seen_again(self, pairs: list[tuple[SeenCell, Cell]], *, read_all: bool) -> list[SeenCell]:
         """List the cells that a recorded turn would see today.
 
-        Those are today's selection, the cells that it saw if it read them or they are still above,
-        and with `read_all` every other cell but prompts. Each pair is a cell, then and now.
+        Those are today's selection, the cells that it read, and the others that it saw which are
+        still above the prompt. If it read the whole notebook (`read_all`), all other cells but
+        prompts are listed too. Each pair is a cell, then and now.
         """
         snapshot = self._reader.snapshot
         above = set(snapshot.above)
@@ -292,7 +295,7 @@ class NotebookWorkspace(ScriptWorkspace):
                 shown = cell in self._selection.shown
                 read = False
             elif cell in seen_before:
-                shown = bool(seen_before[cell].output)
+                shown = bool(seen_before[cell].output)  # Only a shown cell has this recorded.
                 read = seen_before[cell].read
             elif read_all and not cell.is_prompt:
                 shown = False
@@ -341,7 +344,8 @@ class NotebookWorkspace(ScriptWorkspace):
         snapshot = self._reader.snapshot
         cells = snapshot.cells
         if not (snapshot.is_whole or self._document.attended):
-            # A batch runner does not say which notebook this is, so search the folder's.
+            # With nobody there, this is a runner such as nbconvert. It does not say which notebook
+            # this is, so search all those in the folder.
             cells = cells_that_carry_turns(self._document.folder)
         elif snapshot.here and not by_any_cell:
             cells = [snapshot.here]
@@ -398,7 +402,8 @@ class NotebookWorkspace(ScriptWorkspace):
             is_there = origin.cell not in runs.deleted
         if is_there:
             return origin
-        # A cell that is cut and pasted has a new id, and so has each cell of an old format.
+        # Look for the cell by its source. Its id changes when it is cut and pasted, or when a
+        # notebook whose format stores no ids is opened again.
         for cell in snapshot.cells:
             if cell.id not in last_asked and same_source(cell.source, origin.source):
                 return replace(origin, cell=cell.id)

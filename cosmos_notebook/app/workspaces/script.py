@@ -44,7 +44,7 @@ class ScriptWorkspace(Workspace):
 
     def variable(self, name: str, effects: TurnEffects) -> tuple[Any, str]:
         """Return a variable's value and fingerprint, and record that the turn depends on it."""
-        self._kernel_tools.depend_on(name, effects)
+        self._kernel_tools.depend_on(name, effects)  # A replay checks its absence too.
         variables = self._kernel.variables
         if name not in variables:
             raise KeyError(name)
@@ -64,7 +64,10 @@ class ScriptWorkspace(Workspace):
         return None
 
     def content_of(self, path: Path, offset: int) -> str | None:
-        """Return a notebook file as readable cells, or None to leave any other file as it is."""
+        """Return a notebook file as readable cells, or None to leave any other file as it is.
+
+        `offset` is the position of the first cell to give, from 1.
+        """
         if path.suffix.lower() == ".ipynb":
             return notebook_as_text(path, offset, self.mask)
         return None
@@ -83,6 +86,7 @@ class ScriptWorkspace(Workspace):
         namespace = self._kernel.variables.namespace
         binding = Binding(name, before=namespace.get(name, UNBOUND), after=value)
         namespace[name] = value
+        # Undo keeps the old value alive, which costs what it does not share with the new one.
         bytes_kept = weight_of(binding.before, successor=value) or 0
         changes.add_answer(VariableChanges(namespace, [binding], mutations=[], memory=bytes_kept))
 

@@ -71,6 +71,7 @@ class VariableChanges(ChangeOfVariables):
         self._as_last_left = self._snapshot_without_copies(_FIRST_SNAPSHOT_SECONDS)
 
     def leave(self, names: Set[str]) -> None:
+        """Never move the bindings of these names, which the user has set since."""
         for binding in self._bindings:
             if binding.name in names:
                 binding.side = None
@@ -80,8 +81,9 @@ class VariableChanges(ChangeOfVariables):
         # All are checked before any is moved, because two may share an object.
         self._leave_what_the_user_changed()
         due = [each for each in self._mutations if each.side != to]
+        movable = [each for each in due if each.side is not None]
         # All are copied before any is put, because two arrays may share their memory.
-        present = {mutation: _present_contents(mutation) for mutation in due if mutation.side}
+        present = {mutation: _present_contents(mutation) for mutation in movable}
         moves = []
         for mutation in due:
             moves += _move_mutation(mutation, to, present.get(mutation))
@@ -138,6 +140,7 @@ class FolderChange(Change):
         what = "the current directory"
         if self._side == to:
             return
+        # If the current directory has been deleted, the user has no place there to keep.
         user_has_moved_on = working_folder() not in (self._folders[self._side], "")
         if user_has_moved_on:
             yield Move(what, Fate.KEPT)

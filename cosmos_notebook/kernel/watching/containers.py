@@ -90,7 +90,10 @@ class Records:
 
 
 def items_of(value: Any, allowance: Allowance) -> Content:
-    """Record a list, a deque or a set. Many plain dicts in it are watched as one `Records`."""
+    """Record a list, a deque or a set.
+
+    If its inner objects are many, and all plain dicts, they are watched as one `Records`.
+    """
     content = Items(value, allowance)
     if len(content.inner) >= _MANY_RECORDS and set(map(type, content.inner)) == {dict}:
         content.inner = [Records(list(content.inner))]
@@ -101,7 +104,7 @@ class Attributes(Content):
     """The attributes of an object or a class, except cached ones. `only` limits them by name."""
 
     def __init__(self, value: Any, only: Collection[str] | None = None) -> None:
-        self.value = value
+        self.value = value  # `_read` needs it before the base class sets it.
         self._only = only
         self._slots = slots_of(type(value))
         self._recorded = self._read()

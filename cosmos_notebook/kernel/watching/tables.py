@@ -25,7 +25,7 @@ class PandasContent(Content):
     copy-on-write, holding them is enough to keep their values.
     """
 
-    is_a_view = True
+    is_a_view = True  # It must be put back whenever one of its inner objects is.
 
     def __init__(self, value: Any) -> None:
         self._copy = _shallow_copy(value)
@@ -37,7 +37,8 @@ class PandasContent(Content):
     def holds(self, allowance: Allowance) -> bool:
         value = self.value
         copy = self._copy
-        # A change within the same `attrs` is seen as an inner object's. Two empty ones are alike.
+        # `attrs` is also watched as an inner object, so this only looks for its replacement.
+        # Replacing one empty dict with another is no change.
         if value._attrs is not self._attrs and (value._attrs or self._attrs):
             return False
         is_a_series = value.ndim == 1

@@ -72,6 +72,7 @@ def _check_model(call: Invocation) -> str:
         return f"{model.full_name}. It was not asked anything, and may still want a sign-in."
     model_and_key = f"{model.full_name}, with {agent.key_in_use()}"
     has_bridge = running.abilities.gated  # The trial request goes through our bridge extension.
+    # The replay mode "only" forbids any call to a model.
     if not has_bridge or call.app.settings.replay_mode() == "only":
         return f"{model_and_key}. It was not asked anything."
     try:
