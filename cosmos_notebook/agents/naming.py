@@ -33,4 +33,5 @@ def split_command(command_line: str) -> tuple[str, ...]:
         words = shlex.split(command_line, posix=os.name != "nt")
     except ValueError as error:
         raise SetupError(f"COSMOS_AGENT is not a command line: {error}.") from None
+    # On Windows, shlex leaves the quotes on a quoted word.
     return tuple(os.path.expanduser(word.strip('"')) for word in words)  # noqa: PTH111

@@ -49,7 +49,8 @@ def take_turn(app: App, conversation: Conversation, prompt: str, flags: Flags) -
 def _as_a_rerun(app: App, question: Question) -> Question:
     """Add to the question what follows from its cell's last run, and from any button.
 
-    This also takes back the variables that the last run set. The panel always asks afresh.
+    This also takes back the variables that the last run set. With `--append`, that run stands and
+    the question is left as it is. The panel always asks afresh.
     """
     place = app.screen.place
     if not place or question.append:
@@ -58,7 +59,8 @@ def _as_a_rerun(app: App, question: Question) -> Question:
     if is_in_panel(cell_id):
         return replace(question, fresh=True)
     rerun, request = app.reruns.begin(place, app.document())
-    # A cell that is run by hand may ask the model again, but not where a replay is demanded.
+    # `by_hand` can have the model asked again, so it is dropped where a replay is demanded: by the
+    # mode "only", or by `--rerun`, which sets `with_side_effects`.
     may_go_live = question.replay != "only" and not question.with_side_effects
     return replace(
         question,
@@ -79,9 +81,9 @@ def _run_turn(
     question = replace(question, attached=attached)
     if question.options.get("scripted"):
         turn.footnotes.append(SCRIPTED)
-    app.note_turn(conversation, turn)
+    app.note_turn(conversation, turn)  # It becomes the latest turn, and older undo buttons go.
     if question.origin.cell and not question.append:
-        app.stop_jobs_of(question.origin.cell)
+        app.stop_jobs_of(question.origin.cell)  # The background turns that this one replaces.
     work = partial(_answer, app, conversation, question, workspace, app.screen.place)
     is_queued = bool(conversation.queue.jobs)
 
@@ -163,7 +165,7 @@ def _goes_on_in_background(
     A replay finishes in the foreground, so this waits until the turn goes live or ends. A turn that
     `is_queued` behind another job leaves at once.
     """
-    if not job.view.outlives_its_cell:
+    if not job.view.outlives_its_cell:  # Only widgets can show a turn after its cell has ended.
         return False
     live_or_ended: Future[None] = Future()
     for future in (job.gone_live, job.done):

@@ -65,10 +65,10 @@ class Reruns:
     def begin(self, place: Place, document: Document) -> tuple[Rerun, RerunRequest]:
         """Work out how a cell comes to ask, and take back the variables that its last run set.
 
-        Returns that Rerun, and the request for this run. If none was made, the request is to ask
-        afresh only where the user runs by hand a cell whose answer was out of date.
+        Returns that Rerun, and the request for this run. If there was no request, one is made up,
+        which is `fresh` only if the cell is run by hand and its answer was out of date.
 
-        Call this before reading the prompt's references, which must see the restored variables.
+        Call this before reading the prompt's references, which must not see what the last run set.
         """
         request = self._requests.get(place)
         last = self._last.get(place)
@@ -87,6 +87,7 @@ class Reruns:
 
         If its turns ran cells, nothing is undone, because those cells still show their outputs.
         """
+        # Only a call that ran a cell has `code`.
         ran_cells = any(call.code for past in last.turns for call in past.turn.tool_calls)
         if ran_cells:
             return TakenBack()

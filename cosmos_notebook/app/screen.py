@@ -53,6 +53,7 @@ class Screen:
             return SavedView(self._shell, mask, quiet=quiet)
         if self.has_widgets:
             return self._widget_view(mask, quiet=quiet)
+        # A notebook would save the echo of what the user types into a dialog.
         return TextView(sys.stdout, mask, attended=True, hide_typing=True)
 
     def _widget_view(self, mask: Masker, *, quiet: bool) -> View:

@@ -109,7 +109,8 @@ class FileWatch:
         for path, before in sorted(self._before.items()):
             after = Version.of(path)
             was_listed = path.is_relative_to(self._folder) and self.saw_all
-            # A file that it only named may have been changed by the user, between its calls.
+            # If the listings cover a path and no call was seen to change it, the user did that
+            # between the calls. Where they do not cover it, we cannot tell.
             may_be_its_work = path in self._touched or not was_listed
             if path not in self._ignored and may_be_its_work and not are_alike(before, after):
                 changes.append(PathChange(path, before, after))
@@ -117,7 +118,7 @@ class FileWatch:
             _drop_if_overwritten(version)
         kept = [version.content for version in self._before.values() if version]
         self._before = {}
-        return FileChanges(self._folder, changes, kept)
+        return FileChanges(self._folder, changes, kept)  # It deletes the copies that it can spare.
 
     def _kept_version_matches(self, path: Path, stamp: object) -> bool:
         """Whether we have recorded the path with this stamp, where None means that it is absent."""

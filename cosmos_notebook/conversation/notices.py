@@ -43,6 +43,7 @@ def notice_of(mark: Mark, differences: Sequence[Difference], deeds: str | None) 
             return Notice(f"{mark}: you took this turn back, so nothing of it was run.", mark=mark)
         case Mark.ALREADY_DONE:
             words = f"{mark}: no cell was changed or run again."
+            # A difference has a `now` only if the answer could rest on what has changed.
             saw_a_change = any(each.now and not each.excuse for each in differences)
             if saw_a_change:
                 words += " What it saw has changed since."
@@ -74,7 +75,8 @@ def notice_of_python(account: Account) -> Notice | None:
         lines.append("Its Python stopped at a call that counts on what was not run here.")
     elif account.failed:
         lines.append("Its Python now fails, and was stopped there.")
-    if account.unset and lines:
+    stopped_or_skipped = bool(lines)
+    if account.unset and stopped_or_skipped:
         lines.append(f"These variables were not set: {_listed(account.unset)}.")
     if account.skipped:
         lines.append("To run all its Python, add --rerun.")

@@ -95,7 +95,7 @@ class Replay:
 
     @property
     def mended(self) -> str:
-        """When the latest mend was made that may explain the differences.
+        """The time of the latest mend that may explain the differences.
 
         It is empty if nothing differs, or if what the turn read cannot be checked.
         """
@@ -116,7 +116,7 @@ class Replay:
         try:
             self._recording.fill(turn)  # Replaces its blocks with the recorded ones.
             turn.activity = "Replaying"
-            turn.blocks += fields_before["blocks"]  # Such as warnings from the search.
+            turn.blocks += fields_before["blocks"]  # Such as a warning of an unreadable recording.
             self._learn_secrets()
             for place, call in self._calls.items():
                 if not self._account.failed:  # Later calls count on the earlier ones.
@@ -148,7 +148,10 @@ class Replay:
             self._attempt.effects.changes.cannot_vouch_for(earlier_work)
 
     def as_replayed(self, history: Sequence[EarlierTurn]) -> Recording:
-        """The recording, as if it had been made here and now."""
+        """The recording, as if it had been made here and now, after the turns in `history`.
+
+        Its `drift` sums up the differences that it was kept despite, for later turns to compare.
+        """
         recording = self._recording
         comparison = self._candidate.comparison
         mask = self._attempt.workspace.mask
@@ -174,8 +177,9 @@ class Replay:
 
     def _news(self) -> str:
         """What to tell the model later of how this turn's results have changed, if they have."""
-        with_new_state = [each for each in self.differences if each.now]
-        changes = in_detail(with_new_state)
+        # A difference has a `now` only if the answer could rest on what has changed.
+        relevant = [each for each in self.differences if each.now]
+        changes = in_detail(relevant)
         if not changes:
             return ""
         prompt = one_line(self._recording.prompt, 80)
@@ -202,7 +206,7 @@ class Replay:
         folder = self._attempt.folder
         return (
             self._candidate.stored.signed
-            and self._recording.place == place_of(folder)
+            and self._recording.place == place_of(folder)  # Here a place is a machine and a folder.
             and all((folder / name).exists() for name in self._recording.written)
         )
 
@@ -229,15 +233,15 @@ class Replay:
         if missing := {call.name for call in self._calls.values()} - attempt.tools.keys():
             raise NoReplay(f"the tool {min(missing)} is not available")
         previews = [attempt.preview(call) for call in self._calls.values()]
-        needed = [each for each in previews if each and each.rights]
-        decisions = {attempt.decide(each) for each in needed}
+        needing_rights = [each for each in previews if each and each.rights]
+        decisions = {attempt.decide(each) for each in needing_rights}
         if "deny" in decisions:
             raise NoReplay("its recording runs code, and this turn is read-only")
-        if self._candidate.stored.signed or not needed:
+        if self._candidate.stored.signed or not needing_rights:
             return
-        # Even under `auto`, since a cell's flags are its author's, who may not be the one here.
+        # Ask even under `--approve auto`: the flag is the author's, who may not be the one here.
         if self._job.view.attended:
-            self._ask_about_unsigned(needed)
+            self._ask_about_unsigned(needing_rights)
         elif "ask" in decisions:
             what = "Code in a recording that was not made here, or has been altered,"
             advice = " `%auggie trust` shows the code and signs it."
@@ -270,6 +274,7 @@ class Replay:
         call = replace(recorded) if shown.code else shown
         outcome = job.wait(self._attempt.start(call))
         self._results[place] = outcome.digest
+        # `translated` can compare with a recording of any format.
         compare_with_recorded = partial(self._candidate.translated.likeness_at, place, outcome)
         likeness = job.wait(job.on_main(compare_with_recorded))
         if likeness == Likeness.SAME:
@@ -315,7 +320,8 @@ class Replay:
         account.unset = self._variables_left_unset(list(python_calls.values()))
         account.written = sorted(self._attempt.effects.written)
         store = self._question.store
-        if store and self._attempt.effects.changes.written:
+        changed_files = self._attempt.effects.changes.written  # Not those that stayed the same.
+        if store and changed_files:
             account.trash = self._trash_replaced_files(Bin(store.folder))
         return account
 

@@ -151,7 +151,8 @@ class CellTools:
         stale = self.staleness.stale_after(cell, replace(cell, source=""))
         self.editor.delete(cell, effects)
         self.staleness.mark(stale, effects)
-        text = _join_lines(done, self.staleness.news())
+        newly_stale = self.staleness.news()  # It names each stale cell to the model only once.
+        text = _join_lines(done, newly_stale)
         return Outcome(text, diff=diff(cell.source, ""), repeats=False)
 
     def _run(self, arguments: Arguments, effects: TurnEffects, progress: OnProgress) -> Outcome:
@@ -173,7 +174,7 @@ class CellTools:
         if arguments.get("run") is True:
             outcome = self.runner.run([runnable(cell)], effects, progress)
         text = _join_lines(done, outcome.text, self._warning_for(cell), self.staleness.news())
-        # A replay compares only the `steady` text, which leaves out the words that were added here.
+        # A replay compares only the `steady` text: the run's own, without the lines around it.
         return replace(outcome, text=text, steady=outcome.steady_text, cell=cell.id)
 
     def _warning_for(self, cell: Cell) -> str:
@@ -185,7 +186,7 @@ class CellTools:
         if not needed:
             return ""
         snapshot = self.editor.reader.snapshot
-        for above in snapshot.cells[: snapshot.position(cell) - 1]:
+        for above in snapshot.cells[: snapshot.position(cell) - 1]:  # Positions count from 1.
             needed -= names_of(above).sets
         if not needed:
             return ""

@@ -120,9 +120,10 @@ def _read_and_bound_by(statement: ast.stmt) -> tuple[set[str], set[str]]:
     bound = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
     read = set(_globals_read(table))
     if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
-        read.add(statement.target.id)
+        read.add(statement.target.id)  # symtable does not count `x += 1` as a read of x.
     elif hasattr(statement, "body"):
-        # A loop or a block is taken to read its own value of what it sets, and not an earlier one.
+        # A loop or a block is taken to set a variable before it reads it, so it needs no earlier
+        # value. The exception is an assignment such as `df = df.dropna()`.
         set_afresh = bound - set(_reassigned_from_themselves(statement))
         read -= set_afresh
     return read, bound
@@ -146,7 +147,7 @@ def _reassigned_from_themselves(statement: ast.stmt) -> Iterator[str]:
 def _changed_by(statement: ast.stmt) -> Iterator[str]:
     """Yield the variables that a statement appears to change in place, as `x[0] = 1` does."""
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return
+        return  # A definition is taken to change nothing until it is called.
     for node in ast.walk(statement):
         if isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
             yield from _root_of(node)

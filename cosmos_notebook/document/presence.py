@@ -109,7 +109,10 @@ class Presence:
                 self._tell_all_pages(place, "turn", running=running)
 
     def note_change(self, page: Page, op: str, fields: dict[str, Any]) -> None:
-        """Note an operation that a page has done. A change is kept for a page that opens later."""
+        """Note an operation that a page has done. A change is kept for a page that opens later.
+
+        A shared page's change is not kept, since collaboration brings it to the others.
+        """
         if op == "place":  # Outputs were placed, which takes the cell's buttons away.
             self.offer((page.notebook, fields["cell"]), actions={})
         if op in CHANGES and not page.shared:
@@ -227,7 +230,8 @@ class Presence:
         shown = self._shown.get((page.notebook, news["cell"]))
         if shown and shown.running:
             if news["quietly"] and not is_in_panel(news["cell"]):
-                # It is about to run the cell again. As `shown.page`, it is sent no old output.
+                # Outside the panel, a quiet stop means that the page is to run the cell again.
+                # Making it `shown.page` keeps `_send_outputs` from sending it the old output.
                 shown.page = page
             shown.stop(news["quietly"])
 
@@ -237,7 +241,9 @@ class Presence:
             shown = self._shown.get((page.notebook, news["cell"]))
             if shown and shown.running:
                 if shown.page is page or page.shared:
-                    shown.page = None  # `_send_outputs` would leave that page out.
+                    # Else `_send_outputs` would count on the kernel's own output to reach this
+                    # page, directly or by collaboration.
+                    shown.page = None
                 for open_page in self._channel.pages(page.notebook):
                     self._send_outputs(open_page, news["cell"], shown)
 
@@ -254,7 +260,7 @@ class Presence:
 
     def _welcome(self, page: Page, news: dict[str, Any]) -> None:
         """Bring a page that has just opened or reconnected up to date."""
-        saved_at = self._start_of_save(page.notebook, news["saved"])
+        saved_at = self._start_of_save(page.notebook, file_time=news["saved"])
         with self._lock:
             shown_cells = {
                 cell: shown

@@ -57,6 +57,7 @@ class AnswerType:
     def format(self) -> dict[str, Any]:
         """The schema for a server's structured output, whose root must be a closed object."""
         inner = dict(self.schema)
+        # References point to `$defs` at the root, so that must stay there if `inner` is wrapped.
         definitions = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
         root = inner if "properties" in inner else schema(required=["value"], value=inner)
         closed: dict[str, Any] = _without_extra_keys(root | definitions)
@@ -68,7 +69,7 @@ class AnswerType:
         if tool := written_call(text):
             raise ValueError(f"That is a call of {tool} written as text, and not a value.")
         given = json_in(text)  # Or the text itself, if it is no JSON.
-        # `format` has the model put any type but an object with fields into {"value": …}.
+        # The schema in `self.format` has the model put a type without fields into {"value": …}.
         if is_wrapped(given) and "properties" not in self.schema:
             inner = given["value"]
             if self._returns is str:

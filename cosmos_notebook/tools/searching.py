@@ -32,7 +32,10 @@ def searching_tools(effects: TurnEffects, mask: Masker) -> list[Tool]:
     """Make the `ls`, `grep` and `find` tools for one turn."""
 
     def action(arguments: dict[str, Any]) -> Searches:
-        """Describe a call. Its path starts at the turn's present folder, which %cd may move."""
+        """Describe a call, with its path named from the folder in which the turn began.
+
+        The model's path starts at `effects.here`, which the turn's own %cd may have moved.
+        """
         path = name_of(_path_in(arguments, effects.here), effects.folder)
         return Searches(path, str(arguments.get("pattern") or ""))
 
@@ -142,7 +145,10 @@ def _existing_path(arguments: dict[str, Any], effects: TurnEffects) -> Path:
 
 
 def _files(start: Path) -> Iterator[Path]:
-    """Yield the files at or under `start`, less hidden ones and links that lead out of it."""
+    """Yield the files at or under `start`.
+
+    Under it, hidden names, those in `_SKIPPED` and links that lead out of it are left out.
+    """
     deadline = time.monotonic() + MAX_SECONDS
     root = start.resolve()
     if start.is_file():

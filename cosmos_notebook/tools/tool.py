@@ -46,10 +46,11 @@ class Outcome:
 
     @property
     def digest(self) -> str:
-        """The digest by which a replay compares the result. It can overlook noise in the text."""
+        """The digest by which a replay compares the result, both exactly and without its noise."""
         pictures = [each.data for each in self.images]
         rest = (self.failed, pictures, self.evidence)
-        # `blank` takes noise, such as memory addresses, out of a text. See noise.py.
+        # `blank` takes noise, such as memory addresses, out of a text. It looks in `source` to see
+        # whether the code reads a clock, since more of the text may then be a time.
         return steady_digest(lambda blank: (blank(self.steady_text, self.source), rest))
 
 

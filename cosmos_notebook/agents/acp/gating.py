@@ -89,6 +89,7 @@ class Gating:
     def take_update(self, update: Message) -> None:
         """Show the progress of an agent's own call, and tell the host if it did not ask."""
         call = self._merged(update)
+        # A call of ours is shown when it comes as a request. One that only thinks is not shown.
         if call.is_ours(self._tools) or call.kind == "think":
             return
         status = call.fields.get("status")
@@ -195,7 +196,7 @@ class Gating:
             if self._has_ended:
                 return
             if permission.allowed:
-                self._host.run(call, lambda _: report())
+                self._host.run(call, lambda _ends_the_turn: report())
             else:
                 call.output = permission.words or "Denied."
                 report()

@@ -55,7 +55,7 @@ class AcpSession:
 
     @property
     def is_behind(self) -> bool:
-        """Whether it has yet to be told some earlier turns."""
+        """Whether earlier turns are waiting in `preamble`, which may also hold instructions."""
         return bool(self.preamble and self.known_turns)
 
     def can_go_on(self, history: Sequence[Transcript], settings: object) -> bool:
@@ -105,7 +105,7 @@ class AcpSession:
         if thinking and thinking not in levels:
             has = f"only {', '.join(levels)}" if levels else "none that we can set"
             raise UsageError(f"Of thinking levels, {self.dialect.title} has {has}.")
-        if not self._thinking:
+        if not self._thinking:  # The user has made no choice, so the level is the agent's own.
             self._usual_thinking = str(option.get("currentValue"))
         level = thinking or self._usual_thinking
         if level in levels:  # Another model may since have been chosen, with other levels.

@@ -14,7 +14,10 @@ from .session_file import SessionFile, begin_session
 
 
 def saved_in(sessions: Path, folder: Path) -> list[SavedConversation]:
-    """Return the conversations in `sessions` that were held in `folder`, newest first."""
+    """Return the conversations in `sessions` that were held in `folder`, newest first.
+
+    One whose file names no folder counts too. A file that cannot be read is left out.
+    """
     conversations = []
     for path in sorted(sessions.glob("*.jsonl"), reverse=True):
         with suppress(SessionError):
@@ -52,7 +55,8 @@ def _branch_across_gaps(session: Session) -> Sequence[Entry]:
         if position == 0:
             break
         earlier = session.branch(session.entries[position - 1].id)
-        if not earlier or earlier[0] in branch:
+        leads_in_a_circle = earlier and earlier[0] in branch
+        if not earlier or leads_in_a_circle:
             break
         branch = earlier + branch
     return branch
@@ -72,7 +76,7 @@ def delete_session(path: Path) -> bool:
     """Delete a session file. Returns False, and leaves it, if another conversation has it open."""
     file = SessionFile()
     try:
-        has_lock = file.continue_at(path, folder=path.parent)
+        has_lock = file.continue_at(path, folder=path.parent)  # Called only to take the lock.
         if not has_lock:
             return False
         path.unlink(missing_ok=True)

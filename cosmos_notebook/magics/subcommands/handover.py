@@ -51,6 +51,7 @@ def freeze(call: Invocation) -> None:
     snapshot = document.look()
     file = document.file_named(snapshot.name)
     conversations = app.conversations.values()
+    # The recordings of this kernel's turns are passed on, since they may be newer than the file.
     turns = [turn for each in conversations for turn in each.turns]
     out_of_date = [marked.past for each in conversations for marked in each.marked]
     copy = Path(call.text).expanduser().absolute()

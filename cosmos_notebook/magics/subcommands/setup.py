@@ -101,7 +101,7 @@ def install(call: Invocation) -> None:
 def login(call: Invocation) -> None:
     logs_in = call.agent_that(LogsIn, lacks="signs in by itself, and takes no key from us")
     with suppress(SetupError):  # A key can be saved before there is an agent.
-        call.describe_agent()
+        call.describe_agent()  # This starts the agent, which has no providers until then.
     providers = logs_in.providers() or list(KEY_VARIABLES)
     typed = call.text or call.pick("Provider", providers)
     if not typed:
@@ -115,7 +115,8 @@ def login(call: Invocation) -> None:
         call.say(f"Forgot the saved key for {name}.")
         return
     done = f"Saved the key in {keys_file()}, for you alone."
-    # Drop any choice of another provider's model, so that the new key gets used.
+    # Drop any choice of another provider's model, so that the new key gets used. A key that was
+    # given by its variable may be for none of `providers`, and then the choices stand.
     for chooser in (call.conversation, call.app.settings):
         if name in providers and not chooser.model.startswith(f"{name}/"):
             chooser.model = ""
@@ -128,7 +129,7 @@ def login(call: Invocation) -> None:
 def _provider_and_variable(typed: str, providers: Sequence[str]) -> tuple[str, str]:
     """Return a provider's name and its key's environment variable, given either of the two.
 
-    If the variable is not known, the words "its key" stand for it.
+    For a provider whose variable we do not know, the words "its key" stand for the variable.
     """
     is_variable = re.fullmatch(r"[A-Z][A-Z0-9_]*_(KEY|TOKEN)", typed)
     if is_variable:
@@ -178,7 +179,7 @@ def connect(call: Invocation) -> None:
     key = ""
     if flags.key:
         key = _ask_for_key(call, "The server's key: ", if_unattended="Use the agent's models.json.")
-    in_use = app.profile(call.conversation).model
+    in_use = app.profile(call.conversation).model  # It is kept if no model is named.
     discovered = call.perform_aside(
         lambda _: discover(url, key, wanted_model, in_use=in_use),
         doing="Asking the server, which may load a model",
