@@ -90,7 +90,7 @@ def explain_failure(
 ) -> Failure:
     """Classify the error that a provider `said` of a request to `model`, and explain it.
 
-    `address` is the provider's URL, and `connected` is true if it came from `%auggie connect`.
+    `address` is the provider's URL. `connected` is true for a server added by `%auggie connect`.
     `hint` is what the agent takes the error for.
     """
     said = mask_secrets(said.strip())
@@ -113,13 +113,13 @@ def explain_failure(
 def _kind_of(said: str, hint: FailureKind | None) -> FailureKind:
     """Classify an error by its HTTP status and its words.
 
-    `hint` is what the agent takes it for. That decides if no pattern fits, or if it says that what
-    looks like a bad request is a full context.
+    `hint` is what the agent takes it for. The hint wins when no pattern fits, and when it calls a
+    bad request a full context.
     """
     status = ""
     if match := _STATUS.search(said):
         status = match["near_start"] or match["in_json"]
-    clues = f"{status} {said}"  # The patterns look for the status at the start.
+    clues = f"{status} {said}"  # So `^429` matches a status, and `^ ` an error that has none.
     fitting = (kind for kind, pattern in _KINDS if re.search(pattern, clues, re.I))
     kind = next(fitting, FailureKind.OTHER)
     if hint and kind == FailureKind.OTHER:

@@ -2,6 +2,7 @@
 
 A turn's inputs are the things that it read, such as files and variables. Their fingerprints tell a
 later replay whether they have changed. The collector takes the answer, if that must be of a type.
+A question's `output` is the name of the variable that is to get the answer, if any.
 """
 
 from collections.abc import Callable, Sequence, Set
@@ -155,7 +156,7 @@ class Attempt:
             turn.footnotes.append(WhatChanged(f"This turn {some_of(changed, _MAX_CHANGES_NAMED)}."))
 
     def _deliver_value(self, value: object) -> None:
-        """Give the turn its typed value, and draw that where nothing else will show it."""
+        """Give the turn its typed value, and draw it unless it is returned to be shown."""
         turn = self.job.turn
         turn.value = value
         if self.question.output:

@@ -49,7 +49,7 @@ class _PageChange(Change):
 
         If the page cannot be asked, the move keeps its name.
         """
-        move = replace(move, key=self._cell_id)
+        move = replace(move, key=self._cell_id)  # The report knows the cell by this, not its name.
         if move.fate == Fate.FAILED:  # The page may not answer.
             return move
         try:
@@ -97,7 +97,7 @@ class CellSource(_PageChange):
         present = self._sources_in_page().get(self._cell_id)
         if present == self._texts[to]:  # The user has taken it back in the editor.
             return
-        if present == self._texts[self._side]:
+        if present == self._texts[self._side]:  # Otherwise the page refuses, and nothing is lost.
             self._save_to_trash(present, trash)
         self._document.ask(
             "edit", cell=self._cell_id, expected=self._texts[self._side], source=self._texts[to]

@@ -1,7 +1,8 @@
 """What a call of a cell tool means, and what it would do after the calls that come before it.
 
 The model sees sources with secrets masked and embedded files left out. `restored` puts those back
-in what it writes. A preview's rights are the permissions that the call needs.
+in what it writes. A preview's rights are the permissions that the call needs. The editor `is_open`
+if a page has the notebook open to us. Otherwise no cell can be changed, and one is only proposed.
 """
 
 from collections.abc import Sequence
@@ -56,7 +57,8 @@ class Plan:
         """Return the cell that an add_cell call would add. It has no id yet."""
         kind = _kind_in(arguments, otherwise="code")
         code = str(arguments.get("code") or "")
-        source = restored(code, source="", masked="").strip("\n")  # It rewrites no earlier text.
+        # A new cell has nothing to put back, so this only refuses code that has our placeholders.
+        source = restored(code, source="", masked="").strip("\n")
         if not source.strip():
             raise Refusal("Give the cell's code.")
         return Cell("", kind, harmless_markdown(source) if kind == "markdown" else source)

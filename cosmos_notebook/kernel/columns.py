@@ -91,7 +91,8 @@ def _pandas_strings(array: Any, *, storage: str) -> Any:
 def _objects_content(objects: list[Any], *, may_nest: bool = True) -> Any:
     """Return a column of Python objects as bytes, or as it is if they have no fast form.
 
-    With `may_nest`, a column of lists becomes their lengths and all their items.
+    With `may_nest`, a column of lists becomes their lengths and all their items, unless the items
+    are too many to gather in one list.
     """
     kinds = {*map(type, objects)}
     if kinds <= _ATOMS:
@@ -169,7 +170,7 @@ def _polars_values(column: Any) -> Any:
         return kind, _polars_values(column.cast(polars.UInt8))
     if kind not in _PACKED_AS:
         return kind, _objects_content(column.to_list())
-    if "numpy" in sys.modules:  # polars does not need it, and the bytes are the same without.
+    if "numpy" in sys.modules:  # polars may run without NumPy. `struct` then gives the same bytes.
         return kind, buffer_of(column.to_numpy())
     return kind, struct.pack(f"={len(column)}{_PACKED_AS[kind]}", *column.to_list())
 

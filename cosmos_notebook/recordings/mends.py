@@ -5,7 +5,9 @@ cell and not the one that it saw. Such a difference is excused: it needs no warn
 outputs are digests here, and an empty source means that there is no such cell.
 
 A difference is `derived` if it may only follow from a changed cell, as a changed variable may. It
-has a `cell` if it is itself a change to a cell: the source that the turn saw, and today's.
+has a `cell` if it is itself a change to a cell: the source that the turn saw, and today's. It is
+`decisive` if it has the turn asked again when nobody is there to read a warning. Its `values` are
+today's fingerprints of the variables behind it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -92,7 +94,8 @@ class Mends:
             return False
         is_a_reference = difference.in_question and difference.derived  # A $`…` in the prompt.
         if is_a_reference and self._recording.is_settled:
-            # We cannot tell, and a turn that changed cells or was undone must not be asked twice.
+            # We cannot tell whether a mend changed its value. A settled turn, which changed cells
+            # or was undone, must not be asked twice, so assume that one did.
             return False
         if difference.cell or not difference.derived:
             return True
@@ -139,7 +142,8 @@ class Mends:
     def _reached_from(self, source: str, cell: str | None) -> set[str]:
         """Return each source that mends made out of `source`, with no user's edit in between.
 
-        An edit whose old source is not known is matched by the id `cell`.
+        An edit has a cell's id only if its old source is not known. It then counts if that id is
+        `cell`.
         """
         reached: set[str] = set()
         for mend in self._mends:  # The oldest first, so one pass follows a chain.

@@ -57,7 +57,7 @@ def approval_dialog(previews: Sequence[Preview], message: str = "") -> Dialog:
 
 
 def _title_for(previews: Sequence[Preview]) -> str:
-    """Return an approval's question. Changes to cells are counted apart, if there are others."""
+    """Return an approval's question. In a mix of calls, changes to cells are counted apart."""
     if len(previews) == 1:
         return previews[0].title
     # The others are the calls that run cells, or that change none.
@@ -72,7 +72,7 @@ def _title_for(previews: Sequence[Preview]) -> str:
 def consent_dialog(caveat: str, *, asks: bool) -> Dialog:
     """Make the dialog that accepts an agent whose calls we cannot all hold for approval.
 
-    `caveat` says what it does unasked. With `asks`, it does ask before anything but reading.
+    `caveat` says what the agent does unasked. `asks` is true if that is only to read files.
     """
     title = "Let this agent read files unasked?" if asks else "Run this agent without approvals?"
     return Dialog("confirm", title, f"{caveat} Your answer holds until the kernel restarts.")

@@ -63,8 +63,8 @@ class Likeness(Enum):
 def steady_digest(parts: Callable[[Blank], object]) -> str:
     """Digest an output three times: as it is, without known noise, and without times too.
 
-    `parts` returns what to digest, with the given function applied to its texts. The exact digest
-    is there so that equal text is equal in any folder.
+    `parts` returns what to digest, with the given function applied to its texts. The working
+    folder's path counts as noise, so only the exact digest of a text is the same in every folder.
     """
     blanks = (_as_it_is, without_known_noise, without_times)
     return "~".join(digest(parts(blank))[:12] for blank in blanks)
@@ -98,7 +98,7 @@ def with_other_times(steady: str) -> str:
 
 
 def without_known_noise(text: str, _source: str = "") -> str:
-    """Blank out known noise, sort the items of printed sets, and collapse white space."""
+    """Blank out known noise and each "…", sort printed sets, and collapse white space."""
     text = without_addresses(text)
     for folder in _names_of_working_folder():
         text = re.sub(rf"{re.escape(folder)}(?:[/\\]|(?![\w.-]))", " ", text)

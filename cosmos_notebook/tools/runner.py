@@ -32,7 +32,8 @@ def start_call(
 
     def work() -> Outcome:
         """Run the tool, and return its masked outcome, with whether it did a deed."""
-        # Count the file changes so far, lest those of the agent's own last call pass for ours.
+        # `calls_ended` stops watching files, and counts the deeds among their changes. It comes
+        # first too, so that the changes of the agent's own last call do not pass for this tool's.
         effects.calls_ended()
         deeds_before = effects.deeds
         try:

@@ -48,7 +48,7 @@ def _scaled(pillow_image: Any) -> Image:
     if buffer.tell() > _MAX_BYTES:
         buffer = io.BytesIO()
         small.convert("RGB").save(buffer, "JPEG")
-    return picture(buffer.getvalue())
+    return picture(buffer.getvalue())  # It fits now, so `picture` only encodes it.
 
 
 def picture_of(source: Any) -> Image:

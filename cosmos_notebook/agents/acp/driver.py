@@ -148,7 +148,7 @@ class AcpDriver:
         """
         prompt = self._prompt
         if self._is_a_command:
-            if self._session.is_behind:
+            if self._session.is_behind:  # Its preamble still holds earlier turns.
                 self._warn("This command does not see the earlier turns until the next prompt.")
             self._send([prompt.text], images=[])
             return
@@ -173,7 +173,7 @@ class AcpDriver:
         self._steer()  # Steers may have been waiting since before this prompt.
         reply = self._job.wait(self._sent)
         self._turn.usage += tokens_in(reply)
-        self.gating.fail_if_calls_abandoned()
+        self.gating.fail_if_calls_abandoned()  # The agent may have finished without our answer.
         reason = reply.get("stopReason")
         self._turn.cut_off = reason in ("max_tokens", "max_turn_requests")
         if self._turn.cut_off:
@@ -190,7 +190,7 @@ class AcpDriver:
         if not self._sent or self._sent.done():
             return
         connection.notify("session/cancel", sessionId=self._session.id)
-        self.gating.end()
+        self.gating.end()  # No call may run while we wait for the agent to stop.
         with suppress(Refused, AgentExited):
             try:
                 # A firm wait goes on although the job is cancelled. Cost may be noted meanwhile.

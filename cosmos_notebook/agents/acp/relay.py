@@ -19,7 +19,7 @@ def _pass_on(message: bytes) -> None:
     headers = {"Authorization": os.environ["COSMOS_AUTHORIZATION"]}
     connection.request("POST", url.path, message, headers)
     for line in connection.getresponse():
-        reply = line.removeprefix(b"data: ").strip()
+        reply = line.removeprefix(b"data: ").strip()  # The reply may be server-sent events.
         if reply.startswith(b"{"):
             with _writing:
                 sys.stdout.buffer.write(reply + b"\n")

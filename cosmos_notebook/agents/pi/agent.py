@@ -92,7 +92,7 @@ class PiAgent:
             with self._router.attended_by(job):
                 self._load(job, transcripts)
         except AgentTimeout:
-            self._process.close()
+            self._process.close()  # pi is stuck, so the next turn starts a new process.
             raise
         except OSError as error:
             raise SetupError(f"Cannot write the agent's session file: {error}.") from None
@@ -100,14 +100,14 @@ class PiAgent:
     def run(self, job: Job, prompt: Prompt, host: Host) -> TurnReport:
         """Drive pi through one turn, and note where that turn begins in the session file."""
         agent = self._process
-        if not agent.model and not prompt.text.startswith("/"):
+        if not agent.model and not prompt.text.startswith("/"):  # A /command may need no model.
             raise agent.model_problem
         self._warn_once_of_distrust(job, agent)
         start = self._file.size
         driver = TurnDriver(job, agent, prompt, host)
         with self._router.heard_by(job, driver.take):
             report = driver.finish()
-        may_have_compacted = report.forgot
+        may_have_compacted = report.forgot  # The model no longer sees all earlier turns.
         compaction = self._file.compaction_since(start) if may_have_compacted else []
         if compaction:  # It goes into the transcript, so that a replay compacts too.
             messages = [*report.transcript.messages, *compaction]
@@ -129,7 +129,7 @@ class PiAgent:
     def take_outside_turns(self) -> list[Transcript | None]:
         """Return an empty transcript for each outside turn, which holds its place in the file.
 
-        If pi has moved to another session, return None and then what that session holds.
+        If pi has moved to another session, the list has None, and then what that session holds.
         """
         followed = self._follow_to_other_session()
         if followed is not None:

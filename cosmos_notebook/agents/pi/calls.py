@@ -43,7 +43,8 @@ def action_of(
     if name == "bash" and isinstance(arguments.get("command"), str):
         return RunsCommand(arguments["command"])
     typed = arguments.get("path") or "."
-    if not isinstance(typed, str) or "file_path" in arguments:
+    may_name_another_file = "file_path" in arguments
+    if not isinstance(typed, str) or may_name_another_file:
         return Other()
     file = Path(opens) if opens else read_path(typed, here or folder)
     path = name_of(file, folder)

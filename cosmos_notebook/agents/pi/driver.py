@@ -165,7 +165,7 @@ class TurnDriver:
                 self._agent.refuses_schemas = True  # So the next run asks for no schema.
                 self._send_patiently("Answer that.", [])
             while not self._fold.error:
-                follow_up = self._host.follow_up()
+                follow_up = self._host.follow_up()  # What to tell a model that finished too soon.
                 if not follow_up:
                     break
                 self._drop_context()
@@ -292,7 +292,7 @@ class TurnDriver:
         """Raise if the turn had no model, ended in a provider's error, or gave an empty answer."""
         turn = self._job.turn
         model = self._agent.model
-        if not model and self._briefed:
+        if not model and self._briefed:  # A run was begun, so a model was needed.
             raise self._agent.model_problem
         if not model or not turn.model:  # No model was asked, as with most /commands.
             return
@@ -320,8 +320,8 @@ class TurnDriver:
 
     def _take_window_news(self, news: dict[str, Any]) -> None:
         """Show what the bridge left out to fit a small context, or fail if nothing would fit."""
-        server = self._agent.server
-        served = self._agent.served
+        server = self._agent.server  # None unless it came from `%auggie connect`.
+        served = self._agent.served  # The model, as that server describes it.
         if not server or not served or self._stopping:
             return
         size = f"the model's context of {served.window:,} tokens"
@@ -386,9 +386,9 @@ class TurnDriver:
             edited = arguments_for(permission.change) if permission.change else {}
             decision = {
                 "allow": permission.allowed,
-                "reason": permission.words,
-                "note": permission.words,
-                "result": permission.result,
+                "reason": permission.words,  # For a denied call.
+                "note": permission.words,  # For an allowed call, to be added to its result.
+                "result": permission.result,  # If given, it replaces the call's result.
                 "changes": after_cd | edited,
             }
             reply(decision)
@@ -457,5 +457,6 @@ class TurnDriver:
             "format": self._schema,
             # Given a size of context, the bridge leaves out old turns to fit it.
             "window": served.window if served and served.slides else None,
+            # If this is true, the bridge aborts the run before the model is asked.
             "refused": self._stopping or self._agent.model is None,
         }

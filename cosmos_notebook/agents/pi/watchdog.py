@@ -61,6 +61,7 @@ class Watchdog:
         self._activity_before_silence = self._activity_before_silence or turn.activity
         turn.gone_quiet = True
         turn.activity = f"{self._activity_before_silence} (silent for {silence:.0f} s)"
+        # One of pi's own tools, such as `bash`, may be silent for as long as it runs.
         is_running_a_tool = any(call.status == "running" for call in turn.tool_calls)
         if silence > self._limit and not is_running_a_tool:
             who = "An extension of the agent" if self._is_between_steps else "The model's provider"
@@ -70,7 +71,10 @@ class Watchdog:
             )
 
     def _check_pulse(self, now: float, silence: float) -> None:
-        """Raise if the last pulse is overdue. With none pending, take one of a silent agent."""
+        """Raise if the last pulse is overdue. With none pending, take a silent agent's pulse.
+
+        The driver catches the error, and ends the frozen agent.
+        """
         if self._pulse and not self._pulse.reply.done():
             if now - self._pulse.sent_at > _PULSE_DEADLINE:
                 raise AgentTimeout(

@@ -67,8 +67,8 @@ class Told:
 def select(reader: CellReader, past: Past) -> Selection:
     """Choose, of the cells above the prompt, those to send. The panel has a rule of its own.
 
-    They are all those below the previous turn's cell. Above that, they are the edited Markdown,
-    and the cells that have run again since with another source or output.
+    Below the previous turn's cell, every cell with content is chosen. Above it, only the edited
+    Markdown is, and the cells that have run since that turn with another source or output.
     """
     if reader.document.selection is not None:
         return _select_for_panel(reader, past)
@@ -76,7 +76,7 @@ def select(reader: CellReader, past: Past) -> Selection:
     above = snapshot.above
     # The previous turn is a prompt that this conversation holds. The previous prompt is any.
     previous_turn = _index_of_last(above, lambda cell: cell.id in past.cells)
-    if past.occurrence:  # This very cell has asked before.
+    if past.occurrence:  # The prompt's cell has already asked in this run of it.
         previous_turn = len(above)
     previous_prompt = max(previous_turn, _index_of_last(above, lambda cell: cell.is_prompt))
     before_turn = above[:previous_turn]
@@ -101,7 +101,7 @@ def _is_edited(cell: Cell, past: Past) -> bool:
 
     If no outline has been sent, only a cell that an earlier turn saw can count as edited.
     """
-    outlined = past.told.get("outline")
+    outlined = past.told.get("outline")  # `past.told` holds the fields of the last `Told`.
     if not outlined:
         return cell.id in past.seen and past.seen[cell.id].source != cell.digest
     if not _has_content(cell):
@@ -155,7 +155,7 @@ def brief(reader: CellReader, kernel: Kernel, selection: Selection, told: Told, 
     kernel_news = _news_of_kernel(kernel, told, budget // 4)
     budget -= sum(map(len, kernel_news)) + _FOR_TITLES
 
-    # The prompts that have run are in the conversation, or have been set aside.
+    # A prompt that has run is not outlined: the model knows its turn, or is not meant to.
     outlined = [cell for cell in snapshot.cells if not (cell.execution and cell.is_prompt)]
     last_outline = told.outline  # None if this turn is to get no outline.
     new_or_changed = []
@@ -234,7 +234,8 @@ def _not_run_here(reader: CellReader, cells: list[Cell]) -> str:
 
     A cell keeps its number and outputs when the kernel restarts, but its variables are gone.
     """
-    # These show an In[n], though this kernel has no run under their ids.
+    # These show an In[n], though this kernel has no run under their ids. It does have one for an
+    # `edited` cell, with another source.
     numbered = [c for c in cells if c.count and not (c.execution or c.edited or c.is_prompt)]
     if not numbered:
         return ""

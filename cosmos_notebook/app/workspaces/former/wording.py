@@ -11,7 +11,10 @@ _REDRAWN_LINE = re.compile(r"\r[^\n]*")
 
 
 def former_text_of(output: Output) -> str:
-    """Return an output as the old formats worded it. `text_of` serves where that is the same."""
+    """Return an output as the old formats worded it.
+
+    The wording of errors, pictures and SVG has not changed, so today's `text_of` gives it.
+    """
     if output.get("output_type") == "stream":
         printed = _REDRAWN_LINE.sub("", str(output.get("text")).replace("\r\n", "\n"))
         return without_controls(printed).strip("\n")
