@@ -18,6 +18,7 @@ def secrets_around(profile: Profile) -> list[str]:
     """Return the secrets in the environment and the working folder, and our own keys."""
     secrets = [*secrets_among(os.environ.items()), *secrets_kept_in(profile.folder)]
     secrets += [server.key for server in profile.servers]
-    with suppress(SetupError):  # Starting the agent says what is wrong, and a replay needs none.
+    # Unreadable logins are reported when the agent starts, and must not stop a replay.
+    with suppress(SetupError):
         secrets += saved_logins().keys.values()
     return secrets

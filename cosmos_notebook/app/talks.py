@@ -20,7 +20,8 @@ class OpenTalk:
     is_shown: bool = False  # A page has opened its panel.
     lacks: str = ""  # "agent" or "model", as the panel names what it can help to set up.
     advice: str = ""  # What the panel says of a problem with the agent or the model.
-    recalled: set[str] = field(default_factory=set)  # The conversations that have been told it.
+    # The names of the conversations that `Talks.remind` has dealt with.
+    recalled: set[str] = field(default_factory=set)
     # The variables that the panel's Python has set and no cell has, each with the turn that did.
     panel_variables: dict[str, TalkEntry] = field(default_factory=dict)
 
@@ -38,8 +39,8 @@ class Talks:
     def open(self, notebook: str, name: str, cells: Sequence[str]) -> OpenTalk:
         """Return a notebook's talk, reading it on first use.
 
-        `name` is the notebook's file name, and `cells` its cells' ids, which find it after a
-        rename.
+        `notebook` is the cell log's key for it, and `name` is its file name. `cells` are its cells'
+        ids, by which the talk is found after a rename.
         """
         if notebook not in self._open:
             self._open[notebook] = OpenTalk(Talk(self._store, name, cells))
@@ -49,7 +50,8 @@ class Talks:
     def find(self, document: Document) -> OpenTalk | None:
         """Return the document's talk, reading it even if its panel has not been opened.
 
-        Returns None without a page, or if it is not open and the folder has no saved talks.
+        Returns None if no browser page shows the document, or if the talk has not been read yet and
+        the folder has no saved talks.
         """
         if not document.page:
             return None
@@ -67,7 +69,8 @@ class Talks:
         if conversation.name in opened.recalled:
             return
         opened.recalled.add(conversation.name)
-        entries = opened.talk.since_the_start_of(conversation.name)  # Or its last `%auggie new`.
+        # A conversation starts anew at each `%auggie new`.
+        entries = opened.talk.since_the_start_of(conversation.name)
         if entries:
             recordings = opened.talk.recordings_of(entries).values()
             job = Job(Turn())
@@ -75,4 +78,4 @@ class Talks:
             is_the_only_job = conversation.queue.jobs == [job]
             if is_the_only_job:
                 # Wait for it, or a background turn would think that it is queued behind a turn.
-                job.done.exception()
+                job.done.exception()  # Unlike `result`, this waits without raising the job's error.

@@ -80,8 +80,9 @@ class MoveReport:
 
     to: Side
     moves: dict[str, Move] = field(default_factory=dict)  # One for each thing, by its key.
-    doubts: list[str] = field(default_factory=list)  # What may not have been restored.
-    unnamed_doubts: Set[str] = frozenset()  # The doubted variables that its code did not name.
+    # What may not have been restored, as the user reads it. A variable is given by its move's key.
+    doubts: list[str] = field(default_factory=list)
+    unnamed_doubts: Set[str] = frozenset()  # Doubted variables that the turn did not name.
     trash: str = ""  # The folder that holds what was replaced, if anything was.
 
     def note(self, move: Move) -> None:
@@ -104,6 +105,7 @@ class MoveReport:
         """Return the account for the user, with one sentence for each kind of result."""
         undoing = self.to == Side.BEFORE
         moved = self._moves_with(Fate.MOVED)
+        # Only an undo lists removals apart. A redo counts them as "Changed again".
         removed = [each.what for each in moved if each.is_gone and undoing]
         said_elsewhere = {*removed, *self.doubts}
         restored = [each.what for each in moved if each.what not in said_elsewhere]

@@ -42,4 +42,4 @@ class MarkedTurn:
             for block in turn.blocks
             if not (isinstance(block, Notice) and block.mark == Mark.OUT_OF_DATE)
         ]
-        self.attempt.job.view.amend(turn)
+        self.attempt.job.view.amend(turn)  # Redraws the cell's output.

@@ -34,7 +34,10 @@ from .live import Repeats
 def recording_of(
     attempt: Attempt, report: TurnReport, repeats: Repeats, history: Sequence[EarlierTurn]
 ) -> Recording:
-    """A completed live turn in the form that is stored, with its secrets masked."""
+    """A completed live turn in the form that is stored, with its secrets masked.
+
+    `repeats` has the calls that a replay must run again, and `history` the turns before this one.
+    """
     mask = attempt.workspace.mask
     original = attempt.job.turn
     turn = masked_turn(original, mask)
@@ -102,6 +105,7 @@ def shelve(
     attempt: Attempt, recording: Recording, path: Path | None, *, signed: bool = True
 ) -> Shelf:
     """Return where a recording is kept, having updated its copy in the prompt's cell."""
+    # A question has no store when recording is off, and then the cell gets no copy either.
     write_to_cell = attempt.workspace.carrier() if attempt.question.store else lambda _: None
     shelf = Shelf(recording, path, signed, carry=write_to_cell)
     shelf.update_cell()
@@ -111,7 +115,7 @@ def shelve(
 def adopt(
     attempt: Attempt, stored: Stored, history: Sequence[EarlierTurn]
 ) -> tuple[Recording, Shelf]:
-    """Store a turn of the panel anew, as if the asking cell had taken it here."""
+    """Move a panel turn's recording to the asking cell, as if it had asked after `history`."""
     now = {"history": [each.tag for each in history], "seen": attempt.workspace.seen()}
     recording = stored.recording.model_copy(update=now | asdict(attempt.owner))
     path = save(attempt, recording, replaced={stored.path}, signed=stored.signed)
@@ -127,7 +131,7 @@ def keep_after_replay(
     """
     stored = candidate.stored
     path: Path | None = stored.path
-    if candidate.is_carried:
+    if candidate.is_carried:  # It came from the cell's metadata, and not from a file.
         path = None
     elif is_in_a_check():
         pass  # `%auggie check` leaves the recordings exactly as they are.
@@ -135,7 +139,7 @@ def keep_after_replay(
         # A copied notebook takes a copy, so that each keeps its own answers from then on.
         path = save(attempt, as_current, replaced=set())
     elif as_current and not stored.is_in_current_format and attempt.question.replay != "only":
-        # One of an earlier format is upgraded.
+        # One of an earlier format is upgraded, unless the user has asked for replays only.
         path = (
             save(attempt, as_current, replaced={stored.path}, signed=stored.signed) or stored.path
         )
@@ -150,8 +154,8 @@ def _inputs_of(attempt: Attempt) -> dict[Input, str]:
     effects = attempt.effects
     inputs = {**effects.inputs.fingerprints, **attempt.question.attached.inputs}
     if effects.unrepeatable:
-        # A replay will not redo its work on files. So those that it wrote are no inputs, and the
-        # rest count as it left them.
+        # The turn did something that a replay does not do again. So the files that the turn changed
+        # are no inputs, and the others count as the turn left them.
         for file in [each for each in inputs if each.kind == InputKind.FILE]:
             if file.name in effects.changes.written:
                 del inputs[file]
@@ -175,14 +179,14 @@ def _what_runs(turn: Turn, place: int) -> object:
 
 
 def accept(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> None:
-    """Store a recording as if made now, so that what has changed no longer marks it."""
+    """Store `as_replayed`, the recording as if made now, so that it is no longer out of date."""
     stored = candidate.stored
     try:
         if candidate.kinship == Kinship.COPIED:  # The other notebook keeps its own.
             save(attempt, as_replayed, replaced=set(), signed=stored.signed)
         elif not stored.is_in_current_format:
             save(attempt, as_replayed, replaced={stored.path}, signed=stored.signed)
-        elif stored.path.exists():
+        elif stored.path.exists():  # One that came from the cell's metadata has no file.
             write_recording(stored.path, as_replayed, signed=stored.signed)
     except OSError as error:
         raise UsageError(f"Cannot write the recording: {error}.") from None

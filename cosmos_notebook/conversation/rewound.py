@@ -40,9 +40,10 @@ class RewoundEffects:
         self._variables.difference_update(names)
 
     def note_set_aside(self, turns: list[PastTurn], taken_back: Set[str]) -> list[str]:
-        """Note what set-aside turns leave behind, and return a footnote if they leave anything.
+        """Note what turns leave behind as they are forgotten, and keep the news for the agent.
 
-        `taken_back` are the variables that have already been restored.
+        `taken_back` are the variables whose changes have already been undone. Returns a footnote,
+        unless the turns have left nothing but the variables that hold their answers.
         """
         variables = {name for each in turns for name in each.variables} - taken_back
         files = {name for each in turns for name in each.files}
@@ -57,7 +58,12 @@ class RewoundEffects:
         return [f"Changed by earlier runs, and not undone: {changed}."]
 
     def note_abandoned_replay(self, changes: TurnChanges, taken_back: Set[str]) -> list[str]:
-        """Note what a replay changed before it was given up, and return a footnote if anything."""
+        """Note what a replay changed before it was given up, and keep the news for the agent.
+
+        `taken_back` are the variables whose changes have already been undone. Returns a footnote if
+        any change remains.
+        """
+        # `bound` were assigned or deleted. `mutated` were only changed in place, and so not set.
         self._variables |= changes.bound - taken_back
         variables = sorted((changes.bound | changes.mutated) - taken_back)
         changed = _listed([*variables, *changes.written])

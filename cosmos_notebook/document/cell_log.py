@@ -94,7 +94,8 @@ class Runs:
     def _move_new_cells_before(self, cell_id: str) -> None:
         """Move the cells that are new since the last rerun up to just before this cell.
 
-        Only if this cell comes straight after that rerun's cell: then they ran between the two.
+        They move only if this cell comes straight after that rerun's cell. They ran between the
+        two, so they are taken to lie between them.
         """
         if not self._new_since_rerun:
             return
@@ -191,8 +192,9 @@ class CellLog:
         """
         last_result = self._shell.last_execution_result
         sources = self._shell.history_manager.input_hist_raw
-        if not is_in_panel(self.cell_id):  # IPython keeps no history of the panel's messages.
-            sources = sources[:-1]  # The last is the cell that is loading us.
+        # The last entry is the cell that is loading us. A message from the panel has no entry.
+        if not is_in_panel(self.cell_id):
+            sources = sources[:-1]
         numbered = list(enumerate(sources))[1:]  # In[0] is a blank.
         for count, source in numbered[-MAX_CELLS:]:
             # The negative number keeps its id apart from those of later runs.
@@ -203,7 +205,7 @@ class CellLog:
                 error = self._note_outcome(run, last_result)
                 if error:
                     run.outputs.error(error)
-                    run.heard = True
+                    run.heard = True  # The error stands for all of its output.
             self.runs_by_notebook[""].add(run)
 
     def _log_new_run(self, source: str) -> CellRun:
@@ -267,7 +269,7 @@ class CellLog:
         return error
 
     def _keep_within_memory(self) -> None:
-        """Note the ended run if it has displays. While over a limit, drop the oldest outputs."""
+        """Count the ended run's displays, and empty the oldest runs while too many are kept."""
         runs = self._runs_with_displays
         if self.run.size:
             runs.append(self.run)

@@ -66,11 +66,12 @@ class CellRunner:
         editor.reader.keep_labels()  # So In[5] means the same cell through the model's message.
         if editor.is_open:  # The page refuses if the user has changed or deleted the cell.
             editor.ask("check", cell=cell.id, expected=cell.source)
-        # Run All runs a range, or a gap above, in its own place, so a replay need not.
+        # A replay need not run a range, or a cell above the prompt that had failed or not run.
+        # Run All runs those cells itself.
         replay_may_need_it = alone and not self._is_a_gap_above(cell)
-        # A replay checks the turn's inputs for changes. Reads after an edit do not count.
+        # A replay checks what any other cell read, unless this turn had already edited a cell.
         reads_are_inputs = replay_may_need_it and not editor.edited
-        execution_count = document.next_count(cell.source)
+        execution_count = document.next_count(cell.source)  # Also adds it to IPython's history.
         self.has_run = True
         with nullcontext() if reads_are_inputs else effects.inputs.not_counting():
             outcome = self.run_code(cell.source, effects, progress)
@@ -88,7 +89,7 @@ class CellRunner:
             source=cell.source,
             ran_a_cell=True,
             repeats=False,
-            needed_later=replay_may_need_it,
+            needed_later=replay_may_need_it,  # A replay then runs it if it repeats a later call.
         )
         if editor.is_open and self._place_outputs(cell, effects):
             return replace(outcome, cell=cell.id, html=[], displays=[])  # The cell shows those.
@@ -103,6 +104,7 @@ class CellRunner:
         """Have the page show a cell's new outputs, and return whether it did."""
         editor = self.editor
         try:
+            # The page replies with the outputs that it replaced, which undo needs.
             replaced = editor.ask("place", cell=cell.id, outputs=cell.outputs, count=cell.count)
         except Refusal:
             return False
@@ -111,14 +113,17 @@ class CellRunner:
         return True
 
     def _note_run(self, cell: Cell, run: CellRun, effects: TurnEffects) -> None:
-        """Enter a run in the kernel's log and in the snapshot, and clear the cell's stale mark."""
+        """Enter a run in the kernel's log and in `cell`, and clear the cell's stale mark.
+
+        If the run failed, no more cells run until the model's next message.
+        """
         runs = self.editor.reader.document.runs.by_id
         effects.changes.add(LoggedRun(runs, before=runs.get(run.id), after=run))  # For undo.
         runs[run.id] = run
         cell.execution = run.execution
         cell.count = run.count
         cell.failed = run.failed
-        cell.edited = False
+        cell.edited = False  # Its source is now the one that last ran.
         cell.outputs = run.outputs.as_list()
         self.editor.touched[cell.id] = cell
         self.staleness.cell_ran(cell, effects)

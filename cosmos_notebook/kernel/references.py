@@ -44,7 +44,7 @@ def attach(prompt: str, images: Sequence[Any], namespace: dict[str, Any], mask: 
     pictures: list[Image] = []
     sections = []
     for reference in references:
-        words = reference.described
+        words = reference.described  # Text, or an Image if the value is a figure or a picture.
         if isinstance(words, Image):
             pictures.append(words)
             words = f"See attached image {len(pictures)}."

@@ -89,6 +89,7 @@ class _Auggie(Ours):
         app = current_app()
         if isinstance(prompts, Iterator):
             prompts = list(prompts)  # They are read twice.
+        # With `rows`, `prompts` is a single template.
         is_a_collection = isinstance(prompts, Iterable) and rows is None
         _refuse_references(prompts if is_a_collection else [prompts])
         main = app.conversation()
@@ -107,11 +108,12 @@ class _Auggie(Ours):
             ledgers=main.ledgers,  # The map's spend then counts in `%auggie cost`.
         )
         with app.screen.quietly(), pool:
-            if template.options.get("scripted"):
+            if template.options.get("scripted"):  # Say so if the model is only a stand-in.
                 print(SCRIPTED)
             return pool.map(
                 prompts,
                 returns=returns,
+                # The template has the checked amount. None tells the pool that the setting applies.
                 max_cost=None if max_cost is None else template.max_cost,
                 fresh=fresh,
                 executor=executor,
@@ -169,7 +171,10 @@ def _refuse_references(prompts: Iterable[object]) -> None:
 
 
 def _can_lend_agent(app: App, conversation: Conversation, wanted: Profile) -> bool:
-    """Whether a map can use the conversation's agent, which saves starting one."""
+    """Whether a map can use the conversation's agent, which saves starting one.
+
+    The agent must be idle. A map on another thread could see a cell start a turn meanwhile.
+    """
     is_suitable = wanted == app.profile(conversation)
     on_main = threading.current_thread() is threading.main_thread()
     return is_suitable and on_main and not conversation.queue.jobs

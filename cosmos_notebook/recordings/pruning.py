@@ -19,9 +19,9 @@ ORPHAN_DAYS = 30
 def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
     """Delete an owner's oldest recordings, and those whose cells are long gone.
 
-    A cell keeps its latest answers, to other wordings and inputs too. Turns with no cell are told
-    apart by their prompts. More of those are kept, since they may be a job that runs on many
-    parameters.
+    An owner is one turn of one cell of a notebook. It keeps its latest answers, to other wordings
+    and inputs too. Turns with no cell are grouped by `prompt` instead. More of those are kept,
+    since they may be a batch job that runs on many parameters.
     """
     if owner.cell:
         paths = store.listing().of_owner(owner)
@@ -40,8 +40,8 @@ def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
 def _remove_orphans(folder: Path) -> None:
     """Delete long-unused recordings whose cell and prompt are in no notebook of this folder.
 
-    Only those of a notebook that is still there are deleted. It is cached so that it runs once for
-    each folder in a process.
+    Only those of a notebook that is still there are deleted. The cache makes this function run
+    once for each folder in a process.
     """
     unused_since = time.time() - ORPHAN_DAYS * 86_400
     paths = RecordingStore(folder).root.glob("*.json")

@@ -91,6 +91,7 @@ class Recording(BaseModel):
     def changed_cells(self) -> bool:
         """Whether a call set out to change a cell, and did so."""
         calls = (block for block in self.blocks if isinstance(block, ToolCall))
+        # A call that did change a cell has that cell's id, or a diff, in its result.
         return any(call.cell or call.diff for call in calls if isinstance(call.action, ChangesCell))
 
     @property

@@ -1,10 +1,10 @@
 """The `.auggie` folder.
 
 A recording's file is named with five short digests: `PROMPT-QUESTION-CELL-OWNERSTATE.json`. So
-files can be found without being read. A question is a prompt with its options and its type. OWNER
-stands for the notebook and the occurrence, and STATE for the inputs, history and cells that the
-turn saw. The occurrence counts the turns of one execution of a cell. A signed recording is one that
-this user made or approved.
+files can be found without being read. A question is the digest of a prompt with its options and
+its type. OWNER stands for the notebook and the occurrence, and STATE for the inputs, history and
+cells that the turn saw. The occurrence counts the turns of one execution of a cell. A signed
+recording is one that this user made or approved.
 """
 
 import json
@@ -119,7 +119,7 @@ class RecordingStore:
         state = digest(sorted(recording.inputs.items()), recording.history, recording.seen)[:12]
         parts = [digest(prompt)[:8], recording.question[:12], _owner_tag(owner) + state]
         path = self.root / ("-".join(parts) + ".json")
-        while is_of_a_newer_release(path):  # Its file must not be overwritten.
+        while is_of_a_newer_release(path):  # Leave that file, and take a longer name.
             path = path.with_stem(path.stem + "0")
         try:
             self.prepare()
@@ -135,10 +135,8 @@ class RecordingStore:
         for path in self.listing().all():
             with suppress(OSError):
                 status = path.stat()
-                version = (
-                    status.st_ino,
-                    status.st_size,
-                )  # Not its time, which each replay changes.
+                # The file's time is no part of its version, since each replay changes that.
+                version = (status.st_ino, status.st_size)
                 work += _work_in(path, version)
         return work
 

@@ -84,7 +84,8 @@ class FieldCheck:
             for key, inner in _keys_of(name, field, config)
         }
         has_a_known_key = bool(schema_by_key.keys() & given.keys())
-        if has_a_known_key or not given or not schema_by_key:
+        has_nothing_to_match = not given or not schema_by_key  # No keys, or no fields.
+        if has_a_known_key or has_nothing_to_match:
             return {
                 key: self._read_or_keep(value, schema_by_key.get(key), f"{at}.{key}")
                 for key, value in given.items()
@@ -136,8 +137,8 @@ class FieldCheck:
     def _read_with_validator(self, given: Any, node: Node, at: str, config: Node) -> Any:
         """Read a value that passes through a "before" validator of the user's.
 
-        The validator may make fields out of other keys, so it is run on a copy before anything is
-        unwrapped or refused.
+        A value that needs no unwrapping or refusal is kept as it is. For any other, the validator
+        is first run on a copy, since it may make fields out of other keys.
         """
         with suppress(NoKnownField):
             if self._read(given, node["schema"], at, config) == given:
@@ -145,7 +146,7 @@ class FieldCheck:
         try:
             validator = node["function"]["function"]
             converted = validator(deepcopy(given))
-        except Exception:  # It needs more than the value, or pydantic will report this.
+        except Exception:  # The validator needs more arguments, or pydantic will report this.
             return given
         if converted == given:  # The validator made no fields, so the usual reading holds.
             return self._read(given, node["schema"], at, config)

@@ -45,6 +45,7 @@ def _as_wanted_type(value: Any, wanted: dict[str, Any]) -> Any:
 
     Any other string given for an array becomes its only item.
     """
+    # A "$ref" points to a type that is defined elsewhere, which we take to be an object.
     kind = "object" if "$ref" in wanted else wanted.get("type")
     if not (isinstance(value, str) and isinstance(kind, str) and kind in _PYTHON_TYPES):
         return value

@@ -54,16 +54,16 @@ class Outline:
     def block_at(self, place: int, key: str, rivals: Sequence[int]) -> list[str]:
         """Return the words of the largest part that belongs to this place alone.
 
-        Such a part holds none of the `rivals` places and no further use of `key`. The words of the
-        headings above it come first.
+        Such a part holds none of the `rivals` places, and has the word `key` only once, or as often
+        as the innermost part has it. The words of the headings above the part come first.
         """
         parts = self._parts_around[place]
-        keys_allowed = max(1, self._words(parts[0]).count(key))  # As in its innermost part.
+        most_uses_of_key = max(1, self._words(parts[0]).count(key))
         # Go outwards, and stop at the last part before one that is shared.
         for level, (part, outer) in enumerate(pairwise(parts)):
             start, end = outer
             has_a_rival = any(start <= rival < end for rival in rivals)
-            if has_a_rival or self._words(outer).count(key) > keys_allowed:
+            if has_a_rival or self._words(outer).count(key) > most_uses_of_key:
                 return self._headings(parts[level:]) + self._words(part)
         return self._words(parts[-1])
 
@@ -78,7 +78,8 @@ class Outline:
         words: list[str] = []
         for (inner_start, _), (outer_start, _) in pairwise(parts):
             # A heading ends, at the latest, where the part inside it begins.
-            if heading := _HEADING.match(self._text, outer_start, max(outer_start, inner_start)):
+            latest_end = max(outer_start, inner_start)
+            if heading := _HEADING.match(self._text, outer_start, latest_end):
                 words = words_in(heading[0]) + words
         return words
 
@@ -114,7 +115,7 @@ def _bracketed_items(text: str) -> Iterator[Span]:
         ends_an_item = sign in ",)]}"
         if starts and ends_an_item:
             item = text[starts.pop() : punctuation.start()].lstrip()
-            start = punctuation.start() - len(item)
+            start = punctuation.start() - len(item)  # After the item's leading whitespace.
             if sign == ",":
                 yield start, punctuation.end()
                 starts.append(punctuation.end())

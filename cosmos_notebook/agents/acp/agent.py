@@ -63,7 +63,7 @@ class AcpAgent:
         self._dialect.command()
 
     def start(self, job: Job, profile: Profile) -> Abilities:
-        """Launch the agent, unless it is running in this folder with the same trust."""
+        """Launch the agent, unless it is running with the same folder and `trust_folder`."""
         has_changed = _launch_settings(profile) != _launch_settings(self._profile)
         self._profile = profile
         if has_changed or not (self._connection and self._connection.is_alive):
@@ -106,7 +106,7 @@ class AcpAgent:
     def run(self, job: Job, prompt: Prompt, host: Host) -> TurnReport:
         """Drive the agent through one turn, in a session that is told all the earlier ones."""
         session = self._session_for(job, prompt)
-        session.queue_missed_turns(self._history)
+        session.queue_missed_turns(self._history)  # They are sent along with the prompt.
         sees_images = bool(self._capability("promptCapabilities").get("image"))
         folder = self._profile.folder
         driver = AcpDriver(job, session, prompt, host, folder, sees_images=sees_images)
@@ -214,7 +214,7 @@ class AcpAgent:
         self._server.offer(prompt.tools if prompt else [])
         by_http = bool(self._capability("mcpCapabilities").get("http"))
         servers = []
-        if not dialect.takes_server_at_start:
+        if not dialect.takes_server_at_start:  # Otherwise `_launch` has told it of the server.
             servers.append(self._server.session_entry(by_http=by_http))
         options = dialect.session_options(self._profile, prompt.tool_set if prompt else "all")
         opening = self._connection.request(
@@ -229,6 +229,7 @@ class AcpAgent:
             raise with_next_step(error, dialect) from None
         if prompt:
             rules = f"{prompt.system}\n{_OUR_TOOLS}" if prompt.tools else prompt.system
+            # ACP has no system prompt, so this goes before the session's first prompt.
             session.preamble.append(f"<instructions>\n{rules}\n</instructions>")
         self._session = session
         return session

@@ -144,7 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
         """Return the `result` or `error` field for any request but a tool call."""
         match message.get("method"):
             case "initialize":
-                version = params.get("protocolVersion")
+                version = params.get("protocolVersion")  # We agree to whichever it asks for.
                 about = {"name": SERVER_NAME, "version": "1"}
                 capabilities: Message = {"tools": {}}
                 result = {
@@ -172,7 +172,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.server.take(request)
             result = self._wait(request, (params.get("_meta") or {}).get("progressToken"))
-            if result is not None:  # An agent may drop all our tools if a cancelled call answers.
+            # None leaves the call unanswered. An agent may drop all our tools if it gets an answer
+            # to a call that it has cancelled.
+            if result is not None:
                 self._send_event({"id": request_id, "result": result})
         except OSError:  # The agent has hung up.
             settle(request.given_up, None)

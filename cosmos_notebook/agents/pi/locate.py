@@ -45,6 +45,7 @@ def _managed_copy(node: str) -> Path | None:
     for release in fitting_releases(node):
         pinned = release_folder(release)
         major = release.partition(".")[0]
+        # The final [0-9] rules out the ".partial" folder of an install that has not finished.
         for folder in [pinned, *pinned.parent.glob(f"pi-{major}.*[0-9]")]:
             if folder.exists():
                 return folder

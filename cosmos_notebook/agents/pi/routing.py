@@ -122,6 +122,7 @@ class EventRouter:
         if event.type == "agent_start":
             self._on_run()
         elif isinstance(event, DialogRequest) and event.title == BRIDGE:
+            # The bridge puts its request, as JSON, in the dialog's placeholder.
             reply = self._reply_between_turns(agent, bridge_message(event.get("placeholder")))
             agent.connection.answer(event.id, json.dumps(reply))
         elif isinstance(event, DialogRequest) and (agent.connection.busy or not agent.is_ready):
@@ -138,9 +139,10 @@ class EventRouter:
         if message.get("op") == "mask":
             masker = masker_for(Profile(cwd=str(folder), servers=agent.launch.servers))
             return masking_reply(message.get("value"), masker.data)
-        if message.get("op") == "prepare":
+        if message.get("op") == "prepare":  # A run is starting. `refused` makes the bridge end it.
             return {"tools": [], "refused": agent.model is None}
         call = ToolCall(id="", name=str(message.get("name")), arguments=arguments_in(message))
+        # `opens` is the file that pi says the call would open.
         call.action = action_of(call.name, call.arguments, folder, opens=message.get("opens"))
         refusal = "Denied: no cell is running, so nobody can approve this."
         # A request to gate a call reads `allow` and `reason`. One to run our tool reads `error`.

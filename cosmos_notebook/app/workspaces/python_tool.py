@@ -20,7 +20,7 @@ class PythonInANotebook:
     tools: KernelTools
     staleness: TurnStaleness
     workspace: Workspace
-    is_live: bool = False  # A replay leaves nothing stale, and has no model to tell.
+    is_live: bool = False  # False in a replay, which leaves nothing stale and tells no model.
 
     def run(self, given: dict[str, Any], effects: TurnEffects, progress: OnProgress) -> Outcome:
         """Run the code in `given`, the call's arguments.
@@ -36,13 +36,14 @@ class PythonInANotebook:
         self.kernel.made_by_python |= rebound
         if not self.is_live:
             return outcome
-        mutated = names_in(code).changes
+        mutated = names_in(code).changes  # What the code appears to change in place.
         self.staleness.variables_changed(rebound | mutated, effects)
-        # For each variable that no cell sets in time, the first cell that reads it.
+        # For each variable that a cell reads before any cell sets it, the first such reader.
         needed = self.workspace.first_to_need(rebound)
         notes = [self.staleness.news()]
         listed = some_of(sorted(f"{cell} needs {name}" for name, cell in needed.items()))
         if listed:
             notes.append(f"No cell makes what this did, and {listed}. Put it in a cell.")
         text = "\n".join(filter(None, [outcome.text, *notes]))
+        # `steady` is the text that a replay compares, so it is fixed without the notes.
         return replace(outcome, text=text, steady=outcome.steady_text)

@@ -14,7 +14,8 @@ from ..caution import is_mapped
 from .content import Allowance, CannotTell, Content
 
 _CHUNK_BYTES = 2**23
-_SECONDS_FOR_A_BYTE = 2e-10  # Less than any machine takes, so only the hopeless is not begun.
+# These are less than any machine takes, so we refuse to begin only what cannot end in time.
+_SECONDS_FOR_A_BYTE = 2e-10
 _SECONDS_FOR_AN_OBJECT = 4e-8
 
 
@@ -24,7 +25,7 @@ class ArrayContent(Content):
     def __init__(self, value: Any, allowance: Allowance) -> None:
         array = _as_ndarray(value)
         if is_mapped(value):
-            raise CannotTell  # Looking would read the whole file.
+            raise CannotTell  # It is a memory-mapped file, and looking would read all of it.
         has_objects = array.dtype.hasobject
         allowance.check_time(needed=array.nbytes * _SECONDS_FOR_A_BYTE)
         allowance.check_time(needed=array.size * _SECONDS_FOR_AN_OBJECT if has_objects else 0)
@@ -50,6 +51,7 @@ class ArrayContent(Content):
         if self.value.dtype != self._copy.dtype:
             self.value.dtype = self._copy.dtype
         if self.value.shape != self._copy.shape:
+            # NumPy's check would refuse, since the variable and this content both refer to it.
             numpy.ndarray.resize(self.value, self._copy.shape, refcheck=False)
         was_writeable = self.value.flags.writeable
         self.value.flags.writeable = True
@@ -112,7 +114,8 @@ def have_the_same_bytes(one: Any, other: Any) -> bool:
 
     So a NaN equals itself, and an object equals only itself.
     """
-    if one.flags.f_contiguous:  # Slices of the other axis are then many times as fast.
+    # `_chunks` slices by rows, which is many times as fast if each row lies together in memory.
+    if one.flags.f_contiguous:
         one = one.T
         other = other.T
     if one.dtype.kind == "T":  # A StringDType's bytes only point into a store of strings.

@@ -93,7 +93,7 @@ def _is_unchanging(value: Any) -> bool:
 def _look_for_standard_type(kind: type) -> Look | None:
     """Return the look for exactly this type of Python's own (or `Records`), if it has one."""
     looks: dict[type, Look] = {
-        Records: Entries,
+        Records: Entries,  # Our wrapper for the dicts of a long list.
         object: lambda value, _: Content(value),
         types.FunctionType: _function_content,
         types.CellType: lambda value, _: ClosureCell(value),
@@ -163,7 +163,7 @@ def _look_by_attributes(kind: type) -> Look | None:
     """Return a look that reads an object's attributes, and its items if it is a container.
 
     Returns None for a class that is neither plain nor a container. If a base is not plain, the
-    content is marked as partial.
+    content is marked as partial, since the object may have state that it misses.
     """
     look_at_items = next(
         (look for base, look in _CONTAINERS.items() if issubclass(kind, base)), None
@@ -187,6 +187,7 @@ def _is_plain(kind: type) -> bool:
     """Whether all the state that this class adds to an object is in attributes or items."""
     if kind in (object, *_CONTAINERS) or is_users_class(kind):
         return True
+    # A compiled class seldom gives its objects a `__dict__`, or declares slots.
     is_written_in_python = "__dict__" in dir(kind) or "__slots__" in vars(kind)
     if kind.__module__.partition(".")[0] not in _PLAIN_PACKAGES:
         return False
@@ -197,7 +198,7 @@ def _is_plain(kind: type) -> bool:
 def _class_content(value: type, _allowance: Allowance) -> Content:
     """Record the attributes of a class that the notebook defines.
 
-    An enum counts as unchanging, and so does a module's class, since modules are not watched.
+    An enum counts as unchanging. So does an imported class, since modules are not watched.
     """
     if vars(value).get("__module__") != "__main__" or issubclass(value, enum.Enum):
         return Content(value)
@@ -268,7 +269,8 @@ def _cannot_tell(_value: Any, _allowance: Allowance) -> Content:
 def weight_of(value: Any, successor: Any) -> int | None:
     """Estimate the bytes that keeping `value` costs, now that its variable holds `successor`.
 
-    Returns None for a type that does not report its size.
+    Memory that a pandas value shares with `successor` costs nothing. Returns None for a type that
+    does not report its size.
     """
     if is_a(value, "pandas", "DataFrame", "Series"):
         return unshared_bytes(value, successor)
