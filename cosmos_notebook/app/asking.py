@@ -10,7 +10,10 @@ from functools import partial
 from typing import Any
 
 from ..conversation.conversation import Conversation
+from ..conversation.history import PastTurn, variables_read_by
 from ..conversation.question import Question
+from ..document.cell_log import CellRun
+from ..document.cells import NO_NAMES, Names
 from ..document.presence import Place
 from ..jobs.job import Job, View
 from ..kernel.references import attach
@@ -84,7 +87,8 @@ def _run_turn(
     app.note_turn(conversation, turn)  # It becomes the latest turn, and older undo buttons go.
     if question.origin.cell and not question.append:
         app.stop_jobs_of(question.origin.cell)  # The background turns that this one replaces.
-    work = partial(_answer, app, conversation, question, workspace, app.screen.place)
+    run = app.cell_log.run if app.cell_log else None
+    work = partial(_answer, app, conversation, question, workspace, app.screen.place, run)
     is_queued = bool(conversation.queue.jobs)
 
     def leaves_its_cell(job: Job) -> bool:
@@ -136,6 +140,7 @@ def _answer(
     question: Question,
     workspace: Workspace,
     place: Place | None,
+    run: CellRun | None,
     job: Job,
 ) -> Any:
     """Answer the question on the job's thread, and return the text or the typed value.
@@ -152,9 +157,23 @@ def _answer(
         past = conversation.latest
         if place and past and past.turn is job.turn:  # Else it failed too early to be remembered.
             app.reruns.note_turn(place, question.origin.execution, past)
+            if run:
+                run.turn_names = _names_used_by(past)
         if app.buttons and place:
             app.buttons.offer(conversation, job.turn, place)
     return job.turn.text if question.returns is None else job.turn.value
+
+
+def _names_used_by(past: PastTurn) -> Names:
+    """Return the variables that a turn read and set, by which its prompt can become stale.
+
+    A turn that set none passes nothing on. Nor does one that changed cells, since those do.
+    """
+    sets = {*past.variables, past.output} if past.output else set(past.variables)
+    if not sets or past.is_a_mend:
+        return NO_NAMES
+    reads = {read.name for read in variables_read_by([past.inputs])}
+    return Names(frozenset(reads), frozenset(sets))
 
 
 def _goes_on_in_background(

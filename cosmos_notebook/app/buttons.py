@@ -24,7 +24,7 @@ from .reruns import RerunRequest, Reruns
 UNDO = "Undo this turn"
 REDO = "Redo this turn"
 ASK_AGAIN = "Ask again"
-ASK_ALL_AGAIN = "Run All, asking the marked again"
+ASK_ALL_AGAIN = "Run All and refresh answers"
 ACCEPT_ALL = "Accept all"
 ACCEPT = "Accept as current"
 RUN_DEEDS = "Run its Python anyway"

@@ -72,7 +72,9 @@ class Reruns:
         """
         request = self._requests.get(place)
         last = self._last.get(place)
-        is_requested = request is not None  # Then the later turns stand: the rerun is `in_place`.
+        # Then the later turns stand: the rerun is `in_place`. A stale prompt is run for the sake of
+        # its variables, as a button would run it.
+        is_requested = request is not None or document.run.was_stale
         if not last or last.execution == document.run.execution:  # No earlier execution has asked.
             request = request or RerunRequest()
             return Rerun(in_place=is_requested, adopts=request.adopts), request

@@ -1,7 +1,6 @@
 """A check of a saved notebook, or of the one that is open.
 
-A check runs the cells in a new kernel, for at most `limit` seconds in all. A cell that it skips is
-"passed over".
+A check runs the cells in a new kernel, for at most `limit` seconds in all.
 """
 
 import os
@@ -76,10 +75,10 @@ def check_open(
     snapshot = document.look()
     file = document.file_named(snapshot.name)
     others = [cell for cell in snapshot.cells if cell is not snapshot.here]
-    document.fetch_outputs(snapshot, others, _MAX_PICTURES)
-    earlier = [Earlier("in the notebook", _outputs_of(others), whole=False)]
+    document.fetch_outputs_as_shown(snapshot, others, _MAX_PICTURES)
+    earlier = [Earlier("its last run", _outputs_of(others), whole=False)]
     with suppress(PageError):
-        earlier.append(Earlier("when opened", document.ask("opened"), whole=False))
+        earlier.append(Earlier("the file as opened", document.ask("opened"), whole=False))
     launch = KernelLaunch(document.folder, file, environment=_environment_at_start())
     notebook = notebook_of(snapshot.cells, file)
     asking = snapshot.here if in_a_turn else None
@@ -110,12 +109,12 @@ def _check(
     nodes = zip(snapshot.cells, notebook.cells, strict=True)
     tags = {cell: node.get("metadata", {}).get("tags", ()) for cell, node in nodes}
     code = [cell for cell in snapshot.cells if cell.kind == "code" and cell.source.strip()]
-    reasons = {cell: _why_passed_over(cell, tags[cell], asking) for cell in code}
+    reasons = {cell: _why_skipped(cell, tags[cell], asking) for cell in code}
     to_run = [cell for cell in code if not reasons[cell]]
     progress("Starting a new kernel")
     run = run_cells(to_run, tags, launch, limit, _announcer(snapshot, progress))
-    run.passed_over |= {cell: why for cell, why in reasons.items() if why}
-    cause = cause_of(run.failure, snapshot, history, run.passed_over) if run.failure else ""
+    run.skipped |= {cell: why for cell, why in reasons.items() if why}
+    cause = cause_of(run.failure, snapshot, history, run.skipped) if run.failure else ""
     results = {cell: outputs for cell, outputs in run.outputs.items() if _shows_a_result(cell)}
     return Check(snapshot, run, cause, list(changes_in(results, earlier)))
 
@@ -125,7 +124,7 @@ def _announcer(snapshot: Snapshot, progress: OnProgress) -> Callable[[Cell], Non
     return lambda cell: progress(f"Running cell {snapshot.position(cell)} of {len(snapshot.cells)}")
 
 
-def _why_passed_over(cell: Cell, tags: Sequence[str], asking: Cell | None) -> str:
+def _why_skipped(cell: Cell, tags: Sequence[str], asking: Cell | None) -> str:
     """Return the reason to skip a cell, or "" if it is to run."""
     has_only_check_lines = not _CHECK_LINE.sub("", cell.source).strip()
     if cell is asking or has_only_check_lines:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..display.reports import Report
 from ..document.cells import Cell
 from ..masking.known import Masker
-from ..text import count, cut_middle, one_line
+from ..text import count, cut_middle
 from .check import Check
 from .results import ChangedResult, excerpts
 
@@ -31,8 +31,8 @@ def report_of(check: Check, mask: Masker, *, with_handles: bool = False) -> Repo
     replayed = [name(cell) for cell in run.outputs if cell.is_prompt]
     if replayed:
         report.say(f"Replayed: {', '.join(replayed)}.")
-    for cell, why in run.passed_over.items():
-        report.say(f"Passed over {name(cell)}. {mask(why)}")
+    for cell, why in run.skipped.items():
+        report.say(f"Skipped {name(cell)}. {mask(why)}")
     _add_slowest(report, run.seconds, name)
     _add_changes(report, check, name, mask)
     return report
@@ -43,9 +43,9 @@ def footnote_of(check: Check) -> str:
     parts = ["Checked: runs from a clean start"]
     if check.differing:
         parts.append(f"with {count(len(check.differing), 'changed result')}")
-    others = check.run.passed_over.keys() - {check.snapshot.here}  # Besides the turn's own cell.
+    others = check.run.skipped.keys() - {check.snapshot.here}  # Besides the turn's own cell.
     if others:
-        parts.append(f"{count(len(others), 'cell')} passed over")
+        parts.append(f"{count(len(others), 'cell')} skipped")
     return ", ".join(parts)
 
 
@@ -84,7 +84,7 @@ def _add_changes(report: Report, check: Check, name: Namer, mask: Masker) -> Non
     if changes:
         report.say(f"Results differ in {count(len(check.differing), 'cell')}:")
         rows = [[name(change.cell), change.when, *_old_and_new(change, mask)] for change in changes]
-        report.table(["Cell", "Compared with", "Old", "New"], rows)
+        report.table(["Cell", "Compared with", "Old", "New"], rows, verbatim=("Old", "New"))
     redrawn = [change for change in changes if change.in_pictures]
     for change in redrawn[:_MAX_PICTURED]:
         report.say(f"The picture of {name(change.cell)}, {change.when} and then new:")
@@ -96,7 +96,7 @@ def _add_changes(report: Report, check: Check, name: Namer, mask: Masker) -> Non
 
 
 def _old_and_new(change: ChangedResult, mask: Masker) -> list[str]:
-    """Return a change's Old and New entries for the table, each on one line.
+    """Return a change's Old and New entries for the table.
 
     They are masked before they are cut, since half of a secret would not be recognised.
     """
@@ -104,4 +104,4 @@ def _old_and_new(change: ChangedResult, mask: Masker) -> list[str]:
     if change.in_pictures:
         old += f" ({count(len(change.old.checksums), 'picture')})"
         new += f" ({count(len(change.new.checksums), 'picture')}, not the same)"
-    return [one_line(text, 300) or "(nothing)" for text in (old, new)]
+    return [text or "(nothing)" for text in (old, new)]

@@ -11,11 +11,13 @@ from ..outputs.collecting import Output, picture_in, text_of
 from ..tools.noise import Likeness, likeness, steady_digest
 from ..turns.turn import Image
 
-_EXCERPT_LENGTH = 200
+_EXCERPT_LINES = 6
+_EXCERPT_WIDTH = 80
 _END_LENGTH = MAX_TEXT // 4  # How much is compared at each end of a text that may be cut.
 _MAY_BE_CUT = MAX_TEXT * 0.9  # A text of this length may have lost its middle.
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:float|u?int)\d+\(([^()]*)\)")
 _LONG_FRACTION = re.compile(r"(?<![\w.])\d+\.\d{13,}(?:e[-+]?\d+)?")
+_PROGRESS_BAR = re.compile(r"^.*\d%\|.*\| *\d+/\d+ \[.*\]$\n?", re.MULTILINE)
 _SPACE_IN_AN_ARRAY = re.compile(r"(?<=\[)\s+|\s+(?=[,\]])")
 
 
@@ -78,33 +80,50 @@ def changes_in(
 
 
 def excerpts(old: str, new: str) -> tuple[str, str]:
-    """Return a short piece of each text, from shortly before the first place where they differ."""
-    old = re.sub(" +", " ", _with_plain_numbers(old))
-    new = re.sub(" +", " ", _with_plain_numbers(new))
-    shorter = min(len(old), len(new))
-    first_difference = next((at for at in range(shorter) if old[at] != new[at]), shorter)
-    start = max(0, first_difference - _EXCERPT_LENGTH // 2)
-    end = start + _EXCERPT_LENGTH
+    """Return a few lines of each text, around the first place where they differ."""
+    old_lines = _with_plain_numbers(old).split("\n")
+    new_lines = _with_plain_numbers(new).split("\n")
+    # The widths of a table's columns may change in every line, so lines are compared by words.
+    row = _first_difference([*map(str.split, old_lines)], [*map(str.split, new_lines)])
+    column = _first_difference("".join(old_lines[row : row + 1]), "".join(new_lines[row : row + 1]))
+    top = max(0, row - _EXCERPT_LINES // 2)
+    left = max(0, column - _EXCERPT_WIDTH // 2) if column >= _EXCERPT_WIDTH - 10 else 0
+    return _excerpt(old_lines, top, left), _excerpt(new_lines, top, left)
 
-    def excerpt(text: str) -> str:
-        before = "…" if start else ""
-        after = "…" if len(text) > end else ""
-        return before + text[start:end].replace("\n", " ↵ ") + after
 
-    return excerpt(old), excerpt(new)
+def _first_difference(one: Sequence[object], other: Sequence[object]) -> int:
+    """Return the first index at which they differ, or else the length of the shorter."""
+    shorter = min(len(one), len(other))
+    return next((at for at in range(shorter) if one[at] != other[at]), shorter)
+
+
+def _excerpt(lines: list[str], top: int, left: int) -> str:
+    """Cut a window out of the lines, with an ellipsis wherever something is left out."""
+    right = left + _EXCERPT_WIDTH
+    shown = ["…"] if top else []
+    for line in lines[top : top + _EXCERPT_LINES]:
+        before = "…" if left else ""
+        after = "…" if len(line) > right else ""
+        shown.append(before + line[left:right] + after)
+    if len(lines) > top + _EXCERPT_LINES:
+        shown.append("…")
+    return "\n".join(shown)
 
 
 def _result_of(outputs: Sequence[Output]) -> CellResult:
     """Gather a cell's outputs into one text and its pictures.
 
-    stderr is left out, since it holds warnings and progress bars. Printed text is joined first,
-    because it is split into outputs differently from run to run.
+    stderr, progress bars and what `auggie.ask` shows of its turn are left out. Printed text is
+    joined first, because it is split into outputs differently from run to run.
     """
     printed = "".join(each["text"] for each in outputs if each.get("name") == "stdout")
-    texts = [text_of({"output_type": "stream", "text": printed})]
+    printed = text_of({"output_type": "stream", "text": printed})
+    texts = [_PROGRESS_BAR.sub("", printed).strip("\n")]
     checksums = []
     pictures = []
     for output in outputs:
+        if "auggie" in (output.get("metadata") or {}):
+            continue
         picture = picture_in(output)
         if picture is not None:
             data = "".join(picture.split())

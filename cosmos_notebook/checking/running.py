@@ -18,7 +18,7 @@ from .launching import KernelLaunch, kernel_for
 
 DEFAULT_SECONDS = 600.0
 _POLL_SECONDS = 0.05
-# The errors of a turn or a map that could not be replayed. Its cell is passed over.
+# The errors of a turn or a map that could not be replayed. Its cell is skipped.
 _NOT_REPLAYED = (TurnFailed.__name__, MapFailed.__name__)
 
 
@@ -38,7 +38,7 @@ class CleanRun:
 
     outputs: dict[Cell, list[Output]] = field(default_factory=dict)  # Of those that succeeded.
     seconds: dict[Cell, float] = field(default_factory=dict)
-    passed_over: dict[Cell, str] = field(default_factory=dict)  # With the reason.
+    skipped: dict[Cell, str] = field(default_factory=dict)  # With the reason.
     failure: CellFailure | None = None
 
 
@@ -156,13 +156,13 @@ class _Runner:
         self._reply = execute_reply["content"]
 
     def _note_outcome(self, cell: Cell, outputs: list[Output]) -> None:
-        """Enter the cell that has just run as a success, as passed over, or as the failure."""
+        """Enter the cell that has just run as a success, as skipped, or as the failure."""
         error = self._reply.get("ename", "")
         value = without_controls(self._reply.get("evalue", ""))
         if self._reply["status"] == "ok" or "raises-exception" in self._tags[cell]:
             self._run.outputs[cell] = outputs
         elif error in _NOT_REPLAYED:
-            self._run.passed_over[cell] = one_line(value, 200)
+            self._run.skipped[cell] = one_line(value, 200)
         else:
             traceback = without_controls("\n".join(self._reply.get("traceback", ())))
             self._run.failure = CellFailure(cell, f"{error}: {value}", error, traceback)

@@ -107,7 +107,8 @@ class Attempt:
     def grant(self, verdict: Verdict, previews: Sequence[Preview]) -> None:
         """Remember a yes that reaches past these calls: for good, or for the rest of the turn."""
         if verdict.always:
-            self.consents.grant(right for each in previews for right in each.rights)
+            ticked = [each for at, each in enumerate(previews) if at not in verdict.left_out]
+            self.consents.grant(right for each in ticked for right in each.rights)
         if verdict.for_turn:
             self._approve = "auto"
 

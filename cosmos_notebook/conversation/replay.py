@@ -14,6 +14,7 @@ from ..changes.trash import Bin
 from ..digests import is_opaque
 from ..errors import TurnFailed
 from ..masking.files import learn_from_file
+from ..modes import is_in_a_check
 from ..recordings.judgement import EarlierTurn, drift_after
 from ..recordings.mends import Mends
 from ..recordings.ownership import place_of
@@ -57,6 +58,8 @@ class NoReplay(Exception):
     def refusal(self) -> str:
         """The error to show where the model may not be asked either."""
         why = str(self) or "it has no recording"
+        if is_in_a_check():
+            return f"It would ask the model, since {why}."
         return (
             f"COSMOS_REPLAY=only, and this turn cannot replay: {why}. "
             "Run it with a model, and keep the .auggie folder with the notebook."
@@ -194,6 +197,7 @@ class Replay:
             attended=self._job.view.attended,
             by_hand_again=self._question.rerun.by_hand,
             deeds_stand=self._deeds_are_in_place,
+            in_a_check=is_in_a_check(),
         )
         ruling = rule(self._recording, now)
         if isinstance(ruling, AskAgain):

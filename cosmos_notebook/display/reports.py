@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
@@ -13,6 +14,7 @@ from ..turns.turn import Image
 from . import markup
 
 _MAX_PADDED = 60
+_MAX_UNBROKEN = 20
 _CELL = "text-align:left;padding:3px 10px;max-width:none"
 _BAR_PIXELS = 200
 _PIXELS_PER_CHARACTER = 10
@@ -43,16 +45,23 @@ class Report:
         return self
 
     def table(
-        self, header: Sequence[str], rows: Sequence[Sequence[Any]], bars: Sequence[float] = ()
+        self,
+        header: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        bars: Sequence[float] = (),
+        verbatim: Sequence[str] = (),
     ) -> Report:
-        """Add a table. `bars` has a number for each row, to draw as a bar in a last column."""
+        """Add a table. `bars` has a number for each row, to draw as a bar in a last column.
+
+        The columns headed `verbatim` hold outputs, whose lines and spaces are kept.
+        """
         cells = [[str(cell) for cell in row] for row in [header, *rows[:_MAX_ROWS]]]
         bar_pixels = []
         if bars:
             longest = max(bars) or 1
             bar_pixels = [0, *(round(_BAR_PIXELS * bar / longest) for bar in bars)]
-        self.html.append(_table_html(cells, bar_pixels))
-        self.text += _table_lines(cells, bar_pixels)
+        self.html.append(_table_html(cells, bar_pixels, verbatim))
+        self.text += _table_lines([[*map(_on_one_line, row)] for row in cells], bar_pixels)
         if len(rows) > _MAX_ROWS:
             self.say(f"… and {len(rows) - _MAX_ROWS:,} more")
         return self
@@ -64,12 +73,15 @@ class Report:
         }
 
 
-def _table_html(cells: list[list[str]], bar_pixels: list[int]) -> str:
+def _table_html(cells: list[list[str]], bar_pixels: list[int], verbatim: Sequence[str]) -> str:
     """Draw rows, of which the first is the header. `bar_pixels` is empty, or has each row's bar."""
     lines = []
     for at, row in enumerate(cells):
         tag = "th" if at == 0 else "td"
-        content = [markup.words(cell) for cell in row]
+        content = [
+            markup.code(cell) if at and head in verbatim else _words(cell)
+            for head, cell in zip(cells[0], row, strict=True)
+        ]
         if bar_pixels:
             content.append(_bar(bar_pixels[at]))
         styled = zip(content, _CHART_COLUMNS if bar_pixels else repeat(""), strict=False)
@@ -77,6 +89,18 @@ def _table_html(cells: list[list[str]], bar_pixels: list[int]) -> str:
     head = f"<thead><tr>{lines[0]}</tr></thead>"
     body = "".join(f"<tr>{line}</tr>" for line in lines[1:])
     return f'<table style="margin:8px 0;word-break:break-word">{head}<tbody>{body}</tbody></table>'
+
+
+def _words(text: str) -> str:
+    """Show a table's entry. A short one stays on one line, however wide its neighbours are."""
+    shown = markup.words(text)
+    return (
+        f'<span style="white-space:nowrap">{shown}</span>' if len(text) <= _MAX_UNBROKEN else shown
+    )
+
+
+def _on_one_line(text: str) -> str:
+    return re.sub(" +", " ", text.replace("\n", " ↵ ")) if "\n" in text else text
 
 
 def _table_lines(cells: list[list[str]], bar_pixels: list[int]) -> list[str]:

@@ -21,7 +21,7 @@ from ..outputs.pages import MAX_HTML
 from ..outputs.taps import display_taps, stream_taps, tap, tapping
 from ..text import cut_middle
 from ..turns.places import is_in_panel
-from .cells import Cell, id_for_run, same_source
+from .cells import NO_NAMES, Cell, Names, id_for_run, same_source
 from .pace import QueueWatch
 
 if TYPE_CHECKING:
@@ -48,9 +48,14 @@ class CellRun:
     maps: int = 0  # How many result files of maps it has named. It numbers the next one.
     queued: bool = False  # It was sent along with the cell that ran before it.
     recalled: bool = False  # It ran before we loaded, so we do not know its cell's id.
+    was_stale: bool = False  # Its cell was marked as stale when it began.
+    turn_names: Names = NO_NAMES  # For a prompt that set variables: those, and the ones it read.
 
     def as_cell(self) -> Cell:
-        return Cell(self.id, "code", self.source, self.count, self.failed, execution=self.execution)
+        cell = Cell(self.id, "code", self.source, self.count, self.failed)
+        cell.execution = self.execution
+        cell.turn_names = self.turn_names
+        return cell
 
 
 class Runs:

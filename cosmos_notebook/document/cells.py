@@ -20,6 +20,18 @@ _OUR_MAGICS = (
 )
 
 
+@dataclass(frozen=True)
+class Names:
+    """The global variables that a cell uses."""
+
+    reads: frozenset[str] = frozenset()  # Before it has set them itself.
+    sets: frozenset[str] = frozenset()
+    changes: frozenset[str] = frozenset()  # In place.
+
+
+NO_NAMES = Names()
+
+
 @dataclass(eq=False)
 class Cell:
     """One cell of a notebook."""
@@ -36,6 +48,7 @@ class Cell:
     deletable: bool = True
     turns: dict[str, str] = field(default_factory=dict)  # Recordings that travel with a prompt.
     edited: bool = False  # This kernel ran it with another source.
+    turn_names: Names = NO_NAMES  # For a prompt, as `CellRun` has them.
 
     @property
     def is_prompt(self) -> bool:

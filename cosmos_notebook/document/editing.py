@@ -96,7 +96,8 @@ class CellEditor:
             self._rewrite(cell, source, effects)
         else:  # Jupyter too makes a new cell for another kind.
             former = cell
-            cell = self._insert(kind, source, metadata={}, after=former, effects=effects)
+            metadata = self.ask("metadata", cell=former.id)  # Such as its tags.
+            cell = self._insert(kind, source, metadata, after=former, effects=effects)
             self._remove(former, effects)
         self._note_edit(cell.id, digest_before=before, cell=cell)
         self.touched[cell.id] = cell

@@ -4,12 +4,11 @@ import ast
 import symtable
 import warnings
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
 from functools import lru_cache
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from .cells import Cell
+from .cells import NO_NAMES, Cell, Names
 
 _MAGICS_THAT_RUN_THEIR_BODY = ("%%time", "%%capture", "%%prun")
 _MUTATING_METHODS = {"append", "extend", "insert", "update", "add", "remove", "discard", "clear"}
@@ -17,18 +16,14 @@ _MUTATING_METHODS |= {"pop", "sort", "reverse", "setdefault", "fit_transform", "
 _MUTATING_METHODS |= {"fit", "partial_fit", "set_params", "compile"}
 
 
-@dataclass(frozen=True)
-class Names:
-    """The global variables that a cell uses."""
-
-    reads: frozenset[str] = frozenset()  # Before it has set them itself.
-    sets: frozenset[str] = frozenset()
-    changes: frozenset[str] = frozenset()  # In place.
-
-
 def names_of(cell: Cell) -> Names:
-    """Return the variables that a code cell uses. Prompts and other kinds of cell use none."""
-    return names_in(cell.source) if cell.kind == "code" and not cell.is_prompt else Names()
+    """Return the variables that a code cell's source uses. Prompts and other cells use none."""
+    return names_in(cell.source) if cell.kind == "code" and not cell.is_prompt else NO_NAMES
+
+
+def names_with_turns(cell: Cell) -> Names:
+    """As `names_of`, but for a prompt return the variables that its turn was seen to use."""
+    return cell.turn_names if cell.is_prompt else names_of(cell)
 
 
 @lru_cache(maxsize=4096)
@@ -85,7 +80,7 @@ def resting_on(cells: Sequence[Cell], names: Set[str]) -> list[Cell]:
     for cell in cells:
         if not changed:
             break
-        used = names_of(cell)
+        used = names_with_turns(cell)
         if used.reads & changed:
             changed |= used.sets | used.changes
             if cell.has_run:
@@ -119,13 +114,13 @@ def _read_and_bound_by(statement: ast.stmt) -> tuple[set[str], set[str]]:
         return set(), set()
     bound = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
     read = set(_globals_read(table))
-    if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
-        read.add(statement.target.id)  # symtable does not count `x += 1` as a read of x.
+    if isinstance(statement, ast.AugAssign):  # symtable does not count `x += 1` as a read of x.
+        read |= set(_reassigned_from_themselves(statement))
     elif hasattr(statement, "body"):
         # A loop or a block is taken to set a variable before it reads it, so it needs no earlier
-        # value. The exception is an assignment such as `df = df.dropna()`.
-        set_afresh = bound - set(_reassigned_from_themselves(statement))
-        read -= set_afresh
+        # value. The exceptions are assignments such as `df = df.dropna()` and `total += x`.
+        needs_earlier_value = bound & set(_reassigned_from_themselves(statement))
+        read = (read - bound) | needs_earlier_value
     return read, bound
 
 
@@ -142,6 +137,8 @@ def _reassigned_from_themselves(statement: ast.stmt) -> Iterator[str]:
         if isinstance(node, ast.Assign):
             used = {each.id for each in ast.walk(node.value) if isinstance(each, ast.Name)}
             yield from (t.id for t in node.targets if isinstance(t, ast.Name) and t.id in used)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            yield node.target.id
 
 
 def _changed_by(statement: ast.stmt) -> Iterator[str]:

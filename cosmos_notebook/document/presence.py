@@ -17,9 +17,10 @@ from ..turns.places import is_in_panel
 from .cell_log import CellLog, CellRun
 from .cells import same_source
 from .channel import Channel, Page
+from .flow import names_of, names_with_turns
 from .unsaved import CHANGES, UnsavedChanges
 
-RUN_STALE = "Run the cells that may be stale"
+RUN_STALE = "Run stale cells"
 _MAX_RESTORED = 50  # How many finished cells' outputs are kept.
 Place = tuple[str, str]  # A notebook's key, and a cell's id.
 Stop = Callable[[bool], None]  # Takes whether the cell is to end without an error.
@@ -201,7 +202,7 @@ class Presence:
         return None
 
     def _before_cell(self, run: CellRun) -> None:
-        """Clear the buttons, the stale mark and the kept output of a cell that is about to run."""
+        """Clear the buttons and kept output of a cell that is about to run, and renew its mark."""
         notebook = self._log.notebook
         place = (notebook, run.id)
         self._channel.page_of(self._log.stamp)  # So that the channel knows of the page.
@@ -210,13 +211,28 @@ class Presence:
             run.source = newer_source  # The log must have what `swap_queued_source` makes it run.
         with self._lock:
             self.offer(place, actions={})
-            if run.id in self.stale(notebook):
+            run.was_stale = run.id in self.stale(notebook)
+            if self._reads_from_a_stale_cell(run):
+                self.mark_stale(notebook, stale={run.id}, fresh=set())
+            elif run.was_stale:
                 self.mark_stale(notebook, stale=set(), fresh={run.id})
             previous = self._shown.pop(place, None)
             if previous and previous.running:
                 self._tell_all_pages(place, "turn", running=False)
             for deleted_id in self._log.runs_by_notebook[notebook].deleted:
                 self._shown.pop((notebook, deleted_id), None)
+
+    def _reads_from_a_stale_cell(self, run: CellRun) -> bool:
+        """Whether the code about to run reads a variable that a stale cell above has set."""
+        notebook = self._log.notebook
+        runs = self._log.runs_by_notebook[notebook].by_id
+        # The page says which were stale when it sent the request. Some may have run since.
+        stale_above = self.stale(notebook).intersection(self._log.stamp.get("staleAbove", ()))
+        for cell_id in stale_above & runs.keys():
+            above = names_with_turns(runs[cell_id].as_cell())
+            if names_of(run.as_cell()).reads & (above.sets | above.changes):
+                return True
+        return False
 
     def _press_button(self, page: Page, news: dict[str, Any]) -> None:
         """Take away a cell's buttons and do the pressed one's action, if it is still offered."""

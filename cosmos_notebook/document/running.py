@@ -138,7 +138,8 @@ class CellRunner:
             summary = (
                 f"Ran {count(len(outcomes) - 1, 'cell')}, and then {self._failed_cell} failed."
             )
-            summary += f" Not run: the {asked - len(outcomes)} after it."
+            if asked > len(outcomes):
+                summary += f" Not run: the {asked - len(outcomes)} after it."
         parts = [summary]
         share = max(_SMALLEST_SHARE, _MAX_TEXT // len(outcomes))
         for cell, outcome in outcomes.items():

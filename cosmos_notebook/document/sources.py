@@ -56,10 +56,20 @@ class Document:
                 cell.outputs = run.outputs.as_list()
             elif cell.outputs is None and cell.kind == "code":
                 missing.append(cell)
-        if missing and snapshot.source == "page":
+        self._fetch_from_page(snapshot, missing, pictures)
+
+    def fetch_outputs_as_shown(self, snapshot: Snapshot, cells: list[Cell], pictures: int) -> None:
+        """As `fetch_outputs`, but with what a map has printed, which only a page has kept."""
+        self.fetch_outputs(snapshot, cells, pictures)
+        runs = self.runs.by_id
+        with_maps = [cell for cell in cells if cell.id in runs and runs[cell.id].maps]
+        self._fetch_from_page(snapshot, with_maps, pictures)
+
+    def _fetch_from_page(self, snapshot: Snapshot, cells: list[Cell], pictures: int) -> None:
+        if cells and snapshot.source == "page":
             with suppress(PageError):
-                fetched = self.ask("outputs", cells=[c.id for c in missing], pictures=pictures)
-                for cell, outputs in zip(missing, fetched, strict=True):
+                fetched = self.ask("outputs", cells=[c.id for c in cells], pictures=pictures)
+                for cell, outputs in zip(cells, fetched, strict=True):
                     cell.outputs = outputs
 
     def ask(self, op: str, **fields: Any) -> Any:
@@ -153,6 +163,7 @@ class Document:
                 cell.execution = run.execution
                 cell.count = run.count
                 cell.failed = run.failed
+                cell.turn_names = run.turn_names
             else:  # A change to the whitespace at either end does not count as an edit.
                 cell.edited = not same_source(run.source, cell.source)
 

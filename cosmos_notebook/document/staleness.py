@@ -8,7 +8,7 @@ from ..changes.trash import Bin
 from ..text import some_of
 from ..tools.effects import TurnEffects
 from .cells import Cell
-from .flow import changed_between, names_of, resting_on
+from .flow import changed_between, names_with_turns, resting_on
 from .presence import Presence
 from .reading import CellReader
 
@@ -25,11 +25,19 @@ class _Marking(Change):
     fresh: Set[str]  # The ids of those that lost it.
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
-        """Make the change again for a redo (AFTER), or reverse it for an undo."""
+        """Make the change again for a redo (AFTER), or reverse it for an undo.
+
+        Of the cells that it marked, one that still has the mark shows the results of the side that
+        is coming back. One that has no mark shows those of the side that is going, so it gets one.
+        """
+        marked_now = self.presence.stale(self.notebook)
+        stale = self.stale - marked_now
+        fresh = self.stale & marked_now
         if to == Side.AFTER:
-            self.presence.mark_stale(self.notebook, stale=self.stale, fresh=self.fresh)
+            fresh |= self.fresh
         else:
-            self.presence.mark_stale(self.notebook, stale=self.fresh, fresh=self.stale)
+            stale |= self.fresh
+        self.presence.mark_stale(self.notebook, stale=stale, fresh=fresh)
         return []
 
 
@@ -75,7 +83,9 @@ class TurnStaleness:
         """
         cells = self.reader.snapshot.cells
         for name in names:
-            setters = [cell for cell in cells if name in names_of(cell).sets and cell.has_run]
+            setters = [
+                cell for cell in cells if name in names_with_turns(cell).sets and cell.has_run
+            ]
             candidates = self._below(setters[-1]) if setters else cells
             self.mark(resting_on(candidates, {name}), effects)
 

@@ -30,6 +30,7 @@ class Circumstances:
     attended: bool = False  # Somebody is there to read a warning.
     by_hand_again: bool = False  # The user has run this one cell a second time.
     deeds_stand: bool = False  # What it did outside the kernel was done here, and is in place.
+    in_a_check: bool = False  # A check keeps what Run All would keep with the user there.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def rule(recording: Recording, now: Circumstances) -> AskAgain | Keep:
     # The turn may be kept with a warning, in place of being asked again.
     may_warn = not now.binds and now.mode != "strict"
     # A warning must also be read, and a user who runs the cell again by hand wants a new answer.
-    warning_is_enough = may_warn and now.mode == "auto" and now.attended and not now.by_hand_again
+    is_read = now.mode == "auto" and now.attended and not now.by_hand_again
+    warning_is_enough = may_warn and (is_read or now.in_a_check)
     decisive = [each for each in counted if each.decisive]
 
     if decisive and not warning_is_enough:

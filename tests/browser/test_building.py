@@ -4,7 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from cosmos_notebook.testing import Reply
+from tests.support.stock import AUTO
 from tests.support.tools import newest_pi
+from tests.support.waiting import until
 from tests.support.world import calls
 
 LOAD = "%load_ext cosmos_notebook"
@@ -45,7 +47,7 @@ def test_one_of_three_edits_is_left_out_and_what_rests_on_the_others_is_marked(j
     assert ["left this call out" in each for each in results] == [False, True, False, False]
     assert "#5" in results[0]
     assert (marked(tab, "auggie-stale"), marked(tab, "auggie-changed")) == ([4, 5], [1, 3])
-    tab.press(7, "Run the cells that may be stale")
+    tab.cell(7).get_by_role("button", name="Run stale cells").click()
     tab.see(5, "312")
     expect(tab.page.locator(".auggie-stale")).to_have_count(0)
     tab.close()
@@ -95,4 +97,51 @@ def test_the_agent_is_told_of_a_variable_that_no_cell_makes_and_undo_unmarks(jup
     assert marked(tab, "auggie-stale") == [2]
     tab.press(3, "Undo this turn")
     expect(tab.page.locator(".auggie-stale")).to_have_count(0)
+    tab.close()
+
+
+def test_marks_pass_through_a_prompt_and_reach_a_cell_that_runs_later(jupyter, model):
+    auto = "%%auggie --approve auto\n"
+    model.say(calls("python", code="double = base * 2"), "Doubled.")
+    model.say(calls("edit_cell", cell="id1", source="n = 5", run=True), "Raised.")
+    sources = [LOAD, "n = 1", "base = n + 1", auto + "Double", "double", auto + "Raise n", "base"]
+    tab = jupyter.open("through.ipynb", sources)
+    for at in range(6):
+        tab.finish(at)
+    assert marked(tab, "auggie-stale") == [2, 3, 4]
+    tab.finish(6)
+    until(lambda: marked(tab, "auggie-stale") == [2, 3, 4, 6])
+
+    asked = len(model.requests)
+    tab.cell(2).get_by_role("button", name="Run stale cells").click()
+    tab.see(3, "replayed from")
+    tab.see(4, "12")
+    tab.see(6, "6")
+    until(lambda: not marked(tab, "auggie-stale"))
+    assert len(model.requests) == asked
+    tab.close()
+
+
+def test_an_undo_marks_the_cells_that_ran_on_what_it_takes_back(jupyter, model):
+    model.say(calls("edit_cell", cell="id1", source="n = 5", run=True), "Raised.")
+    tab = jupyter.open("back.ipynb", [LOAD, "n = 1", "n + 10", "n + 20", AUTO])
+    tab.finish_all()
+    tab.finish(2)
+    tab.see(2, "15")
+    until(lambda: marked(tab, "auggie-stale") == [3])
+    tab.press(4, "Undo this turn")
+    until(lambda: marked(tab, "auggie-stale") == [2])
+    tab.press(4, "Redo this turn")
+    until(lambda: marked(tab, "auggie-stale") == [3])
+    tab.close()
+
+
+def test_a_cell_that_changes_its_kind_keeps_its_tags(jupyter, model):
+    model.say(calls("edit_cell", cell="id1", kind="markdown"), "A note now.")
+    tab = jupyter.open("kind.ipynb", [LOAD, "note = 1", AUTO])
+    cell = "jupyterapp.shell.currentWidget.model.cells.get(1)"
+    tab.page.evaluate(f"{cell}.setMetadata('tags', ['keep'])")
+    tab.finish_all()
+    changed = tab.save().cells[1]
+    assert (changed.cell_type, changed.metadata.tags) == ("markdown", ["keep"])
     tab.close()

@@ -1,8 +1,10 @@
 """A check of the notebook as it is on screen."""
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.tools import newest_pi
+from tests.support.world import calls
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def test_a_check_finds_what_only_the_live_kernel_hides(jupyter):
     tab.run(3)
     tab.see(3, "44")
     tab.run(4)
-    tab.see(4, "when opened")
+    tab.see(4, "the file as opened")
 
     tab.delete(2)
     tab.run(3)
@@ -42,3 +44,25 @@ def test_a_check_finds_what_only_the_live_kernel_hides(jupyter):
     tab.write(2, "print('rate is', rate)")
     tab.run(2)
     tab.see(2, "rate is 2")
+
+
+def test_what_we_show_is_no_result_and_a_turn_on_changed_data_replays(jupyter, model):
+    cells = [
+        "%load_ext cosmos_notebook\nfrom cosmos_notebook import auggie",
+        "auggie.map(['a', None])",
+        "said = auggie.ask('Hello')\nlen(said)",
+        "base = 2\nprint('north', base, '\\nsouth', 7)",
+        "%%auggie --approve auto\nDouble it",
+        "double",
+        "%auggie check",
+    ]
+    model.say("A label.", "Hello.", calls("python", code="double = base * 2"), "Doubled.")
+    tab = jupyter.open("ours.ipynb", cells)
+    tab.finish_all()
+    tab.see(6, "runs from a clean start")
+    expect(tab.output(6)).not_to_contain_text("differ")
+    tab.write(3, cells[3].replace("base = 2", "base = 3"))
+    tab.finish(6)
+    tab.see(6, "runs from a clean start")
+    tab.see(6, "Results differ in 2 cells")
+    tab.page.screenshot(path="/tmp/shot-check.png")

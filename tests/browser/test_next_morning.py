@@ -131,7 +131,7 @@ def test_buttons_ask_again_and_a_leftover_cell_goes_only_with_a_yes(jupyter, mod
     tab.finish_all()
     tab.see(4, "Already done")
     model.requests.clear()
-    tab.press(2, "Run All, asking the marked again")
+    tab.press(2, "Run All and refresh answers")
     tab.see(3, "Wording 1.")
     assert [each.prompt for each in model.requests] == ["One", "Two"]
     expect(tab.output(2)).not_to_contain_text("May be out of date")

@@ -43,7 +43,7 @@ def kernel_in(folder):
         (["1", "open('gone.csv')"], 1, "fails at cell 2. FileNotFoundError"),
         ([having_printed("print(42)", "41\n")], 3, "cell 1  as saved       41   42"),
         ([having_printed("print('took 2 s')", "took 1 s\n")], 0, "Only times"),
-        (["%load_ext cosmos_notebook", "%%auggie\nWhy?", "%auggie check"], 0, "Passed over cell 2"),
+        (["%load_ext cosmos_notebook", "%%auggie\nWhy?", "%auggie check"], 0, "Skipped cell 2"),
     ],
 )
 def test_the_command_reports_on_a_saved_file(tmp_path, cells, status, said):

@@ -21,6 +21,8 @@ from cosmos_notebook.document.flow import changed_between, names_in, resting_on
         ("!ls\n%time z = w", "get_ipython w", "z", ""),
         ("this is not Python", "Python this", "", ""),
         ("def (", "", "", ""),
+        ("for x in xs:\n    total += x", "total xs", "total x", ""),
+        ("def f():\n    n = 0\n    n += 1", "", "f", ""),
     ],
 )
 def test_names(source, reads, sets, changes):

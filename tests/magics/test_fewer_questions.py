@@ -79,3 +79,19 @@ def test_always_allow_covers_writes_in_the_folder_only_and_can_be_revoked(kernel
     kernel.run("%auggie revoke write")
     kernel.model.say(calls("write", path="c", content=""))
     assert "needs approval" in kernel.fail("%%auggie\nAgain", attended=False).error
+
+
+def test_always_allow_does_not_cover_a_call_that_was_left_out(one_kernel):
+    kernel = one_kernel
+    both = [("write", {"path": "a.txt", "content": "a"}), ("bash", {"command": "touch b"})]
+    kernel.model.say(Reply(tools=both))
+    cell = kernel.start("%%auggie\nDo both")
+    kernel.find("Always allow")
+    boxes = [
+        w["description"] for w in kernel.widgets.values() if w["_model_name"] == "CheckboxModel"
+    ]
+    kernel.set(boxes[1], value=False)
+    kernel.click("Always allow")
+    cell.wait()
+    assert not (kernel.folder / "b").exists()
+    assert "Always allowed: write." in kernel.run("%auggie status").text

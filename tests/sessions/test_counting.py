@@ -33,7 +33,7 @@ def test_each_request_of_a_map_counts_once(one_kernel, how):
     assert reported(kernel) == (6, pytest.approx(6 * PRICE))
     assert reported(kernel, "--all") == (requests + 6, pytest.approx(cost + 6 * PRICE))
     kernel.run("%auggie new")
-    assert "other maps is $" in kernel.run("%auggie cost").text
+    assert "earlier maps is $" in kernel.run("%auggie cost").text
 
 
 def test_a_map_that_reaches_its_limit_names_all_that_it_spent(one_kernel):

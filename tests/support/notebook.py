@@ -30,7 +30,7 @@ def workspace(cells, *, variables=None, budget=8000, source="page", secrets=()):
         selection=None,
         runs=Runs(),
         look=lambda: Snapshot(source, "sales.ipynb", cells, HERE),
-        fetch_outputs=lambda *_: None,
+        fetch_outputs=lambda *_, **__: None,
         file_named=lambda _: None,
     )
     kernel = Kernel(SimpleNamespace(user_ns=variables or {}, user_ns_hidden={}))

@@ -165,7 +165,7 @@ class AcpDriver:
             content += map(Image.to_wire, images)
         elif images:
             self._warn(
-                f"This agent takes no images, so it went without {count(len(images), 'image')}."
+                f"This agent takes no images, so it was not sent {count(len(images), 'image')}."
             )
         self._sent = session.connection.request(
             "session/prompt", sessionId=session.id, prompt=content

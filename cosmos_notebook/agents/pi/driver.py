@@ -313,9 +313,9 @@ class TurnDriver:
         images += sum(len(call.images) for call in turn.tool_calls)
         if not images or info_of(model).sees_images:
             return
-        text = f"{model.full_name} cannot see images, so it went without {count(images, 'image')}."
+        text = f"{model.full_name} cannot see images, so it was not sent {count(images, 'image')}."
         if self._agent.server:  # It came from `%auggie connect`.
-            text += " If it can, connect again with `--images`."
+            text += " If it does take images, connect again with `--images`."
         turn.blocks.append(Notice(text, "warning"))
 
     def _take_window_news(self, news: dict[str, Any]) -> None:

@@ -212,7 +212,7 @@ def _changed_or_gone(
         if cell and (cell in above or seen.read):
             yield from _changes_in(seen, cell, mask, is_above=cell in above)
         elif snapshot.is_whole or had_run_above:
-            what = "a cell that it was shown is gone"
+            what = "a cell that the model saw has been deleted"
             gone = CellEdit(before=seen.source, after="", cell=seen.id)
             yield Difference(what, decisive=False, detail=seen.text, cell=gone)
 

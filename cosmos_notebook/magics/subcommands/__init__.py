@@ -29,7 +29,7 @@ def run_subcommand(app: App, line: str) -> Any:
         return None
     command = _find(name)
     if is_in_a_check() and command.alters_records:
-        print(f"A check passes over %auggie {command.name}.")
+        print(f"A check skips %auggie {command.name}.")
         return None
     words, flags = _read_arguments(command, rest)
     if session_flag:

@@ -96,7 +96,7 @@ def _check_bridge(call: Invocation) -> str:
             "This agent cannot load it, so it has no approvals and no kernel tools. "
             "`%auggie logs` may say why. pi can: run `%auggie install`."
         )
-    return "loaded: every tool call passes the gate"
+    return "loaded: every tool call is checked for approval"
 
 
 def _check_dialogs(call: Invocation) -> str:

@@ -21,6 +21,8 @@ from ...turns.dialogs import Dialog
 from .declaring import Flag, subcommand
 from .invocation import Invocation
 
+_WITH_REPLAYS = "This may include what replayed turns cost when they were first asked."
+
 
 @dataclass(repr=False)
 class _ShownCostReport(CostReport):
@@ -96,11 +98,12 @@ def _remark_on(report: CostReport, call: Invocation) -> str:
         if not maps.rows:
             return ""
         return (
-            f"This conversation has spent nothing. The cost of this folder's other maps is "
-            f"{_total_of(maps)}: `%auggie cost --all` shows them."
+            "This conversation has made no request in this kernel. The cost of this folder's "
+            f"earlier maps is {_total_of(maps)}. `%auggie cost --all` shows all its spend."
         )
-    if isinstance(call.conversation.agent, KeepsSessions):
-        return ""  # Its session files have every request, from any kernel.
+    if isinstance(call.conversation.agent, KeepsSessions):  # Its files have every request.
+        has_replays = any(past.turn.replayed_from for past in call.conversation.turns)
+        return _WITH_REPLAYS if has_replays and not call.flags.all else ""
     remark = "This agent's turns count as one request each, and only those of this kernel."
     if all(row["cost"] is None for row in report.rows):
         remark += " It does not say what they cost."
@@ -214,12 +217,13 @@ def _switch_to(call: Invocation, saved: SavedConversation, *, copy: bool) -> boo
             call.conversation.continue_from(transcript)
         return transcript is not None
 
-    # The side panel's history must not bring back the conversation that this replaces.
-    call.app.end_talk(call.conversation)
     try:
-        return call.perform(switch)
+        has_switched = call.perform(switch)
     except OSError as error:
         raise SetupError(f"Cannot copy the conversation: {error}.") from None
+    if has_switched:  # The panel's history must not bring back the conversation that is replaced.
+        call.app.end_talk(call.conversation)
+    return has_switched
 
 
 def _say_with_model(call: Invocation, saved: SavedConversation, message: str) -> None:

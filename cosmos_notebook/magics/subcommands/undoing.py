@@ -44,7 +44,7 @@ def _move(call: Invocation, to: Side, *, name: str, heading: str) -> None:
     if call.app.buttons and call.app.cell_log:
         # The Undo and Redo buttons go under the turns that are now next.
         call.app.buttons.offer_moves(conversation, call.app.cell_log.notebook)
-    lines = [heading.format(call.masker(past.prompt)), *outcome.lines()]
+    lines = [heading.format(call.masker(past.prompt).removesuffix(".")), *outcome.lines()]
     failures = outcome.those(Fate.FAILED)
     if failures:
         lines += _advice_after_failure(call, to, name)

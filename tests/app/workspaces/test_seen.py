@@ -29,7 +29,7 @@ def load_with(*outputs):
     return replace(LOAD, outputs=list(outputs))
 
 
-GONE = ("a cell that it was shown is gone", False)
+GONE = ("a cell that the model saw has been deleted", False)
 # What has become of [NOTE, LOAD, HERE], each difference, and whether that is decisive.
 CHANGES = {
     "nothing": ([NOTE, LOAD, HERE], []),

@@ -26,6 +26,12 @@ export class Marks {
     this.redraw();
   }
 
+  staleAbove(cell) {
+    if (!this.stale.size || !this.cells.model(cell)) return [];
+    const above = this.cells.all.slice(0, this.cells.position(cell));
+    return above.map((each) => each.id).filter((id) => this.stale.has(id));
+  }
+
   runStale() {
     for (const { id } of this.cells.all.filter((each) => this.stale.has(each.id))) this.cells.run(id);
   }

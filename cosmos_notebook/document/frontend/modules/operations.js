@@ -9,6 +9,7 @@ const OPERATIONS = {
   outputs: ({ cells }, request) => outputsOf(cells, request.cells, request.pictures),
   opened: ({ opened }) => opened,
   check: ({ cells }, request) => void cells.checked(request),
+  metadata: ({ cells }, request) => cells.checked(request).sharedModel.getMetadata(),
   together: ({ executions }, request) => executions.wentWithOthers(request.cell),
   reveal: ({ cells }, request) => void cells.reveal(request.cell),
   runAll: ({ cells }) => cells.runAll(),

@@ -111,7 +111,8 @@ export class Page {
       // A large notebook is busy drawing once a cell runs, and would be slow to answer.
       const startsNow = !executions.unfinished && kernel.status === "idle" && isPrompt(content.code);
       const after = cells.shared.cells[cells.position(cell) - 1]?.id ?? null;
-      const auggie = { ...this.stamp, after, panel, look: startsNow ? look(cells) : null };
+      const staleAbove = this.marks.staleAbove(cell);
+      const auggie = { ...this.stamp, after, staleAbove, panel, look: startsNow ? look(cells) : null };
       const future = execute(content, dispose, { ...metadata, auggie });
       executions.note(cell, future);
       return future;
