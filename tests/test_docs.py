@@ -29,6 +29,7 @@ FIRST_EXAMPLES = {
     "check": ("uns from a clean start", None),
     "handover": ("plain.ipynb", "'DataFrame' in open('plain.ipynb').read()"),
     "client": ("completed A scripted answer.", "turn.text == 'A scripted answer.'"),
+    "parallel": ("2/2", "tickets.topic.tolist() == ['bug', 'bug']"),
     "agents": ("claude", None),
 }
 
@@ -36,6 +37,8 @@ FIRST_EXAMPLES = {
 def script(request):
     if "angry" in request.prompt:
         return Reply('{"value": true}' if "Refund" in request.prompt else '{"value": false}')
+    if "Label this ticket" in request.prompt:
+        return Reply('{"topic": "bug", "urgent": false}')
     for words, call in CALLS.items():
         if words in request.prompt and not request.step:
             return call
