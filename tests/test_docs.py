@@ -79,8 +79,7 @@ def test_every_local_link_leads_somewhere():
 def test_a_pages_first_example_runs(one_kernel, name):
     kernel = one_kernel
     kernel.model.script = script
-    example = python_blocks(read_page(name).partition("\n## ")[0])
-    assert example
+    example = next(filter(None, map(python_blocks, read_page(name).split("\n##"))))
     path = write_notebook(kernel.folder / "analysis.ipynb", [ORDERS, *example])
     kernel.run(f"%config Auggie.approve = 'auto'\n%config Auggie.notebook = {path.name!r}")
     kernel.run(ORDERS, "id0")

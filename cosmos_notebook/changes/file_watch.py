@@ -130,14 +130,10 @@ class FileWatch:
     def _keep_version(self, path: Path, limit: int) -> None:
         """Record what a path holds now as its state before the turn, with a copy if it is a file.
 
-        It does nothing if the turn has already written there, or if we have an up-to-date copy.
         Past `limit` bytes of copies in this turn, the file is only hard-linked.
         """
-        known = self._before.get(path)
-        is_current = self._kept_version_matches(path, stamp_of(path))
-        if path in self._touched or (is_current and not _lacks_a_copy(known)):
-            return
-        if self._has_changed_unseen(path):
+        is_too_late = path in self._touched or self._has_changed_since_listing(path)
+        if is_too_late or self._is_kept_already(path):
             return
         with suppress(OSError):
             version = Version.of(path)
@@ -145,8 +141,14 @@ class FileWatch:
             if version and version.is_file:
                 version.content.copy = self._copy_of(path, version.stamp.size, limit)
 
-    def _has_changed_unseen(self, path: Path) -> bool:
-        """Whether a path has changed since the listing, so that it is too late to copy it."""
+    def _is_kept_already(self, path: Path) -> bool:
+        """Whether we hold what the path holds now. For a file, that takes a real copy."""
+        if not self._kept_version_matches(path, stamp_of(path)):
+            return False
+        return not _lacks_a_copy(self._before[path])
+
+    def _has_changed_since_listing(self, path: Path) -> bool:
+        """Whether a path has changed since the folder was listed, before the call began."""
         siblings = self._listing.folders.get(str(path.parent)) if self._listing else None
         return siblings is not None and siblings.get(path.name) != stamp_of(path)
 

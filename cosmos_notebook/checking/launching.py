@@ -13,6 +13,7 @@ from ..errors import SetupError
 from ..guard import guard
 from ..modes import CHECK_VARIABLE
 
+_MAX_SOCKET_PATH = 100
 _NO_HISTORY = "--HistoryManager.hist_file=:memory:"  # Or the cells would join the user's own.
 
 
@@ -57,7 +58,7 @@ async def kernel_for(launch: KernelLaunch) -> AsyncIterator[Any]:
 
 
 def _manager_for(launch: KernelLaunch, private_folder: Path) -> Any:
-    """Make the manager of a kernel on loopback, with its connection file in `private_folder`."""
+    """Make the manager of a kernel, with its connection file in `private_folder`."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
 
@@ -69,9 +70,21 @@ def _manager_for(launch: KernelLaunch, private_folder: Path) -> Any:
     return AsyncKernelManager(
         kernel_name=name,
         kernel_spec_manager=specs,
-        ip="127.0.0.1",
         connection_file=str(private_folder / "kernel.json"),
+        **_address_for(specs.get_kernel_spec(name).argv, private_folder),
     )
+
+
+def _address_for(command: list[str], private_folder: Path) -> dict[str, str]:
+    """Choose Unix sockets where they are sure to work, and otherwise ports on loopback.
+
+    Another program can take a chosen port before the kernel binds it, and ipykernel may then hang.
+    """
+    stem = private_folder / "socket"
+    is_plain_ipykernel = command[1:3] == ["-m", "ipykernel_launcher"]
+    if os.name == "posix" and is_plain_ipykernel and len(bytes(stem)) <= _MAX_SOCKET_PATH:
+        return {"transport": "ipc", "ip": str(stem)}
+    return {"ip": "127.0.0.1"}
 
 
 def _environment_for(launch: KernelLaunch) -> dict[str, str]:

@@ -25,8 +25,8 @@ def name_of(path: PurePath, folder: PurePath) -> str:
 def is_of_another_system(typed: str, folder: PurePath) -> bool:
     """Whether a path is written for another operating system than that of `folder`.
 
-    That is `C:/x` where there are no drives. Where there are, it is `/c/x`, which some programs
-    take for `C:/x`.
+    On Linux and macOS, that is a path with a drive, such as `C:/x`. On Windows, it is a path from
+    the root with no drive, such as `/tmp/x`, or `/c/x`, which some programs take for `C:/x`.
     """
     windows = PureWindowsPath(typed)
     if folder.drive:

@@ -105,6 +105,8 @@ def test_a_name_from_the_agents_python_is_traced_to_it(world):
     kernel.run("%%auggie --approve auto\nAdd up.", "asks")
     kernel.run("%auggie forget")
     kernel.run("print(total)", "uses")
+    assert "`total` is set by cell 2, which was skipped" in kernel.run("%auggie check").text
+    kernel.run("'no prompt any more'", "asks")
     assert "The agent's own Python set `total`" in kernel.run("%auggie check").text
 
 
@@ -113,3 +115,10 @@ def test_freeze_checks_its_copy(tmp_path):
     done = subprocess.run([*COMMAND[:-1], "freeze", *paths, "--check"], capture_output=True)
     assert b"ZeroDivisionError" in done.stdout
     assert done.returncode == 1
+
+
+def test_its_kernel_listens_on_no_port_for_its_channels(tmp_path):
+    asks = "from ipykernel import get_connection_info\n"
+    asks += "assert get_connection_info(unpack=True)['transport'] == 'ipc'"
+    done = subprocess.run([*COMMAND, saved(tmp_path, asks)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

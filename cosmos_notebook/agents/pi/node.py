@@ -28,7 +28,7 @@ def node_version(node: str) -> tuple[int, ...]:
 
 
 def fitting_releases(node: str) -> list[str]:
-    """The pinned releases that this Node runs, newest first."""
+    """The pinned releases that this Node runs, newest first. Raises SetupError for none."""
     version = node_version(node)
     fitting = [release for release, oldest in PI_RELEASES.items() if version >= oldest]
     if not fitting:
