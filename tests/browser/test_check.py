@@ -65,4 +65,3 @@ def test_what_we_show_is_no_result_and_a_turn_on_changed_data_replays(jupyter, m
     tab.finish(6)
     tab.see(6, "runs from a clean start")
     tab.see(6, "Results differ in 2 cells")
-    tab.page.screenshot(path="/tmp/shot-check.png")
