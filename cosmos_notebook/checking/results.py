@@ -11,7 +11,7 @@ from ..outputs.collecting import Output, picture_in, text_of
 from ..tools.noise import Likeness, likeness, steady_digest
 from ..turns.turn import Image
 
-_EXCERPT_LINES = 6
+_EXCERPT_LINES = 4
 _EXCERPT_WIDTH = 80
 _END_LENGTH = MAX_TEXT // 4  # How much is compared at each end of a text that may be cut.
 _MAY_BE_CUT = MAX_TEXT * 0.9  # A text of this length may have lost its middle.
@@ -86,7 +86,7 @@ def excerpts(old: str, new: str) -> tuple[str, str]:
     # The widths of a table's columns may change in every line, so lines are compared by words.
     row = _first_difference([*map(str.split, old_lines)], [*map(str.split, new_lines)])
     column = _first_difference("".join(old_lines[row : row + 1]), "".join(new_lines[row : row + 1]))
-    top = max(0, row - _EXCERPT_LINES // 2)
+    top = max(0, row - 1)
     left = max(0, column - _EXCERPT_WIDTH // 2) if column >= _EXCERPT_WIDTH - 10 else 0
     return _excerpt(old_lines, top, left), _excerpt(new_lines, top, left)
 

@@ -52,10 +52,15 @@ class CellRun:
     turn_names: Names = NO_NAMES  # For a prompt that set variables: those, and the ones it read.
 
     def as_cell(self) -> Cell:
-        cell = Cell(self.id, "code", self.source, self.count, self.failed)
-        cell.execution = self.execution
-        cell.turn_names = self.turn_names
-        return cell
+        return Cell(
+            self.id,
+            "code",
+            self.source,
+            self.count,
+            self.failed,
+            execution=self.execution,
+            turn_names=self.turn_names,
+        )
 
 
 class Runs:

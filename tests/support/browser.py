@@ -6,6 +6,7 @@ import secrets
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from tempfile import TemporaryDirectory
 from urllib.request import Request, urlopen
 
 import nbformat
@@ -30,6 +31,18 @@ _FINISH = """command => new Promise((resolve, reject) => {
     jupyterapp.commands.execute(command).then(() => resolve(), reject);
     setTimeout(reject, 90000, new Error(`Still running: ${document.body.innerText.slice(-2000)}`));
 })"""
+# A page that has missed a new kernel's first status learns it only from another request.
+_IS_IDLE = """() => {
+    const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+    if (["unknown", "starting"].includes(kernel?.status)) {
+        kernel.askedAt ??= Date.now();
+        if (Date.now() - kernel.askedAt > 10000) {
+            kernel.askedAt = Date.now();
+            kernel.requestKernelInfo().catch(() => {});
+        }
+    }
+    return kernel?.status === "idle";
+}"""
 expect.set_options(timeout=40_000)
 
 
@@ -56,15 +69,19 @@ class Jupyter:
             path = home / f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))
-        env |= {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA", "RUNTIME")}
+        env |= {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA")}
         env |= {"JUPYTER_TOKEN": self._token, "PATH": f"{sys.prefix}/bin:{os.environ['PATH']}"}
         flags = ["--ip=127.0.0.1", f"--port={port}", "--no-browser", "--allow-root"]
         flags += ["--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"]
         flags += ["--JupyterNotebookApp.expose_app_in_browser=True"]
+        # A kernel hangs if another test takes one of its ports before it has bound them.
+        flags += ["--KernelManager.transport=ipc"]
         self.log = world.root / "jupyter.log"
         self._spare = {"lab": [], "notebook": []}
         # A Playwright that is left running keeps this thread's event loop, and fails later tests.
         with ExitStack() as started:
+            # The path of a Unix socket must be short.
+            env["JUPYTER_RUNTIME_DIR"] = started.enter_context(TemporaryDirectory(dir="/tmp"))
             with self.log.open("w") as log:
                 server = subprocess.Popen(
                     [sys.executable, "-m", "jupyterlab", *flags],
@@ -116,10 +133,7 @@ class Page:
             self.wait_until_idle()
 
     def wait_until_idle(self):
-        self.page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
-            " === 'idle'"
-        )
+        self.page.wait_for_function(_IS_IDLE)
 
     def command(self, name, **arguments):
         self.page.evaluate("([n, a]) => void jupyterapp.commands.execute(n, a)", [name, arguments])
