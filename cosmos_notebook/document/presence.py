@@ -276,7 +276,7 @@ class Presence:
 
     def _welcome(self, page: Page, news: dict[str, Any]) -> None:
         """Bring a page that has just opened or reconnected up to date."""
-        saved_at = self._start_of_save(page.notebook, file_time=news["saved"])
+        file_time = news["saved"]
         with self._lock:
             shown_cells = {
                 cell: shown
@@ -284,28 +284,29 @@ class Presence:
                 if notebook == page.notebook
             }
             for cell, shown in shown_cells.items():
-                self._catch_up_on_cell(page, cell, shown, saved_at)
+                self._catch_up_on_cell(page, cell, shown, file_time)
             has_just_opened = news.get("first")
             if has_just_opened:
                 running = any(shown.running for shown in shown_cells.values())
-                self._send_unsaved_changes(page, saved_at, running=running)
+                self._send_unsaved_changes(page, file_time, running=running)
             self._channel.tell(page, "stale", cells=list(self.stale(page.notebook)))
             for (notebook, cell), actions in self._offers.items():
                 if notebook == page.notebook:
                     self._channel.tell(page, "offer", cell=cell, labels=list(actions))
 
-    def _send_unsaved_changes(self, page: Page, saved_at: float, *, running: bool) -> None:
+    def _send_unsaved_changes(self, page: Page, file_time: float, *, running: bool) -> None:
         """Send a page our changes that its file lacks, if any, and whether a turn is `running`."""
-        changes = self._unsaved[page.notebook].since(saved_at)
+        changes = self._unsaved[page.notebook].since(self._start_of_save(page.notebook, file_time))
         if changes:
             self._channel.tell(page, "unsaved", changes=changes, running=running)
 
-    def _catch_up_on_cell(self, page: Page, cell: str, shown: _ShownCell, saved_at: float) -> None:
+    def _catch_up_on_cell(self, page: Page, cell: str, shown: _ShownCell, file_time: float) -> None:
         """Send a page the state of a cell's turn, with any output that the saved file lacks."""
         if shown.page is page and shown.running:
             shown.page = None  # Its connection broke, so it has missed messages.
-        if shown.running or shown.changed > saved_at:
-            self._send_outputs(page, cell, shown, newer=shown.began > saved_at)
+        if shown.running or shown.changed > self._start_of_save(page.notebook, file_time):
+            # A newer prompt replaces the file's text, so it must be newer than all of the save.
+            self._send_outputs(page, cell, shown, newer=shown.began > file_time)
         self._channel.tell(page, "turn", cell=cell, running=shown.running)
         self._channel.tell(page, "waiting", cell=cell, title=shown.waiting)
 

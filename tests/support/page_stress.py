@@ -63,7 +63,9 @@ class Round:
         until(lambda: tab.page.evaluate("1") and self.asked.is_set())
         tab.page.wait_for_timeout(milliseconds)
         self.disturb(fault)
-        shown = tab.latest if self.in_panel else tab.output(2)
+        # JupyterLab may leave the node of a blank cell at the top, so nodes cannot be counted.
+        prompt = tab.page.locator('.jp-Notebook .jp-Cell[data-windowed-list-index="2"]').first
+        shown = tab.latest if self.in_panel else prompt.locator(".jp-OutputArea")
         if fault == "restart":
             expect(shown).not_to_contain_text("Steer")
             assert tab.sources().count(self.added) <= 1
@@ -74,7 +76,7 @@ class Round:
         tab.wait_until_idle()
         self.check()
         if fault == "undo":
-            (tab.latest if self.in_panel else tab.cell(2)).get_by_text("Undo this turn").click()
+            (tab.latest if self.in_panel else prompt).get_by_text("Undo this turn").click()
             expect(shown).to_contain_text("Undone: you took")
             assert tab.sources() == before
 
