@@ -59,10 +59,7 @@ class Candidates:
         self._attempt = attempt
         self._question = attempt.question
         self._owner = attempt.owner
-        # A recording that already answers an earlier turn cannot answer this one too.
-        self._used_paths = {each.recording for each in history.turns}
-        # The time at which a recording was made identifies it, even if it has no file.
-        self._used_times = {each.turn.recorded for each in history.turns}
+        self._earlier_turns = history.turns
         earlier = history.earlier
         previous = earlier[-1].digest if earlier else ""
         # An earlier format's key for a question took in the turn before it.
@@ -103,9 +100,9 @@ class Candidates:
         prompt = self._question.prompt
         cell = self._owner.cell
         of_the_prompt = files.of_cell(prompt, cell) if cell else files.of_prompt(prompt)
-        if set(of_the_prompt) - self._used_paths:
+        if self._unused(of_the_prompt):
             return "an option, or the conversation before it, changed"
-        if cell and set(files.of_owner(self._owner)) - self._used_paths:
+        if cell and self._unused(files.of_owner(self._owner)):
             return "the prompt changed"
         return ""
 
@@ -135,6 +132,19 @@ class Candidates:
             return False
         return candidate.holds or self._question.fresh
 
+    def _unused(self, paths: list[Path]) -> set[Path]:
+        """Those of these recordings that do not already answer an earlier turn."""
+        return {path for path in paths if path not in self._used_paths}
+
+    @cached_property
+    def _used_paths(self) -> set[Path | None]:
+        return {each.recording for each in self._earlier_turns}
+
+    @cached_property
+    def _used_times(self) -> set[str | None]:
+        """When the earlier turns were recorded. That identifies a recording that has no file."""
+        return {each.turn.recorded for each in self._earlier_turns}
+
     @cached_property
     def _files(self) -> Listing | None:
         """The stored recordings, or None if recording is off."""
@@ -159,14 +169,17 @@ class Candidates:
         Other cells' files are read only if none of the cell's own fits exactly. Carried recordings
         are added unless they are copies of those files.
         """
-        paths = set(files.of_prompt(self._question.prompt, *self._keys)) - self._used_paths
+        paths = self._unused(files.of_prompt(self._question.prompt, *self._keys))
         own_paths = {path for path in paths if store.is_of(path, self._owner)}
         candidates = self._judged(self._read(own_paths), store)
         if all(each.comparison.differences for each in candidates):
             candidates += self._judged(self._read(paths - own_paths), store)
-        known_times = {each.recording.recorded for each in candidates} | self._used_times
+        times_of_files = {each.recording.recorded for each in candidates}
         only_in_the_cell = [
-            each for each in self._carried if each.recording.recorded not in known_times
+            each
+            for each in self._carried
+            if each.recording.recorded not in times_of_files
+            if each.recording.recorded not in self._used_times
         ]
         return candidates + self._judged(only_in_the_cell, store)
 

@@ -87,20 +87,20 @@ def _news_of(taken: TakenTurn, moved: MoveReport) -> str:
 
 
 def _forget(taken: TakenTurn, history: History) -> None:
-    """Take an undone turn out of the history, noting its place for a redo."""
+    """Drop an undone turn from the history, and mark its recording as undone."""
     taken.was_remembered = history.has(taken.past)
     if taken.was_remembered:
-        taken.origin = history.origin_of(taken.past)
+        taken.origin = history.origin_of(taken.past)  # A redo puts it back under this cell.
         history.drop([taken.past])
-    history.forget_told()
+    history.forget_told()  # The notebook has changed, so the next turn describes all of it anew.
     _amend_recording(taken, undone=True)
 
 
 def _recall(taken: TakenTurn, history: History) -> None:
-    """Put a redone turn back in the history."""
+    """Put a redone turn back in the history, and take the mark off its recording."""
     if taken.was_remembered:
         history.add(taken.past, taken.origin)
-    history.forget_told()
+    history.forget_told()  # The notebook has changed, so the next turn describes all of it anew.
     _amend_recording(taken, undone=False)
 
 

@@ -135,7 +135,8 @@ class WidgetView(SavedView):
                 self._publish(_placeholder(pieces), running=True)
                 self.job.post(lambda: None)  # Brings on the next frame.
                 return
-            self._build()
+            if self._root is None:
+                self._build()
             self._show_pieces(pieces)
             self._show_status(turn, elapsed)
 
@@ -182,9 +183,7 @@ class WidgetView(SavedView):
             self._kit.close()
 
     def _build(self) -> None:
-        """Make the widgets and put them in the placeholder's place, unless that has been done."""
-        if self._root is not None:
-            return
+        """Make the widgets and put them in the placeholder's place."""
         kit = self._kit
 
         def steer() -> None:
@@ -252,7 +251,9 @@ class WidgetView(SavedView):
             if self._closed:
                 self.job.drop_dialogs()
                 return
-            self._build()
+            if self._root is None:  # What the placeholder shows must not arrive after the dialog.
+                self._build()
+                self._show_pieces(self._pieces.of(self.job.turn))
             self._set_box(DialogBox(dialog))
         dialog.answer.add_done_callback(_note_answer)
         self.job.then(dialog.answer, lambda _: self._take_dialog_down())

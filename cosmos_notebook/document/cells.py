@@ -32,7 +32,7 @@ class Names:
 NO_NAMES = Names()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Cell:
     """One cell of a notebook."""
 

@@ -14,7 +14,7 @@ from ..masking.names import is_secret_name
 from ..text import one_line
 from ..turns.refusal import Refusal
 from ..turns.turn import Image
-from .caution import is_a, module_of, tried
+from .caution import is_a, tried
 from .description import describe
 
 MAX_SUMMARISED_ROWS = 500_000
@@ -64,11 +64,11 @@ def follow(value: Any, steps: list[ast.expr]) -> Any:
 
 
 def with_summary(value: Any) -> str | Image:
-    """Describe a value. For a table, add statistics of each column whose name is not a secret's."""
+    """Describe a value. For a table, add statistics of its first columns, bar secret ones."""
     described = describe(value)
     if not _is_table(value) or isinstance(described, Image):
         return described
-    is_pandas = module_of(value).startswith("pandas")
+    is_pandas = is_a(value, "pandas", "DataFrame", "Series")
     stride = max(1, math.ceil(len(value) / MAX_SUMMARISED_ROWS))  # A long table is sampled.
     columns = _sampled_columns(value, stride, is_pandas=is_pandas)
     max_commonest = 20 if len(columns) == 1 else 5

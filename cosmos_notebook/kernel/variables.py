@@ -42,19 +42,19 @@ class Variables:
     def __contains__(self, name: str) -> bool:
         if name not in self.namespace:
             return False
-        return bool(self._of_the_user([(name, self.namespace[name])]))
+        return bool(self._of_the_user({name: self.namespace[name]}))
 
     def as_dict(self) -> dict[str, Any]:
-        return self._of_the_user(list(self.namespace.items()))
+        return self._of_the_user(self.namespace.copy())  # Another thread may be adding to it.
 
-    def _of_the_user(self, entries: list[tuple[str, Any]]) -> dict[str, Any]:
+    def _of_the_user(self, entries: dict[str, Any]) -> dict[str, Any]:
         """Return the entries that are the user's, without IPython's own, such as `Out` or `_i3`."""
         if self._shell is None:
             return {}
         set_by_ipython = self._shell.user_ns_hidden
         return {
             name: value
-            for name, value in entries
+            for name, value in entries.items()
             if set_by_ipython.get(name, _NOT_SET) is not value  # The user may have rebound it.
             if type(name) is str and not _HISTORY_NAME.fullmatch(name)
         }
@@ -70,7 +70,7 @@ class Variables:
     def secrets(self) -> list[str]:
         """Return the secrets that the variables, past results and the environment hold."""
         set_by_ipython = self._shell.user_ns_hidden if self._shell else {}
-        newest_first = reversed(list(self.namespace.items()))
+        newest_first = reversed(self.namespace.copy().items())
         searched = [
             (name, value)
             for name, value in newest_first

@@ -289,3 +289,9 @@ def test_the_summary_puts_cells_and_files_first_and_tells_an_object_once(desk):
         "changed `items` in place: 0 → 1 items",
         "made `i`, `p` and `r`",
     ]
+
+
+def test_a_detached_file_does_not_spoil_the_turn(desk):
+    desk.turn("import io; wrapper = io.TextIOWrapper(io.BytesIO()); wrapper.detach(); n = 1")
+    desk.undo()
+    assert not {"wrapper", "n"} & desk.names.keys()

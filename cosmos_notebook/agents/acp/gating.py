@@ -232,7 +232,7 @@ class Gating:
 
     def _finish_step(self) -> None:
         """Drop the step that was under way, and begin the next."""
-        if self._steps:
+        if self._steps:  # The end of the turn may have emptied the queue.
             self._steps.popleft()
         if self._steps:
             self._steps[0]()

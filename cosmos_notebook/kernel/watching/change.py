@@ -161,9 +161,9 @@ def working_folder() -> str:
 
 def is_an_open_file(value: Any) -> bool:
     """Whether the value is an open text file, or an open binary file that can be written."""
-    return (
-        type(value) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom) and not value.closed
-    )
+    if type(value) not in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+        return False
+    return tried(lambda: not value.closed, False)  # That raises once the file is detached.
 
 
 def _present_contents(mutation: Mutation) -> list[Content] | None:
