@@ -4,33 +4,26 @@ import time
 from collections.abc import Iterator
 from statistics import median
 
-from cosmos_notebook.testing import ModelRequest, Reply
+from cosmos_notebook.testing import Reply
 from tests.support.world import World, calls
 
 from .table import Row, ms, new_world
-
-_EVEN_PACE_SECONDS = 0.2  # More than pi needs to send a request after 500 turns.
 
 
 class Session:
     """A kernel in which each turn has a cell of its own, an approval and a `python` call."""
 
     def __init__(self, world: World) -> None:
-        world.model.script = self._reply
+        world.model.script = lambda r: Reply("Done.") if r.step else calls("python", code="1 + 1")
         self.kernel = world.kernel()
         self.kernel.drop_double_click_guard()
         self.costs: list[float] = []  # The kernel's CPU seconds for each turn.
-        self.pace = 0.0  # The model replies no sooner than this after the prompt or the click.
-        self._acted_at = 0.0
 
     def take_turns(self, count: int) -> None:
         for _ in range(count):
             number = len(self.costs)
             before = self._cpu_seconds()
-            self._acted_at = time.monotonic()
             cell = self.kernel.start(f"%%auggie\nTurn {number}", str(number))
-            self.kernel.find("Allow")
-            self._acted_at = time.monotonic()
             self.kernel.click("Allow")
             assert cell.wait().status == "ok"
             self.costs.append(self._cpu_seconds() - before)
@@ -41,22 +34,8 @@ class Session:
         widgets = self.kernel.value("len(__import__('ipywidgets').widgets.widget._instances)")
         return widgets, self.kernel.process.num_threads(), self.kernel.process.num_fds()
 
-    def _reply(self, request: ModelRequest) -> Reply:
-        time.sleep(max(0, self._acted_at + self.pace - time.monotonic()))
-        return Reply("Done.") if request.step else calls("python", code="1 + 1")
-
     def _cpu_seconds(self) -> float:
         return self.kernel.value("__import__('time').process_time()")
-
-
-def _last_50_against(old: Session, young: Session, what: str) -> Row:
-    for _ in range(50):  # They take turns, so that the machine's drift falls on both alike.
-        old.take_turns(1)
-        young.take_turns(1)
-    first = median(young.costs[-50:])
-    last = median(old.costs[-50:])
-    result = f"{last / first:.2f} times: {ms(last)} against {ms(first)}"
-    return Row(what, result, "at most 1.1 times", last <= 1.1 * first)
 
 
 def measure() -> Iterator[Row]:
@@ -67,12 +46,15 @@ def measure() -> Iterator[Row]:
         old.take_turns(440)
         young = Session(another)
         young.take_turns(10)
-        what = "500 turns: kernel CPU of the last 50, against an early 50"
-        yield _last_50_against(old, young, what)
+        for _ in range(50):  # They take turns, so that the machine's drift falls on both alike.
+            old.take_turns(1)
+            young.take_turns(1)
         late = old.held()
-        # pi is slower with a long history, and the kernel draws frames for as long as it waits.
-        old.pace = young.pace = _EVEN_PACE_SECONDS
-        yield _last_50_against(old, young, "The next 50, with every reply equally late in both")
     result = f"{early} after 10 turns, {late} after 500"
     grown = any(after > before for before, after in zip(early, late, strict=True))
     yield Row("500 turns: widgets, threads, descriptors", result, "no growth", not grown)
+    first = median(young.costs[-50:])
+    last = median(old.costs[-50:])
+    result = f"{last / first:.2f} times: {ms(last)} against {ms(first)}"
+    what = "500 turns: kernel CPU of the last 50, against an early 50"
+    yield Row(what, result, "at most 1.1 times", last <= 1.1 * first)

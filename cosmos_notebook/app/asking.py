@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from ..conversation.conversation import Conversation
-from ..conversation.history import PastTurn, variables_read_by
+from ..conversation.past_turn import PastTurn, variables_read_by
 from ..conversation.question import Question
 from ..document.cell_log import CellRun
 from ..document.cells import NO_NAMES, Names

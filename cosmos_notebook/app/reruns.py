@@ -7,7 +7,7 @@ that cell alone, and not by a button or by Run All.
 from dataclasses import dataclass, field
 
 from ..changes.taken_back import TakenBack
-from ..conversation.history import PastTurn
+from ..conversation.past_turn import PastTurn
 from ..conversation.question import Rerun
 from ..document.presence import Place
 from ..document.sources import Document

@@ -46,10 +46,11 @@ from .endings import (
     recorded_turn,
     unrecorded_turn,
 )
-from .history import History, PastTurn
+from .history import History
 from .live import LiveTurn
 from .marked import MarkedTurn
 from .notices import out_of_date
+from .past_turn import PastTurn
 from .placing import place
 from .question import Question
 from .replay import NoReplay, Replay

@@ -17,8 +17,9 @@ from ..turns.transcript import Transcript
 from . import recorder
 from .attempt import Attempt
 from .candidates import Candidates
-from .history import History, PastTurn, variables_read_by
+from .history import History
 from .live import raise_if_cut_off
+from .past_turn import PastTurn, variables_read_by
 
 
 def account_for_mends(attempt: Attempt, history: History) -> dict[str, str]:

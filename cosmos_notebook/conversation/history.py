@@ -5,74 +5,17 @@ The page is the notebook, read from the top. The panel is the side panel, whose 
 on the page. What the model was `told` of the notebook is left out of the next turn's briefing.
 """
 
-import uuid
-from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from itertools import dropwhile, takewhile
-from pathlib import Path
 from typing import Any
 
-from ..changes.turn import TurnChanges
 from ..recordings.judgement import EarlierTurn
-from ..recordings.recording import Drift
-from ..recordings.shelf import Shelf
-from ..text import one_line
-from ..tools.inputs import Input, InputKind
-from ..tools.workspace import Origin, Past, Seen
-from ..turns.actions import ChangesCell
+from ..tools.inputs import Input
+from ..tools.workspace import Origin, Past
 from ..turns.places import is_in_panel
 from ..turns.transcript import Transcript
-from ..turns.turn import Turn
-
-
-@dataclass(frozen=True, eq=False)
-class PastTurn:
-    """A finished turn, with what later turns, undo and replay need to know of it."""
-
-    transcript: Transcript
-    turn: Turn = field(default_factory=Turn)
-    digest: str = field(default_factory=lambda: uuid.uuid4().hex)  # Stands for what was said.
-    last_execution: int = 0  # The last execution that the model has been told of.
-    seen: Seen | None = None  # The cells that it was shown.
-    inputs: Mapping[Input, str] = field(default_factory=dict)  # Fingerprints of what it read.
-    variables: Set[str] = frozenset()  # Those that it changed.
-    files: Set[str] = frozenset()  # Those that it wrote.
-    output: str | None = None  # The variable that holds its answer.
-    changes: TurnChanges = field(default_factory=TurnChanges)
-    shelf: Shelf | None = None  # Where its recording is kept.
-    drift: Drift = field(default_factory=Drift)  # How what it saw has changed since it answered.
-    mended: str = ""  # The time of the latest mend that may explain its drift. See EarlierTurn.
-    skipped_deeds: bool = False  # It was replayed without some of its Python.
-    news: str = ""  # What has changed since it answered, in words for the model.
-
-    @property
-    def recording(self) -> Path | None:
-        return self.shelf.path if self.shelf else None
-
-    @property
-    def is_a_mend(self) -> bool:
-        return bool(self.shelf and self.shelf.changed_cells)
-
-    @cached_property
-    def as_earlier(self) -> EarlierTurn:
-        return EarlierTurn(self.digest, self.prompt, self.drift, self.mended)
-
-    @cached_property
-    def prompt(self) -> str:
-        return one_line(self.turn.prompt, 80) or "a turn from outside the notebook"
-
-    @cached_property
-    def proposed(self) -> set[str]:
-        """The sources that it gave cells."""
-        actions = [call.action for call in self.turn.tool_calls]
-        return {each.source.strip() for each in actions if isinstance(each, ChangesCell)}
-
-
-def variables_read_by(turns: Iterable[Mapping[Input, str]]) -> set[Input]:
-    """Given each turn's inputs, the variables behind them, such as `df` for $`df.head()`."""
-    names = {name for inputs in turns for read in inputs for name in read.variables}
-    return {Input(InputKind.VARIABLE, name) for name in names}
+from .past_turn import PastTurn, variables_read_by
+from .tally import Tally
 
 
 class History:
@@ -83,6 +26,7 @@ class History:
         self._below: set[PastTurn] = set()  # Those under the cell that asked last.
         self._compactions: dict[PastTurn, Transcript] = {}  # By the turn that each followed.
         self._told: dict[str, Any] = {}  # What the model knows of the notebook.
+        self._tally = Tally()  # Of `turns`.
 
     @property
     def turns(self) -> list[PastTurn]:
@@ -102,12 +46,7 @@ class History:
     @property
     def transcripts(self) -> list[Transcript]:
         """What the agent is to remember: each turn, and then any compaction that followed it."""
-        transcripts = []
-        for turn in self.turns:
-            transcripts.append(turn.transcript)
-            if turn in self._compactions:
-                transcripts.append(self._compactions[turn])
-        return transcripts
+        return list(self._tally.transcripts)
 
     @property
     def last_execution(self) -> int:
@@ -118,12 +57,7 @@ class History:
     @property
     def earlier(self) -> list[EarlierTurn]:
         """The turns that a recording rests on. Run All cannot bring back those of the panel."""
-        return [each.as_earlier for each in self._turns_outside_panel]
-
-    @property
-    def _turns_outside_panel(self) -> list[PastTurn]:
-        origins = self._origins
-        return [each for each in self.turns if not is_in_panel(origins[each].cell)]
+        return list(self._tally.earlier)
 
     def _is_in_panel(self, turn: PastTurn) -> bool:
         return is_in_panel(self._origins[turn].cell)
@@ -132,9 +66,10 @@ class History:
     def by_cell(self) -> dict[object, list[EarlierTurn]]:
         """The turns of `earlier`, grouped by their cell's id. One with no cell is its own key."""
         groups: dict[object, list[EarlierTurn]] = {}
-        for turn in self._turns_outside_panel:
-            key = self._origins[turn].cell or turn
-            groups.setdefault(key, []).append(turn.as_earlier)
+        for turn in self.turns:
+            if not self._is_in_panel(turn):
+                key = self._origins[turn].cell or turn
+                groups.setdefault(key, []).append(turn.as_earlier)
         return groups
 
     @property
@@ -173,14 +108,25 @@ class History:
 
     def add(self, turn: PastTurn, origin: Origin | None = None) -> None:
         """Put a turn after those that the model remembers, and before those below its cell."""
-        below = [each for each in self._origins if each in self._below]
         self._origins[turn] = origin or Origin()
-        for each in below:
-            self._origins[each] = self._origins.pop(each)  # That moves it to the end.
+        self._count(turn)
+        if self._below:
+            for each in [each for each in self._origins if each in self._below]:
+                self._origins[each] = self._origins.pop(each)  # That moves it to the end.
 
     def add_compaction(self, compaction: Transcript) -> None:
         self._compactions[self.turns[-1]] = compaction
+        self._recount()
         self.forget_told()
+
+    def _recount(self) -> None:
+        """Make the tally anew. Any change but the adding of a turn calls for that."""
+        self._tally = Tally()
+        for turn in self.turns:
+            self._count(turn)
+
+    def _count(self, turn: PastTurn) -> None:
+        self._tally.add(turn, self._origins[turn], self._compactions.get(turn))
 
     def has(self, turn: PastTurn) -> bool:
         return turn in self._origins
@@ -194,15 +140,13 @@ class History:
 
     def before(self, origin: Origin) -> Past:
         """Sum up the remembered turns for the briefing of a new one, which `origin` asks."""
-        turns = self.turns
-        origins = [self._origins[turn] for turn in turns]
+        tally = self._tally
         # One execution of a cell may ask several times, and each turn has its own recording.
-        of_this_execution = [each for each in origins if each.execution == origin.execution]
-        times_asked = of_this_execution.count(origin) if origin.cell else 0
+        times_asked = tally.times_asked[origin] if origin.cell else 0
         return Past(
-            cells={each.cell or f"run {each.execution}" for each in origins},
-            seen={cell.id: cell for turn in turns if turn.seen for cell in turn.seen.cells},
-            proposed={source for turn in turns for source in turn.proposed},
+            cells=set(tally.cells),
+            seen=dict(tally.seen),
+            proposed=set(tally.proposed),
             last_execution=self.last_execution,
             occurrence=times_asked,
             told=self._told,
@@ -217,6 +161,7 @@ class History:
             return []
         new_origins = dict(zip(self._origins, origins, strict=True))
         self._origins |= {turn: origin for turn, origin in new_origins.items() if origin}
+        self._recount()
         return self.drop([turn for turn, origin in new_origins.items() if not origin])
 
     def arrange(self, cell_positions: Mapping[str | None, int], here: int | None) -> None:
@@ -233,6 +178,7 @@ class History:
         below = (turn for turn in in_order if here and positions[turn] > here)
         self._below = {turn for turn in below if not self._is_in_panel(turn)}
         if self.turns != remembered:
+            self._recount()
             self.forget_told()
 
     def _positions_of_turns(self, cell_positions: Mapping[str | None, int]) -> dict[PastTurn, int]:
@@ -267,5 +213,7 @@ class History:
         for each in turns:
             del self._origins[each]
             self._below.discard(each)
+        if turns:
+            self._recount()
             self.forget_told()
         return turns

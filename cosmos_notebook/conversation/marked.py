@@ -8,7 +8,8 @@ from ..turns.turn import Mark, Notice
 from . import recorder
 from .attempt import Attempt
 from .candidates import Candidate
-from .history import History, PastTurn
+from .history import History
+from .past_turn import PastTurn
 
 
 @dataclass(frozen=True, eq=False)

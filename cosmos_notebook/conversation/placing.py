@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from ..text import count
 from ..tools.workspace import Workspace
-from .history import History, PastTurn
+from .history import History
+from .past_turn import PastTurn
 from .question import Question
 from .rewound import RewoundEffects
 

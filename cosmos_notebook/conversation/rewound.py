@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence, Set
 
 from ..changes.turn import TurnChanges
-from .history import PastTurn
+from .past_turn import PastTurn
 
 _MAX_NAMED = 50
 

@@ -13,7 +13,8 @@ from ..changes.turn import TurnChanges
 from ..jobs.job import Job, View
 from ..tools.workspace import Origin
 from ..turns.turn import Mark, Notice
-from .history import History, PastTurn
+from .history import History
+from .past_turn import PastTurn
 from .rewound import RewoundEffects
 
 

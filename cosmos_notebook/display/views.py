@@ -251,10 +251,12 @@ class WidgetView(SavedView):
             if self._closed:
                 self.job.drop_dialogs()
                 return
-            if self._root is None:  # What the placeholder shows must not arrive after the dialog.
+            is_first_frame = self._root is None
+            if is_first_frame:
                 self._build()
-                self._show_pieces(self._pieces.of(self.job.turn))
             self._set_box(DialogBox(dialog))
+            if is_first_frame:  # A frame later, the turn would push the dialog's buttons down.
+                self.show(self.job.turn)
         dialog.answer.add_done_callback(_note_answer)
         self.job.then(dialog.answer, lambda _: self._take_dialog_down())
 

@@ -33,7 +33,7 @@ _MAX_KEPT_BYTES = 2**26
 _RESET = re.compile(r"^%reset(?: +-[fs]+)* *$", re.MULTILINE)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class CellRun:
     """One execution of a cell."""
 
@@ -69,6 +69,7 @@ class Runs:
     def __init__(self) -> None:
         self.by_id: dict[str, CellRun] = {}
         self.deleted: set[str] = set()  # The ids of the cells that the front end says were deleted.
+        self._has_recalled = False  # Whether any run is from before we loaded.
         self._last_rerun: str | None = None  # The latest cell to run that had run before.
         self._new_since_rerun: list[str] = []  # The cells that have had their first run since.
 
@@ -78,8 +79,9 @@ class Runs:
         A new cell goes last. It moves up later if it turns out to have run between two neighbours,
         as it does under Run All. Past MAX_CELLS, the oldest run is dropped.
         """
-        if run.id not in self.by_id:
+        if self._has_recalled and run.id not in self.by_id:
             self._take_recalled_place(run)
+        self._has_recalled |= run.recalled
         is_rerun = run.id in self.by_id  # It may just have taken a recalled run's place.
         if is_rerun:
             self._move_new_cells_before(run.id)

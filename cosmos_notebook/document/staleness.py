@@ -52,6 +52,8 @@ class TurnStaleness:
     @property
     def cells(self) -> list[Cell]:
         """The cells that this turn has marked as stale, and that have not run since."""
+        if not self._marked:
+            return []
         return [cell for cell in self.reader.snapshot.cells if cell.id in self._marked]
 
     def news(self) -> str:

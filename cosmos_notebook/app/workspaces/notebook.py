@@ -127,10 +127,16 @@ class NotebookWorkspace(ScriptWorkspace):
         if file := self._document.file_named(self.notebook):
             self._file = NotebookFile(file)
         last_asked = {origin.cell: origin.execution for origin in origins}
+        rerun = self._rerun_without_asking(last_asked)
+        missing = self._missing(last_asked.keys())
         located: list[Origin | None] = []
         for origin in origins:
-            is_in_a_cell = origin.cell and not is_in_panel(origin.cell)
-            located.append(self._present_origin(origin, last_asked) if is_in_a_cell else origin)
+            if origin.cell in rerun:
+                located.append(None)
+            elif origin.cell in missing:
+                located.append(self._found_by_source(origin, taken=last_asked.keys()))
+            else:
+                located.append(origin)
         return located
 
     def briefing(self, past: Past, *, with_tools: bool) -> Briefing:
@@ -385,26 +391,31 @@ class NotebookWorkspace(ScriptWorkspace):
         }
         return {name: str(shape) for name, shape in shapes.items() if shape}
 
-    def _present_origin(self, origin: Origin, last_asked: dict[str | None, int]) -> Origin | None:
-        """Return an earlier turn's origin with its cell's present id, or None if the turn is gone.
+    def _rerun_without_asking(self, last_asked: dict[str | None, int]) -> set[str]:
+        """Return the ids of the cells, but the asking one, that have run since their last turn.
 
-        `last_asked` has the execution of the latest turn of each cell that has asked.
+        `last_asked` has the execution of each cell's last turn.
         """
+        runs = self._document.runs.by_id.values()
+        rerun = {r.id for r in runs if r.id in last_asked and r.execution > last_asked[r.id]}
+        return rerun - {self._document.run.id}
+
+    def _missing(self, cell_ids: Set[str | None]) -> set[str]:
+        """Return those of these ids whose cells are known to have left the notebook."""
         snapshot = self._reader.snapshot
-        runs = self._document.runs
-        run = runs.by_id.get(origin.cell or "")
-        is_asking_now = origin.cell == self._document.run.id
-        if run and not is_asking_now and run.execution > last_asked[origin.cell]:
-            return None  # It has run again since, and did not ask.
         if snapshot.source == "page":
-            is_there = snapshot.with_id(origin.cell) is not None
+            absent = cell_ids - {cell.id for cell in snapshot.cells}
         else:
-            is_there = origin.cell not in runs.deleted
-        if is_there:
-            return origin
-        # Look for the cell by its source. Its id changes when it is cut and pasted, or when a
-        # notebook whose format stores no ids is opened again.
-        for cell in snapshot.cells:
-            if cell.id not in last_asked and same_source(cell.source, origin.source):
+            absent = cell_ids & self._document.runs.deleted
+        return {each for each in absent if each and not is_in_panel(each)}
+
+    def _found_by_source(self, origin: Origin, taken: Set[str | None]) -> Origin | None:
+        """Move an origin to a cell with the same source whose id is not `taken`, if there is one.
+
+        A cell's id changes when it is cut and pasted, or when a notebook whose format stores no
+        ids is opened again.
+        """
+        for cell in self._reader.snapshot.cells:
+            if cell.id not in taken and same_source(cell.source, origin.source):
                 return replace(origin, cell=cell.id)
         return None
