@@ -38,15 +38,16 @@ def take_turn(app: App, conversation: Conversation, prompt: str, flags: Flags) -
     question = _as_a_rerun(app, question)
     app.recall_talk(conversation)
     turn = Turn(question.prompt)
+    # A rerun began by taking back the last run's variables, and may have to give them back.
+    end_rerun = partial(app.reruns.end, app.screen.place, question.rerun, turn)
     try:
         return _run_turn(app, conversation, question, flags, turn)
     finally:
-        # A rerun began by taking back the last run's variables. Unless a live turn has taken that
-        # run's place, or still may, give that run's values back to those not set since.
-        replaces_last_run = turn.has_done_work and not turn.replayed_from
-        is_still_to_come = flags.background and conversation.queue.jobs
-        if not (replaces_last_run or is_still_to_come):
-            question.rerun.taken_back.put_back()
+        jobs = list(conversation.queue.jobs)
+        if job := next((each for each in jobs if each.turn is turn and each.in_background), None):
+            job.done.add_done_callback(lambda _: conversation.main_thread.add(end_rerun))
+        else:
+            end_rerun()
 
 
 def _as_a_rerun(app: App, question: Question) -> Question:

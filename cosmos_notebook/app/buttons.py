@@ -41,8 +41,8 @@ class PageMirror(Mirror):
     def show(self, key: str, output: Output, *, running: bool) -> None:
         self.presence.show(self.place, key, output, running=running)
 
-    def wait(self, title: str) -> None:
-        self.presence.wait(self.place, title)
+    def announce_dialog(self, title: str) -> None:
+        self.presence.announce_dialog(self.place, title)
 
 
 class TurnButtons:

@@ -13,7 +13,7 @@ from ..document.presence import Place
 from ..document.sources import Document
 from ..kernel.tools import Kernel
 from ..recordings.store import Stored
-from ..turns.turn import Mark
+from ..turns.turn import Mark, Turn
 
 
 @dataclass
@@ -44,6 +44,7 @@ class Reruns:
         self._kernel = kernel
         self._last: dict[Place, _LastRun] = {}
         self._requests: dict[Place, RerunRequest] = {}
+        self._taken_back: dict[Place, TakenBack] = {}  # By each cell's rerun that is under way.
 
     def request(self, place: Place, request: RerunRequest) -> None:
         self._requests[place] = request
@@ -54,10 +55,15 @@ class Reruns:
             self._requests.pop(place, None)
 
     def note_turn(self, place: Place, execution: int, past: PastTurn) -> None:
-        """Remember a turn that has ended, in place of those of the cell's earlier executions."""
-        if place not in self._last or self._last[place].execution != execution:
-            self._last[place] = _LastRun(execution)
-        self._last[place].turns.append(past)
+        """Remember a turn that has ended, in place of those of the cell's earlier executions.
+
+        Those stay if it did no work, since their changes are then still the ones to take back.
+        """
+        last = self._last.setdefault(place, _LastRun(execution))
+        if last.execution != execution and past.turn.has_done_work:
+            last.turns = []
+        last.execution = execution
+        last.turns.append(past)
 
     def forget(self) -> None:
         self._last.clear()
@@ -81,8 +87,21 @@ class Reruns:
         by_hand = not is_requested and _is_run_alone(document, since=last.execution)
         was_out_of_date = any(Mark.OUT_OF_DATE in past.turn.marks for past in last.turns)
         taken_back = self._take_back(last, document)
+        self._taken_back[place] = taken_back
         rerun = Rerun(by_hand=by_hand, in_place=is_requested, taken_back=taken_back)
         return rerun, request or RerunRequest(fresh=by_hand and was_out_of_date)
+
+    def end(self, place: Place | None, rerun: Rerun, turn: Turn) -> None:
+        """Give back what `begin` took, unless the rerun's `turn` was live and did some work.
+
+        Nothing is given back if the cell has meanwhile begun yet another run.
+        """
+        if not place or self._taken_back.get(place) is not rerun.taken_back:
+            return
+        del self._taken_back[place]
+        replaces_last_run = turn.has_done_work and not turn.replayed_from
+        if not replaces_last_run:
+            rerun.taken_back.put_back()
 
     def _take_back(self, last: _LastRun, document: Document) -> TakenBack:
         """Undo the last run's changes to variables, but for those that cells have set since.

@@ -19,7 +19,7 @@ class TakenBack(Change):
         self, changes: Sequence[ChangeOfVariables] = (), kept: Set[str] = frozenset()
     ) -> None:
         self._changes = changes
-        self._unused_trash = Bin(Path())
+        self._unused_trash = Bin(Path())  # `move` takes one, but only files go to the trash.
         for change in changes:
             change.leave(kept)
         moves = self.move(Side.AFTER, self._unused_trash)  # This undoes the earlier changes.
@@ -33,7 +33,7 @@ class TakenBack(Change):
 
         Variables that have been set since are left alone.
         """
-        self.move(Side.BEFORE, self._unused_trash)
+        self.move(Side.BEFORE, self._unused_trash)  # Undoing the undoing redoes them.
 
     def move(self, to: Side, trash: Bin) -> list[Move]:
         """Move the earlier changes the opposite way: BEFORE redoes them, and AFTER undoes them."""

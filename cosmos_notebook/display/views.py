@@ -31,7 +31,7 @@ class Mirror:
     def show(self, key: str, output: Output, *, running: bool) -> None:
         """Show an output. `key` stays the same for one output as it changes."""
 
-    def wait(self, title: str) -> None:
+    def announce_dialog(self, title: str) -> None:
         """Say that a dialog is waiting for the user. An empty title says that none is."""
 
 
@@ -178,7 +178,7 @@ class WidgetView(SavedView):
                 self._show_in_mirror_only(self._forms(turn, show_error=True), _metadata_of(turn))
             self._publish_charts(turn)
             if self._box:
-                self._mirror.wait("")
+                self._mirror.announce_dialog("")
                 self._box.close()
             self._kit.close()
 
@@ -272,7 +272,7 @@ class WidgetView(SavedView):
     def _set_box(self, box: DialogBox | None) -> None:
         self._box = box
         self._dialogs.children = [box.widget] if box else []
-        self._mirror.wait("Auggie is waiting for you" if box else "")
+        self._mirror.announce_dialog("Auggie is waiting for you" if box else "")
 
 
 def _metadata_of(turn: Turn) -> dict[str, Any]:

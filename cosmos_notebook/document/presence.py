@@ -120,8 +120,11 @@ class Presence:
             with self._lock:
                 self._unsaved[page.notebook].note(op, fields)
 
-    def wait(self, place: Place, title: str) -> None:
-        """Have the pages announce a cell's dialog while it is out of sight. No title ends that."""
+    def announce_dialog(self, place: Place, title: str) -> None:
+        """Have the pages show a notice of a cell's dialog while that is out of sight.
+
+        An empty `title` removes the notice.
+        """
         with self._lock:
             if shown := self._shown.get(place):
                 shown.waiting = title

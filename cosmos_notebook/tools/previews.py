@@ -13,7 +13,7 @@ from pathlib import Path
 from ..masking.known import MASK, Masker
 from ..turns.actions import Edits, FileChange, Replacement, Writes
 from ..turns.refusal import Refusal
-from .restoring import restored, restored_replacements
+from .restoring import OVERLAP, restored, restored_replacements
 
 _MAX_DIFFED_BYTES = 2**19
 _MAX_RESTORED_BYTES = 2**26
@@ -32,19 +32,25 @@ def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, s
     edits = change.replacements
     if before is None or any(before.count(edit.old) != 1 for edit in edits):
         separate_diffs = "\n".join(diff(edit.old, edit.new) for edit in edits)
-        caveat = _LOOSE if before else _UNREAD
+        caveat = _UNREAD if before is None else _LOOSE
         return separate_diffs, caveat
     return diff(before, _with_edits(before, edits)), ""
 
 
 def _with_edits(before: str, edits: Sequence[Replacement]) -> str:
-    """Apply edits to a text in which each one's old text occurs exactly once."""
-    after = before
-    # From the end, so that no edit moves the place of the next.
-    for edit in sorted(edits, key=lambda edit: before.index(edit.old), reverse=True):
+    """Apply edits to a text in which each one's old text occurs exactly once.
+
+    Raises Refusal if two of those overlap.
+    """
+    after = ""
+    end = 0  # Of the latest old text.
+    for edit in sorted(edits, key=lambda edit: before.index(edit.old)):
         start = before.index(edit.old)
-        after = after[:start] + edit.new + after[start + len(edit.old) :]
-    return after
+        if start < end:
+            raise Refusal(OVERLAP)
+        after += before[end:start] + edit.new
+        end = start + len(edit.old)
+    return after + before[end:]
 
 
 def _caveat_on_line_ends(change: Writes, path: Path) -> str:

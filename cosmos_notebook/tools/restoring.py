@@ -19,6 +19,7 @@ from .places import Masks, Rewrite
 
 _LONE_MASK = re.compile(r"(?<![\w*])\*\*\*(?![\w*])")
 _LIKE_A_KEY = "q7Zx81Kw43Lm95Pd26Rt"
+OVERLAP = "Two of the old texts overlap. Join them into one."
 _UNCLEAR = (
     "That has secrets, shown as ***, and this edit leaves it unclear which goes where. "
     "Keep each *** with its key and the name of its block, change one thing at a time, or ask the "
@@ -28,6 +29,7 @@ _NO_ORIGINAL = (
     "*** stands for a secret that you were not shown, and here it would be written as it is. "
     "Read the secret from where it is kept, or write a placeholder such as <password>."
 )
+_UNDECODED = "A secret there is not in UTF-8, and would be spoilt. Ask the user to make the change."
 _CUT = (
     "That holds the marker of a text that was cut short for you, so its middle would be lost. "
     "Read it whole first, or ask the user to make the change."
@@ -93,7 +95,7 @@ def _unmasked(edits: list[Replacement], source: str, masked: str) -> list[Replac
     for edit in edits:
         start = masked.index(edit.old)
         if start < end:
-            raise Refusal("Two of the old texts overlap. Join them into one.")
+            raise Refusal(OVERLAP)
         edited += masked[end:start] + edit.new
         end = start + len(edit.old)
         old_texts.append(source[_place_in_source(start, hidden) : _place_in_source(end, hidden)])
@@ -138,6 +140,8 @@ def _hidden_in(source: str, masked: str) -> list[_Hidden]:
     aligned = re.fullmatch("(.+?)".join(map(re.escape, pieces)), source, re.DOTALL)
     if not aligned:
         raise Refusal(_UNCLEAR)
+    if any("\N{REPLACEMENT CHARACTER}" in secret for secret in aligned.groups()):
+        raise Refusal(_UNDECODED)
     places = [found.start() for found in re.finditer(re.escape(MASK), masked)]
     return [_Hidden(at, secret) for at, secret in zip(places, aligned.groups(), strict=True)]
 

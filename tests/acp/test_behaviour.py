@@ -154,11 +154,13 @@ def test_stop_during_a_dialog(kernel, is_ours):
 def test_steering_works_or_says_that_it_does_not(kernel):
     hold = threading.Event()
     kernel.model.say(Reply("Working on it, slowly.\n\n", hold=hold, tools=[("inspect", {})]))
-    kernel.run("%%auggie --bg -o handle\nTake your time")
+    cell = kernel.run("%%auggie --bg -o handle\nTake your time")
     kernel.wait_for(lambda: kernel.model.requests)
     kernel.run("%auggie steer use the 2025 data")
     steers = KNOWN[kernel.world.name].steers
-    kernel.see("2025 data" if steers else "takes no steering")
+    notice = "2025 data" if steers else "takes no steering"
+    # Codex drops the held request, so its turn may end before any frame shows the notice.
+    kernel.wait_for(lambda: notice in kernel.screen + cell.text)
     hold.set()
     kernel.run("handle.result()")
     assert ("use the 2025 data" in sent(kernel)) == steers

@@ -295,3 +295,8 @@ def test_a_detached_file_does_not_spoil_the_turn(desk):
     desk.turn("import io; wrapper = io.TextIOWrapper(io.BytesIO()); wrapper.detach(); n = 1")
     desk.undo()
     assert not {"wrapper", "n"} & desk.names.keys()
+
+
+def test_rows_are_not_compared_with_items(desk):
+    desk.cell("import pandas as pd; df = pd.DataFrame({'a': range(9)})")
+    assert desk.turn("df = list(df.columns)").in_words == ["replaced `df`"]

@@ -1,5 +1,7 @@
 """Running a notebook again repeats no instruction, and passes over no difference."""
 
+import threading
+
 import pytest
 
 from cosmos_notebook.testing import Reply
@@ -58,6 +60,29 @@ def test_a_turn_that_runs_again_first_takes_back_its_last_run(one_kernel, prompt
     morning = run_all(kernel, cells)["b"]
     assert fate(morning) == "replayed"
     assert ("Wording 1." in morning) == bool(flags)
+
+
+@pytest.mark.parametrize("flags", ["", "--bg"])
+def test_a_rerun_that_fails_at_once_leaves_the_last_run_standing(one_kernel, flags):
+    kernel = one_kernel
+    script(kernel, Divide=[DIVIDE])
+    run_all(kernel, {"a": FRAME, "b": ASK + "Divide"})
+    hold = threading.Event()
+
+    def refuse(_request):
+        hold.wait(40)
+        return Reply("No.", status=400)
+
+    kernel.model.script = refuse
+    cell = kernel.start(f"%%auggie --approve auto --fresh {flags}\nDivide", "b")
+    if flags:
+        cell.wait()
+    hold.set()
+    kernel.wait_for(lambda: "No." in cell.text + cell.error if cell.done else False)
+    kernel.wait_for(lambda: kernel.value("df.total.sum().item()") == 4)
+    script(kernel, Divide=[DIVIDE])
+    kernel.run("%%auggie --approve auto --fresh\nDivide", "b")
+    assert kernel.value("df.total.sum().item()") == 4
 
 
 def test_what_was_taken_back_can_be_had_again_and_the_users_own_values_stay(one_kernel):

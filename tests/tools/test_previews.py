@@ -5,6 +5,7 @@ import pytest
 from cosmos_notebook.masking.known import Masker
 from cosmos_notebook.tools.previews import diff, preview_change
 from cosmos_notebook.turns.actions import Edits, Replacement, Writes
+from cosmos_notebook.turns.refusal import Refusal
 
 
 def changed_lines(text):
@@ -45,6 +46,7 @@ PREVIEWS = {
     "edits do not see each other": ("a b\n", edits(a="bbb", b="a"), ["-a b", "+bbb a"], ""),
     "old text twice": ("a a\n", edits(a="b"), ["-a", "+b"], "loosely"),
     "old text missing": ("x\n", edits(a="b"), ["-a", "+b"], "loosely"),
+    "an edit of an empty file": ("", edits(a="b"), ["-a", "+b"], "loosely"),
     "a write over a huge file": ("x" * 2**20, Writes("a.txt", "new"), ["+new"], "not shown"),
     "an edit of a huge file": ("x" * 2**20, edits(a="b"), ["-a", "+b"], "not shown"),
 }
@@ -60,3 +62,17 @@ def test_previews(tmp_path, content, change, lines, word):
     assert word in caveat
     assert bool(caveat) == bool(word)
     assert (path.read_text(encoding="utf-8") if path.exists() else None) == content
+
+
+def test_edits_that_overlap_are_refused(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("abcdef")
+    with pytest.raises(Refusal, match="overlap"):
+        preview_change(edits(abcd="X", cdef="Y"), path, Masker())
+
+
+def test_a_secret_in_another_encoding_is_not_spoilt(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text('password = "Bär-12345678"\n', encoding="latin-1")
+    with pytest.raises(Refusal, match="UTF-8"):
+        preview_change(Writes("a.txt", 'password = "***"\nport = 1\n'), path, Masker())

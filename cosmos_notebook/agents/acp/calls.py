@@ -54,10 +54,12 @@ class AgentCall:
     def is_ours(self, tools: Sequence[str]) -> bool:
         """Whether this is a call of one of our `tools`, which each agent marks in its own way.
 
-        The title counts only as a last resort, since a command's title is the model's own text.
+        Such a call is let through, to be approved when it reaches our server. So nothing that the
+        model writes may decide alone, such as its arguments, or the title of its command.
         """
         meta = _dict(self.fields.get("_meta"))
-        if self._names_our_server(meta):
+        geminis_meta = _dict(_dict(meta.get("gemini-cli")).get("mcp"))
+        if geminis_meta.get("server_name") == SERVER_NAME or self._is_codexs_call_of_ours:
             return True
         claudes_meta = _dict(meta.get("claudeCode"))
         names = [self.fields.get("name"), meta.get("toolName"), claudes_meta.get("toolName")]
@@ -65,13 +67,13 @@ class AgentCall:
             names = [self.title]
         return any(spelling in names for tool in tools for spelling in _spellings_of(tool))
 
-    def _names_our_server(self, meta: Message) -> bool:
-        """Whether Gemini CLI's metadata, or arguments that wrap an MCP call, name our server."""
-        server = _dict(_dict(meta.get("gemini-cli")).get("mcp")).get("server_name")
-        is_a_wrapper = self.arguments.keys() == {"server", "tool", "arguments"}
-        return bool(
-            server == SERVER_NAME or (is_a_wrapper and self.arguments["server"] == SERVER_NAME)
-        )
+    @property
+    def _is_codexs_call_of_ours(self) -> bool:
+        """Codex wraps the model's arguments, and names the server both there and in the title."""
+        wrapper = self.arguments
+        if wrapper.keys() != {"server", "tool", "arguments"} or wrapper["server"] != SERVER_NAME:
+            return False
+        return self.title == f"{SERVER_NAME}: {wrapper['tool']}"
 
     def latest_parts(self, folder: Path) -> list[ToolCall]:
         """Make a ToolCall for each of this call's diffs, or a single one if it has none.

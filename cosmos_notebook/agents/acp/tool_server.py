@@ -120,9 +120,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply(HTTPStatus.UNAUTHORIZED)
             return
         try:
-            length = min(int(self.headers["Content-Length"]), _MAX_REQUEST)
+            length = max(0, min(int(self.headers["Content-Length"]), _MAX_REQUEST))
             message = dict(json.loads(self.rfile.read(length)))
             params = dict(message.get("params") or {})
+            params["_meta"] = dict(params.get("_meta") or {})
         except (ValueError, TypeError, RecursionError):
             self._reply(HTTPStatus.BAD_REQUEST)
             return
@@ -171,7 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
             self.server.take(request)
-            result = self._wait(request, (params.get("_meta") or {}).get("progressToken"))
+            result = self._wait(request, params["_meta"].get("progressToken"))
             # None leaves the call unanswered. An agent may drop all our tools if it gets an answer
             # to a call that it has cancelled.
             if result is not None:

@@ -188,7 +188,7 @@ class AgentProcess(AgentClient):
         """
         unused = list(self.launch.distrusted)
         folder = self.launch.cwd
-        skills = [*folder.glob(".pi/skills/*"), *folder.glob(".agents/skills/*")]
+        skills = [*folder.glob(".pi/skills/**/*.md"), *folder.glob(".agents/skills/**/*.md")]
         # Each skill that pi has loaded is a /command, which names its file.
         loaded = [command.get("sourceInfo", {}).get("path", "") for command in self.slash_commands]
         has_loaded_one = any(path.startswith(str(skill)) for skill in skills for path in loaded)

@@ -29,6 +29,7 @@ _JUDGED_TEXT = 3000  # The characters at each end of a long output that go into 
 _MAX_BLANKED_TEXT = 4 * _JUDGED_TEXT + 5000  # With room to spare for what blanking removes.
 _KEPT_TEXT = 1000  # The characters of a source, and of its outputs, that a recording keeps.
 _NAME_LENGTH = 40
+_NOT_RUN = "/"  # Stands for the digest of a cell with no outputs to judge. It equals no real one.
 # A Python warning, with the indented lines that follow it.
 _WARNING = re.compile(r"^.*\b\w*Warning: .*(?:\n(?!.*Warning: )(?:\s.*)?$)*", re.MULTILINE)
 
@@ -39,7 +40,10 @@ class SteadyOutputs(NamedTuple):
 
 
 def output_digest(cell: Cell) -> str | None:
-    """Return a cell's outputs as two digests, "shown/errors", or None if it has none to judge."""
+    """Return a cell's outputs as two digests, "shown/errors", where the errors are its stderr.
+
+    It is None for a cell that has not run, is a prompt or no code, or whose outputs are unfetched.
+    """
     if cell.kind != "code" or cell.is_prompt or cell.outputs is None or not cell.has_run:
         return None
     # `steady_digest` tries several `blank` functions, and both digests share the work of each.
@@ -84,7 +88,7 @@ def has_changed(seen: SeenCell | None, cell: Cell) -> bool:
         return True
     if seen.output is None:  # The record has no outputs to compare.
         return False
-    output_now = output_digest(cell) or "/"  # With no output, both digests are empty.
+    output_now = output_digest(cell) or _NOT_RUN
     return set(likeness_of_outputs(seen.output, output_now)) != {Likeness.SAME}
 
 

@@ -146,7 +146,11 @@ class VariableWatch:
 
     def _resizing_of(self, binding: Binding) -> str:
         """Return words such as ": 10 → 8 rows", or "" if the variable's size has not changed."""
-        nouns = ("rows", "columns") if shape_of(binding.after) else ("items",)
+        is_a_table = shape_of(binding.after) is not None
+        was_a_table = shape_of(binding.before) is not None
+        if is_a_table != was_a_table:  # Rows cannot be compared with items.
+            return ""
+        nouns = ("rows", "columns") if is_a_table else ("items",)
         sizes = zip(self._sizes_before[binding.name], _size_of(binding.after), nouns, strict=False)
         how = " and ".join(f"{old:,} → {new:,} {noun}" for old, new, noun in sizes if old != new)
         return f": {how}" if how else ""
