@@ -125,6 +125,8 @@ class _Mover:
             self._attempt(self._take_out, each)
         for each in self._still_moving():
             self._attempt(self._bring_in, each)
+        for each in reversed(self._still_moving()):  # Last, as a read-only folder takes no files.
+            self._attempt(self._set_mode_of_folder, each)
 
     def _still_moving(self) -> list[PathChange]:
         """Return the changes that nothing has stopped so far."""
@@ -199,10 +201,14 @@ class _Mover:
                 path.symlink_to(wanted.link)
             elif wanted.is_folder:
                 path.mkdir(exist_ok=True)
-                path.chmod(stat.S_IMODE(wanted.stamp.mode))
+                path.chmod(stat.S_IMODE(wanted.stamp.mode) | stat.S_IRWXU)  # Until it is filled.
             else:
                 self._write(change, wanted)
         change.now = wanted
+
+    def _set_mode_of_folder(self, change: PathChange) -> None:
+        if change.now and change.now.is_folder:
+            change.path.chmod(stat.S_IMODE(change.now.stamp.mode))
 
     def _write(self, change: PathChange, version: Version) -> None:
         """Give a path a version's bytes, mode and time. A renamed file is moved, and not copied."""

@@ -57,7 +57,7 @@ class Repeats:
         """
         if outcome.acted:
             self.acted.append(place)
-        if outcome.needed_later:  # It ran a cell.
+        if outcome.repeats_if_a_later_call_does:  # It ran a cell.
             self._cells_run[place] = outcome.digest
         elif outcome.repeats:
             self.results |= self._cells_run | {place: outcome.digest}

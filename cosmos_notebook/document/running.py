@@ -59,17 +59,17 @@ class CellRunner:
     ) -> Outcome:
         """Run a cell's code, log the run, and put its outputs under the cell if a page is open.
 
-        `alone` says that the call runs only this cell, and not a range.
+        `alone` says that the call runs only this cell, and not a range. A replay may need such a
+        run, to prepare for the turn's later Python. It never needs a range or a gap above: those
+        only bring the kernel up to date, which Run All does by itself.
         """
         editor = self.editor
         document = editor.reader.document
         editor.reader.keep_labels()  # So In[5] means the same cell through the model's message.
         if editor.is_open:  # The page refuses if the user has changed or deleted the cell.
             editor.ask("check", cell=cell.id, expected=cell.source)
-        # A replay need not run a range, or a cell above the prompt that had failed or not run.
-        # Run All runs those cells itself.
         replay_may_need_it = alone and not self._is_a_gap_above(cell)
-        # A replay checks what any other cell read, unless this turn had already edited a cell.
+        # Once the turn has edited a cell it is never asked again, so its reads need no checking.
         reads_are_inputs = replay_may_need_it and not editor.edited
         execution_count = document.next_count(cell.source)  # Also adds it to IPython's history.
         self.has_run = True
@@ -89,7 +89,7 @@ class CellRunner:
             source=cell.source,
             ran_a_cell=True,
             repeats=False,
-            needed_later=replay_may_need_it,  # A replay then runs it if it repeats a later call.
+            repeats_if_a_later_call_does=replay_may_need_it,
         )
         if editor.is_open and self._place_outputs(cell, effects):
             return replace(outcome, cell=cell.id, html=[], displays=[])  # The cell shows those.

@@ -31,8 +31,8 @@ class Outcome:
     acted: bool = False  # It ran a program, or did more to a file than write it whole.
 
     # How a replay treats the call.
-    repeats: bool = True  # Whether a replay runs it again.
-    needed_later: bool = False  # It is run again only if a later call is.
+    repeats: bool = True  # Whether a replay runs it again for its own sake.
+    repeats_if_a_later_call_does: bool = False  # As the later one may rest on it.
     steady: str | None = None  # The part of the text that must be the same. By default all.
     # For recordings of earlier formats: gives that part before any redrawing, with each display
     # put into words by the function that it is passed.

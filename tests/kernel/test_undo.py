@@ -300,3 +300,13 @@ def test_a_detached_file_does_not_spoil_the_turn(desk):
 def test_rows_are_not_compared_with_items(desk):
     desk.cell("import pandas as pd; df = pd.DataFrame({'a': range(9)})")
     assert desk.turn("df = list(df.columns)").in_words == ["replaced `df`"]
+
+
+def test_a_read_only_folder_comes_back_with_its_files(desk):
+    Path("sealed").mkdir()
+    Path("sealed/a.txt").write_text("kept")
+    Path("sealed").chmod(0o555)
+    desk.turn("$ chmod u+w sealed; rm -r sealed")
+    assert not desk.undo().those(Fate.FAILED)
+    assert Path("sealed/a.txt").read_text() == "kept"
+    assert Path("sealed").stat().st_mode & 0o777 == 0o555
