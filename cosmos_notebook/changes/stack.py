@@ -127,10 +127,15 @@ class UndoStack(Generic[T]):
         return step.turn, report
 
     def _step_to_retry(self, to: Side) -> UndoStep[T] | None:
+        """Return the step whose move to this side failed. Raises UsageError if its copies went."""
         if self._unfinished is None:
             return None
         step, was_going_to = self._unfinished
-        return step if was_going_to == to else None
+        if was_going_to != to:
+            return None
+        if not self._keeper.has(step.changes):
+            raise UsageError(_LET_GO)
+        return step
 
     def _take(self, to: Side) -> UndoStep[T]:
         """Shift the next step between done and undone, and return it, or raise UsageError."""

@@ -191,9 +191,10 @@ class Gate:
         reply(Permission(allowed=True) if is_ours else self._note_effects(call))
 
     def _note_effects(self, call: ToolCall) -> Permission:
-        """Note, for undo and replay, what one of the agent's own tools is about to do.
+        """Note, for undo and replay, what one of the agent's own tools does.
 
-        The permission that it returns may carry a result to use instead, or a corrected change.
+        That is before the call runs, unless the agent did not ask. The permission that this returns
+        may carry a result to use instead, or a corrected change.
         """
         effects = self._attempt.effects
         match action := call.action:
@@ -209,8 +210,9 @@ class Gate:
             case _:
                 effects.used_unknown_tool(call.name)
                 effects.may_write(_text_arguments(call))
-        note = self._attempt.workspace.before_agents_call(writes=None)  # For the model.
-        return Permission(allowed=True, words=note)
+        # It notes the loaded modules, whose files the call may change.
+        self._attempt.workspace.before_agents_call(writes=None)
+        return Permission(allowed=True)
 
     def _note_read(self, action: Reads) -> Permission:
         """Make the file an input, learn its secrets, and allow the read.

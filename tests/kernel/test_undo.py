@@ -175,6 +175,16 @@ def test_a_file_too_large_to_copy_is_never_destroyed(desk, monkeypatch, code, lo
     assert lost or desk.files() == before
 
 
+def test_a_retry_whose_copies_have_gone_does_not_claim_success(desk):
+    Path("log.txt").write_text("mine")
+    changes = desk.turn("open('log.txt', 'w').write('its')")
+    with Path("log.txt").open("a"):
+        assert desk.undo().those(Fate.FAILED)
+    desk._keeper.let_go(changes)  # As when another conversation needs the room.
+    with pytest.raises(UsageError, match="let go"):
+        desk.undo()
+
+
 def test_a_step_that_fails_can_be_tried_again(desk):
     Path("log.txt").write_text("mine")
     desk.turn("first = 1")

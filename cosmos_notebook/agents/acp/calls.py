@@ -54,8 +54,8 @@ class AgentCall:
     def is_ours(self, tools: Sequence[str]) -> bool:
         """Whether this is a call of one of our `tools`, which each agent marks in its own way.
 
-        Such a call is let through, to be approved when it reaches our server. So nothing that the
-        model writes may decide alone, such as its arguments, or the title of its command.
+        Such a call is let through, to be approved when it reaches our server. So the model must
+        not be able to forge the mark.
         """
         meta = _dict(self.fields.get("_meta"))
         geminis_meta = _dict(_dict(meta.get("gemini-cli")).get("mcp"))
@@ -63,6 +63,8 @@ class AgentCall:
             return True
         claudes_meta = _dict(meta.get("claudeCode"))
         names = [self.fields.get("name"), meta.get("toolName"), claudes_meta.get("toolName")]
+        # opencode gives a tool's name only as the title. A title that the model wrote, such as a
+        # command's, comes with a kind of its own.
         if not any(names) and self.kind == "other":
             names = [self.title]
         return any(spelling in names for tool in tools for spelling in _spellings_of(tool))

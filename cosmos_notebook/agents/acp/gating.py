@@ -25,6 +25,7 @@ from .connection import AcpConnection, Message
 from .tool_server import Request
 
 NOT_NOW = "Denied: no turn is running."
+_WOULD_LOSE_SECRETS = "Not written, because it has *** where the file has a secret."
 
 
 class Gating:
@@ -171,12 +172,12 @@ class Gating:
         def take(permission: Permission) -> None:
             if self._has_ended:
                 return
-            # An approval with an edit counts as a refusal: we cannot alter what the agent writes.
+            # A `change` puts masked secrets back, but we cannot alter what the agent writes.
             if not permission.allowed or permission.change:
                 for part in parts:
                     if part.status in ("running", "waiting"):
                         part.status = "denied"
-                call.output = permission.words or ""
+                call.output = _WOULD_LOSE_SECRETS if permission.change else permission.words or ""
                 reply(False)
             elif index + 1 < len(parts):
                 self._permit_parts(parts, reply, index + 1)

@@ -135,7 +135,7 @@ def commands(call: Invocation) -> None:
     if rows:
         call.show(Report().table(["Command", "From", "What it does"], rows))
     else:
-        call.say("The agent has no commands, skills or templates.")
+        call.say("The agent has listed no commands, skills or templates so far.")
 
 
 @subcommand(
