@@ -109,23 +109,23 @@ class History:
     def add(self, turn: PastTurn, origin: Origin | None = None) -> None:
         """Put a turn after those that the model remembers, and before those below its cell."""
         self._origins[turn] = origin or Origin()
-        self._count(turn)
+        self._add_to_tally(turn)
         if self._below:
             for each in [each for each in self._origins if each in self._below]:
                 self._origins[each] = self._origins.pop(each)  # That moves it to the end.
 
     def add_compaction(self, compaction: Transcript) -> None:
         self._compactions[self.turns[-1]] = compaction
-        self._recount()
+        self._rebuild_tally()
         self.forget_told()
 
-    def _recount(self) -> None:
-        """Make the tally anew. Any change but the adding of a turn calls for that."""
+    def _rebuild_tally(self) -> None:
+        """Any change to the turns but the adding of one calls for this."""
         self._tally = Tally()
         for turn in self.turns:
-            self._count(turn)
+            self._add_to_tally(turn)
 
-    def _count(self, turn: PastTurn) -> None:
+    def _add_to_tally(self, turn: PastTurn) -> None:
         self._tally.add(turn, self._origins[turn], self._compactions.get(turn))
 
     def has(self, turn: PastTurn) -> bool:
@@ -161,7 +161,7 @@ class History:
             return []
         new_origins = dict(zip(self._origins, origins, strict=True))
         self._origins |= {turn: origin for turn, origin in new_origins.items() if origin}
-        self._recount()
+        self._rebuild_tally()
         return self.drop([turn for turn, origin in new_origins.items() if not origin])
 
     def arrange(self, cell_positions: Mapping[str | None, int], here: int | None) -> None:
@@ -178,7 +178,7 @@ class History:
         below = (turn for turn in in_order if here and positions[turn] > here)
         self._below = {turn for turn in below if not self._is_in_panel(turn)}
         if self.turns != remembered:
-            self._recount()
+            self._rebuild_tally()
             self.forget_told()
 
     def _positions_of_turns(self, cell_positions: Mapping[str | None, int]) -> dict[PastTurn, int]:
@@ -214,6 +214,6 @@ class History:
             del self._origins[each]
             self._below.discard(each)
         if turns:
-            self._recount()
+            self._rebuild_tally()
             self.forget_told()
         return turns

@@ -298,7 +298,8 @@ def text_of_cell(
 def _steady_ends(text: str, cell: Cell, blank: Blank) -> str:
     """Return an output's text made steady, and only its two ends if it is long.
 
-    The page, the file and the kernel's log each cut a long text's middle at other places.
+    The page, the file and the kernel's log each cut a long text's middle at other places. `blank`
+    is given the source because more of the text may be a time if the code reads a clock.
     """
     steady = blank(cut_middle(text, _MAX_BLANKED_TEXT), cell.source)
     if len(steady) < 2 * _JUDGED_TEXT:
