@@ -28,7 +28,7 @@ class Usage(WireModel):
     cache_read: int = 0
     cache_write: int = 0
     total_tokens: int | None = None
-    cost: Cost | float | None = None
+    cost: Cost | float | None = None  # With its parts, or only the total.
 
     @property
     def tokens(self) -> int:
