@@ -50,9 +50,11 @@ class Bench:
         offline = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
         env, peak = os.environ | self.world.env | offline, 0
         log = subprocess.DEVNULL if client == "lotus" else None
-        child = psutil.Popen(
-            [*argv, str(rows)], cwd=self.world.folder, env=env, stdout=subprocess.PIPE, stderr=log
-        )
+        printed = self.world.root / "printed"  # LOTUS prints enough to fill a pipe.
+        with printed.open("w") as stdout:
+            child = psutil.Popen(
+                [*argv, str(rows)], cwd=self.world.folder, env=env, stdout=stdout, stderr=log
+            )
         while child.poll() is None:
             if kill_if():
                 child.kill()
@@ -60,7 +62,7 @@ class Bench:
             with suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_info().rss for p in [child, *child.children()]))
             time.sleep(0.1)
-        return Run(float(child.stdout.read().split()[-1]), peak / 1e6)
+        return Run(float(printed.read_text().split()[-1]), peak / 1e6)
 
     def against_bare(self) -> Iterator[Row]:
         self.provider.reset(seconds=0.5)

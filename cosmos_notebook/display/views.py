@@ -21,7 +21,7 @@ from .pieces import PAGE, STYLESHEET, Pieces
 from .widgets import Kit
 
 DOUBLE_CLICK_SECONDS = 0.5
-_WIDGETS_AFTER = 0.07  # They take 15 ms to make, and a very short turn can do without.
+_WIDGETS_AFTER = 0.2  # They take 15 ms to make, and a very short turn can do without.
 _CHANGES_PER_FRAME = 30  # The server drops messages past 1,000 a second.
 
 
