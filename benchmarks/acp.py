@@ -34,7 +34,12 @@ class BarePipe:
 
 
 def measure() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as root, AcpWorld(Path(root), "codex") as world:
+    yield from _measure_on("gemini", "Gemini CLI")
+    yield from _measure_on("codex", "Codex")
+
+
+def _measure_on(agent: str, title: str) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as root, AcpWorld(Path(root), agent) as world:
         kernel, numbers = world.kernel(COSMOS_APPROVE="auto"), count()
         kernel.run("from cosmos_notebook.magics.current import current_app\nx = 1", "top")
         kernel.run("%%auggie\nHello", "first")
@@ -52,5 +57,5 @@ def measure() -> Iterator[Row]:
         assert "replayed from" in kernel.run("%%auggie\nHello", "first").text
         started = len(kernel.agents)
     result = f"{ms(ours - theirs)} more than a bare pipe's {ms(theirs)}"
-    yield Row("A warm turn on Codex", result, "at most 60 ms more", ours - theirs <= 0.06)
-    yield Row("Processes that a replay on Codex starts", str(started), "none", not started)
+    yield Row(f"A warm turn on {title}", result, "at most 60 ms more", ours - theirs <= 0.06)
+    yield Row(f"Processes that a replay on {title} starts", str(started), "none", not started)
