@@ -74,6 +74,7 @@ def test_the_manuals_example_runs_twice_on_a_repeated_index_and_freezes(one_kern
 
     manual = (ROOT / "docs/parallel.md").read_text(encoding="utf-8")
     example = re.search(r"## Map\s+```python\n(.*?)```", manual, re.DOTALL)[1]
+    example = re.sub(r"tickets = pd.DataFrame.*", "", example)  # The test has a frame of its own.
     data = "tickets = pd.DataFrame({'text': ['bug', None, 'idea']}, [0, 1, 0])"
     seen = "tickets.to_csv(lineterminator=' ')"
     expected = ",text,topic,urgent 0,bug,bug,True 1,,, 0,idea,idea,False "
