@@ -81,7 +81,7 @@ class MoveReport:
     to: Side
     moves: dict[str, Move] = field(default_factory=dict)  # One for each thing, by its key.
     # What may not have been restored, as the user reads it. A variable is given by its move's key.
-    doubts: list[str] = field(default_factory=list)  # Things that we could not compare.
+    doubts: list[str] = field(default_factory=list)
     unnamed_doubts: Set[str] = frozenset()  # Doubted variables that the turn did not name.
     trash: str = ""  # The folder that holds what was replaced, if anything was.
 

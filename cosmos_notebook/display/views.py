@@ -135,8 +135,7 @@ class WidgetView(SavedView):
                 self._publish(_placeholder(pieces), running=True)
                 self.job.post(lambda: None)  # Brings on the next frame.
                 return
-            if self._root is None:
-                self._build()
+            self._build()
             self._show_pieces(pieces)
             self._show_status(turn, elapsed)
 
@@ -183,7 +182,9 @@ class WidgetView(SavedView):
             self._kit.close()
 
     def _build(self) -> None:
-        """Make the widgets and put them in the placeholder's place."""
+        """Make the widgets and put them in the placeholder's place, unless that has been done."""
+        if self._root is not None:
+            return
         kit = self._kit
 
         def steer() -> None:
@@ -252,8 +253,7 @@ class WidgetView(SavedView):
                 self.job.drop_dialogs()
                 return
             is_first_frame = self._root is None
-            if is_first_frame:
-                self._build()
+            self._build()
             self._set_box(DialogBox(dialog))
             if is_first_frame:  # A frame later, the turn would push the dialog's buttons down.
                 self.show(self.job.turn)

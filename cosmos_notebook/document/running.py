@@ -69,7 +69,7 @@ class CellRunner:
         if editor.is_open:  # The page refuses if the user has changed or deleted the cell.
             editor.ask("check", cell=cell.id, expected=cell.source)
         replay_may_need_it = alone and not self._is_a_gap_above(cell)
-        # Once the turn has edited a cell it is never asked again, so its reads need no checking.
+        # Run All does not ask again a turn that has edited a cell, so its reads need no checking.
         reads_are_inputs = replay_may_need_it and not editor.edited
         execution_count = document.next_count(cell.source)  # Also adds it to IPython's history.
         self.has_run = True

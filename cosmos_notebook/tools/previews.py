@@ -5,15 +5,14 @@ The model sees a file masked, with *** for each secret, and words its changes ag
 
 import difflib
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ..masking.known import MASK, Masker
-from ..turns.actions import Edits, FileChange, Replacement, Writes
+from ..turns.actions import Edits, FileChange, Writes
 from ..turns.refusal import Refusal
-from .restoring import OVERLAP, restored, restored_replacements
+from .restoring import restored, restored_replacements, with_edits
 
 _MAX_DIFFED_BYTES = 2**19
 _MAX_RESTORED_BYTES = 2**26
@@ -34,23 +33,9 @@ def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, s
         separate_diffs = "\n".join(diff(edit.old, edit.new) for edit in edits)
         caveat = _UNREAD if before is None else _LOOSE
         return separate_diffs, caveat
-    return diff(before, _with_edits(before, edits)), ""
-
-
-def _with_edits(before: str, edits: Sequence[Replacement]) -> str:
-    """Apply edits to a text in which each one's old text occurs exactly once.
-
-    Raises Refusal if two of those overlap.
-    """
-    after = ""
-    end = 0  # Of the latest old text.
-    for edit in sorted(edits, key=lambda edit: before.index(edit.old)):
-        start = before.index(edit.old)
-        if start < end:
-            raise Refusal(OVERLAP)
-        after += before[end:start] + edit.new
-        end = start + len(edit.old)
-    return after + before[end:]
+    in_order = sorted(edits, key=lambda edit: before.index(edit.old))
+    after, _ = with_edits(before, in_order)
+    return diff(before, after), ""
 
 
 def _caveat_on_line_ends(change: Writes, path: Path) -> str:

@@ -19,7 +19,6 @@ from .places import Masks, Rewrite
 
 _LONE_MASK = re.compile(r"(?<![\w*])\*\*\*(?![\w*])")
 _LIKE_A_KEY = "q7Zx81Kw43Lm95Pd26Rt"
-OVERLAP = "Two of the old texts overlap. Join them into one."
 _UNCLEAR = (
     "That has secrets, shown as ***, and this edit leaves it unclear which goes where. "
     "Keep each *** with its key and the name of its block, change one thing at a time, or ask the "
@@ -82,25 +81,38 @@ def restored_replacements(
     return [unmasked.get(edit, edit) for edit in edits]
 
 
+def with_edits(text: str, edits: Sequence[Replacement]) -> tuple[str, list[Span]]:
+    """Return the edited text, and where each edit's new text lies in it.
+
+    Each old text must occur once, and the edits must be in the order of the text. Raises Refusal if
+    two overlap.
+    """
+    edited = ""
+    end = 0  # Of the latest old text.
+    new_spans = []
+    for edit in edits:
+        start = text.index(edit.old)
+        if start < end:
+            raise Refusal("Two of the old texts overlap. Join them into one.")
+        edited += text[end:start] + edit.new
+        end = start + len(edit.old)
+        new_spans.append((len(edited) - len(edit.new), len(edited)))
+    return edited + text[end:], new_spans
+
+
 def _unmasked(edits: list[Replacement], source: str, masked: str) -> list[Replacement]:
     """Apply the edits to the masked text, and return each with real secrets on both its sides.
 
     Each old text must occur once, and the edits must be in the order of the text.
     """
     hidden = _hidden_in(source, masked)
-    edited = ""
-    end = 0  # Of the latest old text, in the masked text.
+    edited, new_spans = with_edits(masked, edits)
     old_texts = []  # As the source has them.
-    new_spans = []  # Where each new text lies in `edited`.
     for edit in edits:
         start = masked.index(edit.old)
-        if start < end:
-            raise Refusal(OVERLAP)
-        edited += masked[end:start] + edit.new
         end = start + len(edit.old)
         old_texts.append(source[_place_in_source(start, hidden) : _place_in_source(end, hidden)])
-        new_spans.append((len(edited) - len(edit.new), len(edited)))
-    new_texts = _with_secrets(edited + masked[end:], new_spans, hidden, masked)
+    new_texts = _with_secrets(edited, new_spans, hidden, masked)
     return list(map(Replacement, old_texts, new_texts))
 
 
