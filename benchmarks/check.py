@@ -14,6 +14,7 @@ from cosmos_notebook.masking.known import Masker
 from .table import Row, medians, ms
 
 CELLS = 50
+ROUNDS = 15  # A kernel's start varies by a fifth from one round to the next.
 
 
 def measure() -> Iterator[Row]:
@@ -30,7 +31,7 @@ def measure() -> Iterator[Row]:
             assert len(done.run.outputs) == CELLS
             report_of(done, Masker())
 
-        theirs, ours = medians(3, plain, check)
+        theirs, ours = medians(ROUNDS, plain, check)
     result = f"{ours / theirs:.2f} times ({ms(ours)} against {ms(theirs)})"
     measure = f"A check of {CELLS} cells, against nbclient"
     yield Row(measure, result, "at most 1.1 times", ours <= 1.1 * theirs)

@@ -78,6 +78,11 @@ class Candidates:
     def best(self) -> Candidate | None:
         return self._ranked[0] if self._ranked else None
 
+    @cached_property
+    def files(self) -> Listing | None:
+        """The stored recordings, or None if recording is off. A turn lists them only once."""
+        return self._question.store.listing() if self._question.store else None
+
     def mends_since(self, recording: Recording) -> Mends:
         """The changes to cells that this recording's turn and later ones have made.
 
@@ -94,7 +99,7 @@ class Candidates:
 
     def why_none(self) -> str:
         """Why no recording fits, in words for the user. It is empty for a question that is new."""
-        files = self._files
+        files = self.files
         if not files:
             return ""
         prompt = self._question.prompt
@@ -146,15 +151,10 @@ class Candidates:
         return {each.turn.recorded for each in self._earlier_turns}
 
     @cached_property
-    def _files(self) -> Listing | None:
-        """The stored recordings, or None if recording is off."""
-        return self._question.store.listing() if self._question.store else None
-
-    @cached_property
     def _ranked(self) -> list[Candidate]:
         """The candidates, with the best first."""
         store = self._question.store
-        candidates = self._gather(store, self._files) if store and self._files else []
+        candidates = self._gather(store, self.files) if store and self.files else []
         own = [each for each in candidates if each.kinship == Kinship.OWN]
         if self._owner.cell and own:  # A cell that has answers of its own takes no other cell's.
             candidates = own

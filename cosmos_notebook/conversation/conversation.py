@@ -313,7 +313,7 @@ class Conversation:
         """Make a replayed turn part of the history, unless it is one that the user had undone."""
         history = self._history
         history.forget_told()  # The model was sent no briefing.
-        as_replayed = replay.as_replayed(history.earlier)  # The recording, as if it were made now.
+        as_replayed = replay.as_replayed(history.tags)  # The recording, as if it were made now.
         is_current = not (replay.differences or as_replayed.undone)
         # Only a current one may be saved, as a copied notebook's own or to upgrade its format.
         savable = as_replayed if is_current else None
@@ -337,7 +337,7 @@ class Conversation:
         """Move a panel's turn into the asking cell. Nothing runs, since the panel has run it."""
         history = self._history
         history.drop([each for each in history.turns if each.recording == stored.path])
-        recording, shelf = recorder.adopt(attempt, stored, history.earlier)
+        recording, shelf = recorder.adopt(attempt, stored, history.tags)
         recording.fill(attempt.job.turn)
         attempt.job.turn.status = "completed"
         self.latest = recorded_turn(attempt, recording, shelf)
@@ -382,7 +382,7 @@ class Conversation:
         attempt.conclude()
 
         if job.turn.status == "completed" and not job.turn.cut_off:
-            recording = recorder.recording_of(attempt, report, live.repeats, history.earlier)
+            recording = recorder.recording_of(attempt, report, live.repeats, history.tags)
             past = record(attempt, recording, history, fingerprints_after_mend, candidates)
         else:
             past = unrecorded_turn(attempt)

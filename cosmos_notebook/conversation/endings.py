@@ -10,6 +10,7 @@ from functools import partial
 from ..agents.interface import TurnReport
 from ..errors import TurnFailed
 from ..jobs.job import Cancelled
+from ..recordings.pruning import prune
 from ..recordings.recording import Recording
 from ..recordings.shelf import Shelf
 from ..text import some_of
@@ -54,6 +55,8 @@ def record(
     _warn_if_out_of_order(attempt, recording, history.variables_changed_below)
     attempt.job.turn.recorded = recording.recorded
     path = recorder.save(attempt, recording, replaced=candidates.superseded())
+    if path and candidates.files:
+        prune(candidates.files, path, attempt.owner, attempt.question.prompt)
     shelf = recorder.shelve(attempt, recording, path)  # Also updates the cell's metadata.
     return recorded_turn(attempt, recording, shelf)
 

@@ -59,6 +59,11 @@ class History:
         """The turns that a recording rests on. Run All cannot bring back those of the panel."""
         return list(self._tally.earlier)
 
+    @property
+    def tags(self) -> str:
+        """The `history` of a recording that rests on the turns of `earlier`."""
+        return self._tally.tags
+
     def _is_in_panel(self, turn: PastTurn) -> bool:
         return is_in_panel(self._origins[turn].cell)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..recordings.judgement import EarlierTurn
+from ..recordings.judgement import EarlierTurn, tags_of
 from ..recordings.recording import Recording
 from ..turns.turn import Mark, Notice
 from . import recorder
@@ -32,10 +32,10 @@ class MarkedTurn:
         It then rests on what the cells above it say now, even if they have been asked again.
         """
         turns_now = history.by_cell
-        tags = []  # By these, a recording names the turns that came before it.
+        earlier = []
         for cell, turns_then in self.earlier.items():
-            tags += [turn.tag for turn in turns_now.get(cell, turns_then)]
-        accepted = self.as_replayed.model_copy(update={"history": tags})
+            earlier += turns_now.get(cell, turns_then)
+        accepted = self.as_replayed.model_copy(update={"history": tags_of(earlier)})
         recorder.accept(self.attempt, self.candidate, accepted)
         turn = self.past.turn
         turn.blocks = [

@@ -4,7 +4,7 @@ A shelf is the two places of a recording: its file, and a copy carried in its ce
 recording is signed if it was made here and has not been altered.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -14,9 +14,7 @@ from ..agents.interface import TurnReport
 from ..digests import file_fingerprint
 from ..errors import UsageError
 from ..modes import is_in_a_check
-from ..recordings.judgement import EarlierTurn
 from ..recordings.ownership import Kinship, place_of
-from ..recordings.pruning import prune
 from ..recordings.recording import Recording, digest_of_turn
 from ..recordings.shelf import Shelf
 from ..recordings.store import Stored, remove, write_recording
@@ -31,12 +29,10 @@ from .candidates import Candidate
 from .live import Repeats
 
 
-def recording_of(
-    attempt: Attempt, report: TurnReport, repeats: Repeats, history: Sequence[EarlierTurn]
-) -> Recording:
+def recording_of(attempt: Attempt, report: TurnReport, repeats: Repeats, history: str) -> Recording:
     """A completed live turn in the form that is stored, with its secrets masked.
 
-    `repeats` has the calls that a replay must run again, and `history` the turns before this one.
+    `repeats` has the calls that a replay must run again, and `history` the earlier turns' tags.
     """
     mask = attempt.workspace.mask
     original = attempt.job.turn
@@ -53,7 +49,7 @@ def recording_of(
         **asdict(attempt.owner),
         place=place_of(attempt.folder),
         inputs=inputs,
-        history=[each.tag for each in history],
+        history=history,
         seen=seen,
         digest=digest_of_turn(attempt.question.key, turn.text, turn.blocks, learnt),
         prompt=well_formed(turn.prompt),
@@ -93,11 +89,9 @@ def save(
     store = attempt.question.store
     if not store:
         return None
-    prompt = attempt.question.prompt
-    path = store.save(prompt, recording, attempt.warn, signed=signed)
+    path = store.save(attempt.question.prompt, recording, attempt.warn, signed=signed)
     if path:
         remove(replaced - {path})
-        prune(store, attempt.owner, prompt)  # Removes old recordings.
     return path
 
 
@@ -112,11 +106,9 @@ def shelve(
     return shelf
 
 
-def adopt(
-    attempt: Attempt, stored: Stored, history: Sequence[EarlierTurn]
-) -> tuple[Recording, Shelf]:
+def adopt(attempt: Attempt, stored: Stored, history: str) -> tuple[Recording, Shelf]:
     """Move a panel turn's recording to the asking cell, as if it had asked after `history`."""
-    now = {"history": [each.tag for each in history], "seen": attempt.workspace.seen()}
+    now = {"history": history, "seen": attempt.workspace.seen()}
     recording = stored.recording.model_copy(update=now | asdict(attempt.owner))
     path = save(attempt, recording, replaced={stored.path}, signed=stored.signed)
     return recording, shelve(attempt, recording, path, signed=stored.signed)

@@ -15,7 +15,7 @@ from ..digests import is_opaque
 from ..errors import TurnFailed
 from ..masking.files import learn_from_file
 from ..modes import is_in_a_check
-from ..recordings.judgement import EarlierTurn, drift_after
+from ..recordings.judgement import drift_after
 from ..recordings.mends import Mends
 from ..recordings.ownership import place_of
 from ..recordings.recording import Recording
@@ -150,8 +150,8 @@ class Replay:
             # An undo will warn that it may not restore that.
             self._attempt.effects.changes.cannot_vouch_for(earlier_work)
 
-    def as_replayed(self, history: Sequence[EarlierTurn]) -> Recording:
-        """The recording, as if it had been made here and now, after the turns in `history`.
+    def as_replayed(self, history: str) -> Recording:
+        """The recording, as if it had been made here and now, after the turns that `history` tags.
 
         Its `drift` sums up the differences that it was kept despite, for later turns to compare.
         """
@@ -161,7 +161,7 @@ class Replay:
         blocks = [self._revised.get(place, block) for place, block in enumerate(recording.blocks)]
         revised_ids = {call.id for call in self._revised.values()}
         now = {
-            "history": [each.tag for each in history],
+            "history": history,
             "seen": comparison.seen or self._attempt.workspace.seen(),
             "inputs": recording.inputs | comparison.inputs,
             "results": recording.results | self._results,

@@ -19,6 +19,7 @@ class Tally:
 
     transcripts: list[Transcript] = field(default_factory=list)
     earlier: list[EarlierTurn] = field(default_factory=list)  # Those outside the side panel.
+    tags: str = ""  # Of `earlier`, as a recording has them.
     times_asked: Counter[Origin] = field(default_factory=Counter)
     cells: set[str | None] = field(default_factory=set)  # The cells that asked.
     seen: dict[str | None, SeenCell] = field(default_factory=dict)  # As a turn last saw each.
@@ -31,6 +32,7 @@ class Tally:
             self.transcripts.append(compaction)
         if not is_in_panel(origin.cell):
             self.earlier.append(turn.as_earlier)
+            self.tags = f"{self.tags} {turn.as_earlier.tag}".lstrip()
         self.times_asked[origin] += 1
         self.cells.add(origin.cell or f"run {origin.execution}")
         if turn.seen:

@@ -6,9 +6,8 @@ A mend is a turn's change to a cell. An excuse is why a difference needs no warn
 decisive if it has the turn asked again when nobody is there to read a warning.
 """
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import astuple, dataclass, field
-from functools import cached_property
 
 from ..digests import ABSENT, digest
 from ..text import count
@@ -31,14 +30,19 @@ class EarlierTurn:
     # taken the mend into account. Empty if nothing differs, or what it read cannot be checked.
     mended: str = ""
 
-    @cached_property
+    @property
     def short_digest(self) -> str:
         return self.digest[:8]
 
-    @cached_property
+    @property
     def tag(self) -> str:
         """The name by which a later turn's recording knows this turn and its drift."""
         return ":".join([self.short_digest, *astuple(self.drift)]).rstrip(":")
+
+
+def tags_of(turns: Iterable[EarlierTurn]) -> str:
+    """Return the `history` of a recording that comes after these turns."""
+    return " ".join(turn.tag for turn in turns)
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ def judge(recording: Recording, now: Present) -> Comparison:
     """Find every difference in a recording's inputs, its cells and the conversation before it."""
     of_cells = now.compare(recording.seen) if recording.seen else Comparison()
     changed_inputs = dict(_changed_inputs(recording, now))
-    history_then = [_read_tag(tag) for tag in recording.history]
+    history_then = [_read_tag(tag) for tag in recording.history.split()]
     drift_then = dict(history_then)  # By each earlier turn's short digest.
     differences = [
         *changed_inputs.values(),

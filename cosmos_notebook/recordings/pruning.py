@@ -9,42 +9,47 @@ from pathlib import Path
 from ..turns.places import is_in_panel
 from .ownership import Owner
 from .recording import Recording
-from .store import RecordingStore, read_recording, remove
+from .store import Listing, read_recording, remove
 
 KEPT_FOR_A_CELL = 20
 KEPT_FOR_A_JOB = 1000
 ORPHAN_DAYS = 30
 
 
-def prune(store: RecordingStore, owner: Owner, prompt: str) -> None:
+def prune(before: Listing, latest: Path, owner: Owner, prompt: str) -> None:
     """Delete an owner's oldest recordings, and those whose cells are long gone.
+
+    `before` lists the folder as it was before the owner's `latest` recording was saved in it.
 
     An owner is one turn of one cell of a notebook. It keeps its latest answers, to other wordings
     and inputs too. Turns with no cell are grouped by `prompt` instead. More of those are kept,
     since they may be a batch job that runs on many parameters.
     """
     if owner.cell:
-        paths = store.listing().of_owner(owner)
+        listed = before.of_owner(owner)
         most_kept = KEPT_FOR_A_CELL
     else:
-        paths = store.listing().of_cell(prompt, cell=None)
+        listed = before.of_cell(prompt, cell=None)
         most_kept = KEPT_FOR_A_JOB
+    paths = {*listed, latest}
     with suppress(OSError):
         if len(paths) > most_kept:
-            oldest_first = sorted(paths, key=lambda path: path.stat().st_mtime)
+            present = filter(Path.exists, paths)  # The latest may have replaced some.
+            oldest_first = sorted(present, key=lambda path: path.stat().st_mtime)
             remove(oldest_first[:-most_kept])
-        _remove_orphans(store.folder)
+        _remove_orphans(latest.parent)
 
 
 @cache
-def _remove_orphans(folder: Path) -> None:
-    """Delete long-unused recordings whose cell and prompt are in no notebook of this folder.
+def _remove_orphans(root: Path) -> None:
+    """Delete the long-unused recordings in `root` whose cell and prompt no notebook beside it has.
 
     Only those of a notebook that is still there are deleted. The cache makes this function run
     once for each folder in a process.
     """
     unused_since = time.time() - ORPHAN_DAYS * 86_400
-    paths = RecordingStore(folder).root.glob("*.json")
+    folder = root.parent
+    paths = root.glob("*.json")
     # Each replay renews a file's time.
     unused = [path for path in paths if path.stat().st_mtime < unused_since]
     readings = (read_recording(path, warn=lambda _: None) for path in unused)

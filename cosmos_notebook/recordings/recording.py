@@ -44,7 +44,7 @@ class Recording(BaseModel):
 
     # What it rested on.
     inputs: dict[Input, str]
-    history: list[str]  # The `tag` of each earlier turn.
+    history: str  # The `tag` of each earlier turn, with spaces between.
     seen: Seen | None
 
     # What was said.

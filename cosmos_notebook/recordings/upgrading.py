@@ -22,7 +22,7 @@ from ..tools.tool import Outcome
 from ..tools.workspace import CellEdit, FormerFingerprints
 from ..turns.actions import Action, Answers, ChangesCell, Inspects, ReadsCells, RunsCell, RunsPython
 from ..turns.turn import Mark, ToolCall
-from .judgement import Present
+from .judgement import Present, tags_of
 from .recording import FORMAT, Recording, digest_of_turn
 
 LISTING = Input(InputKind.FORMER, "list of variables")
@@ -33,7 +33,6 @@ _NOT_IN_FORMAT_1: dict[str, Any] = {
     "occurrence": 0,
     "place": "",
     "seen": None,
-    "history": [],
     "written": [],
     "acted": [],
     "context_images": [],
@@ -56,7 +55,9 @@ def in_todays_shape(content: dict[str, Any]) -> Recording:
     """
     if content["format"] == FORMAT:
         return Recording.model_validate(content)
-    recording = Recording.model_validate(_NOT_IN_FORMAT_1 | content | {"agent": PI, "digest": ""})
+    history = " ".join(content.get("history", []))  # Format 2 has a list, and format 1 has none.
+    todays = {"agent": PI, "digest": "", "history": history}
+    recording = Recording.model_validate(_NOT_IN_FORMAT_1 | content | todays)
     recording.digest = _digest_of(recording)
     for at, block in enumerate(recording.blocks):
         if isinstance(block, ToolCall):
@@ -94,7 +95,7 @@ def translated(
     else:
         new_fields["inputs"] = dict(_inputs_of_format_1(recording, now, former))
         new_fields["question"] = question
-        new_fields["history"] = [turn.tag for turn in now.history]
+        new_fields["history"] = tags_of(now.history)
     # Format 1 had the list of variables as an input, and it was yielded above only if it changed.
     # Today that list is a call's result, so `likeness_at` reports the change instead.
     listing_changed = new_fields["inputs"].pop(LISTING, None) is not None

@@ -6,6 +6,7 @@ import pytest
 
 from cosmos_notebook.conversation.history import History
 from cosmos_notebook.conversation.past_turn import PastTurn
+from cosmos_notebook.recordings.judgement import tags_of
 from cosmos_notebook.tools.workspace import Origin
 from cosmos_notebook.turns.places import PANEL, is_in_panel
 from cosmos_notebook.turns.transcript import Transcript
@@ -45,4 +46,5 @@ def test_the_totals_follow_every_change(seed):
         said = [each for turn in cells for each in (turn.transcript, compactions.get(turn))]
         assert history.transcripts == [each for each in said if each is not None]
         assert history.earlier == [t.as_earlier for t in cells if not is_in_panel(cells[t])]
+        assert history.tags == tags_of(history.earlier)
         assert history.before(Origin()).cells == set(cells.values())

@@ -66,7 +66,7 @@ SUM = EarlierTurn("c" * 64, "Sum it")
     ],
 )
 def test_another_history_is_never_decisive(history, details, familiar):
-    found = judge(recording(history=["a" * 8, "b" * 8]), present(history=history))
+    found = judge(recording(history="aaaaaaaa bbbbbbbb"), present(history=history))
     assert [each.detail for each in found.differences] == details
     assert not any(each.decisive for each in found.differences)
     assert found.familiar == familiar

@@ -9,7 +9,7 @@ import pytest
 from cosmos_notebook.recordings import pruning
 from cosmos_notebook.recordings.ownership import Owner
 from cosmos_notebook.recordings.pruning import KEPT_FOR_A_CELL, ORPHAN_DAYS, prune
-from cosmos_notebook.recordings.store import RecordingStore
+from cosmos_notebook.recordings.store import RecordingStore, remove
 from tests.support.recordings import recording
 
 OWNER = Owner("sales.ipynb", "cell-1", 0)
@@ -31,8 +31,19 @@ def test_a_cell_keeps_its_latest_whatever_their_wording(tmp_path):
         save(store, 99, occurrence=1),
         save(store, 99, notebook="copy.ipynb"),
     ]
-    prune(store, OWNER, "Wording 0")
+    prune(store.listing(), own[0], OWNER, "Wording 0")
     assert store.files() == sorted(own[:-1] + others)
+
+
+@pytest.mark.parametrize("replaced", [0, 1, 2])
+def test_the_latest_counts_and_those_that_it_replaced_do_not(tmp_path, replaced):
+    store = RecordingStore(tmp_path)
+    own = [save(store, 1 + age) for age in range(KEPT_FOR_A_CELL + 1)]
+    before = store.listing()
+    latest = save(store, 0)
+    remove(own[:replaced])
+    prune(before, latest, OWNER, "How many?")
+    assert store.files() == sorted([latest, *own[replaced:]][:KEPT_FOR_A_CELL])
 
 
 def test_a_job_has_a_limit_of_its_own_for_each_prompt(tmp_path, monkeypatch):
@@ -40,7 +51,7 @@ def test_a_job_has_a_limit_of_its_own_for_each_prompt(tmp_path, monkeypatch):
     store = RecordingStore(tmp_path)
     own = [save(store, age, cell=None) for age in range(3)]
     other = save(store, 99, cell=None, prompt="Another job")
-    prune(store, Owner("sales.ipynb", None, 0), "How many?")
+    prune(store.listing(), own[0], Owner("sales.ipynb", None, 0), "How many?")
     assert store.files() == sorted([*own[:2], other])
 
 
@@ -68,5 +79,5 @@ def test_orphans(tmp_path, age, fields, notebook, kept):
     (tmp_path / "other.ipynb").write_text(notebook, encoding="utf-8")
     store = RecordingStore(tmp_path)
     path = save(store, age, **fields)
-    prune(store, OWNER, "Something else")
+    prune(store.listing(), save(store, 0, cell="cell-9"), OWNER, "Something else")
     assert path.exists() == kept

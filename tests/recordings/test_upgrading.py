@@ -55,7 +55,7 @@ def test_a_replay_does_not_add_a_cell_again():
 
 def test_digests_are_those_by_which_later_turns_know_them():
     earlier = [stored(2, start) for start in ("d94c", "26ce", "820e", "f647", "fab4")]
-    assert [each.digest[:8] for each in earlier] == stored(2, "36aa").history
+    assert [each.digest[:8] for each in earlier] == stored(2, "36aa").history.split()
 
 
 def test_a_format_1_digest_never_changes():

@@ -14,7 +14,7 @@ def recording(**fields):
         "occurrence": 0,
         "place": "",
         "inputs": {},
-        "history": [],
+        "history": "",
         "seen": None,
         "digest": "ba9876543210",
         "prompt": "How many?",
