@@ -20,19 +20,27 @@ export function fitted(messages, system, tools, window) {
   const roomToAnswer = Math.min(4096, window / 5);
   const limit = window - roomToAnswer;
   const starts = [...messages.keys()].filter((at) => at === 0 || messages[at].role === "user");
-  let fit = messages;
-  let leftOut = 0;
+  const turns = starts.map((start, at) => messages.slice(start, starts[at + 1]));
+  const leftOut = countToLeaveOut(turns, limit - fixed);
+  const kept = turns.slice(leftOut).flat();
+  let fit = kept;
   let cut = false;
   const tooLong = () => fixed + tokensIn(fit) > limit;
-  while (tooLong() && leftOut < starts.length - 1) {
-    leftOut += 1;
-    fit = messages.slice(starts[leftOut]);
-  }
   for (let length = 2 * window; tooLong() && length >= SHORTEST_RESULT; length = Math.floor(length * 0.7)) {
-    fit = messages.slice(starts[leftOut]).map((message) => shortened(message, length));
+    fit = kept.map((message) => shortened(message, length));
     cut = true;
   }
   return { fit: tooLong() ? undefined : fit, tokens: fixed + tokensIn(fit), leftOut, cut };
+}
+
+// How many of the oldest turns must go for the rest to fit in `room` tokens. The last always stays.
+function countToLeaveOut(turns, room) {
+  let tokens = 0;
+  const newestTooMany = turns.findLastIndex((turn) => {
+    tokens += tokensIn(turn);
+    return tokens > room;
+  });
+  return Math.max(0, Math.min(newestTooMany + 1, turns.length - 1));
 }
 
 // Cuts the middle out of each text of a tool's result that is over `length` characters.
