@@ -1,20 +1,29 @@
 """500 turns in one kernel."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from statistics import median
 
-from cosmos_notebook.testing import Reply
+from cosmos_notebook.testing import ModelRequest, Reply
 from tests.support.world import World, calls
 
 from .table import Row, ms, new_world
+
+
+def _call_python_once(request: ModelRequest) -> Reply:
+    has_result = request.body["messages"][-1]["role"] == "tool"
+    return Reply("Done.") if has_result else calls("python", code="1 + 1")
 
 
 class Session:
     """A kernel in which each turn has a cell of its own, an approval and a `python` call."""
 
     def __init__(self, world: World) -> None:
-        world.model.script = lambda r: Reply("Done.") if r.step else calls("python", code="1 + 1")
+        # The kernel draws while it waits, so the model must not slow down as the history grows.
+        world.model.script = _call_python_once
+        world.model.strict = False
+        world.model.requests = deque(maxlen=1)
         self.kernel = world.kernel()
         self.kernel.drop_double_click_guard()
         self.costs: list[float] = []  # The kernel's CPU seconds for each turn.

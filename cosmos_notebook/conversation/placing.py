@@ -37,8 +37,8 @@ def place(
     history.arrange(positions, here=None if question.append else positions.get(origin.cell))
 
     set_aside = []
-    if origin.cell and not question.append:
-        of_this_cell = history.turns_of(origin.cell)
+    of_this_cell = history.turns_of(origin.cell) if origin.cell else []
+    if of_this_cell and not question.append:
         set_aside = history.rewind(origin, in_place=question.rerun.in_place)
         of_later_cells = len(set_aside) - len(of_this_cell)
         if of_later_cells > 0:

@@ -46,7 +46,7 @@ class Cell:
     execution: int = 0  # `CellLog.execution` when this kernel ran it, or 0 if it has not.
     editable: bool = True  # This and the next are False where the cell's metadata locks it.
     deletable: bool = True
-    turns: dict[str, str] = field(default_factory=dict)  # Recordings that travel with a prompt.
+    turns: tuple[str, ...] = ()  # The recordings that travel with a prompt.
     edited: bool = False  # This kernel ran it with another source.
     turn_names: Names = NO_NAMES  # For a prompt, as `CellRun` has them.
 
@@ -95,6 +95,13 @@ class Snapshot:
     def above(self) -> list[Cell]:
         """The cells above the turn's own, or all of them if the turn has no cell."""
         return self.cells[: self.cells.index(self.here)] if self.here else self.cells
+
+    def is_above(self, cell_id: str) -> bool:
+        """Whether the cell with this id is one of `above`."""
+        cell = self.with_id(cell_id)
+        if cell is None:
+            return False
+        return self.here is None or self.position(cell) < self.position(self.here)
 
     def with_id(self, cell_id: str | None) -> Cell | None:
         return self._by_id.get(cell_id or "")
@@ -148,7 +155,7 @@ class Snapshot:
 
     @cached_property
     def _handle_counts(self) -> Counter[str]:
-        return Counter(_short_handle(cell.id) for cell in self.cells)
+        return Counter(map(_short_handle, self._by_id))
 
 
 def id_for_run(number: int) -> str:
@@ -182,8 +189,8 @@ def _short_handle(cell_id: str) -> str:
     return "c" + text_digest(cell_id)[:5]
 
 
-def turns_in(metadata: object) -> dict[str, str]:
+def turns_in(metadata: object) -> tuple[str, ...]:
     """Return the recordings in a cell's `auggie_turns`. Anyone may have edited that metadata."""
     if not isinstance(metadata, dict):
-        return {}
-    return {key: text for key, text in metadata.items() if isinstance(text, str)}
+        return ()
+    return tuple(text for text in metadata.values() if isinstance(text, str))

@@ -74,7 +74,10 @@ class Variables:
         searched = [
             (name, value)
             for name, value in newest_first
-            if set_by_ipython.get(name) is not value or _is_history_worth_searching(name, value)
+            if set_by_ipython.get(name) is not value
+            # Of IPython's entries, only past sources and results (`_i3`, `_3`) are searched. Their
+            # names give no secret away, so a text among them can show one only in a URL.
+            or ((type(value) is not str or "://" in value) and name[:1] == "_")
         ]
         return secrets_held_by(searched)
 
@@ -106,15 +109,6 @@ class Variables:
             for name, value in reversed(self.as_dict().items())
             if name[:1] != "_"
         }
-
-
-def _is_history_worth_searching(name: str, value: Any) -> bool:
-    """Whether IPython's entry is a past source or result (`_i3`, `_3`) that may hold a secret.
-
-    We spot a secret by its variable's name or its place in a URL. These names tell us nothing.
-    """
-    is_plain_text = type(value) is str and "://" not in value
-    return not is_plain_text and name[:1] == "_"
 
 
 def shape_of(value: Any) -> tuple[int, ...] | None:

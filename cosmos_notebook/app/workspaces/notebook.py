@@ -129,6 +129,8 @@ class NotebookWorkspace(ScriptWorkspace):
         last_asked = {origin.cell: origin.execution for origin in origins}
         rerun = self._rerun_without_asking(last_asked)
         missing = self._missing(last_asked.keys())
+        if not (rerun or missing):
+            return list(origins)
         located: list[Origin | None] = []
         for origin in origins:
             if origin.cell in rerun:
@@ -240,7 +242,6 @@ class NotebookWorkspace(ScriptWorkspace):
             return None
         reader = self._reader
         touched = self._editor.touched  # The cells that the turn changed, by id.
-        above = {cell.id for cell in reader.snapshot.above}
         is_from_panel = self._document.selection is not None
         in_view = self._selection.shown if is_from_panel else self._selection.cells
         sent = {cell.id: cell for cell in in_view}
@@ -254,7 +255,7 @@ class NotebookWorkspace(ScriptWorkspace):
                 self.mask,
                 shown=cell_id in shown,
                 read=cell_id not in sent,
-                below=cell_id not in above,
+                below=not reader.snapshot.is_above(cell_id),
             )
             cells.append(seen)
         shapes = {} if touched else self._shapes  # They date from before the turn's edits.
@@ -358,7 +359,7 @@ class NotebookWorkspace(ScriptWorkspace):
         if not by_any_cell:
             source = self._document.run.source
             cells = [cell for cell in cells if same_source(cell.source, source)]
-        return [text for cell in cells for text in cell.turns.values()]
+        return [text for cell in cells for text in cell.turns]
 
     def carrier(self) -> Carry:
         """Return a function that stores a recording in the metadata of the prompt's cell.
