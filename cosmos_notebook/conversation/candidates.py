@@ -147,7 +147,7 @@ class Candidates:
 
     @cached_property
     def _used_times(self) -> set[str | None]:
-        """When the earlier turns were recorded. That identifies a recording that has no file."""
+        """When the earlier turns were recorded. That identifies a recording in any copy."""
         return {each.turn.recorded for each in self._earlier_turns}
 
     @cached_property
@@ -176,10 +176,7 @@ class Candidates:
             candidates += self._judged(self._read(paths - own_paths), store)
         times_of_files = {each.recording.recorded for each in candidates}
         only_in_the_cell = [
-            each
-            for each in self._carried
-            if each.recording.recorded not in times_of_files
-            if each.recording.recorded not in self._used_times
+            each for each in self._carried if each.recording.recorded not in times_of_files
         ]
         return candidates + self._judged(only_in_the_cell, store)
 
@@ -196,11 +193,16 @@ class Candidates:
         return [each for each in read if each]
 
     def _judged(self, read: list[Stored], store: RecordingStore) -> list[Candidate]:
-        """Make candidates of the recordings that are of this question and may be this cell's.
+        """Make candidates of the unused recordings of this question that may be this cell's.
 
         They are compared with the present on the main thread.
         """
-        of_the_question = [each for each in read if each.recording.question in self._keys]
+        of_the_question = [
+            each
+            for each in read
+            if each.recording.question in self._keys
+            if each.recording.recorded not in self._used_times
+        ]
         if not of_the_question:
             return []
 

@@ -315,13 +315,14 @@ class Conversation:
         history.forget_told()  # The model was sent no briefing.
         as_replayed = replay.as_replayed(history.tags)  # The recording, as if it were made now.
         is_current = not (replay.differences or as_replayed.undone)
-        # Only a current one may be saved, as a copied notebook's own or to upgrade its format.
+        # Only a current one may be saved to upgrade its format.
         savable = as_replayed if is_current else None
         shelf = recorder.keep_after_replay(attempt, candidate, savable)
         past = recorded_turn(attempt, as_replayed, shelf)
         past = replace(past, mended=replay.mended, skipped_deeds=replay.has_skipped_deeds)
         if Mark.OUT_OF_DATE in past.turn.marks:
-            self.marked.append(MarkedTurn(past, attempt, candidate, as_replayed, history.by_cell))
+            marked = MarkedTurn(past, attempt, candidate.stored, as_replayed, history.by_cell)
+            self.marked.append(marked)
         self._remember(attempt, past)  # Even an undone turn goes on the undo stack.
         if as_replayed.undone:
             history.drop([past])

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from ..recordings.judgement import EarlierTurn, tags_of
 from ..recordings.recording import Recording
+from ..recordings.store import Stored
 from ..turns.turn import Mark, Notice
 from . import recorder
 from .attempt import Attempt
-from .candidates import Candidate
 from .history import History
 from .past_turn import PastTurn
 
@@ -18,7 +18,7 @@ class MarkedTurn:
 
     past: PastTurn
     attempt: Attempt
-    candidate: Candidate
+    stored: Stored  # Its recording as it was read.
     as_replayed: Recording  # Its recording as if made now, to be stored if it is accepted.
     earlier: dict[object, list[EarlierTurn]]  # The turns above it when it replayed, by cell.
 
@@ -36,7 +36,8 @@ class MarkedTurn:
         for cell, turns_then in self.earlier.items():
             earlier += turns_now.get(cell, turns_then)
         accepted = self.as_replayed.model_copy(update={"history": tags_of(earlier)})
-        recorder.accept(self.attempt, self.candidate, accepted)
+        assert self.past.shelf  # Every replayed turn has one.
+        recorder.accept(self.attempt, self.stored, self.past.shelf, accepted)
         turn = self.past.turn
         turn.blocks = [
             block

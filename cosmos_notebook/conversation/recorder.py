@@ -14,10 +14,10 @@ from ..agents.interface import TurnReport
 from ..digests import file_fingerprint
 from ..errors import UsageError
 from ..modes import is_in_a_check
-from ..recordings.ownership import Kinship, place_of
+from ..recordings.ownership import place_of
 from ..recordings.recording import Recording, digest_of_turn
 from ..recordings.shelf import Shelf
-from ..recordings.store import Stored, remove, write_recording
+from ..recordings.store import Stored, copy_for, remove, write_recording
 from ..text import well_formed
 from ..tools.inputs import Input, InputKind
 from ..tools.noise import noise_free_part
@@ -122,23 +122,50 @@ def keep_after_replay(
     `as_current` is the recording as if made now. It is None if anything differed.
     """
     stored = candidate.stored
-    path: Path | None = stored.path
     if candidate.is_carried:  # It came from the cell's metadata, and not from a file.
         path = None
-    elif is_in_a_check():
-        pass  # `%auggie check` leaves the recordings exactly as they are.
-    elif as_current and candidate.kinship == Kinship.COPIED and stored.signed:
-        # A copied notebook takes a copy, so that each keeps its own answers from then on.
-        path = save(attempt, as_current, replaced=set())
-    elif as_current and not stored.is_in_current_format and attempt.question.replay != "only":
-        # One of an earlier format is upgraded, unless the user has asked for replays only.
-        path = (
-            save(attempt, as_current, replaced={stored.path}, signed=stored.signed) or stored.path
-        )
+    elif is_in_a_check():  # A check leaves the recordings exactly as they are.
+        path = stored.path
     else:
-        with suppress(OSError):
-            stored.path.touch()  # Pruning goes by this time.
+        path = _own_file(attempt, stored)
+        if path:
+            path = _renew(attempt, stored, path, as_current)
     return shelve(attempt, candidate.recording, path, signed=stored.signed)
+
+
+def _own_file(attempt: Attempt, stored: Stored) -> Path | None:
+    """Return a file of the recording that this notebook may change, or None if none can be made.
+
+    A copied notebook takes a copy, so that each keeps its own answers from then on. A renamed one
+    takes the file over, so that its later copies do not take that for their own.
+    """
+    store = attempt.question.store
+    recorded_in = stored.recording.notebook
+    asked_in = attempt.owner.notebook
+    if not (store and recorded_in and asked_in) or recorded_in == asked_in:
+        return stored.path
+    was_renamed = not (store.folder / recorded_in).exists()
+    if was_renamed and attempt.question.replay == "only":
+        return stored.path
+    try:
+        path = copy_for(asked_in, stored)
+    except OSError:
+        return None
+    if was_renamed:
+        remove([stored.path])
+    return path
+
+
+def _renew(attempt: Attempt, stored: Stored, path: Path, as_current: Recording | None) -> Path:
+    """Note that the file at `path` is in use, and return where it is now.
+
+    One of an earlier format is upgraded, unless the user has asked for replays only.
+    """
+    if as_current and not stored.is_in_current_format and attempt.question.replay != "only":
+        return save(attempt, as_current, replaced={path}, signed=stored.signed) or path
+    with suppress(OSError):
+        path.touch()  # Pruning goes by this time.
+    return path
 
 
 def _inputs_of(attempt: Attempt) -> dict[Input, str]:
@@ -170,15 +197,18 @@ def _what_runs(turn: Turn, place: int) -> object:
     return (call.arguments, call.code) if isinstance(call, ToolCall) else None
 
 
-def accept(attempt: Attempt, candidate: Candidate, as_replayed: Recording) -> None:
+def accept(attempt: Attempt, stored: Stored, shelf: Shelf, as_replayed: Recording) -> None:
     """Store `as_replayed`, the recording as if made now, so that it is no longer out of date."""
-    stored = candidate.stored
-    try:
-        if candidate.kinship == Kinship.COPIED:  # The other notebook keeps its own.
-            save(attempt, as_replayed, replaced=set(), signed=stored.signed)
-        elif not stored.is_in_current_format:
-            save(attempt, as_replayed, replaced={stored.path}, signed=stored.signed)
-        elif stored.path.exists():  # One that came from the cell's metadata has no file.
-            write_recording(stored.path, as_replayed, signed=stored.signed)
-    except OSError as error:
-        raise UsageError(f"Cannot write the recording: {error}.") from None
+    since_the_replay = {"compaction": shelf.recording.compaction}
+    accepted = as_replayed.model_copy(update=since_the_replay)
+    if shelf.path and not shelf.path.exists():  # The user has had it forgotten.
+        return
+    if shelf.path and stored.is_in_current_format:
+        try:
+            write_recording(shelf.path, accepted, signed=shelf.signed)
+        except OSError as error:
+            raise UsageError(f"Cannot write the recording: {error}.") from None
+    else:
+        replaced = {shelf.path} if shelf.path else set()
+        shelf.path = save(attempt, accepted, replaced, signed=shelf.signed) or shelf.path
+    shelf.recording = accepted

@@ -212,6 +212,19 @@ def write_recording(path: Path, recording: Recording, *, signed: bool = True) ->
     _write(path, recording.model_dump(), signed=signed)
 
 
+def copy_for(notebook: str, stored: Stored) -> Path:
+    """Write a copy of a recording that belongs to another notebook. It keeps its format."""
+    recording = stored.recording
+    owner = Owner(notebook, recording.cell, recording.occurrence)
+    prompt_tag, question_tag, _, owner_and_state = stored.path.name.split("-")
+    state_and_suffix = owner_and_state[8:]
+    path = stored.path.with_name(
+        f"{prompt_tag}-{question_tag}-{_owner_tag(owner)}{state_and_suffix}"
+    )
+    _write(path, stored.content | {"notebook": notebook}, signed=stored.signed)
+    return path
+
+
 def sign_as_read(stored: Stored) -> None:
     """Sign and write back the content that the user was shown, even if the file has changed."""
     _write(stored.path, stored.content, signed=True)
