@@ -13,6 +13,7 @@ _SETTING_UP = re.compile(
     r"|@auggie\.tool\b(?:\(.*\))?|from cosmos_notebook import auggie) *(?:#.*)?(?:\n|\Z)",
     re.MULTILINE,
 )
+_CELL_MAGIC = re.compile(r"\A\s*%%.*")
 _MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w+ *= *)?[%!].*", re.MULTILINE)
 _OUR_MAGIC = re.compile(r"^[^#\n]*%auggie\b", re.MULTILINE)
 _RUNS_ONCE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr)
@@ -91,7 +92,25 @@ def showing_no_value(source: str) -> str:
 
 def without_set_up(source: str) -> str:
     """Remove the lines that only load, import or configure us, and the gaps that they leave."""
-    return re.sub(r"\n{4,}", "\n\n\n", _SETTING_UP.sub("", source)).strip("\n")
+    for line in reversed(list(_SETTING_UP.finditer(source))):
+        before = source[: line.start()]
+        after = source[line.end() :]
+        if not _is_in_a_string(before, after):
+            source = _joined(before, after)
+    return source.strip("\n")
+
+
+def _is_in_a_string(before: str, after: str) -> bool:
+    """Whether the line between these is in a string, where even a stray bracket is no error."""
+    return tree_of(_CELL_MAGIC.sub("", f"{before})\n{after}")) is not None
+
+
+def _joined(before: str, after: str) -> str:
+    """Join two pieces of source, with at most two blank lines between them."""
+    above = before.rstrip("\n")
+    below = after.lstrip("\n")
+    line_ends = len(before) - len(above) + len(after) - len(below)
+    return above + "\n" * min(line_ends, 3) + below
 
 
 def agent_calls(source: str) -> list[AuggieCall]:

@@ -10,6 +10,7 @@ import nbformat
 import pytest
 
 from cosmos_notebook.document.saved import read_notebook
+from cosmos_notebook.handover.code import without_set_up
 from cosmos_notebook.handover.freezer import freeze
 from cosmos_notebook.handover.syntax import only_looks
 from cosmos_notebook.testing import Reply
@@ -169,3 +170,14 @@ def test_a_clean_copy_drops_only_code_that_plainly_changes_nothing():
     assert only_looks("print(df.shape)\ndf.describe()")
     for source in ("x = 1", "df.dropna(inplace=True)", "print(rng.random())", "next(rows)", "!ls"):
         assert not only_looks(source)
+
+
+def test_only_our_set_up_and_the_gap_that_it_leaves_are_removed():
+    text = 'text = """a\n\n\n\n\nb"""'
+    assert without_set_up(text) == text
+    source = f"import os\n\n\n%load_ext cosmos_notebook\n\n\n{text}"
+    assert without_set_up(source) == f"import os\n\n\n{text}"
+    assert without_set_up("@auggie.tool\ndef f(): ...") == "def f(): ..."
+    quoted = 'help = """\n%auggie undo\n"""'
+    assert without_set_up(f"%auggie status\n{quoted}") == quoted
+    assert without_set_up("%%capture\n%load_ext cosmos_notebook\nx = 1") == "%%capture\nx = 1"
