@@ -8,7 +8,10 @@ _ANSI = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+|\$\$(?=\s*$))")
-_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
+_HEX = r"\b0x[0-9a-fA-F]{6,16}\b"
+_HEX_NUMBER = re.compile(_HEX)
+# Such a number is an address where a repr says so or ends with it. Elsewhere it may be a result.
+_ADDRESS = re.compile(rf"(?:(?<=\bat )|(?<=\baddress=)|(?<=\baddress: )){_HEX}|{_HEX}(?=>)")
 # Each way in which we tell a model that it was not sent the whole of a text.
 CUT_MARKER = re.compile(
     r"(?:…|\.\.\.) (?:[\d,]+ characters cut|cut|cut to fit|cut from [\d,]+ characters) (?:…|\.\.\.)"
@@ -91,6 +94,11 @@ def reveal_hidden(text: str) -> str:
 def without_addresses(text: str) -> str:
     """Blank out memory addresses, which differ from one run to the next."""
     return _ADDRESS.sub("0x…", text)
+
+
+def without_hex_numbers(text: str) -> str:
+    """Blank out all that could be a memory address."""
+    return _HEX_NUMBER.sub("0x…", text)
 
 
 def html_as_text(page: str) -> str:

@@ -85,7 +85,7 @@ def _add_changes(report: Report, check: Check, name: Namer, mask: Masker) -> Non
         report.say(f"Results differ in {count(len(check.differing), 'cell')}:")
         rows = [[name(change.cell), change.when, *_old_and_new(change, mask)] for change in changes]
         report.table(["Cell", "Compared with", "Old", "New"], rows, verbatim=("Old", "New"))
-    redrawn = [change for change in changes if change.in_pictures]
+    redrawn = [change for change in changes if change.in_pictures and change.new.pictures]
     for change in redrawn[:_MAX_PICTURED]:
         report.say(f"The picture of {name(change.cell)}, {change.when} and then new:")
         report.pictures([*change.old.pictures, *change.new.pictures])

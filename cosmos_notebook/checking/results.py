@@ -7,14 +7,18 @@ from dataclasses import dataclass
 
 from ..document.cell_log import MAX_TEXT
 from ..document.cells import Cell
-from ..outputs.collecting import Output, picture_in, text_of
+from ..outputs.collecting import Output, best_text, picture_in, text_of, words_for
+from ..outputs.pages import MAX_HTML
+from ..text import without_controls
 from ..tools.noise import Likeness, likeness, steady_digest
 from ..turns.turn import Image
+from .drawings import checksum_of_drawing
 
 _EXCERPT_LINES = 4
 _EXCERPT_WIDTH = 80
 _END_LENGTH = MAX_TEXT // 4  # How much is compared at each end of a text that may be cut.
 _MAY_BE_CUT = MAX_TEXT * 0.9  # A text of this length may have lost its middle.
+_HTML_MAY_BE_CUT = MAX_HTML * 0.9
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:float|u?int)\d+\(([^()]*)\)")
 _LONG_FRACTION = re.compile(r"(?<![\w.])\d+\.\d{13,}(?:e[-+]?\d+)?")
 _PROGRESS_BAR = re.compile(r"^.*\d%\|.*\| *\d+/\d+ \[.*\]$\n?", re.MULTILINE)
@@ -62,12 +66,12 @@ def changes_in(
     Where a cell had the same result at two earlier times, only the first is reported.
     """
     for cell, new_outputs in outputs.items():
-        new = _result_of(new_outputs)
         reported: list[CellResult] = []
         for then in earlier:
             if cell.id not in then.outputs:
                 continue
-            old = _result_of(then.outputs[cell.id])
+            old = _result_of(then.outputs[cell.id], whole=then.whole)
+            new = _result_of(new_outputs, whole=then.whole)
             alike = _likeness(old, new, cell, whole=then.whole)
             is_reported = any(
                 _likeness(old, other, cell, whole=False) == Likeness.SAME for other in reported
@@ -110,11 +114,12 @@ def _excerpt(lines: list[str], top: int, left: int) -> str:
     return "\n".join(shown)
 
 
-def _result_of(outputs: Sequence[Output]) -> CellResult:
+def _result_of(outputs: Sequence[Output], *, whole: bool) -> CellResult:
     """Gather a cell's outputs into one text and its pictures.
 
     stderr, progress bars and what `auggie.ask` shows of its turn are left out. Printed text is
-    joined first, because it is split into outputs differently from run to run.
+    joined first, because it is split into outputs differently from run to run. Unless `whole`,
+    only as much of a display counts as a page sends.
     """
     printed = "".join(each["text"] for each in outputs if each.get("name") == "stdout")
     printed = text_of({"output_type": "stream", "text": printed})
@@ -124,17 +129,23 @@ def _result_of(outputs: Sequence[Output]) -> CellResult:
     for output in outputs:
         if "auggie" in (output.get("metadata") or {}):
             continue
+        data = output.get("data", {})
+        drawing = checksum_of_drawing(data, whole=whole)
         picture = picture_in(output)
-        if picture is not None:
-            data = "".join(picture.split())
-            checksums.append(output.get("checksum") or zlib.adler32(data.encode()))
-            mime = "image/png" if "image/png" in output["data"] else "image/jpeg"
-            if data:  # A page may send only the checksum.
-                pictures.append(Image(data, mime))
+        if drawing is not None:  # First, since JupyterLab adds a picture to a plotly chart.
+            checksums.append(drawing)
+            texts.append(words_for(data))
+        elif picture is not None:
+            encoded = "".join(picture.split())
+            checksums.append(output.get("checksum") or zlib.adler32(encoded.encode()))
+            mime = "image/png" if "image/png" in data else "image/jpeg"
+            if encoded:  # A page may send only the checksum.
+                pictures.append(Image(encoded, mime))
         elif output.get("output_type") == "error":
             texts.append(f"{output.get('ename')}: {output.get('evalue')}")
-        elif output.get("output_type") != "stream":
-            texts.append(text_of(output))
+        elif data:
+            is_uncut = whole or len(str(data.get("text/html"))) < _HTML_MAY_BE_CUT
+            texts.append(without_controls(best_text(data, in_full=is_uncut)))
     return CellResult("\n".join(filter(None, texts)), checksums, pictures)
 
 

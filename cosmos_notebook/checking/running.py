@@ -157,12 +157,21 @@ class _Runner:
 
     def _note_outcome(self, cell: Cell, outputs: list[Output]) -> None:
         """Enter the cell that has just run as a success, as skipped, or as the failure."""
-        error = self._reply.get("ename", "")
-        value = without_controls(self._reply.get("evalue", ""))
-        if self._reply["status"] == "ok" or "raises-exception" in self._tags[cell]:
+        raised = self._reply if self._reply["status"] != "ok" else _error_among(outputs)
+        error = raised.get("ename", "")
+        value = without_controls(raised.get("evalue", ""))
+        if not raised or "raises-exception" in self._tags[cell]:
             self._run.outputs[cell] = outputs
         elif error in _NOT_REPLAYED:
             self._run.skipped[cell] = one_line(value, 200)
         else:
-            traceback = without_controls("\n".join(self._reply.get("traceback", ())))
+            traceback = without_controls("\n".join(raised.get("traceback", ())))
             self._run.failure = CellFailure(cell, f"{error}: {value}", error, traceback)
+
+
+def _error_among(outputs: list[Output]) -> Output:
+    """Return the first error that a cell shows, or an empty output if there is none.
+
+    The kernel calls a cell a success if it raised under `%%capture`, or while a figure was drawn.
+    """
+    return next((each for each in outputs if each["output_type"] == "error"), {})

@@ -58,7 +58,13 @@ def read_notebook(path: Path) -> Any:
 
 def cells_in(notebook: Any) -> list[Cell]:
     """Return the cells of a notebook that nbformat has read, with their saved outputs."""
-    return [_cell_from(node, at) for at, node in enumerate(notebook.cells)]
+    by_id: dict[str, Cell] = {}
+    for at, node in enumerate(notebook.cells):
+        cell = _cell_from(node, at)
+        if cell.id in by_id:  # A merge can leave two cells with one id.
+            cell.id = id_for_saved(at)
+        by_id[cell.id] = cell
+    return list(by_id.values())
 
 
 def _cell_from(node: Any, at: int) -> Cell:

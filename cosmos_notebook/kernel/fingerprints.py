@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from ..digests import MAX_FINGERPRINT_BYTES, OPAQUE, digest, file_fingerprint
-from ..text import without_addresses
+from ..text import without_hex_numbers
 from .caution import attributes_of, is_a, is_mapped, slots_of, tried
 from .columns import MAX_OBJECTS, table_content
 from .description import describe, type_name
@@ -235,7 +235,7 @@ class _Hasher(pickle.Pickler):
         }
         # A pydantic model's fields, and an enum's members.
         declared = [vars(kind).get(name) for name in ("__pydantic_fields__", "_member_map_")]
-        fields = without_addresses(repr([inspect.get_annotations(kind), declared]))
+        fields = without_hex_numbers(repr([inspect.get_annotations(kind), declared]))
         return (kind.__qualname__, kind.__bases__, fields, self._digests_by_name(members, kind))
 
     def _function_content(self, function: Any) -> Any:

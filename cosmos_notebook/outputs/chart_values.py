@@ -11,7 +11,8 @@ from typing import Any
 from ..text import one_line
 from .pages import MAX_READ
 
-_MAX_VALUES = 2000  # reading.js sends one more, by which we know that there are more.
+Series = tuple[str, list[Any]]  # A name, and the values that are drawn under it.
+MAX_VALUES = 2000  # reading.js sends one more, by which we know that there are more.
 _MAX_LISTED = 24
 _MAX_SERIES = 12
 _AXES = ("x", "y", "z", "labels", "values", "value", "locations", "lat", "lon", "r", "theta")
@@ -30,16 +31,28 @@ _EMBEDDED_SPEC = re.compile(r"\}\)\((?=\{\")")
 
 
 def plotly_values(figure: dict[str, Any]) -> Iterator[str]:
-    """Yield a line for each axis of each trace of a plotly figure, with its values in brief."""
-    for number, trace in enumerate(figure.get("data", [])[:_MAX_SERIES], 1):
-        name = trace.get("name") or f"trace {number}"
-        for axis in (*_AXES, *_PRICES):
-            if values := _unpacked(trace.get(axis)):
-                yield f"{name}, {axis}: {_in_brief(values)}"
+    """Yield a line for each axis of a plotly figure's first traces, with its values in brief."""
+    for name, values in plotly_series(figure, _MAX_SERIES, MAX_VALUES + 1):
+        yield f"{name}: {_in_brief(values)}"
 
 
 def vega_values(spec: dict[str, Any]) -> Iterator[str]:
-    """Yield a line for each field that a Vega chart draws, with its values in brief.
+    """Yield a line for each of a Vega chart's first fields, with its values in brief."""
+    for name, values in vega_series(spec, _MAX_SERIES, MAX_VALUES + 1):
+        yield f"{name}: {_in_brief(values)}"
+
+
+def plotly_series(figure: dict[str, Any], most: int, length: int) -> Iterator[Series]:
+    """Yield each axis of at most `most` traces, with its first `length` values."""
+    for number, trace in enumerate(figure.get("data", [])[:most], 1):
+        name = trace.get("name") or f"trace {number}"
+        for axis in (*_AXES, *_PRICES):
+            if values := _unpacked(trace.get(axis), length):
+                yield f"{name}, {axis}", values
+
+
+def vega_series(spec: dict[str, Any], most: int, length: int) -> Iterator[Series]:
+    """Yield at most `most` drawn fields of as many tables, each with its first `length` values.
 
     These are the values before the chart aggregates or filters them.
     """
@@ -47,11 +60,11 @@ def vega_values(spec: dict[str, Any]) -> Iterator[str]:
     named = [rows for _, rows in sorted(spec.get("datasets", {}).items())]
     inline = [each.get("values") for each in _all_under("data", spec) if isinstance(each, dict)]
     tables = [rows for rows in [*named, *inline] if isinstance(rows, list)]
-    for table in tables[:_MAX_SERIES]:
-        rows = [row for row in table[: _MAX_VALUES + 1] if isinstance(row, dict)]
-        for field in fields[:_MAX_SERIES]:
+    for table in tables[:most]:
+        rows = [row for row in table[:length] if isinstance(row, dict)]
+        for field in fields[:most]:
             if any(field in row for row in rows):
-                yield f"{field}: {_in_brief([row.get(field) for row in rows])}"
+                yield field, [row.get(field) for row in rows]
 
 
 def vega_in(page: str) -> dict[str, Any] | None:
@@ -79,25 +92,25 @@ def _all_under(key: str, part: Any) -> Iterator[Any]:
                 yield from _all_under(key, part[name])
 
 
-def _unpacked(values: Any) -> list[Any]:
-    """Return the first values of a plotly axis as a flat list.
+def _unpacked(values: Any, length: int) -> list[Any]:
+    """Return the first `length` values of a plotly axis as a flat list.
 
     plotly stores them as a list, as a list of rows, or as a typed array in base64.
     """
     if isinstance(values, dict) and (code := _STRUCT_CODES.get(values.get("dtype", ""))):
         size = struct.calcsize(code)
         # A value has at most 8 bytes, which take fewer than 12 characters of base64.
-        packed = base64.b64decode(values.get("bdata", "")[: 12 * _MAX_VALUES])
-        number = min(len(packed) // size, _MAX_VALUES + 1)
+        packed = base64.b64decode(values.get("bdata", "")[: 12 * length])
+        number = min(len(packed) // size, length)
         return list(struct.unpack_from(f"<{number}{code}", packed))
     if not isinstance(values, list | tuple):
         return [] if values is None else [values]
     flat: list[Any] = []
     for each in values:
         flat += each if isinstance(each, list | tuple) else [each]
-        if len(flat) > _MAX_VALUES:
+        if len(flat) >= length:
             break
-    return flat
+    return flat[:length]
 
 
 def _in_brief(values: list[Any]) -> str:
@@ -106,9 +119,9 @@ def _in_brief(values: list[Any]) -> str:
     Of many, give the first and, if we have all, the last and range.
     """
     if len(values) <= _MAX_LISTED:
-        return _listed(values)
-    if len(values) > _MAX_VALUES:
-        return f"{_listed(values[:8])}, … (over {_MAX_VALUES:,} values)"
+        return listed(values)
+    if len(values) > MAX_VALUES:
+        return f"{listed(values[:8])}, … (over {MAX_VALUES:,} values)"
     # Only NaN is not equal to itself.
     numbers = [each for each in values if isinstance(each, int | float) and each == each]
     extent = (
@@ -116,10 +129,11 @@ def _in_brief(values: list[Any]) -> str:
         if numbers
         else ""
     )
-    return f"{_listed(values[:8])}, …, {_listed(values[-4:])} ({len(values):,} values{extent})"
+    return f"{listed(values[:8])}, …, {listed(values[-4:])} ({len(values):,} values{extent})"
 
 
-def _listed(values: list[Any]) -> str:
+def listed(values: list[Any]) -> str:
+    """Write the values so that they read the same from a page, a file and the kernel's log."""
     return ", ".join(map(_value_in_words, values))
 
 

@@ -106,10 +106,10 @@ def text_of(output: Output) -> str:
     if output.get("output_type") == "error":
         lines = output.get("traceback") or [f"{output.get('ename')}: {output.get('evalue')}"]
         return without_controls("\n".join(lines)).strip()
-    return "(A picture.)" if picture_in(output) is not None else _words_for(output.get("data", {}))
+    return "(A picture.)" if picture_in(output) is not None else words_for(output.get("data", {}))
 
 
-def _words_for(data: dict[str, Any]) -> str:
+def words_for(data: dict[str, Any]) -> str:
     """Put a display's MIME bundle into words: a chart's values, an SVG's labels, or its text."""
     with suppress(AttributeError, TypeError, ValueError):  # Any code can display a malformed one.
         if chart := _chart_in(data):
@@ -118,20 +118,25 @@ def _words_for(data: dict[str, Any]) -> str:
         # Matplotlib draws its text as shapes, and keeps the words in comments.
         words = html.unescape(_SVG_MARKUP.sub(" ", svg))
         return f"An SVG picture with the words: {one_line(' '.join(words.split()), 600) or 'none'}"
-    return without_controls(_best_text(data))
+    return without_controls(best_text(data))
 
 
 def _chart_in(data: dict[str, Any]) -> list[str]:
     """Return lines that describe the chart in a MIME bundle, or none if it has no chart."""
     if figure := data.get(PLOTLY):
         return [describe_plotly(figure), *plotly_values(figure)]
-    specs = (value for mime, value in data.items() if "vega" in mime)
-    spec = next(specs, None) or vega_in(str(data.get("text/html", "")))
+    spec = vega_spec_of(data)
     return [describe_vega(spec), *vega_values(spec)] if spec else []
 
 
-def _best_text(data: dict[str, Any]) -> str:
-    """Choose the form in a MIME bundle that tells a model most.
+def vega_spec_of(data: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the Vega specification in a MIME bundle, or None if it has none."""
+    specs = (value for mime, value in data.items() if "vega" in mime)
+    return next(specs, None) or vega_in(str(data.get("text/html", "")))
+
+
+def best_text(data: dict[str, Any], *, in_full: bool = False) -> str:
+    """Choose the form in a MIME bundle that tells most. Only with `in_full` is none of it cut.
 
     HTML and JSON are read only where the plain text is missing or is a bare repr, such as `<Foo at
     0x1>`.
@@ -142,10 +147,11 @@ def _best_text(data: dict[str, Any]) -> str:
         return str(data["text/markdown"])
     if "text/html" in data:
         if says_nothing:
-            return page_as_text(str(data["text/html"])) or plain
+            return page_as_text(str(data["text/html"]), in_full=in_full) or plain
         return plain
     if "application/json" in data and says_nothing:
-        return _json_text(data["application/json"])
+        text = _json_text(data["application/json"])
+        return text if in_full else cut_middle(text, _MAX_JSON_TEXT)
     return str(data.get("text/latex") or plain)
 
 
@@ -159,4 +165,4 @@ def _json_text(value: Any) -> str:
         return int(float(text)) if float(text).is_integer() else float(text)
 
     plain = json.loads(json.dumps(value, default=str, skipkeys=True), parse_float=number)
-    return cut_middle(json.dumps(plain, ensure_ascii=False, sort_keys=True), _MAX_JSON_TEXT)
+    return json.dumps(plain, ensure_ascii=False, sort_keys=True)

@@ -65,3 +65,25 @@ def test_what_we_show_is_no_result_and_a_turn_on_changed_data_replays(jupyter, m
     tab.finish(6)
     tab.see(6, "runs from a clean start")
     tab.see(6, "Results differ in 2 cells")
+
+
+def test_charts_that_the_page_has_drawn_are_compared_by_their_values(jupyter):
+    cells = [
+        "%load_ext cosmos_notebook\n%config InlineBackend.figure_formats = ['svg']",
+        "import matplotlib.pyplot as plt, numpy as np, plotly.express as px",
+        "y = np.sin(np.arange(2500))\ny[700] = 0",
+        "px.line(y=y, title='Waves')",
+        "plt.plot(y, '.');",
+        "%auggie check",
+    ]
+    tab = jupyter.open("charts.ipynb", cells)
+    for at in range(4):
+        tab.finish(at)
+    expect(tab.output(3).locator(".main-svg").first).to_be_visible()
+    tab.finish(4)
+    tab.finish(5)
+    tab.see(5, "runs from a clean start")
+    expect(tab.output(5)).not_to_contain_text("differ")
+    tab.write(2, cells[2].replace("= 0", "= 0.5"))
+    tab.finish(5)
+    tab.see(5, "Results differ in 2 cells")

@@ -41,6 +41,7 @@ def kernel_in(folder):
         (["print(rate)"], 1, "No cell above appears to set `rate`"),
         (["print(rate)", "rate = 2"], 1, "`rate` is set by a later cell"),
         (["1", "open('gone.csv')"], 1, "fails at cell 2. FileNotFoundError"),
+        (["%%capture\nopen('gone.csv')"], 1, "fails at cell 1. FileNotFoundError"),
         ([having_printed("print(42)", "41\n")], 3, "cell 1  as saved       41   42"),
         ([having_printed("print('took 2 s')", "took 1 s\n")], 0, "Only times"),
         (["%load_ext cosmos_notebook", "%%auggie\nWhy?", "%auggie check"], 0, "Skipped cell 2"),
@@ -122,3 +123,14 @@ def test_its_kernel_listens_on_no_port_for_its_channels(tmp_path):
     asks += "assert get_connection_info(unpack=True)['transport'] == 'ipc'"
     done = subprocess.run([*COMMAND, saved(tmp_path, asks)], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_two_cells_with_one_id_are_each_compared_with_their_own_result(tmp_path):
+    path = saved(tmp_path, having_printed("print(1)", "1\n"), having_printed("print(2)", "2\n"))
+    content = json.loads(path.read_text())
+    for cell in content["cells"]:
+        cell["id"] = "merged"
+    path.write_text(json.dumps(content))
+    done = subprocess.run([*COMMAND, path], capture_output=True, text=True)
+    assert "runs from a clean start: 2 cells" in done.stdout
+    assert done.returncode == 0

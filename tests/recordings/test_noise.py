@@ -21,6 +21,8 @@ def compared(form, one, other, source="print(df.time.mean())"):
     [
         ("Wall time: {}", "12 ms", "1.1 s"),
         ("<object object at {}>", "0x7f00aa10", "0x7f99bb20"),
+        ("<pyarrow.Buffer address={} size=8>", "0x7f00aa10", "0x7f99bb20"),
+        ("<Layer {}>", "0x7f00aa10", "0x7f99bb20"),
         ("Cell In[{}], line 1", 3, 14),
         ("{}", "{'a', 'b'}", "{'b', 'a'}"),
         ("100%|██| 9/9 [{}]", "00:01<00:00, 8.1it/s", "00:02<00:00, 4.0it/s"),

@@ -19,7 +19,7 @@ from ....kernel.tools import Kernel
 from ....masking.patterns import mask_secrets
 from ....outputs.printed import Printed
 from ....recordings.upgrading import LISTING, TRACEBACK
-from ....text import without_addresses
+from ....text import without_hex_numbers
 from ....tools.inputs import Input, InputKind
 from ....tools.noise import Likeness, likeness
 from ....tools.tool import Outcome
@@ -64,7 +64,7 @@ class Format1Fingerprints(FormerFingerprints):
 
     def _digest_of(self, outcome: Outcome) -> str:
         """Digest a call's text, variables it filled from a connection, and whether it failed."""
-        text = without_addresses(former_steady_text(outcome))
+        text = without_hex_numbers(former_steady_text(outcome))
         if outcome.fetched is not None:
             variables = self.kernel.variables
             text = digest(text, [variables.fingerprint(n, _fingerprint) for n in outcome.fetched])
@@ -79,7 +79,7 @@ class Format1Fingerprints(FormerFingerprints):
         runs = self._recent_runs(document)
         if read == TRACEBACK:
             failed = [run for run in runs if run.failed]
-            return digest(without_addresses(_traceback_of(failed[-1]))) if failed else ABSENT
+            return digest(without_hex_numbers(_traceback_of(failed[-1]))) if failed else ABSENT
         # The log's order stands for the notebook's, so the prompt's own run divides it.
         below = in_order[in_order.index(document.run) :] if document.run in in_order else []
         above = [(run.source, self._output_of(run)) for run in runs if run not in below]
@@ -113,7 +113,7 @@ class Format1Fingerprints(FormerFingerprints):
         if isinstance(results, dict) and run.count in results:
             described = safely_describe(results[run.count], run.source.strip(), _MAX_RESULT)
             lines.append(f"Out: {described if isinstance(described, str) else 'an image'}")
-        return without_addresses(_TIMINGS.sub("", "\n".join(lines)))
+        return without_hex_numbers(_TIMINGS.sub("", "\n".join(lines)))
 
 
 def _traceback_of(run: CellRun) -> str:
@@ -136,7 +136,7 @@ def _of_reference(value: Any, described: str) -> str:
         described = f"{type_name(value)}: {value!r}"
     elif issubclass(type(value), type) and value.__module__ == "__main__":
         described = str(safely_describe(value, describer=signature_of))
-    return digest(_fingerprint(value), without_addresses(described))
+    return digest(_fingerprint(value), without_hex_numbers(described))
 
 
 def _table_content(value: Any) -> Any:

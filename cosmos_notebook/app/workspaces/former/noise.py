@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache
 
-from ....text import without_addresses
+from ....text import without_hex_numbers
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d| [AP]M)?"
 _DAY_FORMS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y%m%d"]
@@ -52,7 +52,7 @@ def as_format_2_had_it(text: str, source: str, today: date) -> str:
         folder = os.getcwd()  # noqa: PTH109
         if len(folder) > 1:  # Not the root, which would match every slash.
             text = text.replace(folder + os.sep, "…").replace(folder, "…")
-    text = _moments_around(today).sub("…", without_addresses(text))
+    text = _moments_around(today).sub("…", without_hex_numbers(text))
     for pattern in _NOISE:
         text = pattern.sub("…", text)
     is_timed = _READS_A_CLOCK.search(source)

@@ -49,9 +49,9 @@ function brief(output, room) {
       data[mime] = room.pictures > 0 && room.left > 0 ? picture : "";
       room.pictures -= 1;
       checksum ??= adler32(picture);
-    } else if (mime === "text/html") data[mime] = cut(joined(value), MAX_HTML);
+    } else if (/^(text\/html|image\/svg\+xml)$/.test(mime)) data[mime] = cut(joined(value), MAX_HTML);
     else if (mime === "application/json") data[mime] = value;
-    else if (/^text\/|svg/.test(mime)) data[mime] = cut(joined(value));
+    else if (mime.startsWith("text/")) data[mime] = cut(joined(value));
     else if (/plotly|vega/.test(mime)) data[mime] = JSON.parse(JSON.stringify(value, withLessData));
   }
   return { ...output, data, checksum };
