@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from .syntax import tree_of
@@ -18,7 +18,6 @@ _MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w+ *= *)?[%!].*", re.MULTILINE)
 _OUR_MAGIC = re.compile(r"^[^#\n]*%auggie\b", re.MULTILINE)
 _RUNS_ONCE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr)
 _KIND_BY_FUNCTION = {"auggie.ask": "ask", "auggie.map": "map"}
-_MAY_NOT_RUN_ONCE = (ast.Lambda, ast.comprehension, ast.IfExp, ast.BoolOp)
 
 
 @dataclass
@@ -141,12 +140,29 @@ def _calls_in(statement: ast.stmt) -> Iterator[AuggieCall]:
     ]
     if uses > len(calls):
         raise NotFrozen("it uses auggie for more than ask and map")
-    runs_once = isinstance(statement, _RUNS_ONCE) and not any(
-        isinstance(n, _MAY_NOT_RUN_ONCE) for n in nodes
-    )
-    if calls and not (runs_once and len(calls) == 1):
+    run_once = set(_parts_run_once(statement)) if isinstance(statement, _RUNS_ONCE) else set()
+    if len(calls) > 1 or not run_once.issuperset(calls):
         raise NotFrozen("it asks inside a function, a loop, a condition or another question")
     for call in calls:
         if any(each.arg is None for each in call.keywords):
             raise NotFrozen("its options come through **, which may hide a type. Write them out")
         yield AuggieCall(_KIND_BY_FUNCTION[ast.unparse(call.func)], call, statement)
+
+
+def _parts_run_once(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the node, and each part of it that is evaluated exactly once when it is."""
+    yield node
+    parts: Iterable[ast.AST]
+    match node:
+        case ast.Lambda():
+            parts = []
+        case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+            parts = [node.generators[0].iter]
+        case ast.IfExp():
+            parts = [node.test]
+        case ast.BoolOp():
+            parts = node.values[:1]
+        case _:
+            parts = ast.iter_child_nodes(node)
+    for part in parts:
+        yield from _parts_run_once(part)

@@ -28,7 +28,7 @@ from .libraries import libraries_for
 from .recorded_turns import check_it_can_be_kept, markdown_of
 from .shown import Recordings, Shown, without_turns
 from .steps import Step, left_out_of, steps_of
-from .values import NotFrozen, Values
+from .values import NotFrozen, Values, named_rows
 
 AGENT_ONLY = "agent-only"
 
@@ -239,8 +239,9 @@ class _Freezer:
             self._note_left_out(
                 "a later cell is the same, and both get the answers of the last to run"
             )
-        rows = _source_of(call.argument("rows", "", "prompts")) or ""
-        checks = list(self.values.checks_of(result, rows))
+        given = _source_of(call.argument("rows", "", "prompts")) or ""
+        rows, binding = named_rows(result, given)
+        checks = [*binding, *self.values.checks_of(result, rows)]
         value = self.values.of_map(result, _type_of(call), rows)
         template = call.argument("", "prompts")
         words = []
@@ -257,7 +258,10 @@ class _Freezer:
                 raise NotFrozen(str(newer).removesuffix(".")) from None
             if result:
                 return result
-        raise NotFrozen("its map has no recorded result. Run it, and freeze again")
+        raise NotFrozen(
+            "its map has no recorded result. Run it, and freeze again. None is recorded while an "
+            "answer looks like a secret"
+        )
 
     @property
     def _below(self) -> list[Cell]:

@@ -1,7 +1,7 @@
 """A recorded answer as a Python expression.
 
 Throughout, `typed` is the source of the answer's type, such as "list[int]", and `rows` is the
-source of the rows that a map was given.
+name of a variable that holds the rows which a map was given.
 """
 
 import ast
@@ -19,6 +19,8 @@ from ..mapping.as_given import has_a_wrapped_part
 from ..mapping.items import pandas_dtype
 from ..mapping.standalone import (
     answers_as,
+    as_masks,
+    column_called,
     polars_column,
     rows_with_answers,
     value_in_full,
@@ -85,6 +87,12 @@ class Values:
 
     def of_map(self, result: MapResult, typed: str | None, rows: str) -> str:
         """Return an expression for a map's answers, in the form in which the map returned them."""
+        shaped = self._shaped(result, typed, rows)
+        if not result.masks:
+            return shaped
+        return f"{self._copy_of(as_masks)}({shaped}, {result.masks!r})"
+
+    def _shaped(self, result: MapResult, typed: str | None, rows: str) -> str:
         data = self._expression_for(result.values)
         if not result.plain:
             data = f"{self._validator(answers_as)}({typed}, {data})"
@@ -100,7 +108,7 @@ class Values:
             if not result.plain and dtype:
                 dtype = "object"  # Its values are not those of the JSON.
             dtype_argument = f", {dtype!r}" if dtype else ""
-            return f"pandas.Series({data}, ({rows}).index{dtype_argument})"
+            return f"pandas.Series({data}, {rows}.index{dtype_argument})"
         return data
 
     def checks_of(self, result: MapResult, rows: str) -> Iterator[str]:
@@ -112,10 +120,12 @@ class Values:
             self.imports.add("import zlib")
             if not column:  # The checksum is of the items themselves.
                 values = rows
+            elif column in result.not_named_by_text:
+                values = f"{self._copy_of(column_called)}({rows}, {column!r})"
             elif result.library:
-                values = f"({rows})[{column!r}]"
+                values = f"{rows}[{column!r}]"
             else:
-                values = f"(r.get({column!r}) for r in ({rows}))"
+                values = f"(r.get({column!r}) for r in {rows})"
             as_text = self._copy_of(value_in_full) if column in result.nested else "str"
             actual = f"zlib.crc32(ascii([*map({as_text}, {values})]).encode())"
             yield f"assert {actual} == {checksum}, 'These are not the rows that were answered.'"
@@ -164,6 +174,16 @@ class Values:
         self.files[name] = json.dumps(value, indent=1)
         self.imports |= {"import json", "import pathlib"}
         return f"json.loads(pathlib.Path({name!r}).read_text())"
+
+
+def named_rows(result: MapResult, given: str) -> tuple[str, list[str]]:
+    """Return a name for a map's rows, whose source is `given`, and any code that binds it.
+
+    The copy reads the rows several times, and a sample or an iterator would differ each time.
+    """
+    if not result.library:
+        return "_rows", [f"_rows = list({given})"]
+    return (given, []) if given.isidentifier() else ("_rows", [f"_rows = {given}"])
 
 
 def _plain_type(typed: str) -> Any:

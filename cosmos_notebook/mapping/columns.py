@@ -2,12 +2,15 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel
 
 from ..errors import UsageError
+
+YES_OR_NO = (bool, bool | None)
 
 
 class AnswerColumns:
@@ -43,6 +46,14 @@ class AnswerColumns:
                     "Rename the field or the column."
                 )
         return names
+
+
+def yes_or_no_fields(returns: Any) -> list[str]:
+    """Return the fields that a class declares as `bool`."""
+    with suppress(NameError, TypeError):  # Its annotations may name what cannot be found from here.
+        hints = get_type_hints(returns)
+        return [name for name in _fields_of(returns) if hints.get(name) in YES_OR_NO]
+    return []
 
 
 def _fields_of(returns: Any) -> list[str]:

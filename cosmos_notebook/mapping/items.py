@@ -21,10 +21,10 @@ from ..masking.patterns import mask_secrets
 from ..recordings.map_results import MapResult
 from ..text import one_line
 from ..turns.images import picture_of
-from .columns import AnswerColumns
+from .columns import YES_OR_NO, AnswerColumns, yes_or_no_fields
 from .spelling import is_missing, is_nested, is_of
-from .standalone import polars_column, rows_with_answers, value_in_full
-from .template import Filled, Mask, column_of, fields_of, filled
+from .standalone import as_masks, polars_column, rows_with_answers, value_in_full
+from .template import Filled, Mask, column_of, fields_of, filled, keys_that_are_no_text
 
 
 @dataclass(slots=True, eq=False)
@@ -51,6 +51,7 @@ class Table:
     items: list[Item] = field(default_factory=list)  # Each item once.
     fields: list[str] = field(default_factory=list)  # The columns that the map reads.
     masked_rows: int = 0  # How many rows had a secret masked.
+    returns: Any = None  # The answers' type.
     columns: AnswerColumns | None = None  # Set if the map returns the rows with columns added.
 
     @classmethod
@@ -125,12 +126,28 @@ class Table:
                 result.nested.append(name)
             as_text = value_in_full if name in result.nested else str
             result.checksums[name] = crc32(ascii([*map(as_text, cells)]).encode())
+        if self.fields:
+            result.not_named_by_text = keys_that_are_no_text(self.source)
         if self.columns:
             result.columns = self.columns.names(values)
+        result.masks = self._masks_to_declare(values)
         return result
 
     def shaped(self, values: list[Any], dtype: str | None) -> Any:
         """Return each row's value in the form that the map returns. `dtype` is for pandas."""
+        shaped = self._shaped_by_values(values, dtype)
+        masks = self._masks_to_declare(values)
+        return as_masks(shaped, masks) if masks else shaped
+
+    def _masks_to_declare(self, values: list[Any]) -> list[str]:
+        """With no answer to take a dtype from, a column of yes and no must still work as a mask."""
+        if not self.library or any(value is not None for value in values):
+            return []
+        if self.columns:
+            return yes_or_no_fields(self.returns)
+        return [""] if self.returns in YES_OR_NO else []
+
+    def _shaped_by_values(self, values: list[Any], dtype: str | None) -> Any:
         if self.columns:
             return rows_with_answers(self.source, values, self.columns.names(values))
         if self.library == "pandas":

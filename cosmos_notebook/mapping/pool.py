@@ -121,6 +121,7 @@ class Pool:
         table = Table.of(
             prompts, rows, images, unique=unique, mask=self._mask, asks_with_gaps=asks_with_gaps
         )
+        table.returns = returns
         if columns:
             table.columns = AnswerColumns(returns, inputs=table.fields)
 

@@ -103,6 +103,21 @@ def polars_column(name: str, answers: list[Any]) -> Any:
         return polars.Series(name, answers, polars.Object)
 
 
+def as_masks(result: Any, names: list[str]) -> Any:
+    """Make these columns of a frame, or for the name "" a Series, hold yes and no."""
+    is_pandas = hasattr(result, "iloc")
+    dtype = "boolean" if is_pandas else bool
+    wanted = dtype if names == [""] else dict.fromkeys(names, dtype)
+    return result.astype(wanted) if is_pandas else result.cast(wanted)
+
+
+def column_called(rows: Any, name: str) -> Any:
+    """Return the column of a frame or of dicts whose key reads as `name`, as 7 reads as "7"."""
+    if hasattr(rows, "columns"):
+        return rows[next(key for key in rows.columns if str(key) == name)]
+    return [{str(key): value for key, value in row.items()}.get(name) for row in rows]
+
+
 def value_in_full(value: Any) -> Any:
     """Return a value as text, or nested lists of text, for a checksum. `str` cuts long arrays."""
     if hasattr(value, "columns"):

@@ -193,6 +193,11 @@ def column_of(rows: Any, name: str) -> Any:
     return rows[key] if is_frame else [row.get(key) for row in rows]
 
 
+def keys_that_are_no_text(rows: Any) -> list[str]:
+    """Return, as text, the keys of the rows' columns that are numbers or other values."""
+    return [str(key) for key in _keys_of(rows) if not isinstance(key, str)]
+
+
 def _keys_of(rows: Any) -> list[Any]:
     """Return a frame's column labels, or every key that any of the dicts has, in order."""
     if hasattr(rows, "columns"):

@@ -29,6 +29,8 @@ class MapResult(BaseModel):
     values: list[Any]
     checksums: dict[str, int]  # By input column. They tell whether the rows have changed since.
     nested: list[str] = []  # The columns whose checksum is of values in full, not of their `str`.
+    not_named_by_text: list[str] = []  # The input columns whose key is no text, such as 2023.
+    masks: list[str] = []  # As `as_masks` takes them: what is yes or no, though no answer shows it.
     columns: list[str] | None = None  # Those that the map added, if it returned the rows.
 
 

@@ -10,9 +10,10 @@ import nbformat
 import pytest
 
 from cosmos_notebook.document.saved import read_notebook
-from cosmos_notebook.handover.code import without_set_up
+from cosmos_notebook.handover.code import agent_calls, without_set_up
 from cosmos_notebook.handover.freezer import freeze
 from cosmos_notebook.handover.syntax import only_looks
+from cosmos_notebook.handover.values import NotFrozen
 from cosmos_notebook.testing import Reply
 from tests.support.browser import write_notebook
 from tests.support.world import calls
@@ -181,3 +182,72 @@ def test_only_our_set_up_and_the_gap_that_it_leaves_are_removed():
     quoted = 'help = """\n%auggie undo\n"""'
     assert without_set_up(f"%auggie status\n{quoted}") == quoted
     assert without_set_up("%%capture\n%load_ext cosmos_notebook\nx = 1") == "%%capture\nx = 1"
+
+
+TABLES = """\
+import csv, io
+import numpy as np, pandas as pd, polars as pl
+from cosmos_notebook import auggie
+from pydantic import BaseModel
+class Echo(BaseModel):
+    echo: str
+    urgent: bool
+df = pd.DataFrame({"t": [f"row{n}" for n in range(6)]})
+by_year = pd.DataFrame({2023: ["a", "b"]})
+gaps = pd.DataFrame({"t": [None, None]})
+nothing = pl.DataFrame({"t": []}, {"t": str})
+reader = csv.DictReader(io.StringIO("t\\nx\\ny"))
+np.random.seed(0)
+"""
+MAPS = [
+    "auggie.map('Echo {t}', rows=df.sample(3), returns=Echo, columns=True)",
+    "auggie.map('Echo {t}', rows=reader, returns=Echo, columns=True)",
+    "auggie.map('{t}', rows=df[df.t.apply(lambda t: t > 'row3')]).map(lambda said: said[::-1])",
+    "[said[::-1] for said in auggie.map([f'Say {t}' for t in df.t])]",
+    "auggie.map('{2023}', rows=by_year)",
+    "auggie.map('{0}', rows=[{0: 'p'}])",
+    "gaps[auggie.map('{t}', rows=gaps, returns=bool)]",
+    "df[:0][auggie.map('{t}', rows=df[:0], returns=bool)]",
+    "auggie.map('{t}', rows=gaps, returns=Echo, columns=True).urgent",
+    "nothing.filter(auggie.map('{t}', rows=nothing, returns=bool))",
+    "auggie.map('{t}', rows=nothing, returns=Echo, columns=True).filter('urgent')",
+]
+
+
+def test_maps_over_samples_iterators_numbered_columns_and_no_rows(world):
+    def echo(request):
+        has_fields = request.prompt.startswith("Echo")
+        said = request.prompt.split("\n")[0]
+        return Reply(json.dumps({"echo": said, "urgent": True}) if has_fields else said)
+
+    world.model.script = echo
+    sources = ["%load_ext cosmos_notebook", TABLES, "got = []"]
+    sources += [f"got.append({each})" for each in MAPS]
+    sources.append("print(*got, sep='\\n')")
+    path = write_notebook(world.folder / "in.ipynb", sources)
+    live = shown(headless(world, path, "jupyter-execute", "--output=out")[-1])
+    assert "5  row5  Echo row5" in live
+    assert live.count("Columns: [t]") == 2
+    assert "dtype: boolean" in live
+    path.with_name("out.ipynb").replace(path)
+    copy = path.with_name("copy.ipynb")
+    command = [sys.executable, "-m", "cosmos_notebook", "freeze", path, copy]
+    said = subprocess.check_output(command, env=os.environ | world.env, text=True)
+    assert "Not frozen" not in said
+    (world.folder / "cosmos_notebook.py").write_text("raise ImportError('It is not installed.')")
+    assert shown(headless(world, copy, "jupyter-execute", "--output=out")[-1]) == live
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "[auggie.ask(q) for q in qs]",
+        "f = lambda: auggie.ask('Q')",
+        "cached or auggie.ask('Q')",
+        "auggie.ask('Q') if wanted else None",
+        "auggie.ask(auggie.ask('Q'))",
+    ],
+)
+def test_a_question_that_may_not_be_asked_exactly_once_is_not_frozen(source):
+    with pytest.raises(NotFrozen, match="asks inside"):
+        agent_calls(source)
