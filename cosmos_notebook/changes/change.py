@@ -34,7 +34,7 @@ class Move:
 
     what: str  # The thing's name, as the user reads it.
     fate: Fate = Fate.MOVED
-    why: str = ""  # The reason, if it did not move.
+    why: str = ""  # The reason, if it did not move, or else what moved along with it.
     is_gone: bool = False  # True if it does not exist on the side that it was to go to.
     key: str = ""  # It identifies a thing whose name may change. By default `what` does.
     part_of: str = ""  # The key of a larger thing, which alone is reported if both fare alike.
@@ -106,13 +106,13 @@ class MoveReport:
         undoing = self.to == Side.BEFORE
         moved = self._moves_with(Fate.MOVED)
         # Only an undo lists removals apart. A redo counts them as "Changed again".
-        removed = [each.what for each in moved if each.is_gone and undoing]
-        said_elsewhere = {*removed, *self.doubts}
-        restored = [each.what for each in moved if each.what not in said_elsewhere]
+        removed = [each for each in moved if each.is_gone and undoing]
+        said_elsewhere = {*(each.what for each in removed), *self.doubts}
+        restored = [each for each in moved if each.what not in said_elsewhere]
         kept = "Kept with the turn's change still in them" if undoing else "Kept as they are"
         names_by_title = {
-            "Restored" if undoing else "Changed again": restored,
-            "Removed": removed,
+            "Restored" if undoing else "Changed again": list(map(str, restored)),
+            "Removed": list(map(str, removed)),
             f"{kept}, because you have changed them since": self.those(Fate.KEPT),
             "Not restored" if undoing else "Not changed again": self.those(Fate.LOST),
             "Failed": self.those(Fate.FAILED),

@@ -4,9 +4,7 @@ A "stamp" is a path's mode, inode, size and time, and a `Listing` has the stamps
 A `Version` is what was at one path: its stamp and, if we made one, a copy of the file.
 """
 
-import glob
 import os
-import re
 import stat
 import time
 from collections.abc import Iterable, Iterator
@@ -14,9 +12,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ..turns.paths import read_path
 from .files import FileChanges
 from .listing import PASSED_OVER, Listing, stamp_of
+from .named_paths import paths_named_in
 from .versions import Copies, PathChange, Version, are_alike
 
 MAX_COPIED_BYTES = 2**30
@@ -24,9 +22,6 @@ MAX_GUESSED_BYTES = 2**28  # For files that a call only names, and may well only
 _MAX_GUESSING_SECONDS = 0.25
 _QUICK_SECONDS = 0.02
 _MAX_NAMED = 5000
-_MAX_WORD_LENGTH = 255
-# A quoted string, or a run of characters up to a space or a shell's punctuation.
-_WORD = re.compile(r"""'([^'\n]*)'|"([^"\n]*)"|([^\s'"<>|;&=(),]+)""")
 
 
 class FileWatch:
@@ -95,7 +90,7 @@ class FileWatch:
         Relative names start from `here`.
         """
         began = time.monotonic()
-        named = (each for path in _named_in(texts, here) for each in _all_at(path))
+        named = (each for path in paths_named_in(texts, here) for each in _all_at(path))
         for path in islice(named, _MAX_NAMED):
             if self._guessing_seconds + time.monotonic() - began > _MAX_GUESSING_SECONDS:
                 break
@@ -105,6 +100,7 @@ class FileWatch:
     def conclude(self) -> FileChanges:
         """End the watch, and return the changes to files that are the turn's work."""
         self.end(even_if_slow=True)
+        self._take_in_new_folders_outside()
         changes = []
         for path, before in sorted(self._before.items()):
             after = Version.of(path)
@@ -119,6 +115,14 @@ class FileWatch:
         kept = [version.content for version in self._before.values() if version]
         self._before = {}
         return FileChanges(self._folder, changes, kept)  # It deletes the copies that it can spare.
+
+    def _take_in_new_folders_outside(self) -> None:
+        """Count as new all that is in a folder which the turn made where no listing reaches."""
+        absent = [path for path, version in self._before.items() if version is None]
+        for path in absent:
+            if not path.is_relative_to(self._folder) and not os.path.islink(path):  # noqa: PTH114
+                for each in _all_at(path):
+                    self._before.setdefault(each, None)
 
     def _kept_version_matches(self, path: Path, stamp: object) -> bool:
         """Whether we have recorded the path with this stamp, where None means that it is absent."""
@@ -198,30 +202,3 @@ def _all_at(path: Path) -> Iterator[Path]:
         for folder, subfolders, names in os.walk(path):
             subfolders[:] = [each for each in subfolders if each not in PASSED_OVER]
             yield from (Path(folder, name) for name in [*subfolders, *names])
-
-
-def _named_in(texts: Iterable[str], here: Path) -> Iterator[Path]:
-    """Yield the existing paths that the texts name, whole or as words of a command or a query.
-
-    Under `here`, patterns and folders count too. Elsewhere, only regular files do.
-    """
-    for word in _possible_paths_in(texts):
-        path = read_path(word, here)  # Made absolute, with `~` expanded.
-        if glob.has_magic(word) and path.is_relative_to(here):
-            pattern = os.path.join(glob.escape(str(here)), word)  # noqa: PTH118
-            yield from map(Path, glob.iglob(pattern))  # noqa: PTH207
-        stamp = stamp_of(path)
-        if stamp and (path.is_relative_to(here) or stat.S_ISREG(stamp.mode)):
-            yield path
-
-
-def _possible_paths_in(texts: Iterable[str]) -> Iterator[str]:
-    """Yield each text and each word in it once, except those that are no use as a file's name."""
-    words: dict[str, None] = {}  # A set that keeps its order.
-    for text in texts:
-        words[text] = None
-        words |= dict.fromkeys("".join(groups) for groups in _WORD.findall(text))
-    for word in words:
-        has_a_name = bool(word.strip("./~"))  # Unlike "." or "~/", which would take in everything.
-        if has_a_name and len(word) <= _MAX_WORD_LENGTH and "\0" not in word:
-            yield word

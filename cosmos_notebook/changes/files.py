@@ -85,6 +85,9 @@ class FileChanges(Change):
 
     def _planned_moves(self, to: Side) -> dict[PathChange, Move]:
         """Return a move for each path not yet on side `to`. MOVED means that it may go on."""
+        for change in self._changes:
+            if change.at(to) is None and not os.path.lexists(change.path):
+                change.now = None  # The user has already removed what this move would.
         due = [change for change in self._changes if change.now is not change.at(to)]
         open_files = _open_for_writing() if due else set()
         moving = {change.path for change in due}
@@ -93,7 +96,7 @@ class FileChanges(Change):
             move = Move(self._names.label(change.path), is_gone=change.at(to) is None)
             if is_database_in_use(change.path, open_files, moving):
                 move = replace(move, fate=Fate.LOST, why=_IN_USE)
-            elif not _is_as_left(change, to):
+            elif not are_alike(Version.of(change.path), change.now):
                 move = replace(move, fate=Fate.KEPT)
             elif str(change.path) in open_files:
                 move = replace(move, fate=Fate.FAILED, why=_STILL_OPEN)
@@ -252,21 +255,6 @@ def _without_databases_in_use(changes: list[PathChange]) -> tuple[list[PathChang
         each for each in changes if each not in logs_and_indexes and each.path not in written
     ]
     return movable, sorted(written)
-
-
-def _is_as_left(change: PathChange, to: Side) -> bool:
-    """Whether a path is still as we left it, and so is safe to move.
-
-    It is also safe if the user has deleted what this move would delete. `change.now` is then
-    updated to say so.
-    """
-    present = Version.of(change.path)
-    if are_alike(present, change.now):
-        return True
-    if present is None and change.at(to) is None:
-        change.now = None
-        return True
-    return False
 
 
 def _join_versions_of_one_file(changes: list[PathChange]) -> None:

@@ -79,13 +79,18 @@ class PathNames:
             alike = [leaf for leaf in attempted if moves[leaf].fate == Fate.MOVED]
         covered_by_folder: set[PathChange] = set()
         if len(alike) > 1:
-            yield replace(moves[alike[0]], what=self._folder_label(top, alike))
+            move = moves[alike[0]]
+            folder_fared_alike = top not in moves or moves[top].fate == move.fate
+            label = self._folder_label if folder_fared_alike else self._files_label
+            yield replace(move, what=label(top, alike))
             covered_by_folder = set(alike)
         yield from (moves[leaf] for leaf in attempted if leaf not in covered_by_folder)
 
     def _folder_label(self, top: PathChange, leaves: Sequence[PathChange]) -> str:
-        files = sum(not _is_a_folder(each) for each in leaves)
-        return f"`{name_of(top.path, self._folder)}/` ({count(files, 'file')})"
+        return f"`{name_of(top.path, self._folder)}/` ({_count_of_files(leaves)})"
+
+    def _files_label(self, top: PathChange, leaves: Sequence[PathChange]) -> str:
+        return f"{_count_of_files(leaves)} in `{name_of(top.path, self._folder)}/`"
 
     def _renamed(self) -> dict[PathChange, PathChange]:
         """Map each file or folder that has gone to a new one that holds just what it held."""
@@ -101,6 +106,10 @@ class PathNames:
             if version and not version.is_folder:
                 files.add((leaf.path.relative_to(top.path), version.content))
         return frozenset(files)
+
+
+def _count_of_files(changes: Sequence[PathChange]) -> str:
+    return count(sum(not _is_a_folder(each) for each in changes), "file")
 
 
 def _is_a_folder(change: PathChange) -> bool:

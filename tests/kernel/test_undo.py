@@ -320,3 +320,52 @@ def test_a_read_only_folder_comes_back_with_its_files(desk):
     assert not desk.undo().those(Fate.FAILED)
     assert Path("sealed/a.txt").read_text() == "kept"
     assert Path("sealed").stat().st_mode & 0o777 == 0o555
+
+
+@pytest.mark.parametrize("data", ["../data", "linked"])
+@pytest.mark.parametrize(
+    "target",
+    [
+        "D / 'old.csv'",
+        "D / 'new.csv'",
+        "f'{D}/new.csv'",
+        "'DATA/new.csv'",
+        "D / ('dlo'[::-1] + '.csv')",
+        "ROOT / 'data' / 'new.csv'",
+    ],
+)
+def test_a_compiled_write_beside_the_working_folder_is_undone(desk, data, target):
+    beside = Path.cwd().parent / "data"
+    beside.mkdir()
+    (beside / "old.csv").write_text("mine")
+    Path("linked").symlink_to(beside)
+    desk.cell(
+        f"import pathlib, polars\nD = pathlib.Path({data!r})\nROOT = pathlib.Path.cwd().parent"
+    )
+    desk.turn(f"polars.DataFrame({{'n': [1]}}).write_csv({target.replace('DATA', data)})")
+    assert "n\n1\n" in [each.read_text() for each in beside.iterdir()]
+    desk.undo()
+    assert {each.name: each.read_text() for each in beside.iterdir()} == {"old.csv": "mine"}
+
+
+def test_a_folder_that_stays_and_a_file_that_was_gone_are_not_called_removed(desk):
+    desk.turn("__import__('os').system('mkdir out; touch out/a out/b n')")
+    Path("out/mine").touch()
+    Path("n").rename("final")
+    assert "Removed: 2 files in `out/`." in desk.undo().lines()
+
+
+def test_undo_says_when_it_cannot_see_what_the_user_did_to_a_new_variable(desk):
+    desk.cell("import sqlite3")
+    desk.turn("con = sqlite3.connect(':memory:')\nn = 1")
+    desk.cell("con.execute('create table mine (a)');")
+    removed = "Removed: `con` (redo brings back anything that you did to it), `n`."
+    assert removed in desk.undo().lines()
+    desk.redo()
+    assert desk.names["con"].execute("select * from mine").fetchall() == []
+
+
+def test_a_folder_that_a_command_makes_outside_is_removed_whole(desk):
+    desk.turn("__import__('os').system('mkdir ../made; cd ../made; seq 2 | split -l 1')")
+    assert {each.fate for each in desk.undo().moves.values()} == {Fate.MOVED}
+    assert not Path("../made").exists()

@@ -23,6 +23,7 @@ from .kinds import look_for
 from .snapshot import ValueSnapshot
 
 UNBOUND: Any = object()  # The value of a name that does not exist.
+_MAY_HOLD_USERS_WORK = "redo brings back anything that you did to it"
 _UNLIMITED_ROOM = 2**62
 _FIRST_SNAPSHOT_SECONDS = 0.15
 _LATER_SNAPSHOT_SECONDS = 1
@@ -79,7 +80,8 @@ class VariableChanges(ChangeOfVariables):
     def move(self, to: Side, trash: Bin) -> list[Move]:
         """Undo or redo the mutations and then the bindings, except what the user has changed."""
         # All are checked before any is moved, because two may share an object.
-        self._leave_what_the_user_changed()
+        findings = self._as_last_left.compare(_UNHURRIED_SECONDS)
+        self._leave_what_the_user_changed(findings.changed_keys)
         due = [each for each in self._mutations if each.side != to]
         movable = [each for each in due if each.side is not None]
         # All are copied before any is put, because two arrays may share their memory.
@@ -87,13 +89,14 @@ class VariableChanges(ChangeOfVariables):
         moves = []
         for mutation in due:
             moves += _move_mutation(mutation, to, present.get(mutation))
-        moves += [self._move_binding(each, to) for each in self._bindings if each.side != to]
+        for binding in self._bindings:
+            if binding.side != to:
+                moves.append(self._move_binding(binding, to, is_unsure=binding in findings.unsure))
         self._as_last_left = self._snapshot_without_copies(_LATER_SNAPSHOT_SECONDS)
         return moves
 
-    def _leave_what_the_user_changed(self) -> None:
+    def _leave_what_the_user_changed(self, changed_since: Set[Hashable]) -> None:
         """Give up each binding and mutation that is no longer as the turn or a move left it."""
-        changed_since = self._as_last_left.compare(_UNHURRIED_SECONDS).changed_keys
         for binding in self._bindings:
             now = self._namespace.get(binding.name, UNBOUND)
             if binding.side and (binding in changed_since or now is not binding.at(binding.side)):
@@ -102,8 +105,11 @@ class VariableChanges(ChangeOfVariables):
             if mutation in changed_since:
                 mutation.side = None
 
-    def _move_binding(self, binding: Binding, to: Side) -> Move:
-        """Give a name the object that it has on side `to`, or remove it if it has none there."""
+    def _move_binding(self, binding: Binding, to: Side, *, is_unsure: bool) -> Move:
+        """Give a name the object that it has on side `to`, or remove it if it has none there.
+
+        `is_unsure` says that we cannot tell whether the user has changed its present object.
+        """
         if binding.side is None:
             return Move(f"`{binding.name}`", Fate.KEPT)
         if binding.at(to) is UNBOUND:
@@ -113,7 +119,8 @@ class VariableChanges(ChangeOfVariables):
         else:
             self._namespace[binding.name] = binding.at(to)
         binding.side = to
-        return Move(f"`{binding.name}`", is_gone=binding.at(to) is UNBOUND)
+        why = _MAY_HOLD_USERS_WORK if is_unsure and to == Side.BEFORE else ""
+        return Move(f"`{binding.name}`", why=why, is_gone=binding.at(to) is UNBOUND)
 
     def _snapshot_without_copies(self, seconds: float) -> ValueSnapshot[Hashable]:
         """Record the changed values as they are now, to see later if the user has changed them.
