@@ -19,6 +19,8 @@ from tests.support.sessions import text_of, working_session
 from .table import Row, medians, ms
 
 NEAR_MISSES = [
+    "│ password │\n",
+    "  password\n0    ***\n",
     "password=",
     'token:"',
     "a://b:",

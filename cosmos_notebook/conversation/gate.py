@@ -16,7 +16,7 @@ from ..text import one_line
 from ..tools.approval import approval_dialog
 from ..tools.inputs import APPROVAL_MODE
 from ..tools.policy import NOBODY_TO_APPROVE, rights_needed
-from ..tools.previews import check_is_there, with_secrets_restored
+from ..tools.previews import check_encoding, check_is_there, with_secrets_restored
 from ..turns.actions import Edits, FileChange, Harmless, Reads, RunsCommand, Searches, Writes
 from ..turns.dialogs import DialogReply, Preview, Verdict
 from ..turns.refusal import Refusal
@@ -236,6 +236,7 @@ class Gate:
         workspace = self._attempt.workspace
         path = effects.folder / action.path
         check_is_there(action, path)
+        check_encoding(action, path)
         change = with_secrets_restored(action, path, workspace.mask)
         effects.will_write(path)
         note = workspace.before_agents_call(writes=path)  # To add to the call's result.

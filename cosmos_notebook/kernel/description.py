@@ -10,7 +10,7 @@ from functools import singledispatch
 from itertools import islice
 from typing import Any
 
-from ..masking.names import is_secret, is_secret_name
+from ..masking.names import is_secret, is_secret_in_column
 from ..masking.patterns import mask_secrets
 from ..outputs.charts import describe_chart
 from ..text import cut_middle, one_line
@@ -222,7 +222,7 @@ def _first_pandas_rows(frame: Any) -> str:
         name = str(column.name)
         longest = max((len(str(cell)) for cell in column), default=0)
         holds_words = name.lower() == "token" and longest < _MAX_WORD
-        if is_secret_name(name) and not holds_words:
+        if not holds_words and any(is_secret_in_column(name, cell) for cell in column):
             head.isetitem(position, "***")
     return str(head.to_string(max_colwidth=60))
 

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ..masking.known import secrets_among
-from ..masking.names import is_secret_name
+from ..masking.names import is_secret_in_column, is_secret_name
 from .caution import is_a, tried
 
 _Entry = tuple[object, object]  # A name or a key, and its value. A list's item has the name None.
@@ -59,7 +59,7 @@ def secrets_held_by(variables: Iterable[_Entry]) -> list[str]:
 def _entries_of(value: Any) -> list[_Entry]:
     """Return the first entries directly inside a value: its items, column values or attributes.
 
-    Of a table, only the columns whose names are those of secrets are read.
+    Of a table or one of its rows, only the columns whose names are those of secrets are read.
     """
     kind = type(value)
     if issubclass(kind, dict):
@@ -72,7 +72,10 @@ def _entries_of(value: Any) -> list[_Entry]:
         names = [name for name in value.columns[:_MOST_COLUMNS] if _names_a_secret(name)]
         return [cell for name in names for cell in _shown_cells(name, value[name])]
     if is_a(value, "pandas", "Series") or is_a(value, "polars", "Series"):
-        return _shown_cells(value.name, value) if _names_a_secret(value.name) else []
+        if _names_a_secret(value.name):
+            return _shown_cells(value.name, value)
+        is_a_row = is_a(value, "pandas", "Series") and len(value) <= _MOST_COLUMNS
+        return [entry for entry in value.items() if _names_a_secret(entry[0])] if is_a_row else []
     return list(islice(_attributes(value), _MOST_ENTRIES))
 
 
@@ -82,7 +85,12 @@ def _names_a_secret(name: object) -> bool:
 
 def _shown_cells(name: str, column: Any) -> list[_Entry]:
     """Return the first and last values of a column, which printing may show, under its name."""
-    return [(name, cell) for cell in [*column.head(_SHOWN_ROWS), *column.tail(_SHOWN_ROWS)]]
+    cells = [*column.head(_SHOWN_ROWS), *column.tail(_SHOWN_ROWS)]
+    return [(name, cell) for cell in cells if not _is_ordinary_text(name, cell)]
+
+
+def _is_ordinary_text(name: str, cell: object) -> bool:
+    return type(cell) is str and not is_secret_in_column(name, cell)
 
 
 def _attributes(value: Any) -> Iterator[_Entry]:

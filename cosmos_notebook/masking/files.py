@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from .known import MASK, Masker, secrets_in
+from .names import is_secret
 from .patterns import mask_secrets
+from .syntax import is_stand_in
 from .words import is_made_of_words
 
 _NAMES = re.compile(
@@ -28,6 +31,11 @@ _SETTINGS = re.compile(
       | .*(?:config|settings).*\.(?:json|py)""",
     re.VERBOSE | re.IGNORECASE,
 )
+# A value that starts with one of the excluded signs is quoted, a block, a list or a reference.
+_UNQUOTED_SETTING = re.compile(
+    r"""^[ \t-]*+(?:export )?([\w.-]++)[ \t]*+[=:][ \t]*+([^\s"'\[{!*#>|].*)""", re.MULTILINE
+)
+_COMMENT = re.compile(r"[ \t][#;]")
 _MAX_BYTES = 2**16
 _MAX_WHOLE_BYTES = 2**22
 _MOST_SETTINGS_FILES = 30
@@ -110,13 +118,22 @@ def _secrets_of_version(path: Path, limit: int, _version: tuple[int, ...]) -> li
     start = _start_of(path, limit)
     if b"\0" in start[:1024]:
         return []
-    found = secrets_in(start.decode("utf-8-sig", errors="replace"))[:_MOST_SECRETS]
+    text = start.decode("utf-8-sig", errors="replace")
+    found = secrets_in(text)[:_MOST_SECRETS]
     secrets = [line.strip() for secret in found for line in secret.splitlines()]
     is_settings = _SETTINGS.fullmatch(path.name) and path.suffix != ".py"
     if is_settings or _is_named_for_secrets(path.name):
-        return secrets
+        return [*secrets, *islice(_unquoted_settings(text), _MOST_SECRETS)]
     # In code and prose, words after a secret's name are often a variable or an example.
     return [secret for secret in secrets if not is_made_of_words(secret)]
+
+
+def _unquoted_settings(text: str) -> Iterator[str]:
+    """In a settings file, such a value runs to its line's end, though it may look like code."""
+    for name, rest in _UNQUOTED_SETTING.findall(text):
+        value = _COMMENT.split(rest, maxsplit=1)[0].strip()
+        if is_secret(name, value) and not is_stand_in(value):
+            yield value
 
 
 def _is_named_for_secrets(name: str) -> bool:

@@ -7,8 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from .assignments import ends_of_names
+from .frames import framed_secrets
 from .names import is_secret
 from .patterns import mask_secrets, mask_values
+from .syntax import lowercase
 from .words import is_commonplace, is_made_of_words
 
 MASK = "***"
@@ -91,6 +94,12 @@ def secrets_in(text: str) -> list[str]:
 
     mask_secrets(text, note)
     return found
+
+
+def secrets_in_frames(text: str) -> list[str]:
+    """The values in the columns of secrets of any frames that a text shows."""
+    spans = framed_secrets(text, ends_of_names(lowercase(text)))
+    return [text[start:end] for start, end in spans]
 
 
 def _without(secret: str, text: str) -> str:

@@ -30,6 +30,14 @@ _WEAK_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
+# As in ORDER_KEY and S3_KEY, which may say which row or which file.
+_KEY_OF_A_THING = re.compile(
+    r"(?<!api)(?<!access)(?<!secret)(?<!private)(?<!auth)(?<!openai)(?<!anthropic)(?<!signing)"
+    r"(?<!encryption)(?<!license)(?<!master)_key$",
+    re.IGNORECASE,
+)
+_NUMBER_OR_PATH = re.compile(r"-?\d++(?:\.0)?|(?:[\w.=-]++/)++[\w-]++(?:\.\w{1,8}+){1,3}")
+_HASH_OR_UUID = re.compile(r"[\da-f-]++", re.IGNORECASE)
 # It marks a place in a list of results, and grants nothing.
 _CURSOR = re.compile(r"(?:page|paging|pagination|continuation|cursor)[_-]?token$", re.IGNORECASE)
 # As in invalid_token and cost_per_token, which say something about a secret and hold none.
@@ -73,5 +81,13 @@ def is_secret(name: str, value: object) -> bool:
         return False
     if name.lower() in ("pwd", "oldpwd"):
         return not re.match(r"/|[A-Za-z]:\\", text)
+    if _KEY_OF_A_THING.search(name[-40:]) and _NUMBER_OR_PATH.fullmatch(text):
+        return False
     is_words = len(text) < 24 and is_made_of_words(text)
     return not (is_words and _WEAK_NAME.search(name[-40:]))
+
+
+def is_secret_in_column(name: str, value: object) -> bool:
+    """As `is_secret`, for a value in a table, where a hash under `*_KEY` joins it to another."""
+    joins_tables = _KEY_OF_A_THING.search(name[-40:]) and _HASH_OR_UUID.fullmatch(str(value))
+    return not joins_tables and is_secret(name, value)

@@ -12,6 +12,7 @@ from typing import Any
 from .assignments import assigned_secrets, ends_of_names
 from .commands import secret_arguments
 from .formats import formatted_secrets
+from .frames import framed_secrets
 from .keys import vendor_keys
 from .names import is_secret, is_secret_name
 from .syntax import Span, lowercase, with_plain_breaks
@@ -61,6 +62,7 @@ def _search(text: str) -> list[Span]:
         *secret_arguments(text),
         *assigned_secrets(text, name_ends),
         *tabled_secrets(text, name_ends),
+        *framed_secrets(text, name_ends),
     ]
 
 

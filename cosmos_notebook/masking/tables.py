@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .names import is_secret, is_secret_name
+from .names import is_secret_in_column, is_secret_name
 from .syntax import MARGIN, Span, is_stand_in
 
 _END_OF_A_FIELD = re.compile(r'"?[,;\t|\r\n\v]')
@@ -32,7 +32,7 @@ def tabled_secrets(text: str, name_ends: list[int]) -> list[Span]:
         columns = [at for at, name in enumerate(names) if is_secret_name(name)]
         for row in _rows(header, len(names)) if columns else []:
             done = row[-1][1]
-            spans += [row[at] for at in columns if _holds_one(names[at], text[slice(*row[at])])]
+            spans += [row[at] for at in columns if holds_one(names[at], text[slice(*row[at])])]
     return spans
 
 
@@ -68,5 +68,5 @@ def _rows(header: re.Match[str], width: int) -> Iterator[list[Span]]:
         start = end + 1
 
 
-def _holds_one(name: str, value: str) -> bool:
-    return not is_stand_in(value) and value != name and is_secret(name, value)
+def holds_one(name: str, value: str) -> bool:
+    return not is_stand_in(value) and value != name and is_secret_in_column(name, value)

@@ -22,6 +22,7 @@ _UNREAD = "The file's present content is not shown."
 
 def preview_change(change: FileChange, path: Path, mask: Masker) -> tuple[str, str]:
     """Return a diff of the file as the model sees it (masked), and a caveat or ""."""
+    check_encoding(change, path)
     with_secrets_restored(change, path, mask)  # Only to raise Refusal before the user is asked.
     content = _content_of(path, _MAX_DIFFED_BYTES)
     before = mask(content) if content else content  # None if it is unreadable or too large.
@@ -67,6 +68,24 @@ def check_is_there(change: FileChange, path: Path) -> None:
     """
     if isinstance(change, Edits) and not os.path.lexists(path):
         raise Refusal(f"There is no {change.path}.")
+
+
+def check_encoding(change: FileChange, path: Path) -> None:
+    """Refuse a change that would lose the letters of a file which is not in UTF-8.
+
+    The agent reads each of them as the replacement character, and writes the whole file back.
+    """
+    keeps_what_it_read = isinstance(change, Edits) or "\ufffd" in change.content
+    try:
+        if keeps_what_it_read and path.is_file() and path.stat().st_size <= _MAX_RESTORED_BYTES:
+            path.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise Refusal(
+            f"{change.path} is not in UTF-8, so this would spoil its other letters. "
+            "Change it with Python, in its own encoding."
+        ) from None
+    except OSError:
+        pass  # The agent reports that itself.
 
 
 def _content_of(path: Path, limit: int) -> str | None:

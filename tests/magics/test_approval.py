@@ -164,3 +164,24 @@ def test_a_colleague_is_shown_recorded_code_whatever_the_authors_flag(one_kernel
     assert "counted = 2" in kernel.screen
     kernel.click("Allow")
     assert "replayed from" in cell.wait().text
+
+
+def test_an_edit_that_would_spoil_a_file_in_another_encoding_is_refused(kernel):
+    content = "Zürich,1\nRome,4\n".encode("cp1252")
+    (kernel.folder / "cities.csv").write_bytes(content)
+    edits = [{"oldText": "Rome,4", "newText": "Rome,5"}]
+    for flags in ("", "--approve auto"):
+        kernel.model.say(calls("edit", path="cities.csv", edits=edits), "I could not.")
+        kernel.run(f"%%auggie {flags}\nCorrect Rome")
+        assert "not in UTF-8" in kernel.model.requests[-1].tool_results[0]
+        assert (kernel.folder / "cities.csv").read_bytes() == content
+
+
+def test_a_password_from_the_middle_of_a_frame_is_neither_sent_nor_saved(kernel):
+    kernel.run("import pandas as pd\nusers = pd.DataFrame({'n': range(300)})")
+    kernel.run("users['password'] = [f'Pw{n}xQz81k' for n in users.n]")
+    kernel.model.say(calls("python", code="display(users[users.n == 150])"), "There.")
+    cell = kernel.run("%%auggie --approve auto\nShow it")
+    assert "150  ***" in kernel.model.requests[-1].tool_results[0]
+    [recording] = (kernel.folder / ".auggie").glob("*.json")
+    assert "Pw150" not in f"{cell.outputs} {recording.read_text()}"

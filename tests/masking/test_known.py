@@ -62,6 +62,7 @@ class Settings(pydantic.BaseModel):
         Settings(password=SECRET),
         namedtuple("Login", "user password")("bob", SECRET),
         type("Config", (), {"DB_PW": SECRET}),
+        pd.Series({"host": "db", "password": SECRET}),
         {"envs": [{"db": {"password": SECRET}}]},
     ],
 )
@@ -95,3 +96,38 @@ def test_the_rest_of_a_file_is_masked_in_the_light_of_its_start(tmp_path):
     (path := tmp_path / "logins.csv").write_text("user,password\nbob,cat\nada,dog\n\nThe end.")
     assert masked_from_line(path, 3, Masker()) == "ada,***\n\nThe end."
     assert masked_from_line(path, 4, Masker()) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "masked"),
+    [
+        (".env", "DB_PASSWORD=k7&Qw9zLp2xVt4", "DB_PASSWORD=***"),
+        (".env", "export SMTP_PASSWORD=abcd efgh ijkl mnop", "export SMTP_PASSWORD=***"),
+        (".env", "ADMIN_PASSWORD=Xk9(mP2vLq8wZr # prod", "ADMIN_PASSWORD=*** # prod"),
+        ("config.ini", "password = Blue.Falcon77", "password = ***"),
+        ("config.ini", "password = Gh72kdLq01aa ; prod", "password = *** ; prod"),
+        ("config.yaml", "  - password: Tr7[ab9Kq2z", "  - password: ***"),
+        ("config.yaml", "password: ${DB_PASSWORD}", "password: ${DB_PASSWORD}"),
+        ("config.yaml", "title: Blue.Falcon77", "title: Blue.Falcon77"),
+    ],
+)
+def test_an_unquoted_setting_runs_to_the_end_of_its_line(tmp_path, name, line, masked):
+    (tmp_path / name).write_bytes(f"{line}\r\n".encode())
+    assert Masker(secrets_kept_in(tmp_path))(line) == masked
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_any_rows_of_a_printed_frame_are_masked(library):
+    columns = {
+        "user name": ["ada l", "bob"],
+        "password": ["Pw1", "two Pw"],
+        "api_key": [SECRET] * 2,
+    }
+    shown = f"Look:\n{library.DataFrame(columns | {'city': ['Lima', 'Oslo']})}\nThanks."
+    masked = Masker()(shown)
+    assert masked == shown.replace("two Pw", "***").replace("Pw1", "***").replace(SECRET, "***")
+
+
+def test_the_keys_that_join_tables_are_no_secrets():
+    frame = pd.DataFrame({"ORDER_KEY": ["10002345"], "CUSTOMER_KEY": ["9b1c2d3e" * 4]})
+    assert Masker(secrets_held_by([("orders", frame)]))(str(frame)) == str(frame)

@@ -117,6 +117,7 @@ SECRETS = [
     "[('user', 'bob'), ('password', 'LEAK7x2q')]",
     "user,password\nbob,LEAK\nada,LEAK",
     "Name;API Key;Notes\nbob;LEAK;none",
+    "MAPS_KEY=LEAK2d3e4f5a6b7c8d9e0f1a2b3c4d5e",
     "İİİ password = 'LEAK'",
 ]
 ORDINARY = [
@@ -144,6 +145,10 @@ ORDINARY = [
     "tool --token-file path.txt",
     "if password == other: pass",
     "tokenizer = 'bert-base-uncased'",
+    "ORDER_KEY,DATE_KEY,account_key\n10002345,20240115,500123",
+    "id,CUSTOMER_KEY\n1,9b1c2d3e4f5a6b7c8d9e0f1a2b3c4d5e",
+    "S3_KEY = 'exports/2024/q1/sales_by_region.parquet'",
+    "def f():\n    return password\n    return anything",
     "mkdir -p dir",
     "mysql -P3306 -u root -p sales",
     "mysql -u root -p$MYSQL_PWD; mkdir -pv dir",

@@ -14,7 +14,7 @@ from ...kernel.modules import reloads_by_itself, stale_note
 from ...kernel.tools import Kernel, KernelTools
 from ...kernel.watching.change import UNBOUND, Binding, VariableChanges
 from ...kernel.watching.kinds import weight_of
-from ...masking.known import Masker
+from ...masking.known import Masker, secrets_in_frames
 from ...tools.effects import TurnEffects
 from ...tools.inputs import Input, InputKind
 from ...tools.searching import searching_tools
@@ -112,6 +112,8 @@ class ScriptWorkspace(Workspace):
 
     def _run_and_learn_secrets(self, tool: Tool, *arguments: Any) -> Outcome:
         try:
-            return tool.run(*arguments)
+            outcome = tool.run(*arguments)
         finally:  # The call may have fetched a secret.
             self.mask.learn(self._kernel.variables.secrets())
+        self.mask.learn(secrets_in_frames(outcome.text))  # Its HTML shows the same rows.
+        return outcome
