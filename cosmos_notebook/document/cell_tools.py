@@ -117,7 +117,8 @@ class CellTools:
         cell = editor.add(new.kind, new.source, after, effects)
         # To add a cell is like editing an empty one.
         empty = replace(cell, source="", count=None, execution=0, outputs=None)
-        self.staleness.mark(self.staleness.stale_after(cell, empty), effects)
+        if stale := self.staleness.stale_after(cell, empty):
+            self.staleness.mark([cell, *stale], effects)  # They are not current until it has run.
         snapshot = editor.reader.snapshot
         done = f"Added {snapshot.handle(cell)} #{snapshot.position(cell)}."
         return self._run_and_report(done, cell, arguments, effects, progress)
@@ -134,7 +135,7 @@ class CellTools:
             return _proposal(new, f"to replace {name}{numbered}")
         change = diff(cell.source, new.source)
         stale = self.staleness.stale_after(cell, new)
-        if cell.has_run and new.kind == "code" and new.source != cell.source:
+        if (cell.has_run or stale) and new.kind == "code" and new.source != cell.source:
             stale.append(cell)
         done = f"Edited {name}."
         edited = editor.edit(cell, new.kind, new.source, effects)

@@ -1,6 +1,7 @@
 """Which variables a cell reads and sets, as far as its source shows."""
 
 import ast
+import re
 import symtable
 import warnings
 from collections.abc import Iterator, Sequence, Set
@@ -11,9 +12,14 @@ from IPython.core.inputtransformer2 import TransformerManager
 from .cells import NO_NAMES, Cell, Names
 
 _MAGICS_THAT_RUN_THEIR_BODY = ("%%time", "%%capture", "%%prun")
-_MUTATING_METHODS = {"append", "extend", "insert", "update", "add", "remove", "discard", "clear"}
-_MUTATING_METHODS |= {"pop", "sort", "reverse", "setdefault", "fit_transform", "fit_predict"}
-_MUTATING_METHODS |= {"fit", "partial_fit", "set_params", "compile"}
+_MUTATING_METHODS = {"pop", "setdefault", "set_params"}
+_MUTATING_METHODS |= {"fit", "partial_fit", "fit_transform", "fit_predict"}
+# These return nothing. One whose result is used, as of `np.sort`, is another of the same name.
+_MUTATING_STATEMENTS = {"append", "extend", "insert", "update", "add", "remove", "discard", "clear"}
+_MUTATING_STATEMENTS |= {"sort", "reverse", "compile"}
+# As pandas reads a variable in `df.query("a > @limit")`, and DuckDB in "SELECT * FROM df".
+_NAME_IN_A_QUERY = re.compile(r"(?:(?<!\w)@|\b(?:from|join)\s+)([^\W\d]\w*)", re.IGNORECASE)
+_RUNS_A_QUERY = {"query", "eval", "sql", "execute"}
 
 
 def names_of(cell: Cell) -> Names:
@@ -32,7 +38,7 @@ def names_in(source: str) -> Names:
     reads: set[str] = set()
     sets: set[str] = set()
     changes: set[str] = set()
-    for statement in _statements(source):
+    for statement in statements_in(source):
         read, bound = _read_and_bound_by(statement)
         reads |= read - sets
         sets |= bound
@@ -59,8 +65,8 @@ def changed_between(one: str, other: str) -> set[str]:
     Those are set by a statement that only one version has, or that reads another such variable.
     If the statements are only in another order, every variable that they set counts.
     """
-    ones = _statements(one)
-    others = _statements(other)
+    ones = statements_in(one)
+    others = statements_in(other)
     one_dumps = [ast.dump(statement) for statement in ones]
     other_dumps = [ast.dump(statement) for statement in others]
     is_reordered = sorted(one_dumps) == sorted(other_dumps) and one_dumps != other_dumps
@@ -90,7 +96,7 @@ def resting_on(cells: Sequence[Cell], names: Set[str]) -> list[Cell]:
     return dependents
 
 
-def _statements(source: str) -> list[ast.stmt]:
+def statements_in(source: str) -> list[ast.stmt]:
     """Parse a cell into its top-level statements, or none if it cannot be parsed.
 
     Magics such as `%%time` are taken off first, so that the code which they run is seen.
@@ -113,13 +119,13 @@ def _read_and_bound_by(statement: ast.stmt) -> tuple[set[str], set[str]]:
     except (SyntaxError, RecursionError):
         return set(), set()
     bound = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
-    read = set(_globals_read(table))
+    read = {*_globals_read(table), *_named_in_queries(statement)}
     if isinstance(statement, ast.AugAssign):  # symtable does not count `x += 1` as a read of x.
-        read |= set(_reassigned_from_themselves(statement))
+        read |= set(reassigned_from_themselves(statement))
     elif hasattr(statement, "body"):
         # A loop or a block is taken to set a variable before it reads it, so it needs no earlier
         # value. The exceptions are assignments such as `df = df.dropna()` and `total += x`.
-        needs_earlier_value = bound & set(_reassigned_from_themselves(statement))
+        needs_earlier_value = bound & set(reassigned_from_themselves(statement))
         read = (read - bound) | needs_earlier_value
     return read, bound
 
@@ -131,7 +137,16 @@ def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
         yield from _globals_read(child)
 
 
-def _reassigned_from_themselves(statement: ast.stmt) -> Iterator[str]:
+def _named_in_queries(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
+        match node:
+            case ast.Call(ast.Attribute(attr=method), [query, *_]) if method in _RUNS_A_QUERY:
+                for part in ast.walk(query):
+                    if isinstance(part, ast.Constant):
+                        yield from _NAME_IN_A_QUERY.findall(str(part.value))
+
+
+def reassigned_from_themselves(statement: ast.stmt) -> Iterator[str]:
     """Yield the names that are assigned from their own value, as in `df = df.dropna()`."""
     for node in ast.walk(statement):
         if isinstance(node, ast.Assign):
@@ -146,15 +161,21 @@ def _changed_by(statement: ast.stmt) -> Iterator[str]:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return  # A definition is taken to change nothing until it is called.
     for node in ast.walk(statement):
-        if isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            yield from _root_of(node)
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            in_place = any(each.arg == "inplace" for each in node.keywords)
-            if in_place or node.func.attr in _MUTATING_METHODS:
-                yield from _root_of(node.func)
+        match node:
+            case ast.Subscript() | ast.Attribute() if not isinstance(node.ctx, ast.Load):
+                yield from root_of(node)
+            case ast.Call(ast.Attribute(owner, method)):
+                if is_in_place(node) or method in _MUTATING_METHODS:
+                    yield from root_of(owner)
+            case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in _MUTATING_STATEMENTS:
+                yield from root_of(owner)
 
 
-def _root_of(node: ast.expr) -> list[str]:
+def is_in_place(call: ast.Call) -> bool:
+    return any(each.arg == "inplace" for each in call.keywords)
+
+
+def root_of(node: ast.expr) -> list[str]:
     """Return ["df"] for `df.loc[0].a`, or [] if the chain does not start at a variable."""
     while isinstance(node, ast.Subscript | ast.Attribute):
         node = node.value

@@ -11,6 +11,7 @@ from .cells import Cell
 from .flow import changed_between, names_with_turns, resting_on
 from .presence import Presence
 from .reading import CellReader
+from .restarting import restarts_for
 
 _MAX_NAMED = 30
 
@@ -67,16 +68,41 @@ class TurnStaleness:
         return f"These cells' outputs may be stale until they run: {some_of(names, _MAX_NAMED)}."
 
     def stale_after(self, cell: Cell, other: Cell) -> list[Cell]:
-        """Return the cells below `cell` that rest on what differs in `other`, a version of it."""
+        """Return the cells that must run again if `cell` is replaced by `other`, a version of it.
+
+        Those rest on what differs, or rebuild a variable that `cell` has already changed.
+        """
         code = cell.source if cell.kind == "code" else ""
         other_code = other.source if other.kind == "code" else ""
-        return resting_on(self._below(cell), changed_between(code, other_code))
+        changed = changed_between(code, other_code)
+        restarts = restarts_for(self.reader.snapshot.cells, [cell]) if changed else []
+        others = [each for each in restarts if each is not cell]
+        return [*others, *resting_on(self._below(cell), changed)]
 
     def cell_ran(self, cell: Cell, effects: TurnEffects) -> None:
-        """Clear the stale mark of a cell that the turn has run."""
+        """Clear the stale mark of a cell that the turn has run, unless it read stale variables."""
+        if names_with_turns(cell).reads & self._stale_variables_at(cell):
+            self.mark([cell], effects)
+            return
         self._marked.discard(cell.id)
         self._reported.discard(cell.id)
         self._update_marks(stale=set(), fresh={cell.id}, effects=effects)
+
+    def _stale_variables_at(self, cell: Cell) -> set[str]:
+        """Return the variables that a stale cell above this one was the last to set or change."""
+        document = self.reader.document
+        stale = document.presence.stale(document.page.notebook) if document.page else self._marked
+        if not stale:
+            return set()
+        snapshot = self.reader.snapshot
+        names: set[str] = set()
+        for above in snapshot.cells[: snapshot.position(cell) - 1]:
+            used = names_with_turns(above)
+            if above.id in stale:
+                names |= used.sets | used.changes
+            elif above.has_run:
+                names -= used.sets
+        return names
 
     def variables_changed(self, names: Set[str], effects: TurnEffects) -> None:
         """Mark the cells that rest on variables which the agent's own Python has changed.
@@ -96,8 +122,14 @@ class TurnStaleness:
         return cells[self.reader.snapshot.position(cell) :]
 
     def mark(self, cells: Iterable[Cell], effects: TurnEffects) -> None:
-        """Mark these cells as stale, for this turn's reports and in the pages."""
+        """Mark these cells as stale, for this turn's reports and in the pages.
+
+        The cells that must run again before them are marked too.
+        """
+        snapshot = self.reader.snapshot
         stale = {cell.id for cell in cells}
+        present = filter(None, map(snapshot.with_id, stale))
+        stale |= {cell.id for cell in restarts_for(snapshot.cells, present)}
         self._marked |= stale
         self._update_marks(stale=stale, fresh=set(), effects=effects)
 

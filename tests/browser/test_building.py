@@ -1,5 +1,7 @@
 """The agent builds and repairs many cells at once, and the user reviews them by cell."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -144,4 +146,23 @@ def test_a_cell_that_changes_its_kind_keeps_its_tags(jupyter, model):
     tab.finish_all()
     changed = tab.save().cells[1]
     assert (changed.cell_type, changed.metadata.tags) == ("markdown", ["keep"])
+    tab.close()
+
+
+def test_running_the_stale_cells_gives_what_run_all_would(jupyter, model):
+    sources = [LOAD, "xs = [700, 100]", "unit = 10", "xs = [x / unit for x in xs]", "sum(xs)"]
+    tab = jupyter.open("twice.ipynb", [*sources, AUTO])
+    for at in range(5):
+        tab.finish(at)
+    edit = ("edit_cell", {"cell": "id2", "source": "unit = 100", "run": True})
+    summary = ("add_cell", {"code": "max(xs) + 0.5", "after": "id4", "run": True})
+    unrun = ("add_cell", {"code": "xs = xs[:1]", "after": "id3"})
+    model.say(Reply(tools=[edit, summary, unrun]), "Done.")
+    tab.run(5)
+    until(lambda: marked(tab, "auggie-stale") == [1, 3, 4, 5, 6])
+    tab.wait_until_idle()
+    tab.cell(1).get_by_role("button", name="Run stale cells").click()
+    until(lambda: not marked(tab, "auggie-stale"))
+    expect(tab.output(5)).to_have_text(re.compile(r"\b7\.0"))
+    expect(tab.output(6)).to_have_text(re.compile(r"\b7\.5"))
     tab.close()
