@@ -10,8 +10,11 @@ _HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+|\$\$(?=\s*$))")
 _HEX = r"\b0x[0-9a-fA-F]{6,16}\b"
 _HEX_NUMBER = re.compile(_HEX)
-# Such a number is an address where a repr says so or ends with it. Elsewhere it may be a result.
-_ADDRESS = re.compile(rf"(?:(?<=\bat )|(?<=\baddress=)|(?<=\baddress: )){_HEX}|{_HEX}(?=>)")
+# Such a number may be a result. It is an address if a repr says so, or if it looks like Linux's.
+_ADDRESS = re.compile(
+    rf"(?:(?<=\bat )|(?<=\baddress=)|(?<=\baddress: )|(?<=@)){_HEX}|{_HEX}(?=>)"
+    r"|\b0x[5-7][0-9a-f]{11}\b"
+)
 # Each way in which we tell a model that it was not sent the whole of a text.
 CUT_MARKER = re.compile(
     r"(?:…|\.\.\.) (?:[\d,]+ characters cut|cut|cut to fit|cut from [\d,]+ characters) (?:…|\.\.\.)"

@@ -7,14 +7,14 @@ A `Version` is what was at one path: its stamp and, if we made one, a copy of th
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from .files import FileChanges
 from .listing import PASSED_OVER, Listing, stamp_of
-from .named_paths import paths_named_in
+from .named_paths import paths_named_in, project_folders_named_in
 from .versions import Copies, PathChange, Version, are_alike
 
 MAX_COPIED_BYTES = 2**30
@@ -22,6 +22,7 @@ MAX_GUESSED_BYTES = 2**28  # For files that a call only names, and may well only
 _MAX_GUESSING_SECONDS = 0.25
 _QUICK_SECONDS = 0.02
 _MAX_NAMED = 5000
+_PATIENCE_OUTSIDE = 0.25
 
 
 class FileWatch:
@@ -41,6 +42,9 @@ class FileWatch:
         self._listing: Listing | None = None
         self._copied_bytes = 0
         self._guessing_seconds = 0.0  # The time that `may_write` has taken so far.
+        self._listings_outside: dict[Path, Listing] = {}  # Of named folders, before the calls.
+        # Files outside that changed during a call which did not name them. We cannot tell by whom.
+        self.unclaimed: set[Path] = set()
         self.saw_all = True  # False once a listing has run out of time.
 
     def ignore(self, path: Path) -> None:
@@ -57,6 +61,7 @@ class FileWatch:
         For a folder that is slow to list, it returns none and leaves the comparison for later,
         unless `even_if_slow` is set.
         """
+        self._end_outside()
         then = self._listing
         if not then:
             return []
@@ -84,7 +89,7 @@ class FileWatch:
             self._keep_version(each, limit=MAX_COPIED_BYTES)
             self._touched.add(each)
 
-    def may_write(self, texts: Iterable[str], here: Path) -> None:
+    def may_write(self, texts: Sequence[str], here: Path) -> None:
         """Keep the files that a command or some code names, within a budget for the whole turn.
 
         Relative names start from `here`.
@@ -96,11 +101,13 @@ class FileWatch:
                 break
             self._keep_version(path, limit=MAX_GUESSED_BYTES)
         self._guessing_seconds += time.monotonic() - began
+        for folder in project_folders_named_in(texts, here):
+            if folder not in self._listings_outside:
+                self._listings_outside[folder] = Listing.of(folder, _PATIENCE_OUTSIDE)
 
     def conclude(self) -> FileChanges:
         """End the watch, and return the changes to files that are the turn's work."""
         self.end(even_if_slow=True)
-        self._take_in_new_folders_outside()
         changes = []
         for path, before in sorted(self._before.items()):
             after = Version.of(path)
@@ -116,13 +123,26 @@ class FileWatch:
         self._before = {}
         return FileChanges(self._folder, changes, kept)  # It deletes the copies that it can spare.
 
-    def _take_in_new_folders_outside(self) -> None:
-        """Count as new all that is in a folder which the turn made where no listing reaches."""
+    def _end_outside(self) -> None:
+        """Take stock outside the folder once the calls have ended.
+
+        All that is in a named folder which they made is new. A named path that they did not make
+        is forgotten, since only the user could make it now.
+        """
         absent = [path for path, version in self._before.items() if version is None]
         for path in absent:
-            if not path.is_relative_to(self._folder) and not os.path.islink(path):  # noqa: PTH114
-                for each in _all_at(path):
-                    self._before.setdefault(each, None)
+            if path.is_relative_to(self._folder) or path in self._touched:
+                continue
+            if stamp_of(path) is None:
+                del self._before[path]
+                continue
+            made = [path] if path.is_symlink() else list(_all_at(path))
+            self._before |= {each: None for each in made if each not in self._before}
+            self._touched.update(made)
+        for folder, then in self._listings_outside.items():
+            differences = then.differences(Listing.of(folder, 2 * _PATIENCE_OUTSIDE))
+            self.unclaimed |= {path for path, _ in differences} - self._before.keys()
+        self._listings_outside = {}
 
     def _kept_version_matches(self, path: Path, stamp: object) -> bool:
         """Whether we have recorded the path with this stamp, where None means that it is absent."""

@@ -21,10 +21,22 @@ _DEEPEST_JOIN = 3  # As in `root / "data" / "raw" / "a.csv"`.
 
 
 def paths_named_in(texts: Iterable[str], here: Path) -> Iterator[Path]:
-    """Yield the paths that the texts name, whole or as words of a command or a query."""
+    """Yield the paths that the texts name, whole or as words of a command or a query.
+
+    Outside `here`, they are only files, which may not exist yet.
+    """
     words = list(_possible_paths_in(texts))
     yield from _named_inside(words, here)
-    yield from _named_outside(words, here)
+    yield from filter(_is_a_file_or_absent, _named_outside(words, here))
+
+
+def project_folders_named_in(texts: Iterable[str], here: Path) -> Iterator[Path]:
+    """Yield the named folders outside `here` that are linked from it or lie beside it."""
+    is_in_the_root = here.parent == here.parent.parent
+    project = here if is_in_the_root else here.parent
+    for path in _named_outside(list(_possible_paths_in(texts)), here):
+        if path.is_relative_to(project) and not here.is_relative_to(path) and _is_a_folder(path):
+            yield _resolved(path)
 
 
 def _named_inside(words: list[str], here: Path) -> Iterator[Path]:
@@ -41,31 +53,19 @@ def _named_inside(words: list[str], here: Path) -> Iterator[Path]:
 
 
 def _named_outside(words: list[str], here: Path) -> Iterator[Path]:
-    """Yield the files outside `here` that the words name, alone or joined to a folder's name.
-
-    Then yield those of the folders that belong to the project, for the names that are computed.
-    """
+    """Yield the paths outside `here` that the words name, alone or joined to a folder's name."""
     real_here = _resolved(here)
     named = (read_path(word, here) for word in words)
     paths = [path for path in named if not _resolved(path).is_relative_to(real_here)]
+    yield from paths
     names = [word.lstrip("/") for word in words if ".." not in word]
-    folders = []
-    for _ in range(_DEEPEST_JOIN + 1):
-        yield from filter(_is_a_file_or_absent, paths)
-        found = [path for path in paths if os.path.isdir(path)]  # noqa: PTH112 (it never raises)
-        folders += found
-        paths = [folder / name for folder in found for name in names]
-    yield from (_resolved(folder) for folder in folders if _is_of_the_project(folder, here))
+    for _ in range(_DEEPEST_JOIN):
+        paths = [folder / name for folder in filter(_is_a_folder, paths) for name in names]
+        yield from paths
 
 
-def _is_of_the_project(folder: Path, here: Path) -> bool:
-    """Whether a folder is linked from `here` or lies beside it, as `../data` does.
-
-    Other programs may be writing in any other, and undo must leave their work alone.
-    """
-    is_in_the_root = here.parent == here.parent.parent
-    project = here if is_in_the_root else here.parent
-    return folder.is_relative_to(project) and not here.is_relative_to(folder)
+def _is_a_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (`Path.is_dir` raises for too long a name)
 
 
 def _is_a_file_or_absent(path: Path) -> bool:

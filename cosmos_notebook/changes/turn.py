@@ -7,6 +7,7 @@ A `Deed` is a phrase for the turn's footer, such as "wrote `a.csv`".
 from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
+from ..text import some_of
 from .change import Change, ChangeOfVariables, MoveReport, Side
 from .file_watch import FileWatch
 from .files import FileChanges
@@ -126,6 +127,8 @@ class TurnChanges:
         file_changes = self.files.conclude()
         if not self.files.saw_all:
             self.cannot_vouch_for("files that it did not name (the folder is too large to list)")
+        if unclaimed := sorted(f"`{path}`" for path in self.files.unclaimed):
+            self.cannot_vouch_for(f"{some_of(unclaimed)} (changed while it ran)")
         self.files = None
         self._written = file_changes.names
         self._file_changes = file_changes

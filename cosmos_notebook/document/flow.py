@@ -167,8 +167,17 @@ def _changed_by(statement: ast.stmt) -> Iterator[str]:
             case ast.Call(ast.Attribute(owner, method)):
                 if is_in_place(node) or method in _MUTATING_METHODS:
                     yield from root_of(owner)
-            case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in _MUTATING_STATEMENTS:
-                yield from root_of(owner)
+            case ast.Expr(value):
+                yield from _changed_for_effect(value)
+
+
+def _changed_for_effect(unused: ast.expr) -> Iterator[str]:
+    """Yield the variables that are changed by an expression whose value is not used."""
+    match unused:
+        case ast.Call(ast.Attribute(owner, method)) if method in _MUTATING_STATEMENTS:
+            yield from root_of(owner)
+        case ast.ListComp(inner) | ast.IfExp(body=inner):
+            yield from _changed_for_effect(inner)
 
 
 def is_in_place(call: ast.Call) -> bool:

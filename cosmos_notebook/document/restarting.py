@@ -42,10 +42,10 @@ def _rebuilding(name: str, cells: Sequence[Cell], compounding: Cell) -> list[Cel
     have_run = [cell for cell in cells if cell.has_run]
     above = have_run[: have_run.index(compounding)]
     makers = [cell for cell in above if name in _made_afresh_by(cell)]
-    if not makers:
+    if not makers or name in _imported_by(makers[-1]):  # To import again resets nothing.
         return []
     rebuilding = [makers[-1]]
-    reset = _made_afresh_by(makers[-1])
+    reset = _made_afresh_by(makers[-1]) - _imported_by(makers[-1])
     for cell in have_run[have_run.index(makers[-1]) + 1 :]:
         used = names_with_turns(cell)
         if reset & used.reads & (used.sets | used.changes):
@@ -57,6 +57,12 @@ def _rebuilding(name: str, cells: Sequence[Cell], compounding: Cell) -> list[Cel
 def _made_afresh_by(cell: Cell) -> frozenset[str]:
     used = names_with_turns(cell)
     return used.sets - used.reads
+
+
+def _imported_by(cell: Cell) -> set[str]:
+    nodes = (node for statement in statements_in(cell.source) for node in ast.walk(statement))
+    aliases = (node for node in nodes if isinstance(node, ast.alias))
+    return {alias.asname or alias.name.partition(".")[0] for alias in aliases}
 
 
 @lru_cache(maxsize=4096)

@@ -14,6 +14,8 @@ Line = tuple[int, str]  # Where it starts, and its text.
 _PANDAS_HEADER = re.compile(r"(?: ++\w[\w.()/#-]*+| ++\.\.\.)++(?:  \\)?")
 _PANDAS_FIELD = re.compile(r"(?<=  )\S++(?: \S++)*+")
 _POLARS_FIELD = re.compile(r"(?<=[│┆] )[^│┆]*[^│┆\s]")
+# As `isna` and `describe` print under a column's name.
+_STATISTIC = re.compile(r"True|False|true|false|NaN|None|null|<NA>|-?\d{1,7}|-?\d++\.\d\S*+")
 _LONGEST_LINE = 4000
 
 
@@ -69,5 +71,6 @@ def _secrets_in(lines: list[Line], header: str, names: dict[int, str]) -> Iterat
     for start, line in lines[next(rules, 0) :]:
         is_aligned = len(line) == len(header)
         for edge, field in _fields(line, header).items():
-            if is_aligned and edge in names and holds_one(names[edge], field[0]):
+            is_a_value = is_aligned and not _STATISTIC.fullmatch(field[0])
+            if is_a_value and edge in names and holds_one(names[edge], field[0]):
                 yield start + field.start(), start + field.end()

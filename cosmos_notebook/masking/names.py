@@ -13,12 +13,15 @@ _HAS_A_PASSWORD = (
     "db|database|sql|pg|postgres|mongo|redis|mq|require|user|admin|root|auth|login|"
     "smtp|mail|ftp|ssh|ldap|proxy|store"
 )
+_HAS_A_KEY = (
+    "api|access|secret|private|account|signing|encryption|auth|license|subscription|master|"
+    "openai|anthropic"
+)
 _NAME = (
     rf"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?-i:PASS|PW)|(?<![a-z])pwd|"
     rf"(?:{_HAS_A_PASSWORD})[_.-]?(?:pass|pwd?)|"
     r"secret|token|credentials?|authorization|(?<![a-z\d])_auth|(?<=(?-i:[A-Z0-9])_)(?-i:KEY)"
-    r"|(?:api|access|secret|private|account|signing|encryption|auth|license|subscription|master"
-    r"|openai|anthropic)[_-]?key)"
+    rf"|(?:{_HAS_A_KEY})[_-]?key)"
     # As in API_KEY_2 and db_password_prod. Other endings, such as _file, say that it is no secret.
     r"(?:[_-]?v?\d{1,3}|[_-](?:prod(?:uction)?|dev|test|stag(?:e|ing)|qa|uat|live|local|old|new"
     r"|backup|admin|primary|secondary|ro|rw|us|eu|value|b64|base64)){0,3}"
@@ -30,13 +33,12 @@ _WEAK_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
-# As in ORDER_KEY and S3_KEY, which may say which row or which file.
-_KEY_OF_A_THING = re.compile(
-    r"(?<!api)(?<!access)(?<!secret)(?<!private)(?<!auth)(?<!openai)(?<!anthropic)(?<!signing)"
-    r"(?<!encryption)(?<!license)(?<!master)_key$",
-    re.IGNORECASE,
+# A name that ends in `_KEY` may say which row or which file, unless it is one of these.
+_KEY_THAT_OPENS = re.compile(
+    rf"(?:{_HAS_A_KEY}|app|hmac|client|jwt|webhook)[_-]?key$", re.IGNORECASE
 )
-_NUMBER_OR_PATH = re.compile(r"-?\d++(?:\.0)?|(?:[\w.=-]++/)++[\w-]++(?:\.\w{1,8}+){1,3}")
+_KEY_OF_EITHER_KIND = re.compile(r"(?:account|subscription)_key$", re.IGNORECASE)
+_NUMBER_OR_PATH = re.compile(r"-?\d{1,14}+(?:\.0)?|(?:[\w.=-]++/)++[\w-]++(?:\.\w{1,8}+){1,3}")
 _HASH_OR_UUID = re.compile(r"[\da-f-]++", re.IGNORECASE)
 # It marks a place in a list of results, and grants nothing.
 _CURSOR = re.compile(r"(?:page|paging|pagination|continuation|cursor)[_-]?token$", re.IGNORECASE)
@@ -81,7 +83,8 @@ def is_secret(name: str, value: object) -> bool:
         return False
     if name.lower() in ("pwd", "oldpwd"):
         return not re.match(r"/|[A-Za-z]:\\", text)
-    if _KEY_OF_A_THING.search(name[-40:]) and _NUMBER_OR_PATH.fullmatch(text):
+    may_name_a_thing = _names_a_thing(name) or _KEY_OF_EITHER_KIND.search(name[-40:])
+    if may_name_a_thing and _NUMBER_OR_PATH.fullmatch(text):
         return False
     is_words = len(text) < 24 and is_made_of_words(text)
     return not (is_words and _WEAK_NAME.search(name[-40:]))
@@ -89,5 +92,9 @@ def is_secret(name: str, value: object) -> bool:
 
 def is_secret_in_column(name: str, value: object) -> bool:
     """As `is_secret`, for a value in a table, where a hash under `*_KEY` joins it to another."""
-    joins_tables = _KEY_OF_A_THING.search(name[-40:]) and _HASH_OR_UUID.fullmatch(str(value))
+    joins_tables = _names_a_thing(name) and _HASH_OR_UUID.fullmatch(str(value))
     return not joins_tables and is_secret(name, value)
+
+
+def _names_a_thing(name: str) -> bool:
+    return name.endswith("_KEY") and not _KEY_THAT_OPENS.search(name[-40:])

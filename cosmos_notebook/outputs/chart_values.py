@@ -46,8 +46,12 @@ def plotly_series(figure: dict[str, Any], most: int, length: int) -> Iterator[Se
     """Yield each axis of at most `most` traces, with its first `length` values."""
     for number, trace in enumerate(figure.get("data", [])[:most], 1):
         name = trace.get("name") or f"trace {number}"
-        for axis in (*_AXES, *_PRICES):
-            if values := _unpacked(trace.get(axis), length):
+        drawn = {axis: trace.get(axis) for axis in (*_AXES, *_PRICES)}
+        for look in ("color", "size"):
+            if isinstance(of_points := trace.get("marker", {}).get(look), list | tuple | dict):
+                drawn[look] = of_points
+        for axis, packed in drawn.items():
+            if values := _unpacked(packed, length):
                 yield f"{name}, {axis}", values
 
 

@@ -72,7 +72,7 @@ class TurnEffects:
         """
         if files := self.changes.files:
             files.begin()
-            files.may_write(texts, here or self._here)
+            files.may_write(list(texts), here or self._here)
 
     @contextmanager
     def checking(self, sources: Iterable[str], here: Path) -> Iterator[None]:

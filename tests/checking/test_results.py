@@ -44,6 +44,10 @@ def as_plotly(value):
     return {PLOTLY: json.loads(figure.to_json())}
 
 
+def as_colours(value):
+    return {PLOTLY: json.loads(px.scatter(x=[1, 2], y=[1, 2], color=[0, value]).to_json())}
+
+
 def as_altair(value):
     return alt.Chart(table(value)).mark_line().encode(x="x", y="y")._repr_mimebundle_()
 
@@ -70,7 +74,9 @@ def differs(old, new, *, whole):
 
 
 @pytest.mark.parametrize("whole", [True, False])
-@pytest.mark.parametrize("draw", [as_svg, as_plotly, as_altair, as_styled_table, as_hex])
+@pytest.mark.parametrize(
+    "draw", [as_svg, as_plotly, as_colours, as_altair, as_styled_table, as_hex]
+)
 def test_one_changed_value_is_seen_and_a_second_drawing_is_no_change(draw, whole):
     assert differs(draw(1), draw(2), whole=whole)
     assert not differs(draw(1), draw(1), whole=whole)

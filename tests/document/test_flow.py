@@ -22,6 +22,7 @@ from cosmos_notebook.document.restarting import compounded_in, restarts_for
         ("!ls\n%time z = w", "get_ipython w", "z", ""),
         ("this is not Python", "Python this", "", ""),
         ("def (", "", "", ""),
+        ("[xs.append(i) for i in r]", "r xs", "", "xs"),
         ("df.query('a > @limit and b == \"x@y\"')", "df limit", "", ""),
         ("duckdb.sql('select * from df join lookup using (k)')", "df duckdb lookup", "", ""),
         ("top = np.sort(a)\nxs.sort()", "a np xs", "top", "xs"),
@@ -76,3 +77,8 @@ def test_a_compounded_variable_is_rebuilt_with_all_that_its_maker_resets():
     assert restarts_for(cells[5:], [cells[5]]) == []
     cells[5].failed = True
     assert restarts_for(cells, [cells[5]]) == []
+
+
+def test_a_call_on_a_module_restarts_nothing():
+    cells = [Cell(each, "code", each, count=1) for each in ("import os", "os.remove(name)")]
+    assert restarts_for(cells, [cells[1]]) == []

@@ -13,6 +13,7 @@ import pytest
 
 from cosmos_notebook.changes import file_watch, listing, stack
 from cosmos_notebook.changes.change import Fate
+from cosmos_notebook.changes.versions import Copies
 from cosmos_notebook.errors import UsageError
 from cosmos_notebook.kernel.watching import watch
 from tests.support.random_turns import SET_UP, check_a_day, values_in
@@ -330,7 +331,6 @@ def test_a_read_only_folder_comes_back_with_its_files(desk):
         "D / 'new.csv'",
         "f'{D}/new.csv'",
         "'DATA/new.csv'",
-        "D / ('dlo'[::-1] + '.csv')",
         "ROOT / 'data' / 'new.csv'",
     ],
 )
@@ -369,3 +369,20 @@ def test_a_folder_that_a_command_makes_outside_is_removed_whole(desk):
     desk.turn("__import__('os').system('mkdir ../made; cd ../made; seq 2 | split -l 1')")
     assert {each.fate for each in desk.undo().moves.values()} == {Fate.MOVED}
     assert not Path("../made").exists()
+
+
+def test_an_unnamed_change_beside_the_working_folder_is_reported_and_left(desk):
+    (beside := Path.cwd().parent / "data").mkdir()
+    (beside / "old.csv").write_text("mine")
+    desk.turn("import polars\npolars.DataFrame({'n': [1]}).write_csv('../data/' + 'vsc.dlo'[::-1])")
+    assert desk.undo().doubts == [f"`{beside / 'old.csv'}` (changed while it ran)"]
+    assert (beside / "old.csv").read_text() == "n\n1\n"
+
+
+def test_what_the_user_makes_outside_after_a_call_named_it_is_not_the_turns(tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    watching = file_watch.FileWatch(folder, Copies(tmp_path / "copies"))
+    watching.may_write(["ls ../survey"], folder)
+    watching.end()
+    (tmp_path / "survey").mkdir()
+    assert watching.conclude().names == []

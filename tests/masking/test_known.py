@@ -131,3 +131,15 @@ def test_any_rows_of_a_printed_frame_are_masked(library):
 def test_the_keys_that_join_tables_are_no_secrets():
     frame = pd.DataFrame({"ORDER_KEY": ["10002345"], "CUSTOMER_KEY": ["9b1c2d3e" * 4]})
     assert Masker(secrets_held_by([("orders", frame)]))(str(frame)) == str(frame)
+
+
+@pytest.mark.parametrize("name", ["subscription_key", "account_key", "APP_KEY", "HMAC_KEY"])
+@pytest.mark.parametrize("value", ["9b1c2d3e" * 4, "83749201837465920183"])
+def test_a_key_that_opens_something_is_masked_in_a_column(name, value):
+    assert Masker()(f"name,{name}\nprod,{value}\n") == f"name,{name}\nprod,***\n"
+
+
+def test_statistics_of_a_secret_column_are_left():
+    frame = pd.DataFrame({"n": [1, 2], "password": [1234, None]})
+    for shown in (str(frame.isna()), str(frame.describe())):
+        assert Masker()(shown) == shown

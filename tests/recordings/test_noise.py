@@ -22,6 +22,7 @@ def compared(form, one, other, source="print(df.time.mean())"):
         ("Wall time: {}", "12 ms", "1.1 s"),
         ("<object object at {}>", "0x7f00aa10", "0x7f99bb20"),
         ("<pyarrow.Buffer address={} size=8>", "0x7f00aa10", "0x7f99bb20"),
+        ("<Layer {} name='a'>", "0x7f12ab34cd56", "0x55d0c0ffee10"),
         ("<Layer {}>", "0x7f00aa10", "0x7f99bb20"),
         ("Cell In[{}], line 1", 3, 14),
         ("{}", "{'a', 'b'}", "{'b', 'a'}"),
