@@ -207,6 +207,8 @@ class Gate:
             case RunsCommand():
                 effects.ran_program()
                 effects.may_write([action.command])
+                for path in effects.may_read(action.command):
+                    learn_from_file(path, self._attempt.workspace.mask)
             case _:
                 effects.used_unknown_tool(call.name)
                 effects.may_write(_text_arguments(call))

@@ -33,7 +33,7 @@ _PATH_TYPES = (str, type(Path()))
 _HOUSEKEEPERS = (
     *("importlib._bootstrap", "linecache", "ctypes.util", "platform", "uuid", "zoneinfo"),
     *("threadpoolctl", "joblib.externals", "matplotlib.font_manager", "multiprocessing"),
-    *("pickleshare", "IPython.external.pickleshare"),
+    *("pickleshare", "IPython.external.pickleshare", "importlib.metadata", "importlib_metadata"),
 )
 _this_thread = threading.local()  # Its `effects` is set while the thread runs the agent's code.
 

@@ -87,7 +87,9 @@ def drift_after(accepted: Drift, differences: Sequence[Difference]) -> Drift:
         states = sorted(each.now for each in differences if each.now and each.excuse == excuse)
         return digest(so_far, states)[:8] if states else so_far
 
+    moved = sorted(each.rearranged for each in differences if each.rearranged and not each.excuse)
     return Drift(
+        rearranged=digest(accepted.rearranged, moved)[:8] if moved else accepted.rearranged,
         changed=extended(accepted.changed, excuse=None),
         in_times=extended(accepted.in_times, excuse=Mark.ONLY_TIMES),
         by_mends=extended(accepted.by_mends, excuse=Mark.LATER_TURNS),
@@ -96,7 +98,7 @@ def drift_after(accepted: Drift, differences: Sequence[Difference]) -> Drift:
 
 def _read_tag(tag: str) -> tuple[str, Drift]:
     short_digest, *drift = tag.split(":")
-    return short_digest, Drift(*drift[:3])
+    return short_digest, Drift(*drift[:4])
 
 
 def _changed_inputs(recording: Recording, now: Present) -> Iterator[tuple[Input, Difference]]:
@@ -158,8 +160,8 @@ def _drifted_history(
 ) -> Iterator[Difference]:
     """Yield one difference if earlier turns have drifted since the recording was made.
 
-    `drift_then` has each one's drift at that time, by its short digest. Drift in times, or by
-    mends, matters only to an answer that flows into code.
+    `drift_then` has each one's drift at that time, by its short digest. Drift in times, by
+    mends or by rearranged cells matters only to an answer that flows into code.
     """
 
     def has_drift_that_matters(earlier: EarlierTurn) -> bool:
@@ -171,7 +173,8 @@ def _drifted_history(
         # A recording that was made after the mend has already taken it into account.
         recorded_after_mend = bool(earlier.mended) and earlier.mended <= recording.recorded
         drifted_by_mends = was.by_mends != earlier.drift.by_mends and not recorded_after_mend
-        return drifted_by_mends or was.in_times != earlier.drift.in_times
+        is_rearranged = was.rearranged != earlier.drift.rearranged
+        return drifted_by_mends or is_rearranged or was.in_times != earlier.drift.in_times
 
     if prompts := [turn.prompt for turn in now.history if has_drift_that_matters(turn)]:
         detail = "\n".join(prompts[-_MAX_DETAIL_LINES:])

@@ -28,6 +28,7 @@ class Drift:
     changed: str = ""  # Those that have no excuse.
     in_times: str = ""  # Those in dates, times, durations or paths alone.
     by_mends: str = ""  # Those that later turns made, by editing cells.
+    rearranged: str = ""  # Code cells that the user has deleted or moved.
 
 
 class Recording(BaseModel):

@@ -7,13 +7,18 @@ A check runs the notebook's cells in a new kernel. `changes.files` watches the w
 undo, if that is possible: `begin` starts the watch, and `end` returns the paths that changed since.
 """
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
+from ..changes.named_paths import paths_named_in
 from ..changes.turn import TurnChanges
 from ..turns.paths import name_of
 from .inputs import Inputs
+
+_MAX_NAMED_INPUTS = 100
 
 
 class TurnEffects:
@@ -73,6 +78,19 @@ class TurnEffects:
         if files := self.changes.files:
             files.begin()
             files.may_write(list(texts), here or self._here)
+
+    def may_read(self, command: str) -> list[Path]:
+        """Note as inputs the first files of the project that a command names, and return them.
+
+        Notebooks are left out, since each save changes one.
+        """
+        named = paths_named_in([command], self._here)
+        nearby = (path for path in named if path.is_relative_to(self.folder.parent))
+        files = (path for path in nearby if path.suffix != ".ipynb" and _is_a_file(path))
+        first = list(islice(files, _MAX_NAMED_INPUTS))
+        for path in first:
+            self.inputs.read_file(path)
+        return first
 
     @contextmanager
     def checking(self, sources: Iterable[str], here: Path) -> Iterator[None]:
@@ -151,3 +169,7 @@ class TurnEffects:
     def cannot_repeat(self, because: str) -> None:
         """Note why a replay cannot do all that the turn did. Only the first reason is kept."""
         self._unrepeatable = self._unrepeatable or because
+
+
+def _is_a_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (`Path.is_file` raises for too long a name)

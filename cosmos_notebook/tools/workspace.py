@@ -71,6 +71,8 @@ class Difference:
     detail: str = ""
     # A digest or other token of what is there instead, if the answer could rest on that.
     now: str = ""
+    # Stands for code that has gone or moved. Of later turns, it concerns only those that bind.
+    rearranged: str = ""
     cell: CellEdit | None = None  # How a cell differs, whoever changed it.
     # Today's fingerprint of each variable behind it.
     values: Mapping[str, str] = field(default_factory=dict)

@@ -259,3 +259,30 @@ def test_a_days_work_runs_again_after_a_restart(both):
     assert workday.written(both) == files
     assert not any(each.next_input for each in ran)
     assert ran[-1].text == "END 3 30\n"
+
+
+@pytest.mark.parametrize("order", ["ba", "a"])
+def test_a_value_is_asked_again_when_code_that_an_earlier_turn_saw_moves_or_goes(kernel, order):
+    code = {"a": "limit = 12", "b": "limit = 14"}
+    turns = {"words": ASK + "Why?", "more": ASK + "And?", "value": "%%auggie -o said\nThe limit?"}
+    run_all(kernel, code | turns)
+    again = run_all(kernel, {each: code[each] for each in order} | turns)
+    assert [fate(again["words"]), fate(again["more"])] == [STALE, "replayed"]
+    assert "Asked again: what an earlier turn saw" in again["value"]
+
+
+def test_a_file_that_a_command_named_is_an_input(kernel):
+    (data := kernel.folder / "data.csv").write_text("1")
+    kernel.model.say(calls("bash", command="wc -l data.csv"), "One line.")
+    turn_after(kernel, [])
+    assert STALE not in turn_after(kernel, [])
+    data.write_text("1\n2")
+    assert "file data.csv changed" in turn_after(kernel, [])
+
+
+def test_a_library_that_looks_for_its_plugins_reads_nothing(kernel):
+    code = "import importlib.metadata\nfound = len(importlib.metadata.entry_points(group='none'))"
+    kernel.model.say(calls("python", code=code), "None.")
+    turn_after(kernel, [])
+    (kernel.folder / "notes.txt").touch()
+    assert fate(turn_after(kernel, [])) == "replayed"

@@ -184,7 +184,9 @@ def differences(
     order_then = [cell for seen, cell in pairs if cell in expected and not seen.read]
     order_now = [cell for cell in expected if cell in order_then]
     if order_then != order_now:
-        yield Difference("the cells above are in another order", decisive=then.whole)
+        code = " ".join(cell.digest for cell in order_now if cell.kind == "code")
+        what = "the cells above are in another order"
+        yield Difference(what, decisive=then.whole, rearranged=code)
 
     matched = {*matches, snapshot.here}
 
@@ -218,7 +220,8 @@ def _changed_or_gone(
         elif snapshot.is_whole or had_run_above:
             what = "a cell that the model saw has been deleted"
             gone = CellEdit(before=seen.source, after="", cell=seen.id)
-            yield Difference(what, decisive=False, detail=seen.text, cell=gone)
+            code = seen.source if seen.kind == "code" else ""
+            yield Difference(what, decisive=False, detail=seen.text, cell=gone, rearranged=code)
 
 
 def _new_cell_above(cell: Cell, mask: Mask) -> Difference:
