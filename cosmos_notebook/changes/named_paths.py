@@ -11,6 +11,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ..text import well_formed
 from ..turns.paths import read_path
 from .listing import stamp_of
 
@@ -85,5 +86,6 @@ def _possible_paths_in(texts: Iterable[str]) -> Iterator[str]:
         words |= dict.fromkeys("".join(groups) for groups in _WORD.findall(text))
     for word in words:
         has_a_name = bool(word.strip("./~"))  # Unlike "." or "~/", which would take in everything.
-        if has_a_name and len(word) <= _MAX_WORD_LENGTH and "\0" not in word:
+        is_text = "\0" not in word and word == well_formed(word)
+        if has_a_name and is_text and len(word) <= _MAX_WORD_LENGTH:
             yield word
