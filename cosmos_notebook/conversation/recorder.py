@@ -14,7 +14,7 @@ from ..agents.interface import TurnReport
 from ..digests import file_fingerprint
 from ..errors import UsageError
 from ..modes import is_in_a_check
-from ..recordings.ownership import place_of
+from ..recordings.ownership import is_gone, place_of
 from ..recordings.recording import Recording, digest_of_turn
 from ..recordings.shelf import Shelf
 from ..recordings.store import Stored, copy_for, remove, write_recording
@@ -140,15 +140,13 @@ def _own_file(attempt: Attempt, stored: Stored) -> Path | None:
     takes the file over, so that its later copies do not take that for their own.
     """
     store = attempt.question.store
-    recorded_in = stored.recording.notebook
-    asked_in = attempt.owner.notebook
-    if not (store and recorded_in and asked_in) or recorded_in == asked_in:
+    if not (store and attempt.owner.has_another_name(stored.recording)):
         return stored.path
-    was_renamed = not (store.folder / recorded_in).exists()
+    was_renamed = is_gone(stored.recording, store.folder)
     if was_renamed and attempt.question.replay == "only":
         return stored.path
     try:
-        path = copy_for(asked_in, stored)
+        path = copy_for(attempt.owner.notebook, stored)
     except OSError:
         return None
     if was_renamed:

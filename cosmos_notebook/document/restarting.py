@@ -42,11 +42,14 @@ def _rebuilding(name: str, cells: Sequence[Cell], compounding: Cell) -> list[Cel
     have_run = [cell for cell in cells if cell.has_run]
     above = have_run[: have_run.index(compounding)]
     makers = [cell for cell in above if name in _made_afresh_by(cell)]
-    if not makers or name in _imported_by(makers[-1]):  # To import again resets nothing.
+    if not makers:
         return []
-    rebuilding = [makers[-1]]
-    reset = _made_afresh_by(makers[-1]) - _imported_by(makers[-1])
-    for cell in have_run[have_run.index(makers[-1]) + 1 :]:
+    maker = makers[-1]
+    reset = _made_afresh_by(maker) - _imported_by(maker)  # To import again resets nothing.
+    if name not in reset:
+        return []
+    rebuilding = [maker]
+    for cell in have_run[have_run.index(maker) + 1 :]:
         used = names_with_turns(cell)
         if reset & used.reads & (used.sets | used.changes):
             rebuilding.append(cell)

@@ -28,6 +28,10 @@ class Owner:
     cell: str | None
     occurrence: int  # Counts the turns of one execution of the cell.
 
+    def has_another_name(self, recording: Recording) -> bool:
+        """Whether the recording's notebook and this one both have names, and those differ."""
+        return bool(self.notebook and recording.notebook) and self.notebook != recording.notebook
+
     def kinship(self, recording: Recording, folder: Path, rivals: Set[str]) -> Kinship | None:
         """Return how a recording is related to this owner, or None if it is another's.
 
@@ -37,9 +41,7 @@ class Owner:
         if is_in_panel(recording.cell):  # A turn of the side panel is never replayed.
             return None
         both_named = bool(self.notebook and recording.notebook)
-        # If the recording's notebook is gone, this may be that one under a new name.
-        was_renamed = both_named and not (folder / recording.notebook).exists()
-        in_another_notebook = both_named and self.notebook != recording.notebook and not was_renamed
+        in_another_notebook = self.has_another_name(recording) and not is_gone(recording, folder)
         both_have_ids = bool(self.cell and recording.cell)
         same_id = self.cell == recording.cell
         if both_have_ids and not same_id:
@@ -50,6 +52,11 @@ class Owner:
         if in_another_notebook:
             return Kinship.COPIED if both_have_ids else Kinship.UNSURE
         return Kinship.OWN if same_id else Kinship.MOVED
+
+
+def is_gone(recording: Recording, folder: Path) -> bool:
+    """Whether a recording's notebook has left the folder. It may be there under a new name."""
+    return not (folder / recording.notebook).exists()
 
 
 def place_of(folder: Path) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from ..turns.places import is_in_panel
-from .ownership import Owner
+from .ownership import Owner, is_gone
 from .recording import Recording
 from .store import Listing, read_recording, remove
 
@@ -66,7 +66,7 @@ def _is_of_a_cell_in(folder: Path, recording: Recording) -> bool:
     """Tell whether a cell asked this turn, in a notebook that is still in the folder."""
     if not recording.cell or is_in_panel(recording.cell):
         return False
-    return bool(recording.notebook) and (folder / recording.notebook).exists()
+    return bool(recording.notebook) and not is_gone(recording, folder)
 
 
 def _is_asked_in(notebook_json: str, recording: Recording) -> bool:

@@ -62,16 +62,20 @@ def folder(tmp_path):
     return Folder(tmp_path)
 
 
+@pytest.fixture(params=["today's format", "format 2"])
+def asked_in_first(folder, request):
+    folder.run("first.ipynb")
+    if request.param == "format 2":
+        folder.store_as_format_2()
+
+
 def undo(chat):
     chat.move(Job(Turn(""), User()), Side.BEFORE)
 
 
-@pytest.mark.parametrize("in_format_2", [False, True])
 @pytest.mark.parametrize("data", ["one", "two"])
-def test_undo_in_a_copy_leaves_the_original(folder, data, in_format_2):
-    folder.run("first.ipynb")
-    if in_format_2:
-        folder.store_as_format_2()
+@pytest.mark.usefixtures("asked_in_first")
+def test_undo_in_a_copy_leaves_the_original(folder, data):
     folder.data.write_text(data)
     undo(folder.run("copy.ipynb"))
     folder.data.write_text("one")
@@ -98,12 +102,9 @@ def test_a_copy_uses_one_recording_for_one_turn(folder):
     assert [bool(past.turn.replayed_from) for past in turns] == [True, False]
 
 
-@pytest.mark.parametrize("in_format_2", [False, True])
 @pytest.mark.parametrize("notebook", ["first.ipynb", "copy.ipynb"])
-def test_an_accepted_answer_can_be_undone(folder, notebook, in_format_2):
-    folder.run("first.ipynb")
-    if in_format_2:
-        folder.store_as_format_2()
+@pytest.mark.usefixtures("asked_in_first")
+def test_an_accepted_answer_can_be_undone(folder, notebook):
     folder.data.write_text("two")
     chat = folder.run(notebook)
     chat.accept(list(chat.marked))
