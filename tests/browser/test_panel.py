@@ -12,6 +12,16 @@ from tests.support.world import calls
 
 BROKEN = "mean = sum(xs) / 0\nmean"
 MENDED = "mean = sum(xs) / 2\nmean"
+# The kernel's last messages then reach the page after it has begun the restart.
+CHATTER = """
+import threading, time
+channel = get_ipython().kernel.comm_manager.comms["cosmos-notebook"]
+def chatter():
+    while True:
+        channel.tell(*channel._pages.values(), "stale", cells=[])
+        time.sleep(0.01)
+threading.Thread(target=chatter, daemon=True).start()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -145,4 +155,21 @@ def test_the_panel_follows_the_notebook_in_front_and_through_a_rename(jupyter, m
     tab = jupyter.open("felines.ipynb")
     tab.command("auggie:open")
     tab.hear("Purr")
+    tab.close()
+
+
+@pytest.mark.parametrize("restarted", ["while it talks to the page", "from another tab"])
+def test_a_message_reaches_a_kernel_that_was_restarted(jupyter, model, restarted):
+    tab = jupyter.open(f"{restarted}.ipynb", [CHATTER])
+    model.say("Before.", "After.")
+    tab.say("One")
+    tab.hear("tokens")
+    if restarted == "from another tab":
+        jupyter.restart_kernel(tab.kernel_id)
+    else:
+        tab.finish(0)
+        tab.restart()
+    tab.say("Two")
+    tab.hear("After.")
+    assert "Before." in model.requests[-1].text
     tab.close()

@@ -118,10 +118,18 @@ class Jupyter:
             page.goto(f"{self.origin}/{route}/{name}?token={self._token}")
         return Page(page, path, spare, idle=idle)
 
-    def _answers(self):
+    def restart_kernel(self, kernel_id):
+        """As another tab does it, which no other page is told of."""
+        self._call("POST", f"kernels/{kernel_id}/restart")
+
+    def _call(self, method, route):
         headers = {"Authorization": f"token {self._token}"}
-        request = Request(f"{self.origin}/api/status", headers=headers)
-        with suppress(OSError), urlopen(request, timeout=10):
+        request = Request(f"{self.origin}/api/{route}", headers=headers, method=method)
+        urlopen(request, timeout=40).close()
+
+    def _answers(self):
+        with suppress(OSError):
+            self._call("GET", "status")
             return True
         return False
 
@@ -153,6 +161,10 @@ class Page:
     def restart(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
         self.wait_until_idle()
+
+    @property
+    def kernel_id(self):
+        return self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.session.kernel.id")
 
     def output(self, index):
         return self.cell(index).locator(".jp-OutputArea")

@@ -7,23 +7,40 @@ export class Channel {
   // A kernel that has not loaded the extension would log each message as a warning.
   kernelListens = false;
   hasGreeted = false;
+  process = null; // The session id in the kernel's messages, which is new at each start.
 
-  // `stamp()` says which page this is, and `perform(request)` does what the kernel asks.
-  constructor(context, stamp, perform) {
+  // `stamp()` says which page this is, `perform(request)` does what the kernel asks,
+  // and `restarted()` is called when another process speaks for the kernel.
+  constructor(context, { stamp, perform, restarted }) {
     this.context = context;
     this.stamp = stamp;
     this.perform = perform;
+    this.restarted = restarted;
   }
 
   async greet() {
     const { context } = this;
     await context.ready;
     const saved = this.fileTime;
-    const reply = await this.kernel?.requestCommInfo({ target_name: COMM }).catch(() => null);
+    const reply = await this.ping();
     if (!reply?.content.comms?.[COMM]) return;
     this.kernelListens = true;
     this.tell({ op: "hello", saved, first: !this.hasGreeted });
     this.hasGreeted = true;
+  }
+
+  // Asks the kernel for our comm, and so learns of a restart.
+  async ping() {
+    const reply = await this.kernel?.requestCommInfo({ target_name: COMM }).catch(() => null);
+    if (reply) this.noteProcess(reply);
+    return reply;
+  }
+
+  // The "restarting" status is not enough: the old process may speak after it, and other tabs never get it.
+  noteProcess({ header }) {
+    const previous = this.process;
+    this.process = header.session;
+    if (previous && previous !== this.process) this.restarted();
   }
 
   get fileTime() {
@@ -55,8 +72,11 @@ export class Channel {
     kernel.sendShellMessage({ channel: "shell", header, parent_header: {}, metadata: {}, content, buffers: [] });
   }
 
-  hear({ content: { comm_id, data } }) {
-    if (comm_id !== COMM || this.context.isDisposed || data.page !== this.stamp().page) return;
+  hear(message) {
+    const { comm_id, data, execution_state } = message.content;
+    if (this.context.isDisposed) return;
+    if (comm_id === COMM || execution_state === "busy") this.noteProcess(message);
+    if (comm_id !== COMM || data.page !== this.stamp().page) return;
     this.kernelListens = true;
     let reply;
     try {

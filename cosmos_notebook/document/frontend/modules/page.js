@@ -26,11 +26,11 @@ export class Page {
     this.context = context;
     this.session = context.sessionContext;
     this.panel = panel;
-    this.channel = new Channel(
-      context,
-      () => this.stamp,
-      (request) => perform(this, request),
-    );
+    this.channel = new Channel(context, {
+      stamp: () => this.stamp,
+      perform: (request) => perform(this, request),
+      restarted: () => this.forget(),
+    });
     const nodesOf = (cell) => this.nodes(cell);
     this.cells = new Cells(app, context);
     this.offers = new Offers(nodesOf, (cell, label) => this.channel.tell({ op: "act", cell, label }));

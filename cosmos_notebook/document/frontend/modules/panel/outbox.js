@@ -5,6 +5,7 @@ import { PANEL } from "../prompts.js";
 
 // Not %load_ext, or the notebook's own would answer that the extension is already loaded.
 const LOAD = "__import__('cosmos_notebook').load_ipython_extension(get_ipython())";
+const ASK_AGAIN_MS = 3000;
 const CHOOSES_A_MODEL = /^%auggie (connect|login) /;
 const NOT_INSTALLED =
   "This kernel does not have cosmos-notebook. Install it there with %pip install, as its README says, " +
@@ -64,6 +65,7 @@ export class Outbox {
 
   async sendNext() {
     const { talk, channel } = this.page;
+    await this.untilKernelAnswers();
     if (!channel.kernelListens) await talk.open();
     await until(() => this.isFree || !this.waiting.length);
     const message = this.waiting.shift();
@@ -81,6 +83,19 @@ export class Outbox {
       sessionStorage.setItem(this.serverKey, message.code.includes(" connect ") ? message.code : "");
       this.isConnected = true;
     }
+  }
+
+  // After a restart, the page knows the kernel's state only from an answer. A restart may also swallow the question.
+  async untilKernelAnswers() {
+    const { channel, context } = this.page;
+    let hasAnswered = false;
+    const ask = async () => {
+      if (await channel.ping()) hasAnswered = true;
+    };
+    const asking = setInterval(ask, ASK_AGAIN_MS);
+    ask();
+    await until(() => hasAnswered || !this.waiting.length || context.isDisposed);
+    clearInterval(asking);
   }
 
   get serverKey() {
