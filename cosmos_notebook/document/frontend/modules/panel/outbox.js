@@ -65,7 +65,7 @@ export class Outbox {
 
   async sendNext() {
     const { talk, channel } = this.page;
-    await this.untilKernelAnswers();
+    await this.untilKnownToBeFree();
     if (!channel.kernelListens) await talk.open();
     await until(() => this.isFree || !this.waiting.length);
     const message = this.waiting.shift();
@@ -85,8 +85,8 @@ export class Outbox {
     }
   }
 
-  // After a restart, the page knows the kernel's state only from an answer. A restart may also swallow the question.
-  async untilKernelAnswers() {
+  // After a restart the page learns the kernel's state only by asking, and the first question or status may be lost.
+  async untilKnownToBeFree() {
     const { channel, context } = this.page;
     let hasAnswered = false;
     const ask = async () => {
@@ -94,7 +94,7 @@ export class Outbox {
     };
     const asking = setInterval(ask, ASK_AGAIN_MS);
     ask();
-    await until(() => hasAnswered || !this.waiting.length || context.isDisposed);
+    await until(() => (hasAnswered && this.isFree) || !this.waiting.length || context.isDisposed);
     clearInterval(asking);
   }
 
