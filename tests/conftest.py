@@ -14,7 +14,9 @@ forget_the_users_keys()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
+# A shell's reset collects garbage, and would go through every library's objects each time.
 _RESET = """
+__import__('gc').freeze()
 from cosmos_notebook.magics.current import current_app
 app = current_app()
 app.consents.revoke(app.consents.rights)
@@ -118,6 +120,7 @@ def warm_kernels(tmp_path_factory):
         kernel.run(_RESET)
         for path in kernel.folder.iterdir():
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        kernel.widgets.clear()
         kernel.model.requests.clear()
         kernel.model.script = lambda _: Reply("A scripted answer.")
         yield kernel

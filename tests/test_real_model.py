@@ -5,7 +5,7 @@ import pytest
 from tests.support.ollama import MAX_TOKENS, Ollama
 
 # The first test also waits while the models are downloaded and imported.
-pytestmark = [pytest.mark.everywhere, pytest.mark.timeout(420)]
+pytestmark = pytest.mark.everywhere
 
 
 @pytest.fixture(scope="module")

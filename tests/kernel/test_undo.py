@@ -52,7 +52,6 @@ def test_at_any_depth_each_thing_is_as_it_was_or_is_named(desk, seed):
     assert check_a_day(Checked(desk), random.Random(seed), 40) > 0
 
 
-@pytest.mark.timeout(600)
 def test_all_of_this_holds_on_pandas_2():
     if pd.__version__ < "3":
         return  # This is that run.

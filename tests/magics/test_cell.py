@@ -247,9 +247,9 @@ def test_mistakes_are_named_before_anything_is_sent(kernel, source, message):
 
 def test_a_double_interrupt_in_a_cell_that_awaits_is_one_and_later_ones_still_work(kernel):
     kernel.model.say(Reply("Half", hold=threading.Event()))
+    kernel.double_the_next_interrupt()
     cell = kernel.start("import asyncio\nawait asyncio.sleep(0)\nauggie.ask('Go')")
     kernel.see("Half")
-    kernel.interrupt()
     kernel.interrupt()
     assert cell.wait().error.startswith("KeyboardInterrupt: Stopped")
     assert not kernel.widgets

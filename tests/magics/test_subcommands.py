@@ -183,9 +183,9 @@ def test_sessions_resume_fork_and_cost(both):
 
 
 def test_a_double_interrupt_closes_a_picker_in_a_cell_that_awaits(kernel):
+    kernel.double_the_next_interrupt()
     cell = kernel.start("import asyncio\nawait asyncio.sleep(0)\n%auggie thinking")
     kernel.find("Choose")
-    kernel.interrupt()
     kernel.interrupt()
     assert cell.wait().error.startswith("KeyboardInterrupt: Stopped")
     kernel.wait_for(lambda: not kernel.widgets)

@@ -1,5 +1,6 @@
 """Turns of Python and shell commands in a real shell, with no agent, and their undo."""
 
+import gc
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,7 @@ class Desk:
     """It works in the present folder."""
 
     def __init__(self, shell, copies):
+        gc.freeze()  # Else the reset goes through every library's objects.
         shell.reset()
         self.shell = shell
         self.folder = Path.cwd()

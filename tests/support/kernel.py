@@ -15,6 +15,15 @@ from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
 PATIENCE = 40
+_SECOND_INTERRUPT = """
+import signal
+from cosmos_notebook.jobs.job import Job
+def cancel_under_an_interrupt(job, cancel=Job.cancel):
+    Job.cancel = cancel
+    signal.raise_signal(signal.SIGINT)
+    cancel(job)
+Job.cancel = cancel_under_an_interrupt
+"""
 
 
 def visible(markup):
@@ -95,6 +104,10 @@ class Kernel:
 
     def interrupt(self):
         self.manager.interrupt_kernel()
+
+    def double_the_next_interrupt(self):
+        """One sent from outside may come as the cell ends, where ipykernel loses its reply."""
+        self.run(_SECOND_INTERRUPT)
 
     def start(self, code, cell=None, *, attended=True, **content):
         content |= {"code": code, "silent": False, "allow_stdin": attended, "stop_on_error": True}
