@@ -22,7 +22,7 @@ from ..errors import UsageError
 from ..tools.tool import OnProgress
 from .causes import KernelHistory, cause_of
 from .launching import KernelLaunch, is_installed
-from .results import ChangedResult, Earlier, changes_in
+from .results import ChangedResult, Earlier, changes_in, compared_in_part
 from .running import CleanRun, run_cells
 
 _CHECK_LINE = re.compile(r"^[ \t]*%auggie[ \t]+check\b.*", re.MULTILINE)
@@ -37,6 +37,7 @@ class Check:
     run: CleanRun
     cause: str  # Why a cell lacked a name, if that is the failure and we can tell.
     changes: list[ChangedResult]  # How results differ from earlier ones.
+    in_part: list[Cell]  # Those whose results are too long to have been compared in full.
     # Sentences for the report, on how the check was made.
     notes: list[str] = field(default_factory=list)
 
@@ -116,7 +117,8 @@ def _check(
     run.skipped |= {cell: why for cell, why in reasons.items() if why}
     cause = cause_of(run.failure, snapshot, history, run.skipped) if run.failure else ""
     results = {cell: outputs for cell, outputs in run.outputs.items() if _shows_a_result(cell)}
-    return Check(snapshot, run, cause, list(changes_in(results, earlier)))
+    changes = list(changes_in(results, earlier))
+    return Check(snapshot, run, cause, changes, list(compared_in_part(results, earlier)))
 
 
 def _announcer(snapshot: Snapshot, progress: OnProgress) -> Callable[[Cell], None]:

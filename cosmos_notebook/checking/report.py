@@ -35,6 +35,12 @@ def report_of(check: Check, mask: Masker, *, with_handles: bool = False) -> Repo
         report.say(f"Skipped {name(cell)}. {mask(why)}")
     _add_slowest(report, run.seconds, name)
     _add_changes(report, check, name, mask)
+    unsure = [name(cell) for cell in check.in_part if cell not in check.differing]
+    if unsure:
+        report.say(
+            f"Long results were compared only in part: {', '.join(unsure)}. To compare them in "
+            "full, save the notebook and run `cosmos-notebook check` on its file."
+        )
     return report
 
 

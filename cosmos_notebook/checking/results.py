@@ -83,6 +83,18 @@ def changes_in(
                 )
 
 
+def compared_in_part(
+    outputs: Mapping[Cell, list[Output]], earlier: Sequence[Earlier]
+) -> Iterator[Cell]:
+    """Yield the cells that may differ from an earlier result in a part that was not kept."""
+    not_whole = {cell_id for then in earlier if not then.whole for cell_id in then.outputs}
+    for cell, new_outputs in outputs.items():
+        if cell.id in not_whole:
+            compared = _result_of(new_outputs, whole=False)
+            if len(compared.text) >= _MAY_BE_CUT or compared != _result_of(new_outputs, whole=True):
+                yield cell
+
+
 def excerpts(old: str, new: str) -> tuple[str, str]:
     """Return a few lines of each text, around the first place where they differ."""
     old_lines = _with_plain_numbers(old).split("\n")

@@ -43,7 +43,7 @@ def test_one_of_three_edits_is_left_out_and_what_rests_on_the_others_is_marked(j
     expect(tab.output(7).locator(".auggie-dialog pre").first).to_contain_text("-unused = 0\n+a = 2")
     tab.output(7).get_by_label("Cell 3: b = 10").uncheck()
     tab.click(7, "Allow")
-    tab.see(7, "May be stale now: cells 5, 6")
+    tab.see(7, "This turn may have left cells 5, 6 stale")
     assert tab.sources()[1:4] == ["a = 2", "b = 10", "c = 300"]
     results = model.requests[-1].tool_results
     assert ["left this call out" in each for each in results] == [False, True, False, False]

@@ -84,6 +84,7 @@ def test_charts_that_the_page_has_drawn_are_compared_by_their_values(jupyter):
     tab.finish(5)
     tab.see(5, "runs from a clean start")
     expect(tab.output(5)).not_to_contain_text("differ")
+    tab.see(5, "Long results were compared only in part: cell 4.")
     tab.write(2, cells[2].replace("= 0", "= 0.5"))
     tab.finish(5)
     tab.see(5, "Results differ in 2 cells")

@@ -9,7 +9,7 @@ import plotly.express as px
 import pytest
 from matplotlib.figure import Figure
 
-from cosmos_notebook.checking.results import Earlier, changes_in
+from cosmos_notebook.checking.results import Earlier, changes_in, compared_in_part
 from cosmos_notebook.document.cells import Cell
 from cosmos_notebook.outputs.collecting import PLOTLY
 
@@ -64,10 +64,11 @@ def as_hex(value):
     return {"text/plain": f"checksum {0x7F00AA10 + value:#x}"}
 
 
-def differs(old, new, *, whole):
-    def shown(data):
-        return [{"output_type": "display_data", "data": data}]
+def shown(data):
+    return [{"output_type": "display_data", "data": data}]
 
+
+def differs(old, new, *, whole):
     earlier = Earlier("then", {"a": shown(old)}, whole)
     changes = changes_in({Cell("a", "code", "x"): shown(new)}, [earlier])
     return any(not change.only_times for change in changes)
@@ -86,6 +87,22 @@ def test_a_saved_file_is_compared_in_full():
     assert differs(as_json(1), as_json(2), whole=True)
     old, new = ({PLOTLY: {"data": [{"y": [0] * 5000 + [last]}]}} for last in (1, 2))
     assert differs(old, new, whole=True)
+
+
+@pytest.mark.parametrize(
+    ("draw", "is_long"),
+    [(as_json, True), (as_plotly, True), (as_altair, True), (as_colours, False), (as_svg, False)],
+)
+def test_a_result_that_is_compared_only_in_part_is_named(draw, is_long):
+    cell = Cell("a", "code", "x")
+    outputs = shown(draw(1))
+
+    def named(earlier):
+        return cell in compared_in_part({cell: outputs}, [earlier])
+
+    assert named(Earlier("then", {"a": outputs}, whole=False)) == is_long
+    assert not named(Earlier("then", {"a": outputs}, whole=True))
+    assert not named(Earlier("then", {}, whole=False))
 
 
 def test_the_picture_that_jupyterlab_adds_to_a_chart_is_no_change():

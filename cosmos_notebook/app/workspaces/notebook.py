@@ -221,7 +221,8 @@ class NotebookWorkspace(ScriptWorkspace):
         if not stale:
             return self._footnotes
         cells = "cell" if len(stale) == 1 else "cells"
-        return [f"May be stale now: {cells} {some_of(stale, _MAX_STALE_LISTED)}.", *self._footnotes]
+        listed = some_of(stale, _MAX_STALE_LISTED)
+        return [f"This turn may have left {cells} {listed} stale.", *self._footnotes]
 
     def first_to_need(self, names: Set[str]) -> dict[str, str]:
         """Map each name to the cell, as "cell 3", that reads it before any cell has set it."""
