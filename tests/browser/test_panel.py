@@ -22,6 +22,13 @@ def chatter():
         time.sleep(0.01)
 threading.Thread(target=chatter, daemon=True).start()
 """
+# It outlasts an interrupt, so a restart kills it and no reply is sent.
+DEAF = """
+import pathlib, signal, threading
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+pathlib.Path("deaf").touch()
+threading.Event().wait()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -172,4 +179,20 @@ def test_a_message_reaches_a_kernel_that_was_restarted(jupyter, model, restarted
     tab.say("Two")
     tab.hear("After.")
     assert "Before." in model.requests[-1].text
+    tab.close()
+
+
+@pytest.mark.parametrize("running", ["a cell", "a turn"])
+def test_the_panel_does_not_wait_for_what_another_tabs_restart_has_killed(jupyter, model, running):
+    tab = jupyter.open(f"{running}.ipynb", [DEAF])
+    if running == "a cell":
+        tab.run(0)
+    else:
+        model.say(calls("python", code=DEAF))
+        tab.say("%%auggie --approve auto\nOne")
+    until((jupyter.world.folder / "deaf").exists)
+    (jupyter.world.folder / "deaf").unlink()
+    jupyter.restart_kernel(tab.kernel_id)
+    tab.say("Two")
+    tab.hear("A scripted answer.")
     tab.close()

@@ -38,7 +38,7 @@ _IS_IDLE = """() => {
         kernel.askedAt ??= Date.now();
         if (Date.now() - kernel.askedAt > 10000) {
             kernel.askedAt = Date.now();
-            kernel.requestKernelInfo().catch(() => {});
+            kernel.requestIsComplete({code: ""}).catch(() => {});
         }
     }
     return kernel?.status === "idle";

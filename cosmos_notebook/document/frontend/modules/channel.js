@@ -22,16 +22,20 @@ export class Channel {
     const { context } = this;
     await context.ready;
     const saved = this.fileTime;
-    const reply = await this.ping();
+    const reply = await this.replyTo(this.kernel?.requestCommInfo({ target_name: COMM }));
     if (!reply?.content.comms?.[COMM]) return;
     this.kernelListens = true;
     this.tell({ op: "hello", saved, first: !this.hasGreeted });
     this.hasGreeted = true;
   }
 
-  // Asks the kernel for our comm, and so learns of a restart.
-  async ping() {
-    const reply = await this.kernel?.requestCommInfo({ target_name: COMM }).catch(() => null);
+  // Brings `kernel.status` up to date. Jupyter ignores the statuses that a request for info brings.
+  ping() {
+    return this.replyTo(this.kernel?.requestIsComplete({ code: "" }));
+  }
+
+  async replyTo(request) {
+    const reply = await request?.catch(() => null);
     if (reply) this.noteProcess(reply);
     return reply;
   }

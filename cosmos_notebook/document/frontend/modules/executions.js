@@ -3,14 +3,22 @@
 const AT_ONCE_MS = 100;
 
 export class Executions {
-  unfinished = 0;
+  unfinished = new Set();
   sent = new Map();
 
   note(cell, future) {
-    const ended = () => this.unfinished--;
-    this.unfinished++;
+    const ended = () => this.unfinished.delete(future);
+    this.unfinished.add(future);
     future.done.then(ended, ended);
     if (cell) this.sent.set(cell, performance.now());
+  }
+
+  // A kernel answers in turn, so requests that are older than an answered one are over, or were lost in a restart.
+  async finishBefore(reply) {
+    const older = [...this.unfinished];
+    if (!(await reply)) return false;
+    for (const future of older) this.unfinished.delete(future);
+    return true;
   }
 
   wentWithOthers(cell) {

@@ -109,7 +109,7 @@ export class Page {
       this.offers.remove(cell);
       this.turns.stop(cell, !executions.wentWithOthers(cell));
       // A large notebook is busy drawing once a cell runs, and would be slow to answer.
-      const startsNow = !executions.unfinished && kernel.status === "idle" && isPrompt(content.code);
+      const startsNow = !executions.unfinished.size && kernel.status === "idle" && isPrompt(content.code);
       const after = cells.shared.cells[cells.position(cell) - 1]?.id ?? null;
       const staleAbove = this.marks.staleAbove(cell);
       const auggie = { ...this.stamp, after, staleAbove, panel, look: startsNow ? look(cells) : null };

@@ -14,6 +14,7 @@ const NOT_INSTALLED =
 export class Outbox {
   waiting = [];
   isSending = false;
+  running = new Set(); // The futures of the panel's executions.
   isConnected = false; // Whether this kernel has been given the server that the panel chose.
 
   constructor(page) {
@@ -26,7 +27,8 @@ export class Outbox {
 
   get isFree() {
     const { kernel } = this;
-    return kernel?.status === "idle" && kernel.connectionStatus === "connected" && !this.page.executions.unfinished;
+    const hasWork = this.page.executions.unfinished.size > 0;
+    return kernel?.status === "idle" && kernel.connectionStatus === "connected" && !hasWork;
   }
 
   // Returns what is wrong, if the extension cannot be loaded.
@@ -39,7 +41,7 @@ export class Outbox {
 
   async tryToLoad() {
     const { channel, context } = this.page;
-    await until(() => channel.kernelListens || this.isFree || context.isDisposed);
+    await this.untilFreeOr(() => channel.kernelListens);
     if (channel.kernelListens || context.isDisposed) return "";
     if ((await this.kernel.info).language_info.name !== "python") return "Auggie needs a Python kernel.";
     const { content } = await this.execute(LOAD, `${PANEL}loading`, {}).done.catch(() => ({ content: {} }));
@@ -50,13 +52,25 @@ export class Outbox {
   }
 
   execute(code, cellId, panel) {
-    return this.kernel.requestExecute({ code, store_history: false, stop_on_error: false }, false, { cellId, panel });
+    const content = { code, store_history: false, stop_on_error: false };
+    const future = this.kernel.requestExecute(content, false, { cellId, panel });
+    const ended = () => this.running.delete(future);
+    this.running.add(future);
+    future.done.then(ended, ended);
+    return future;
+  }
+
+  // Jupyter itself ends the futures only in the tab that made the restart.
+  forgetKernel() {
+    this.isConnected = false;
+    for (const future of this.running) future.dispose();
   }
 
   // A message has its `id`, `code`, `entry`, and `where` the user was.
   async add(message) {
     this.waiting.push(message);
-    if (this.isSending) return;
+    // Asking finds out whether the message before it was lost in a restart.
+    if (this.isSending) return this.untilFreeOr(() => !this.waiting.includes(message));
     this.isSending = true;
     while (this.waiting.length) await this.sendNext();
     this.isSending = false;
@@ -65,7 +79,7 @@ export class Outbox {
 
   async sendNext() {
     const { talk, channel } = this.page;
-    await this.untilKnownToBeFree();
+    await this.untilFreeOr(() => !this.waiting.length);
     if (!channel.kernelListens) await talk.open();
     await until(() => this.isFree || !this.waiting.length);
     const message = this.waiting.shift();
@@ -85,16 +99,17 @@ export class Outbox {
     }
   }
 
-  // After a restart the page learns the kernel's state only by asking, and the first question or status may be lost.
-  async untilKnownToBeFree() {
-    const { channel, context } = this.page;
+  // The page learns a new kernel's state only by asking, and the first question or status may be lost.
+  async untilFreeOr(isNeedless) {
+    if (isNeedless()) return;
+    const { channel, context, executions } = this.page;
     let hasAnswered = false;
     const ask = async () => {
-      if (await channel.ping()) hasAnswered = true;
+      if (await executions.finishBefore(channel.ping())) hasAnswered = true;
     };
     const asking = setInterval(ask, ASK_AGAIN_MS);
     ask();
-    await until(() => (hasAnswered && this.isFree) || !this.waiting.length || context.isDisposed);
+    await until(() => (hasAnswered && this.isFree) || isNeedless() || context.isDisposed);
     clearInterval(asking);
   }
 

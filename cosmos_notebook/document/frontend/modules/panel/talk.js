@@ -115,7 +115,7 @@ export class Talk extends jupyter.Panel {
 
   forgetKernel() {
     this.isOpen = false;
-    this.outbox.isConnected = false;
+    this.outbox.forgetKernel();
     // Once the new kernel has had the time to start, and a Run All to be sent.
     setTimeout(() => !this.isDisposed && this.page.panel.isVisible && this.isVisible && this.open(), REOPEN_MS);
   }
