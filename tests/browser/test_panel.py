@@ -195,4 +195,8 @@ def test_the_panel_does_not_wait_for_what_another_tabs_restart_has_killed(jupyte
     jupyter.restart_kernel(tab.kernel_id)
     tab.say("Two")
     tab.hear("A scripted answer.")
+    if running == "a turn":
+        stopped = tab.panel.locator(".auggie-entry").first.inner_text()
+        assert "running\n" in stopped
+        assert "Stopped, because the kernel restarted." in stopped
     tab.close()

@@ -54,7 +54,9 @@ export class Turns {
       const model = isInPanel(cell) ? talk.entries.get(cell) : this.cells.model(cell);
       if (!model || (context.model.collaborative && !executions.sent.has(cell))) continue;
       const pieces = this.page.nodes(cell)[0]?.querySelectorAll(".auggie-piece .jp-RenderedHTMLCommon") ?? [];
-      const lines = [...[...pieces].map((each) => each.textContent.trim()), "Stopped, because the kernel restarted."];
+      // biome-ignore lint/performance/useDomNodeTextContent: it keeps line breaks, though it is empty when out of sight.
+      const shown = [...pieces].map((each) => (each.innerText || each.textContent).trim());
+      const lines = [...shown, "Stopped, because the kernel restarted."];
       const data = { "text/plain": lines.filter(Boolean).join("\n") };
       replaceOutputs(model, [{ output_type: "display_data", data, metadata: {} }], true);
     }
