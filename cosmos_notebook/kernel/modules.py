@@ -25,7 +25,8 @@ class _Loaded(NamedTuple):
 class Modules:
     """Remembers the state of each user module's file at the time that the module was loaded.
 
-    Any thread may use it: it only reads modules, and replaces whole entries.
+    Any thread may use it: it only reads modules, replaces whole entries, and walks copies. Unlike
+    `dict.copy()`, `list(dict.items())` can be interrupted by another thread's import.
     """
 
     def __init__(self) -> None:
@@ -36,7 +37,7 @@ class Modules:
 
         Call it before a file may change, and after a module may have loaded.
         """
-        for name, module in list(sys.modules.items()):
+        for name, module in sys.modules.copy().items():
             spec = _globals_of(module).get("__spec__")
             known = self._loaded.get(name)
             if known and known.spec is spec:
@@ -47,7 +48,7 @@ class Modules:
     def stale(self) -> list[str]:
         """Return the modules whose files have changed, and which have not been reloaded since."""
         names = []
-        for name, loaded in list(self._loaded.items()):
+        for name, loaded in self._loaded.copy().items():
             present_spec = _globals_of(sys.modules.get(name)).get("__spec__", _NO_SPEC)
             if present_spec is loaded.spec and _stamp(loaded.file) != loaded.stamp:
                 names.append(name)
@@ -56,7 +57,7 @@ class Modules:
     def loaded_from(self, path: Path) -> str | None:
         """Return the name of the module that was loaded from this file, if one was."""
         with suppress(OSError, ValueError):
-            for name, loaded in list(self._loaded.items()):
+            for name, loaded in self._loaded.copy().items():
                 if loaded.file.samefile(path):
                     return name
         return None

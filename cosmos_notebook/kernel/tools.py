@@ -258,7 +258,7 @@ class KernelTools:
         name, steps = steps_in(path)
         self.depend_on(name, effects)
         if name not in self._variables:
-            hint = suggest(name, [n for n in self._variables.namespace if n in self._variables])
+            hint = suggest(name, list(self._variables.as_dict()))
             # A replay compares none of this text, since the hint depends on other variables.
             return Outcome(f"There is no variable {name}.{hint}", failed=True, steady="")
         value = follow(self._variables.namespace[name], steps)
