@@ -21,7 +21,7 @@ from cosmos_notebook.magics.current import current_app
 app = current_app()
 app.consents.revoke(app.consents.rights)
 for name in app.conversations.keys() - {'main'}:
-    app.conversations.pop(name).close()
+    app.conversations.pop(name).discard()
 app.conversation().undoing.clear()
 app.reruns.forget()
 app.live_kernel.user_tools.clear()

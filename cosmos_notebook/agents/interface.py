@@ -130,7 +130,7 @@ class Agent(Protocol):
         """Return the agent's present state. Any thread may ask, and it never waits."""
 
     def begin_conversation(self, title: str | None) -> None:
-        """Leave the present conversation for an empty one."""
+        """Leave the present conversation for an empty one, and free any file that held it."""
 
     def set_history(self, job: Job, transcripts: Sequence[Transcript]) -> None:
         """Make the model remember these turns and no others."""

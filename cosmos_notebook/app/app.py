@@ -263,7 +263,7 @@ class App:
         with self._opening_lock:
             self._closed = True
         for conversation in self.every_conversation:
-            conversation.close()
+            conversation.discard()
             if conversation.undoing:
                 conversation.undoing.clear()
             for job in list(conversation.queue.jobs):

@@ -111,9 +111,15 @@ class Conversation:
         return self._history.origin_of(turn)
 
     def close(self) -> None:
+        """Cancel the jobs and end the agent's process. A later turn goes on from here."""
         for job in list(self.queue.jobs):
             job.cancel()
         self.agent.close()
+
+    def discard(self) -> None:
+        """Close for good, and free the agent's file so that it can be resumed or deleted."""
+        self.close()
+        self.agent.begin_conversation(None)
 
     def follow(self, profile: Profile) -> Agent:
         """Return the agent that the profile names, replacing the present one if it is another.
@@ -124,6 +130,7 @@ class Conversation:
         if choice != self._choice:
             successor = new_agent(self._permits, choice)
             self.agent.close()
+            self.agent.begin_conversation(None)  # This frees its file.
             self.agent = successor
             self._begin_in_agent()
             self._choice = choice

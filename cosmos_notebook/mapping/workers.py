@@ -96,7 +96,7 @@ class Workers:
         self.interrupt()
         self._threads.shutdown(cancel_futures=True)
         for worker in self._times_taken:
-            worker.close()
+            worker.discard()
 
     def _new_job(self) -> Job:
         job = Job(Turn())

@@ -192,6 +192,20 @@ def test_only_the_user_can_read_a_conversation_and_can_delete_it(kernel):
     assert not list(file.parent.glob("*.jsonl"))
 
 
+def test_a_file_can_be_deleted_as_soon_as_its_agent_is_done_with(world):
+    kernel = world.kernel()
+    kernel.run("import gc\ngc.disable()")  # A collection would free forgotten locks.
+    kernel.run("%%auggie\nBefore a reload")
+    [folder] = (world.root / "pi/sessions").iterdir()
+    kernel.run("%reload_ext cosmos_notebook")
+    kernel.run("%%auggie\nBefore a change of agent")
+    kernel.run(f"%auggie agent acp:true\n%auggie agent {world.pi.command_line()}")
+    kernel.run("from cosmos_notebook import auggie\nauggie.map(['A row'], tools='all')")
+    assert len(list(folder.glob("*.jsonl"))) == 3
+    assert "Kept" not in kernel.run("%auggie delete --all --yes").text
+    assert not list(folder.glob("*.jsonl"))
+
+
 def test_a_secret_stays_hidden_without_its_key_in_later_turns(kernel):
     (kernel.folder / "deploy").mkdir()
     (kernel.folder / "deploy/app.yaml").write_text("port: 1\napi_key: >-\n  Zq81LEAKLm95\n")
