@@ -16,6 +16,7 @@ from cosmos_notebook.changes.change import Fate
 from cosmos_notebook.changes.versions import Copies
 from cosmos_notebook.errors import UsageError
 from cosmos_notebook.kernel.watching import watch
+from tests.support.permissions import bound_by_file_modes
 from tests.support.random_turns import SET_UP, check_a_day, values_in
 from tests.support.tools import ROOT, pandas_2
 
@@ -317,9 +318,22 @@ def test_a_read_only_folder_comes_back_with_its_files(desk):
     Path("sealed/a.txt").write_text("kept")
     Path("sealed").chmod(0o555)
     desk.turn("$ chmod u+w sealed; rm -r sealed")
-    assert not desk.undo().those(Fate.FAILED)
+    with bound_by_file_modes():
+        assert not desk.undo().those(Fate.FAILED)
     assert Path("sealed/a.txt").read_text() == "kept"
     assert Path("sealed").stat().st_mode & 0o777 == 0o555
+
+
+def test_a_step_in_a_folder_that_may_not_be_written_can_be_tried_again(desk):
+    Path("d").mkdir()
+    Path("d/a.txt").write_text("old")
+    desk.turn("$ rm d/a.txt")
+    Path("d").chmod(0o555)
+    with bound_by_file_modes():
+        assert desk.undo().those(Fate.FAILED)
+        Path("d").chmod(0o755)
+        assert not desk.undo().those(Fate.FAILED)
+    assert Path("d/a.txt").read_text() == "old"
 
 
 @pytest.mark.parametrize("data", ["../data", "linked"])
