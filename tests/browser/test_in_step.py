@@ -85,6 +85,25 @@ def test_shift_enter_goes_on_after_a_dialog_and_buttons_follow_a_moved_cell(jupy
     tab.close()
 
 
+def test_a_cell_that_is_chosen_just_after_a_button_has_gone_stays_chosen(jupyter, model):
+    choose_once_they_go = """bar => {
+        window.chosen = new Promise((resolve) => new MutationObserver((_, observer) => {
+            if (bar.isConnected) return;
+            observer.disconnect();
+            setTimeout(() => resolve(jupyterapp.shell.currentWidget.content.activeCellIndex = 0));
+        }).observe(document.body, {childList: true, subtree: true}));
+    }"""
+    model.say(PYTHON, "Done.")
+    tab = jupyter.open("chosen.ipynb", [LOAD, AUTO, "'last'"])
+    tab.finish_all()
+    tab.cell(1).locator(".auggie-offers").evaluate(choose_once_they_go)
+    tab.press(1, "Undo this turn")
+    tab.page.evaluate("chosen")
+    expect(tab.cell(1).get_by_role("button", name="Redo")).to_be_visible()
+    assert tab.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex") == 0
+    tab.close()
+
+
 def test_the_first_of_two_views_can_be_closed_and_a_crlf_cell_is_edited(jupyter, model):
     model.say(calls("edit_cell", cell="id1", source="a = 2\nb = 3\na + b", run=True), "Edited.")
     tab = jupyter.open("views.ipynb", [LOAD, "a = 1\r\nb = 1\r\na + b", AUTO])

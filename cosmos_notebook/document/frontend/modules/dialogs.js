@@ -1,12 +1,13 @@
 // The keyboard and the focus around our dialogs and buttons, which come and go under the user.
 
-import { until } from "./dom.js";
-
 const DIALOG = ".auggie-dialog";
 const PASSING = `${DIALOG}, .auggie-controls, .auggie-offers, .auggie-stale-note`;
+const KEYSTROKE_MS = 50;
 
 export class Dialogs {
   visit = null;
+  // At once, or the old cell could take the place of one that is chosen a moment later.
+  removals = new MutationObserver(() => this.visit?.part.isConnected || this.leave());
 
   constructor(tracker) {
     this.tracker = tracker;
@@ -14,7 +15,7 @@ export class Dialogs {
     document.addEventListener("pointerdown", ({ target }) => this.enter(target), true);
     document.addEventListener("focusin", ({ target }) => this.enter(target), true);
     document.addEventListener("keydown", (event) => this.key(event), true);
-    document.addEventListener("click", ({ target }) => target.matches?.(`${DIALOG} button`) && showTaken(target));
+    document.addEventListener("click", ({ target }) => target.matches?.(`${DIALOG} button`) && this.take(target));
   }
 
   // On the dialog itself, so that no stray Enter can say yes.
@@ -39,10 +40,17 @@ export class Dialogs {
     const dialog = target.closest?.(DIALOG);
     if (key !== "Enter" || !dialog) return;
     if (target.matches("select")) dialog.querySelector("button.mod-primary")?.click();
-    else if (target.matches("input[type=text]")) showTaken(target);
+    else if (target.matches("input[type=text]")) this.take(target);
   }
 
-  async enter(target) {
+  take(control) {
+    const { visit } = this;
+    showTaken(control);
+    // Not at once: the control must get the rest of the keystroke.
+    setTimeout(() => this.visit === visit && this.leave(), KEYSTROKE_MS);
+  }
+
+  enter(target) {
     const part = target.closest?.(PASSING);
     if (!part) return;
     // On the control itself, because the notebook's shortcuts match whatever has the focus.
@@ -50,15 +58,19 @@ export class Dialogs {
     if (this.visit?.part === part) return;
     const view = this.tracker.currentWidget;
     const input = part.closest(".auggie-talk")?.querySelector(".auggie-input");
-    const visit = { part, cell: view?.content.activeCell };
-    this.visit = visit;
-    await until(() => !part.isConnected || part.matches(".auggie-taken") || this.visit !== visit);
-    if (this.visit !== visit) return;
+    this.visit = { part, view, input, cell: view?.content.activeCell };
+    this.removals.observe(document.body, { childList: true, subtree: true });
+  }
+
+  leave() {
+    if (!this.visit) return;
+    const { part, view, input, cell } = this.visit;
     this.visit = null;
+    this.removals.disconnect();
     const hasMovedOn = document.activeElement !== document.body && !part.contains(document.activeElement);
     if (hasMovedOn) return;
     if (input) input.focus();
-    else if (view && !view.isDisposed) giveBack(view.content, visit.cell);
+    else if (view && !view.isDisposed) giveBack(view.content, cell);
   }
 }
 
