@@ -91,7 +91,9 @@ def test_a_days_work_runs_again_and_a_mark_offers_two_clicks(jupyter):
     tab.write(0, "# Sales, third edition")
     tab.finish(2)
     assert not world.model.requests
+    tab.select(3)
     tab.press(2, "Ask again")
     tab.see(2, "tokens")
+    expect(tab.cell(3)).to_be_focused()
     assert workday.turns_asked(world) == ["What is in this folder?"]
     tab.close()

@@ -71,8 +71,10 @@ export class Cells {
   run(id) {
     const { content, sessionContext } = this.view;
     this.checked({ cell: id });
+    const usersPlace = content.activeCellIndex;
     content.deselectAll();
     content.activeCellIndex = this.position(id);
     jupyter.NotebookActions.run(content, sessionContext);
+    content.activeCellIndex = usersPlace; // Or the next Shift+Enter would run the cell yet again.
   }
 }
